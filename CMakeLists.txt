@@ -1,0 +1,62 @@
+cmake_minimum_required(VERSION 3.18)
+project(tallow VERSION 0.1.0 LANGUAGES C)
+
+option(TALLOW_PYTHON "Build the Python binding" OFF)
+option(TALLOW_TESTS "Build the C tests and examples" OFF)
+option(TALLOW_WERROR "Treat warnings as errors" OFF)
+option(TALLOW_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+find_package(Threads REQUIRED)
+
+# Nothing contracts a * b + c by itself, so that fused and unfused maps give the same bits.
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla -ffp-contract=off -fno-math-errno
+                    -fno-trapping-math -fno-semantic-interposition)
+if(TALLOW_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(TALLOW_SANITIZE)
+  add_compile_options(-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+# The library is put together from parts, each a set of sources with the same flags.
+function(tallow_part name)
+  add_library(${name} OBJECT ${ARGN})
+  target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
+  target_compile_definitions(${name} PRIVATE _GNU_SOURCE TALLOW_VERSION="${PROJECT_VERSION}")
+  set_property(GLOBAL APPEND PROPERTY TALLOW_OBJECTS $<TARGET_OBJECTS:${name}>)
+endfunction()
+
+include(cmake/cpu.cmake)
+include(cmake/cuda.cmake)
+
+file(GLOB sources CONFIGURE_DEPENDS src/core/*.c src/exec/*.c src/autograd/*.c)
+tallow_part(tallow_core ${sources})
+
+# Ops only call other functions, so more optimisation would lengthen the build and gain nothing.
+file(GLOB sources CONFIGURE_DEPENDS src/ops/*.c src/nn/*.c src/optim/*.c src/io/*.c)
+tallow_part(tallow_ops ${sources})
+target_compile_options(tallow_ops PRIVATE $<$<CONFIG:Release>:-O1>)
+
+get_property(tallow_objects GLOBAL PROPERTY TALLOW_OBJECTS)
+add_library(tallow SHARED ${tallow_objects})
+target_include_directories(tallow PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(tallow PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
+target_link_options(tallow PRIVATE -Wl,-Bsymbolic-functions)
+
+if(TALLOW_PYTHON)
+  add_subdirectory(python/ext)
+endif()
+if(TALLOW_TESTS)
+  enable_testing()
+  add_subdirectory(tests/c)
+endif()

@@ -1,0 +1,24 @@
+# The CPU back end. Only the inner loops in src/cpu/simd are compiled once for each instruction set.
+file(GLOB simd_sources CONFIGURE_DEPENDS src/cpu/simd/*.c)
+
+function(tallow_isa isa)
+  string(TOUPPER ${isa} upper)
+  tallow_part(tallow_${isa} ${simd_sources})
+  target_compile_definitions(tallow_${isa} PRIVATE ISA=${isa} ISA_${upper})
+  target_compile_options(tallow_${isa} PRIVATE ${ARGN})
+  if(NOT TALLOW_SANITIZE)
+    target_compile_options(tallow_${isa} PRIVATE $<$<CONFIG:Release>:-O3>)
+  endif()
+endfunction()
+
+tallow_isa(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(avx2 -mavx2 -mfma -mf16c)
+  tallow_isa(avx2 ${avx2})
+  tallow_isa(avx512 ${avx2} -mavx512f -mavx512dq -mavx512bw -mavx512vl -mprefer-vector-width=512)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  tallow_isa(neon)
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS src/cpu/*.c)
+tallow_part(tallow_cpu ${sources})

@@ -1,0 +1,252 @@
+/* What a device must do. src/cpu and src/cuda each fill in one table of these primitives.
+ *
+ * Arguments arrive checked, allocated, non-empty and with physical strides, which count elements and are never
+ * negative. Pointers are aligned to their element, and no more. A primitive knows no tensor or gradient. It is called
+ * with its device's queue locked, so one at a time for each device, but from any thread. It reports a failure with
+ * tl_fail. */
+#ifndef TALLOW_CORE_BACKEND_H
+#define TALLOW_CORE_BACKEND_H
+
+#include "core/program.h"
+#include "tallow/device.h"
+
+/* A back end's own stream and event begin with these. */
+struct tl_stream {
+    tl_device device;
+    void *native;
+};
+
+struct tl_event {
+    tl_device device;
+};
+
+typedef struct {
+    void *data;
+    tl_dtype dtype;
+    int64_t stride[TL_MAX_DIMS];
+} operand;
+
+/* Runs a program at every position of `size`. Dimensions come slowest first, as far as the operands agree, and have
+ * been merged where all of them allow it; there is at least one. A stored operand overlaps no other operand, but may
+ * itself be loaded too. */
+typedef struct {
+    program code;
+    int ndim, operand_count, constant_count;
+    int64_t size[TL_MAX_DIMS];
+    operand operands[MAX_OPERANDS];
+    scalar constants[MAX_CONSTANTS];
+} map_args;
+
+/* A NaN wins every comparison. Result 0 has the math dtype of the reduced value; only the last three have a result 1.
+ */
+typedef enum {
+    REDUCE_SUM,
+    REDUCE_PROD,
+    REDUCE_MAX,
+    REDUCE_MIN,
+    REDUCE_ARGMAX,  /* the largest value, and as an int64 the first position in the run that has it */
+    REDUCE_ARGMIN,  /* likewise the smallest */
+    REDUCE_MOMENTS, /* of floats: the mean, and the sum of squared distances from it, without cancellation */
+} reduce_op;
+
+typedef struct {
+    uint8_t op, step; /* `step` is the value of `front` that is reduced */
+} reduction;
+
+/* `front` runs over a matrix of rows x columns: its first row_dims dimensions, flattened, number the rows, and the
+ * others the columns. Each side has at least one dimension. It may have stores of its own. Each row (if along_rows) or
+ * else each column is a run that is reduced to one result, and `back` runs once for each run, in the same flattened
+ * order.
+ *
+ * The order of the arithmetic may depend on rows, columns, along_rows, the op and its math dtype, and on nothing else:
+ * not on threads, alignment, strides, the other reductions, or how the dimensions were merged. Long sums stay accurate.
+ */
+typedef struct {
+    map_args front, back;
+    int row_dims;
+    int64_t rows, columns;
+    bool along_rows;
+    int reduction_count;
+    reduction reductions[MAX_REDUCTIONS];
+} reduce_args;
+
+typedef enum { SCAN_SUM, SCAN_PROD, SCAN_MAX, SCAN_MIN, SCAN_LOGSUMEXP } scan_op;
+
+/* An inclusive scan down the middle of a dense (outer, length, inner) array, accumulated in at least the math dtype.
+ * MAX and MIN also write `positions`: the latest place of the extreme so far, where a NaN wins. */
+typedef struct {
+    scan_op op;
+    tl_dtype dtype;
+    int64_t outer, length, inner;
+    const void *in;
+    void *out;
+    int64_t *positions;
+} scan_args;
+
+/* A stable sort of each dense row, in which NaN is the largest value. `positions` says where each value came from. */
+typedef struct {
+    tl_dtype dtype;
+    int64_t rows, length;
+    bool descending;
+    const void *in;
+    void *out;
+    int64_t *positions;
+} sort_args;
+
+enum { MAX_INDICES = 8 };
+
+typedef enum { SCATTER_SET, SCATTER_ADD, SCATTER_MUL, SCATTER_MAX, SCATTER_MIN } scatter_op;
+
+/* At each position of `size`, an element of `table` is picked: its own strides, plus each index times its table_stride.
+ * Gather copies that element to `dense`; scatter combines the element of `dense` into it. The two have one dtype and do
+ * not overlap; indices are int64. An index must lie in [0, bound), or in [-bound, bound) if `wrap`. The CPU checks them
+ * all before it writes, and fails with `bad_index`; a GPU skips the access and fails at its next synchronisation. */
+typedef struct {
+    int ndim, index_count;
+    int64_t size[TL_MAX_DIMS];
+    operand dense, table;
+    struct {
+        operand values;
+        int64_t bound, table_stride;
+        int dim; /* for the message */
+    } indices[MAX_INDICES];
+    bool wrap;
+    scatter_op op;
+    tl_status bad_index;
+} index_args;
+
+typedef enum {
+    RANDOM_UNIFORM,     /* floats in [a, b) */
+    RANDOM_NORMAL,      /* floats of mean a and standard deviation b */
+    RANDOM_BERNOULLI,   /* 1 with probability a, else 0, in any dtype */
+    RANDOM_INTEGER,     /* low + a draw modulo range, in any dtype; a range of 0 stands for 2^64 */
+    RANDOM_PERMUTATION, /* of 0 .. count - 1, as int64 */
+} random_kind;
+
+typedef struct {
+    random_kind kind;
+    double a, b;
+    int64_t low;
+    uint64_t range;
+    bool one_by_one; /* the destination is not contiguous, for which PyTorch's CPU stream draws normals singly */
+} distribution;
+
+/* Fills a dense array and advances the generator, which belongs to this device. */
+typedef struct {
+    distribution from;
+    tl_generator *generator;
+    tl_dtype dtype;
+    int64_t count;
+    void *out;
+} random_args;
+
+/* One of row_stride and column_stride is 1, and the other is at least the length of that side. batch_stride may be 0.
+ */
+typedef struct {
+    const void *data;
+    int64_t batch_stride, row_stride, column_stride;
+} matrix;
+
+/* out (batch, m, n; dense) = a (m, k) b (k, n) + bias (n; dense, or NULL), accumulated in the math dtype. */
+typedef struct {
+    tl_dtype dtype;
+    int64_t batch, m, n, k;
+    matrix a, b;
+    const void *bias;
+    void *out;
+} matmul_args;
+
+/* A window sliding over depth, height and width. Images with fewer dimensions have leading sizes of 1. */
+typedef struct {
+    int64_t in[3], out[3], kernel[3], stride[3], padding[3], dilation[3];
+} window;
+
+typedef enum { CONV_FORWARD, CONV_INPUT_GRAD, CONV_WEIGHT_GRAD } conv_form;
+
+/* Each form overwrites one array from the other two: y, x and w in turn. All are dense, floating and channels-last:
+ * x (batch, in..., in_channels), w (out_channels, kernel..., in_channels / groups), y (batch, out..., out_channels). */
+typedef struct {
+    conv_form form;
+    tl_dtype dtype;
+    int64_t batch, in_channels, out_channels, groups;
+    window window;
+    void *x, *w, *y;
+} conv_args;
+
+typedef struct {
+    bool maximum;       /* or else the average */
+    bool adaptive;      /* output i covers [floor(i in / out), ceil((i + 1) in / out)); only `in` and `out` count */
+    bool count_padding; /* an average counts the padding, but never what lies beyond it */
+    int64_t divisor;    /* of an average, if not 0 */
+} pooling;
+
+/* x (batch, in..., channels) and y (batch, out..., channels) are dense; planar images come with one channel. Forward
+ * overwrites y, and for a maximum `positions` unless it is NULL: y's shape, holding the flat place in `in` of the first
+ * largest element, or of the last NaN. Backward overwrites x with the gradient, from y and `positions`. */
+typedef struct {
+    pooling how;
+    bool backward;
+    tl_dtype dtype;
+    int64_t batch, channels;
+    window window;
+    void *x, *y;
+    int64_t *positions;
+} pool_args;
+
+/* Memory from a back end. `owner` is the allocator's own record of it. */
+typedef struct {
+    void *data, *owner;
+} block;
+
+/* The functions outside the primitives are called without the queue's lock. Those that a device has no use for are
+ * NULL: on the CPU the transfers, pinned memory, streams and events. */
+typedef struct tl_backend {
+    const char *name;
+
+    tl_status (*map)(tl_stream *, const map_args *);
+    tl_status (*reduce)(tl_stream *, const reduce_args *);
+    tl_status (*scan)(tl_stream *, const scan_args *);
+    tl_status (*sort)(tl_stream *, const sort_args *);
+    tl_status (*gather)(tl_stream *, const index_args *);
+    tl_status (*scatter)(tl_stream *, const index_args *);
+    tl_status (*random)(tl_stream *, const random_args *);
+    tl_status (*matmul)(tl_stream *, const matmul_args *);
+    tl_status (*conv)(tl_stream *, const conv_args *);
+    tl_status (*pool)(tl_stream *, const pool_args *);
+
+    /* Ordered on the stream. The host's buffer is the caller's again on return, so a download has waited, and reports
+     * what a synchronisation would. `transfer` copies to the stream's device from another of its type. */
+    tl_status (*upload)(tl_stream *, void *to, const void *from, size_t bytes);
+    tl_status (*download)(tl_stream *, void *to, const void *from, size_t bytes);
+    tl_status (*transfer)(tl_stream *, void *to, tl_stream *source, const void *from, size_t bytes);
+
+    /* Gives 0 and a failure that says why if there is none. It creates no context. */
+    int (*device_count)(void);
+    /* Prepares a device at its first use, and gives its default stream. */
+    tl_stream *(*open)(int index);
+    tl_status (*describe)(int index, tl_device_info *);
+    tl_status (*synchronize)(int index);
+    int (*library_version)(tl_library);
+
+    /* Blocks are aligned to at least 64 bytes. `release` may come from any thread, at exit, or in a forked child. */
+    tl_status (*allocate)(tl_stream *, size_t bytes, block *);
+    void (*release)(block);
+    tl_status (*record_stream)(block, tl_stream *);
+    tl_status (*memory_stats)(int index, tl_memory_stats *);
+    void (*reset_peak_memory)(int index);
+    tl_status (*empty_cache)(int index);
+    tl_status (*allocate_pinned)(size_t bytes, block *);
+    void (*release_pinned)(void *owner);
+
+    tl_stream *(*stream_new)(int index, int priority);
+    tl_event *(*event_new)(int index, bool timed);
+    void (*event_free)(tl_event *);
+    tl_status (*event_record)(tl_event *, tl_stream *);
+    tl_status (*event_wait)(tl_event *, tl_stream *); /* the host waits if the stream is NULL */
+    tl_status (*event_query)(tl_event *, bool *reached);
+    tl_status (*event_elapsed)(tl_event *start, tl_event *end, double *milliseconds);
+} tl_backend;
+
+extern const tl_backend cpu_backend, cuda_backend;
+
+#endif

@@ -1,0 +1,33 @@
+/* Failures, and the text that goes into their messages. */
+#ifndef TALLOW_CORE_ERROR_H
+#define TALLOW_CORE_ERROR_H
+
+#include "tallow/base.h"
+
+/* Returns from a function whose result is a status if `call` fails. */
+#define TRY(call)                             \
+    do {                                      \
+        tl_status status_ = (call);           \
+        if (status_ != TL_OK) return status_; \
+    } while (0)
+
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+
+/* From error_begin_call to error_end_call, tl_fail starts its message with `op` and keeps the first failure.
+ * So a function that can recover from a fault must not report it. error_end_call says whether there was one. */
+void error_begin_call(const char *op);
+bool error_end_call(void);
+
+/* The op that the user called, or NULL outside any call. */
+const char *error_current_op(void);
+
+/* tl_fail for the host's heap. */
+tl_status fail_no_memory(size_t bytes);
+
+/* Text for a message. It lives in a ring of eight buffers that belongs to the thread. */
+const char *format_text(const char *format, ...) __attribute__((format(printf, 1, 2)));
+const char *ints_str(tl_ints values);    /* "(2, 3)" */
+const char *bytes_str(double bytes);     /* "1.50 GiB" */
+const char *device_str(tl_device where); /* "cuda:0" */
+
+#endif

@@ -1,0 +1,33 @@
+/* The state of a random stream: MT19937 on the CPU, and a Philox key and counter on a GPU. */
+#ifndef TALLOW_CORE_GENERATOR_H
+#define TALLOW_CORE_GENERATOR_H
+
+#include <stdatomic.h>
+
+#include "tallow/base.h"
+
+enum { TWISTER_WORDS = 624 };
+
+/* Plain bytes, which tl_generator_get_state hands out: a change of layout is a change of a stored format. */
+typedef struct {
+    uint64_t seed;
+    uint64_t counter;    /* the Philox blocks that have been used */
+    double spare_normal; /* the second of a pair of normals that were drawn singly */
+    uint32_t has_spare;  /* whether spare_normal is still to be used */
+    uint32_t next;       /* the word to use next; TWISTER_WORDS when the words must be renewed first */
+    uint32_t words[TWISTER_WORDS];
+} generator_state;
+
+/* The state is guarded by the lock of the device's queue. */
+struct tl_generator {
+    atomic_int refs;
+    tl_device device;
+    generator_state state;
+};
+
+void generator_seed(generator_state *state, uint64_t seed);
+
+/* Writes the twister's next `count` words. */
+void generator_words(generator_state *state, uint32_t *out, int64_t count);
+
+#endif

@@ -1,0 +1,86 @@
+/* The helpers of scalar.def that are the same on every device. This file is compiled as C for the CPU and is part of
+ * every CUDA kernel's source, so it includes nothing: its reader supplies int64_t, uint64_t and the double functions of
+ * math.h. */
+#ifndef TALLOW_CORE_SCALAR_MATH_H
+#define TALLOW_CORE_SCALAR_MATH_H
+
+static inline int64_t wrap_add(int64_t a, int64_t b) { return (int64_t)((uint64_t)a + (uint64_t)b); }
+static inline int64_t wrap_sub(int64_t a, int64_t b) { return (int64_t)((uint64_t)a - (uint64_t)b); }
+static inline int64_t wrap_mul(int64_t a, int64_t b) { return (int64_t)((uint64_t)a * (uint64_t)b); }
+
+static inline int64_t int_divide(int64_t a, int64_t b) { return b == 0 ? 0 : b == -1 ? wrap_sub(0, a) : a / b; }
+static inline int64_t int_fmod(int64_t a, int64_t b) { return b == 0 || b == -1 ? 0 : a % b; }
+static inline int64_t int_left_shift(int64_t a, int64_t b) { return b < 0 || b > 63 ? 0 : (int64_t)((uint64_t)a << b); }
+
+static inline int64_t int_floor_divide(int64_t a, int64_t b) {
+    return int_divide(a, b) - (int_fmod(a, b) != 0 && (a < 0) != (b < 0));
+}
+
+static inline int64_t int_remainder(int64_t a, int64_t b) {
+    int64_t rest = int_fmod(a, b);
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+static inline int64_t int_pow(int64_t base, int64_t exponent) {
+    if (exponent < 0) return base == 1 ? 1 : base != -1 ? 0 : exponent & 1 ? -1 : 1;
+    int64_t power = 1;
+    for (; exponent; exponent >>= 1, base = wrap_mul(base, base))
+        if (exponent & 1) power = wrap_mul(power, base);
+    return power;
+}
+
+static inline int64_t int_gcd(int64_t a, int64_t b) {
+    while (b != 0) {
+        int64_t rest = int_fmod(a, b);
+        a = b;
+        b = rest;
+    }
+    return a < 0 ? wrap_sub(0, a) : a;
+}
+
+/* Moves the result of fmod to the divisor's side of zero. */
+static inline double with_sign_of(double rest, double b) {
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+/* floor(a / b) without the error of a rounded quotient, given rest = fmod(a, b). */
+static inline double floor_quotient(double a, double b, double rest) {
+    if (b == 0) return a / b;
+    double quotient = rint((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0));
+    return quotient == 0 ? copysign(0.0, a / b) : quotient;
+}
+
+/* The Euler-Maclaurin tail: the sum of B(2k) / (2k)! s (s + 1) ... (s + 2k - 2) / x^(2k - 1), for large x. */
+static inline double bernoulli_tail(double s, double x) {
+    const double weights[] = {1.0 / 12,           -1.0 / 720,     1.0 / 30240,
+                              -1.0 / 1209600,     1.0 / 47900160, -691.0 / 1307674368000.0,
+                              1.0 / 74724249600.0};
+    double sum = 0, term = s / x;
+    for (int k = 0; k < 7; k++) {
+        sum += weights[k] * term;
+        term *= (s + 2 * k + 1) * (s + 2 * k + 2) / (x * x);
+    }
+    return sum;
+}
+
+/* The derivative of order n + 1 of lgamma: x is stepped up to where the asymptotic series holds. */
+static inline double polygamma(double x, int n) {
+    const double pi = 3.14159265358979323846, zero = 0;
+    double s = n + 1, sum = 0;
+    if (n == 0 && x < 0) {
+        if (x == floor(x)) return zero / zero;
+        sum = pi / tan(pi * (x - rint(x))); /* the reflection formula */
+        x = 1 - x;
+    }
+    if (x < -1000) { /* the terms below -1000 are summed as an integral */
+        double skipped = floor(-x - 1000), near = -(x + skipped) + 0.5, far = -x + 0.5;
+        sum = (n % 2 ? 1 : -1) * (pow(near, 1 - s) - pow(far, 1 - s)) / n;
+        x = x - floor(x) - 1001 + (x == floor(x));
+    }
+    for (; x < 12 + n; x += 1) sum += pow(x, -s);
+    sum += pow(x, -s) * (0.5 + bernoulli_tail(s, x));
+    if (n == 0) return log(x) - sum;
+    return (n % 2 ? 1 : -1) * tgamma(s) * (sum + pow(x, 1 - s) / n);
+}
+
+#endif

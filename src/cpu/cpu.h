@@ -1,0 +1,25 @@
+/* The CPU's primitives, which backend.c gathers into its table, and the memory that they work in. */
+#ifndef TALLOW_CPU_CPU_H
+#define TALLOW_CPU_CPU_H
+
+#include "core/backend.h"
+
+tl_status cpu_map(tl_stream *stream, const map_args *args);
+tl_status cpu_reduce(tl_stream *stream, const reduce_args *args);
+tl_status cpu_scan(tl_stream *stream, const scan_args *args);
+tl_status cpu_sort(tl_stream *stream, const sort_args *args);
+tl_status cpu_gather(tl_stream *stream, const index_args *args);
+tl_status cpu_scatter(tl_stream *stream, const index_args *args);
+tl_status cpu_random(tl_stream *stream, const random_args *args);
+tl_status cpu_matmul(tl_stream *stream, const matmul_args *args);
+tl_status cpu_conv(tl_stream *stream, const conv_args *args);
+tl_status cpu_pool(tl_stream *stream, const pool_args *args);
+
+/* The caching allocator, for tensors and for a primitive's workspace. The stream may be NULL. */
+tl_status cpu_allocate(tl_stream *stream, size_t bytes, block *memory);
+void cpu_release(block memory);
+tl_status cpu_memory_stats(int index, tl_memory_stats *stats);
+void cpu_reset_peak_memory(int index);
+tl_status cpu_empty_cache(int index);
+
+#endif

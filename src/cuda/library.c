@@ -1,0 +1,193 @@
+#include "cuda/library.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "core/error.h"
+
+enum { OLDEST_CUDA = 12, NEWEST_CUDA = 13, LIBRARY_COUNT = TL_LIBRARY_CUDNN + 1 };
+
+vendor_functions nv;
+
+typedef struct {
+    const char *name;
+    size_t offset; /* in nv */
+} symbol;
+
+#define SYMBOL(result, name, suffix, parameters) {#name #suffix, offsetof(vendor_functions, name)},
+static const symbol driver_symbols[] = {DRIVER_FUNCTIONS(SYMBOL){0}}, nvrtc_symbols[] = {NVRTC_FUNCTIONS(SYMBOL){0}};
+static const symbol cublas_symbols[] = {CUBLAS_FUNCTIONS(SYMBOL){0}}, cudnn_symbols[] = {CUDNN_FUNCTIONS(SYMBOL){0}};
+#undef SYMBOL
+
+static const struct {
+    const char *title, *file;
+    int file_version;         /* or 0 if it is that of CUDA */
+    const char *wheel_folder; /* under nvidia/, unless it is the shared cuN */
+    const char *wheels[2];    /* for CUDA 12 and 13 */
+    const symbol *symbols;
+} libraries[LIBRARY_COUNT] = {
+    {"the NVIDIA driver", "libcuda.so", 1, NULL, {NULL, NULL}, driver_symbols},
+    {"NVRTC", "libnvrtc.so", 0, "cuda_nvrtc", {"nvidia-cuda-nvrtc-cu12", "nvidia-cuda-nvrtc"}, nvrtc_symbols},
+    {"cuBLASLt", "libcublasLt.so", 0, "cublas", {"nvidia-cublas-cu12", "nvidia-cublas"}, cublas_symbols},
+    /* Not libcudnn.so itself: it aborts the process if one of its parts is missing. */
+    {"cuDNN 9", "libcudnn_graph.so", 9, "cudnn", {"nvidia-cudnn-cu12", "nvidia-cudnn-cu13"}, cudnn_symbols},
+};
+
+static struct {
+    atomic_bool ready;
+    int64_t file_bytes;
+    char trouble[512]; /* why a file that was there could not be used */
+} states[LIBRARY_COUNT];
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static bool load(tl_library library);
+
+/* The newest major release of CUDA that the driver can run. Kernels can be compiled with no driver. */
+static int newest_release(void) {
+    int version = 0;
+    if (!load(TL_LIBRARY_DRIVER) || nv.cuDriverGetVersion(&version) != 0) return NEWEST_CUDA;
+    return version / 1000 < OLDEST_CUDA ? OLDEST_CUDA : version / 1000 > NEWEST_CUDA ? NEWEST_CUDA : version / 1000;
+}
+
+/* NVRTC asks the loader for its built-in functions by bare name, which finds them only if they are open already. */
+static void open_builtins(void *nvrtc, const char *folder) {
+    __typeof__(nv.nvrtcVersion) version = dlsym(nvrtc, "nvrtcVersion");
+    int major, minor;
+    char path[PATH_MAX];
+    if (!version || version(&major, &minor) != 0) return;
+    snprintf(path, sizeof path, "%.4000slibnvrtc-builtins.so.%d.%d", folder, major, minor);
+    dlopen(path, RTLD_LAZY);
+}
+
+/* The major release of CUDA that a cuDNN was built for, which its file's name does not tell. */
+static int cudnn_release(void *cudnn) {
+    __typeof__(nv.cudnnGetCudartVersion) version = dlsym(cudnn, "cudnnGetCudartVersion");
+    return version ? (int)(version() / 1000) : 0;
+}
+
+/* `folder` ends in a slash, or is empty to let the loader search. */
+static void *open_in(const char *folder, tl_library library, int newest, int oldest) {
+    char path[PATH_MAX], *trouble = states[library].trouble;
+    int fixed = libraries[library].file_version;
+    for (int version = fixed ? fixed : newest; version >= (fixed ? fixed : oldest); version--) {
+        snprintf(path, sizeof path, "%.4000s%s.%d", folder, libraries[library].file, version);
+        struct stat file;
+        if (*folder && stat(path, &file) != 0) continue;
+        void *handle = dlopen(path, RTLD_LAZY);
+        if (!handle) {
+            if (*folder) snprintf(trouble, sizeof states->trouble, "%s", dlerror());
+            continue;
+        }
+        if (library == TL_LIBRARY_CUDNN && cudnn_release(handle) > newest) {
+            snprintf(trouble, sizeof states->trouble, "%.400s needs a driver for CUDA %d", path, cudnn_release(handle));
+            dlclose(handle);
+            continue;
+        }
+        if (library == TL_LIBRARY_NVRTC) open_builtins(handle, folder);
+        return handle;
+    }
+    return NULL;
+}
+
+/* Tries each of the NULL-terminated `subfolders` of each folder in a list that is separated by colons. */
+static void *open_under(const char *list, const char *const *subfolders, tl_library library, int newest, int oldest) {
+    while (list && *list) {
+        int length = (int)strcspn(list, ":");
+        for (const char *const *subfolder = subfolders; length > 0 && *subfolder; subfolder++) {
+            char folder[PATH_MAX];
+            snprintf(folder, sizeof folder, "%.*s/%s", length, list, *subfolder);
+            void *handle = open_in(folder, library, newest, oldest);
+            if (handle) return handle;
+        }
+        list += length + (list[length] == ':');
+    }
+    return NULL;
+}
+
+/* Opens the first copy that belongs to a release of CUDA in [oldest, newest]. docs/gpu.md gives the order. */
+static void *search(tl_library library, int newest, int oldest) {
+    static const char *const toolkit[] = {"",  "lib64/", "lib/", "targets/x86_64-linux/lib/", "targets/sbsa-linux/lib/",
+                                          NULL};
+    char own_folder[64];
+    snprintf(own_folder, sizeof own_folder, "nvidia/%s/lib/", libraries[library].wheel_folder);
+    const char *const wheels[] = {"nvidia/cu13/lib/", own_folder, NULL};
+    void *handle = open_under(getenv("TALLOW_CUDA_PATH"), toolkit, library, newest, oldest);
+    if (!handle) handle = open_under(getenv("TALLOW_SITE_PATH"), wheels, library, newest, oldest);
+    if (!handle) handle = open_under(getenv("CONDA_PREFIX"), toolkit, library, newest, oldest);
+    if (!handle) handle = open_under(getenv("CUDA_HOME"), toolkit, library, newest, oldest);
+    if (!handle) handle = open_in("", library, newest, oldest);
+    if (!handle) handle = open_under("/usr/local/cuda", toolkit, library, newest, oldest);
+    return handle;
+}
+
+static bool bind_symbols(tl_library library, void *handle) {
+    void *address = NULL;
+    for (const symbol *wanted = libraries[library].symbols; wanted->name; wanted++) {
+        address = dlsym(handle, wanted->name);
+        if (!address) {
+            snprintf(states[library].trouble, sizeof states->trouble, "it is too old to have %s", wanted->name);
+            return false;
+        }
+        memcpy((char *)&nv + wanted->offset, &address, sizeof address);
+    }
+    Dl_info where;
+    struct stat file;
+    if (dladdr(address, &where) && stat(where.dli_fname, &file) == 0) states[library].file_bytes = file.st_size;
+    return true;
+}
+
+/* The caller holds the lock. */
+static bool load(tl_library library) {
+    if (states[library].ready) return true;
+    void *handle =
+        library == TL_LIBRARY_DRIVER ? open_in("", library, 0, 0) : search(library, newest_release(), OLDEST_CUDA);
+    if (!handle || !bind_symbols(library, handle)) return false;
+    if (library == TL_LIBRARY_CUDNN) { /* its engines ask the loader for these two by bare name */
+        search(TL_LIBRARY_NVRTC, cudnn_release(handle), cudnn_release(handle));
+        search(TL_LIBRARY_CUBLAS, cudnn_release(handle), cudnn_release(handle));
+    }
+    return states[library].ready = true;
+}
+
+static tl_status fail_missing(tl_library library) {
+    const char *title = libraries[library].title, *trouble = states[library].trouble;
+    const char *fault = *trouble ? format_text("cannot be used (%s)", trouble) : "was not found";
+    if (library == TL_LIBRARY_DRIVER)
+        return tl_fail(TL_ERR_DEVICE, "%s (libcuda.so.1) %s; a GPU needs driver 525 or later", title, fault);
+    int release = newest_release(), fixed = libraries[library].file_version;
+    return tl_fail(TL_ERR_DEVICE, "%s (%s.%d) %s; run `pip install %s`, or name its folder in TALLOW_CUDA_PATH", title,
+                   libraries[library].file, fixed ? fixed : release, fault,
+                   libraries[library].wheels[release - OLDEST_CUDA]);
+}
+
+tl_status library_open(tl_library library) {
+    if (states[library].ready) return TL_OK;
+    pthread_mutex_lock(&lock);
+    tl_status status = load(library) ? TL_OK : fail_missing(library);
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+int library_version(tl_library library) {
+    if ((unsigned)library >= LIBRARY_COUNT) return 0;
+    pthread_mutex_lock(&lock);
+    bool loaded = load(library);
+    pthread_mutex_unlock(&lock);
+    if (!loaded) return 0;
+    int major = 0, minor = 0, version = 0;
+    switch (library) {
+    case TL_LIBRARY_DRIVER: nv.cuDriverGetVersion(&version); return version / 1000 * 10000 + version % 1000 * 10;
+    case TL_LIBRARY_NVRTC: nv.nvrtcVersion(&major, &minor); return major * 10000 + minor * 100;
+    case TL_LIBRARY_CUBLAS: return (int)nv.cublasLtGetVersion();
+    default: return (int)nv.cudnnGetVersion();
+    }
+}
+
+int64_t library_file_bytes(tl_library library) { return states[library].file_bytes; }

@@ -22,4 +22,7 @@ tl_status cpu_memory_stats(int index, tl_memory_stats *stats);
 void cpu_reset_peak_memory(int index);
 tl_status cpu_empty_cache(int index);
 
+/* The machine's memory, swap included. */
+size_t cpu_total_memory(void);
+
 #endif

@@ -2,6 +2,8 @@
 #ifndef TALLOW_CPU_ISA_H
 #define TALLOW_CPU_ISA_H
 
+#include "tallow/base.h"
+
 #if defined(__x86_64__)
 #define CPU_ISAS(X, argument) X(portable, argument) X(avx2, argument) X(avx512, argument)
 #elif defined(__aarch64__)
@@ -13,6 +15,9 @@
 /* The best set that this processor has, or the one that TALLOW_CPU_ISA names: a position in CPU_ISAS. */
 int cpu_isa(void);
 const char *cpu_isa_name(void);
+
+/* Fails if TALLOW_CPU_ISA names a set that is unknown or that this processor lacks. */
+tl_status cpu_isa_check(void);
 
 /* A file in simd/ exports one table, defined as `const type ISA_NAME(name)`. The build defines ISA as the set's name,
  * and one of ISA_PORTABLE, ISA_AVX2, ISA_AVX512 and ISA_NEON. */

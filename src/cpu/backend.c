@@ -1,0 +1,50 @@
+#include <stdio.h>
+#include <unistd.h>
+
+#include "cpu/cpu.h"
+#include "cpu/isa.h"
+
+static int device_count(void) { return 1; }
+
+static tl_stream *open_device(int index) {
+    (void)index;
+    static tl_stream stream = {.device = {TL_CPU, 0}};
+    return cpu_isa_check() == TL_OK ? &stream : NULL;
+}
+
+static tl_status describe(int index, tl_device_info *info) {
+    (void)index;
+    *info = (tl_device_info){
+        .name = "cpu", .processors = (int)sysconf(_SC_NPROCESSORS_ONLN), .total_memory = cpu_total_memory()};
+    snprintf(info->instruction_set, sizeof info->instruction_set, "%s", cpu_isa_name());
+    return TL_OK;
+}
+
+/* A primitive has finished when it returns. */
+static tl_status synchronize(int index) {
+    (void)index;
+    return TL_OK;
+}
+
+const tl_backend cpu_backend = {
+    .name = "cpu",
+    .map = cpu_map,
+    .reduce = cpu_reduce,
+    .scan = cpu_scan,
+    .sort = cpu_sort,
+    .gather = cpu_gather,
+    .scatter = cpu_scatter,
+    .random = cpu_random,
+    .matmul = cpu_matmul,
+    .conv = cpu_conv,
+    .pool = cpu_pool,
+    .device_count = device_count,
+    .open = open_device,
+    .describe = describe,
+    .synchronize = synchronize,
+    .allocate = cpu_allocate,
+    .release = cpu_release,
+    .memory_stats = cpu_memory_stats,
+    .reset_peak_memory = cpu_reset_peak_memory,
+    .empty_cache = cpu_empty_cache,
+};

@@ -1,0 +1,48 @@
+#include "cpu/isa.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/error.h"
+
+#define ISA_STRING(isa, unused) #isa,
+static const char *const names[] = {CPU_ISAS(ISA_STRING, )};
+
+static int best, chosen;
+static char refused[64]; /* the value of TALLOW_CPU_ISA, if it cannot be followed */
+
+/* Each set in CPU_ISAS includes those before it. */
+static int detect(void) {
+#if defined(__x86_64__)
+    __builtin_cpu_init();
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return 0;
+    bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+                  __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
+    return avx512 ? 2 : 1;
+#else
+    return COUNT_OF(names) - 1;
+#endif
+}
+
+__attribute__((constructor(101))) static void choose(void) {
+    chosen = best = detect();
+    const char *asked = getenv("TALLOW_CPU_ISA");
+    if (!asked || !*asked) return;
+    for (int isa = 0; isa <= best; isa++) {
+        if (strcmp(asked, names[isa]) != 0) continue;
+        chosen = isa;
+        return;
+    }
+    snprintf(refused, sizeof refused, "%s", asked);
+}
+
+int cpu_isa(void) { return chosen; }
+const char *cpu_isa_name(void) { return names[chosen]; }
+
+tl_status cpu_isa_check(void) {
+    if (!*refused) return TL_OK;
+    const char *usable = names[0];
+    for (int isa = 1; isa <= best; isa++) usable = format_text("%s, %s", usable, names[isa]);
+    return tl_fail(TL_ERR_DEVICE, "TALLOW_CPU_ISA is '%s', but this processor can use only: %s", refused, usable);
+}

@@ -1,0 +1,104 @@
+/* Depthwise convolution has no sum over channels for a GEMM to work on, so it runs directly, a strip at a time. */
+#include "core/error.h"
+#include "core/integer.h"
+#include "core/threads.h"
+#include "cpu/conv.h"
+#include "cpu/cpu.h"
+
+enum {
+    TASK_ELEMENTS = 1 << 14,
+    GRAD_PARTS = 32,   /* the most partial sums of a weight gradient, whatever the number of threads */
+    GRAD_PIXELS = 64,  /* summed in registers, and read again from the first cache for each tap */
+    GRAD_BATCH = 4096, /* pixels that are summed before they join a longer sum */
+};
+
+typedef struct {
+    const conv_args *args;
+    const conv_pass *pass;
+    const gemm_loops *loops;
+    const void *image;
+    void *filter, *result;
+    int64_t task_rows;
+} depthwise_job;
+
+/* The run that starts at `row`, of at most `limit` pixels. */
+static depthwise_run run_at(const depthwise_job *job, void *filter, int64_t row, int64_t limit) {
+    const conv_pass *pass = job->pass;
+    const patch_axis *image = pass->image.axis, *result = pass->result.axis;
+    strip s = strip_at(&pass->image, row, limit);
+    depthwise_run run = {.pixels = s.rows,
+                         .channels = job->args->groups,
+                         .image = advance(job->image, s.offset, job->loops->bytes),
+                         .result = advance(job->result, strip_at(&pass->result, row, 1).offset, job->loops->bytes),
+                         .image_step = image[3].step * image[3].stride,
+                         .result_step = result[3].step * result[3].stride};
+    int64_t stride = run.channels, offset = 0;
+    for (int dim = 2; dim >= 0; stride *= job->args->window.kernel[dim--]) {
+        run.taps[dim] = s.taps[dim];
+        run.image_tap[dim] = image[dim + 1].spacing * image[dim + 1].stride;
+        run.filter_tap[dim] = pass->tap_step[dim] * stride;
+        offset += (pass->first_tap[dim] + s.first[dim] * pass->tap_step[dim]) * stride;
+    }
+    run.filter = advance(filter, offset, job->loops->bytes);
+    return run;
+}
+
+static int threads_of(const depthwise_job *job) {
+    const patches *image = &job->pass->image;
+    return threads_for((double)(patch_rows(image) * ceil_div(job->args->groups, job->loops->lanes)) *
+                       (double)(2 * patch_taps(image)));
+}
+
+static void convolve_rows(void *context, int64_t task, int thread) {
+    (void)thread;
+    const depthwise_job *job = context;
+    int64_t row = task * job->task_rows, end = min64(row + job->task_rows, patch_rows(&job->pass->image));
+    while (row < end) {
+        depthwise_run run = run_at(job, job->filter, row, end - row);
+        job->loops->depthwise(&run);
+        row += run.pixels;
+    }
+}
+
+void depthwise_pass(const conv_args *args, const conv_pass *pass, const void *image, void *filter, void *result) {
+    depthwise_job job = {args, pass, gemm_loops_for(args->dtype), image, filter, result, 0};
+    int64_t rows = patch_rows(&pass->image);
+    int threads = threads_of(&job);
+    job.task_rows = max64(ceil_div(TASK_ELEMENTS, args->groups), rows / (8 * (int64_t)threads));
+    parallel_for(ceil_div(rows, job.task_rows), threads, convolve_rows, &job);
+}
+
+/* `filter` holds a sum for each task, and after them all a batch's sum for each task. */
+static void sum_rows(void *context, int64_t task, int thread) {
+    (void)thread;
+    const depthwise_job *job = context;
+    int64_t rows = patch_rows(&job->pass->image), length = patch_taps(&job->pass->image) * job->args->groups;
+    int64_t row = task * job->task_rows, end = min64(row + job->task_rows, rows), bytes = job->loops->bytes;
+    void *total = advance(job->filter, task * length, bytes);
+    void *batch = advance(total, ceil_div(rows, job->task_rows) * length, bytes);
+    memset(total, 0, length * bytes);
+    for (void *sum = total; row < end; sum = batch) {
+        if (sum == batch) memset(batch, 0, length * bytes);
+        for (int64_t stop = min64(end, row + GRAD_BATCH); row < stop;) {
+            depthwise_run run = run_at(job, sum, row, min64(GRAD_PIXELS, stop - row));
+            job->loops->depthwise_filter_grad(&run);
+            row += run.pixels;
+        }
+        if (sum == batch) job->loops->add(total, batch, length);
+    }
+}
+
+tl_status depthwise_weight_grad(const conv_args *args, const conv_pass *pass) {
+    int64_t rows = patch_rows(&pass->image), taps = patch_taps(&pass->image), channels = args->groups;
+    depthwise_job job = {args, pass, gemm_loops_for(args->dtype), args->x, NULL, args->y, 0};
+    job.task_rows = max64(ceil_div(rows, GRAD_PARTS), GRAD_PIXELS);
+    int64_t parts = ceil_div(rows, job.task_rows);
+    block memory;
+    TRY(cpu_allocate(NULL, 2 * parts * taps * channels * job.loops->bytes, &memory));
+    job.filter = memory.data;
+    parallel_for(parts, threads_of(&job), sum_rows, &job);
+    sum_parts(job.loops, job.filter, parts, taps * channels);
+    job.loops->transpose(&(rectangle){args->w, job.filter, taps, channels, taps, channels});
+    cpu_release(memory);
+    return TL_OK;
+}

@@ -1,0 +1,70 @@
+/* The inner loops of matmul, convolution and pooling: one table for each instruction set and precision.
+ * A `void *` points to reals of the table's precision unless a dtype goes with it. Strides count elements. */
+#ifndef TALLOW_CPU_GEMM_LOOPS_H
+#define TALLOW_CPU_GEMM_LOOPS_H
+
+#include "core/backend.h"
+#include "cpu/isa.h"
+
+/* The rows of c that the micro-kernel holds in registers. Its columns are one panel. */
+enum { TILE_ROWS = 6 };
+
+/* c = a b + addend, for blocks that fit the caches. The sum over k starts from zero, and the addend comes last. */
+typedef struct {
+    int64_t rows, columns, depth;
+    const void *a, *b, *addend; /* the addend may be NULL, or c itself */
+    void *c;
+    int64_t a_row, a_step;   /* a(i, k) is a[i a_row + k a_step] */
+    int64_t b_panel, b_step; /* b(k, j) is b[j / panel b_panel + k b_step + j % panel]; it is read in whole vectors */
+    int64_t addend_row, c_row;
+} block_product;
+
+/* A rectangle to be moved. `rows` and `columns` are those of `from`. */
+typedef struct {
+    void *to;
+    const void *from;
+    int64_t to_row, from_row, rows, columns;
+} rectangle;
+
+/* A run of pixels of a depthwise convolution, whose windows all have the same taps inside the image. */
+typedef struct {
+    int64_t pixels, channels;
+    const void *image; /* at the first of those taps */
+    void *filter;      /* (taps..., channels), at the first of those taps */
+    void *result;
+    int64_t image_step, result_step; /* from one pixel to the next */
+    int64_t taps[3], image_tap[3], filter_tap[3];
+} depthwise_run;
+
+typedef struct {
+    int64_t bytes, lanes, panel; /* of a real; the reals in a vector; the columns in a panel */
+
+    void (*multiply)(const block_product *);
+    /* The same by dot products, for very few rows or columns: a_step is 1, and b(k, j) is b[j b_panel + k]. */
+    void (*multiply_by_dots)(const block_product *);
+
+    void (*copy)(const rectangle *, tl_dtype from); /* writes zeros if `from` is NULL */
+    void (*transpose)(const rectangle *);
+    void (*narrow)(const rectangle *, tl_dtype to);
+    void (*add)(void *to, const void *from, int64_t count);
+
+    void (*depthwise)(const depthwise_run *);             /* overwrites `result` */
+    void (*depthwise_filter_grad)(const depthwise_run *); /* adds to `filter` */
+
+    /* Forward, lines [first, end) of y, which number its batch, depth and height. */
+    void (*pool)(const pool_args *, int64_t first, int64_t end);
+    /* Backward, channels [first, end) of one image, which are zero beforehand. */
+    void (*unpool)(const pool_args *, int64_t image, int64_t first, int64_t end);
+} gemm_loops;
+
+ISA_TABLE(gemm_loops, gemm_float32)
+ISA_TABLE(gemm_loops, gemm_float64)
+
+static inline const gemm_loops *gemm_loops_for(tl_dtype dtype) {
+    return dtype == TL_FLOAT64 ? gemm_float64() : gemm_float32();
+}
+
+/* The address `count` elements of `bytes` bytes further on. */
+static inline void *advance(const void *data, int64_t count, int64_t bytes) { return (char *)data + count * bytes; }
+
+#endif

@@ -1,0 +1,157 @@
+#include "cpu/gemm_matrix.h"
+
+#include "core/integer.h"
+
+/* The number of taps inside the image for a window that starts at `start`, and the first of them. */
+static int64_t taps_inside(const patch_axis *axis, int64_t start, int64_t *first) {
+    int64_t end = axis->taps;
+    *first = start < 0 ? ceil_div(-start, axis->spacing) : 0;
+    if (start + (end - 1) * axis->spacing >= axis->extent) end = ceil_div(axis->extent - start, axis->spacing);
+    return max64(0, end - *first);
+}
+
+strip strip_at(const patches *p, int64_t row, int64_t limit) {
+    strip s = {.rows = 1};
+    for (int dim = 2; dim >= 0; dim--) {
+        const patch_axis *axis = &p->axis[dim + 1];
+        int64_t index = 0;
+        if (axis->count > 1) {
+            index = row % axis->count;
+            row /= axis->count;
+        }
+        int64_t start = axis->origin + index * axis->step;
+        s.taps[dim] = taps_inside(axis, start, &s.first[dim]);
+        s.offset += (start + s.first[dim] * axis->spacing) * axis->stride;
+        if (dim == 2 && s.taps[dim] == axis->taps) {
+            int64_t room = axis->extent - 1 - start - (axis->taps - 1) * axis->spacing;
+            s.rows = min64(min64(limit, axis->count - index), room / axis->step + 1);
+        }
+    }
+    s.offset += (p->axis[0].origin + row * p->axis[0].step) * p->axis[0].stride;
+    return s.taps[0] && s.taps[1] && s.taps[2] ? s : (strip){.rows = s.rows};
+}
+
+gemm_matrix matrix_of_patches(void *data, int64_t batch_stride, const patches *p) {
+    gemm_matrix m = {.data = data, .batch_stride = batch_stride, .patches = p};
+    int64_t stride = p->channels, rows = 1;
+    for (int dim = 3; dim >= 0; dim--) {
+        const patch_axis *axis = &p->axis[dim];
+        if (axis->taps > 1 || axis->origin != 0 || (axis->count - 1) * axis->step >= axis->extent) return m;
+        if (axis->count == 1) continue;
+        if (rows == 1) stride = axis->step * axis->stride;
+        if (axis->step * axis->stride != rows * stride) return m;
+        rows *= axis->count;
+    }
+    return (gemm_matrix){.data = data, .batch_stride = batch_stride, .stride = stride};
+}
+
+static void *element(const gemm_matrix *m, tl_dtype dtype, int64_t batch, int64_t offset) {
+    return advance(m->data, batch * m->batch_stride + offset, itemsize(dtype));
+}
+
+buffer matrix_in_place(const gemm_matrix *m, tl_dtype dtype, region r) {
+    if (m->patches || m->transposed || is_half(dtype)) return (buffer){0};
+    return (buffer){element(m, dtype, r.batch, r.row * m->stride + r.column), m->stride};
+}
+
+/* Fills the columns of a strip from left to right. */
+typedef struct {
+    const gemm_loops *loops;
+    tl_dtype dtype;
+    rectangle move;
+    void *to;
+    int64_t first, next, end; /* columns */
+} strip_writer;
+
+/* Writes those of the columns [column, column + count) that are wanted, after zeros for any that were skipped. */
+static void write_columns(strip_writer *w, int64_t column, int64_t count, const void *from) {
+    int64_t start = min64(max64(column, w->next), w->end), end = min64(column + count, w->end);
+    if (start > w->next) {
+        w->move.to = advance(w->to, w->next - w->first, w->loops->bytes);
+        w->move.from = NULL;
+        w->move.columns = start - w->next;
+        w->loops->copy(&w->move, w->dtype);
+        w->next = start;
+    }
+    if (end <= start) return;
+    w->move.to = advance(w->to, start - w->first, w->loops->bytes);
+    w->move.from = advance(from, start - column, itemsize(w->dtype));
+    w->move.columns = end - start;
+    w->loops->copy(&w->move, w->dtype);
+    w->next = end;
+}
+
+static void read_strip(strip_writer *w, const patches *p, const strip *s, const void *image) {
+    const patch_axis *depth = &p->axis[1], *height = &p->axis[2], *width = &p->axis[3];
+    int64_t run = width->spacing * width->stride == p->channels ? s->taps[2] : 1; /* taps that are adjacent in memory */
+    for (int64_t d = 0; d < s->taps[0]; d++) {
+        for (int64_t h = 0; h < s->taps[1]; h++) {
+            int64_t tap = ((s->first[0] + d) * height->taps + s->first[1] + h) * width->taps + s->first[2];
+            if ((tap + s->taps[2]) * p->channels <= w->next || tap * p->channels >= w->end) continue;
+            int64_t line = d * depth->spacing * depth->stride + h * height->spacing * height->stride;
+            for (int64_t i = 0; i < s->taps[2]; i += run) {
+                const void *from = advance(image, line + i * width->spacing * width->stride, itemsize(w->dtype));
+                write_columns(w, (tap + i) * p->channels, run * p->channels, from);
+            }
+        }
+    }
+    write_columns(w, w->end, 0, NULL);
+}
+
+/* Reads a region of the stored rows. */
+static void read_rows(const gemm_matrix *m, tl_dtype dtype, region r, buffer to) {
+    const gemm_loops *loops = gemm_loops_for(dtype);
+    const patches *p = m->patches;
+    if (!p) {
+        const void *from = element(m, dtype, r.batch, r.row * m->stride + r.column);
+        loops->copy(&(rectangle){to.data, from, to.stride, m->stride, r.rows, r.columns}, dtype);
+        return;
+    }
+    strip_writer w = {.loops = loops, .dtype = dtype, .first = r.column, .end = r.column + r.columns};
+    w.move = (rectangle){.to_row = to.stride, .from_row = p->axis[3].step * p->axis[3].stride};
+    for (int64_t done = 0; done < r.rows; done += w.move.rows) {
+        strip s = strip_at(p, r.row + done, r.rows - done);
+        w.to = advance(to.data, done * to.stride, loops->bytes);
+        w.next = r.column;
+        w.move.rows = s.rows;
+        read_strip(&w, p, &s, element(m, dtype, r.batch, s.offset));
+    }
+}
+
+/* What must be converted or gathered before it can be transposed goes through a piece that fits the first cache. */
+static void read_transposed(const gemm_matrix *m, tl_dtype dtype, region r, buffer to) {
+    enum { PIECE_ROWS = 16, PIECE_COLUMNS = 128 };
+    _Alignas(64) double space[PIECE_ROWS * PIECE_COLUMNS];
+    const gemm_loops *loops = gemm_loops_for(dtype);
+    if (!m->patches && !is_half(dtype)) {
+        const void *from = element(m, dtype, r.batch, r.column * m->stride + r.row);
+        loops->transpose(&(rectangle){to.data, from, to.stride, m->stride, r.columns, r.rows});
+        return;
+    }
+    for (int64_t i = 0; i < r.columns; i += PIECE_ROWS) {
+        for (int64_t j = 0; j < r.rows; j += PIECE_COLUMNS) {
+            region piece = {r.batch, r.column + i, min64(PIECE_ROWS, r.columns - i), r.row + j,
+                            min64(PIECE_COLUMNS, r.rows - j)};
+            read_rows(m, dtype, piece, (buffer){space, PIECE_COLUMNS});
+            void *corner = advance(to.data, j * to.stride + i, loops->bytes);
+            loops->transpose(&(rectangle){corner, space, to.stride, PIECE_COLUMNS, piece.rows, piece.columns});
+        }
+    }
+}
+
+void matrix_read(const gemm_matrix *m, tl_dtype dtype, region r, buffer to) {
+    (m->transposed ? read_transposed : read_rows)(m, dtype, r, to);
+}
+
+void matrix_write(const gemm_matrix *m, tl_dtype dtype, region r, buffer from) {
+    const gemm_loops *loops = gemm_loops_for(dtype);
+    const patches *p = m->patches;
+    int64_t to_row = p ? p->axis[3].step * p->axis[3].stride : m->stride;
+    for (int64_t done = 0; done < r.rows;) {
+        strip s = p ? strip_at(p, r.row + done, r.rows - done) : (strip){.rows = r.rows, .offset = r.row * to_row};
+        void *to = element(m, dtype, r.batch, s.offset + r.column);
+        const void *rows = advance(from.data, done * from.stride, loops->bytes);
+        loops->narrow(&(rectangle){to, rows, to_row, from.stride, s.rows, r.columns}, dtype);
+        done += s.rows;
+    }
+}

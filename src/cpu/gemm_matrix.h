@@ -1,0 +1,58 @@
+/* The operands of a matrix product: plain matrices, and images seen as matrices of patches. */
+#ifndef TALLOW_CPU_GEMM_MATRIX_H
+#define TALLOW_CPU_GEMM_MATRIX_H
+
+#include "cpu/gemm_loops.h"
+
+/* Along one axis of an image, tap t of window i lies at origin + i step + t spacing. */
+typedef struct {
+    int64_t extent, stride; /* of the image */
+    int64_t count, origin, step;
+    int64_t taps, spacing;
+} patch_axis;
+
+/* A matrix that is never stored. Its rows are the windows of four axes, and its columns the taps of the last three
+ * and then the channels, which are adjacent in memory. What lies outside the image is 0. */
+typedef struct {
+    patch_axis axis[4];
+    int64_t channels;
+} patches;
+
+/* Consecutive rows along the last axis, whose windows all have the same taps inside the image. */
+typedef struct {
+    int64_t rows;
+    int64_t first[3], taps[3]; /* those taps; all counts are 0 if there are none */
+    int64_t offset;            /* of the first of them in the first row */
+} strip;
+
+/* The longest strip that starts at `row` and has at most `limit` rows. */
+strip strip_at(const patches *p, int64_t row, int64_t limit);
+
+/* The stored rows are `stride` apart, or else are `patches`. If `transposed`, they are the matrix's columns. */
+typedef struct {
+    void *data;
+    int64_t batch_stride, stride;
+    const patches *patches;
+    bool transposed;
+} gemm_matrix;
+
+/* Makes a plain matrix instead where the patches are no more than that. */
+gemm_matrix matrix_of_patches(void *data, int64_t batch_stride, const patches *p);
+
+typedef struct {
+    int64_t batch, row, rows, column, columns;
+} region;
+
+/* Reals in rows that are `stride` apart. */
+typedef struct {
+    void *data;
+    int64_t stride;
+} buffer;
+
+/* Gives the region where it is stored, if it is there as rows of reals. Otherwise `data` is NULL. */
+buffer matrix_in_place(const gemm_matrix *m, tl_dtype dtype, region r);
+
+void matrix_read(const gemm_matrix *m, tl_dtype dtype, region r, buffer to);
+void matrix_write(const gemm_matrix *m, tl_dtype dtype, region r, buffer from);
+
+#endif

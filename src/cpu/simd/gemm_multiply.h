@@ -1,0 +1,137 @@
+/* The micro-kernels, and the loops that run them over a block. */
+#ifndef TALLOW_CPU_SIMD_GEMM_MULTIPLY_H
+#define TALLOW_CPU_SIMD_GEMM_MULTIPLY_H
+
+#include "cpu/gemm_loops.h"
+#include "cpu/simd/vector.h"
+
+/* A tile takes three quarters of the registers, and leaves room for a row of b and an element of a. */
+enum { TILE_VECTORS = VECTOR_REGISTERS / 8, PANEL = TILE_VECTORS * LANES, LINE = 64 / sizeof(real) };
+
+typedef struct {
+    const real *a, *b, *addend;
+    real *c;
+    int64_t last_lanes; /* the columns in the last vector */
+} tile;
+
+INLINE void multiply_tile(const block_product *p, const tile *t, int rows, int vectors) {
+    const int64_t a_row = p->a_row, a_step = p->a_step, b_step = p->b_step, c_row = p->c_row;
+    const real *a = t->a, *b = t->b, *addend = t->addend;
+    real *c = t->c;
+    vector sum[TILE_ROWS][TILE_VECTORS];
+    UNROLLED for (int i = 0; i < rows; i++) {
+        UNROLLED for (int j = 0; j < vectors; j++) {
+            sum[i][j] = splat(0);
+            if (j * LANES % LINE == 0) __builtin_prefetch(c + i * c_row + j * LANES, 1);
+        }
+    }
+    int64_t left = p->depth;
+    do {
+        vector row[TILE_VECTORS];
+        UNROLLED for (int j = 0; j < vectors; j++) row[j] = load(b + j * LANES);
+        UNROLLED for (int i = 0; i < rows; i++) {
+            vector factor = splat(a[i * a_row]);
+            UNROLLED for (int j = 0; j < vectors; j++) sum[i][j] = multiply_add(factor, row[j], sum[i][j]);
+        }
+        a += a_step;
+        b += b_step;
+    } while (--left);
+
+    const int64_t last = vectors - 1, last_lanes = t->last_lanes;
+    if (addend) {
+        UNROLLED for (int i = 0; i < rows; i++, addend += p->addend_row) {
+            UNROLLED for (int j = 0; j < last; j++) sum[i][j] += load(addend + j * LANES);
+            sum[i][last] += load_part(addend + last * LANES, last_lanes);
+        }
+    }
+    UNROLLED for (int i = 0; i < rows; i++, c += c_row) {
+        UNROLLED for (int j = 0; j < last; j++) store(c + j * LANES, sum[i][j]);
+        store_part(c + last * LANES, sum[i][last], last_lanes);
+    }
+}
+
+/* Each shape of tile is a function of its own, which has all the registers to itself. */
+#define TILE_KERNEL(rows, vectors) \
+    static void tile_##rows##x##vectors(const block_product *p, const tile *t) { multiply_tile(p, t, rows, vectors); }
+#define TILE_NAME(rows, vectors) tile_##rows##x##vectors,
+#if VECTOR_REGISTERS == 32
+#define TILE_WIDTHS(X, rows) X(rows, 1) X(rows, 2) X(rows, 3) X(rows, 4)
+#else
+#define TILE_WIDTHS(X, rows) X(rows, 1) X(rows, 2)
+#endif
+#define TILE_SHAPES(X) TILE_WIDTHS(X, 1) TILE_WIDTHS(X, 2) TILE_WIDTHS(X, 4) TILE_WIDTHS(X, 6)
+
+TILE_SHAPES(TILE_KERNEL)
+static void (*const tile_kernels[])(const block_product *, const tile *) = {TILE_SHAPES(TILE_NAME)};
+
+/* Two rows alone cannot keep the multipliers busy, so the last eight go as four and four. */
+static int64_t tile_height(int64_t left) { return left == 1 ? 1 : left == 8 ? 4 : min64(left / 2 * 2, TILE_ROWS); }
+
+static void multiply(const block_product *p) {
+    for (int64_t i = 0, rows; i < p->rows; i += rows) {
+        rows = tile_height(p->rows - i);
+        tile t = {.a = (const real *)p->a + i * p->a_row};
+        for (int64_t j = 0; j < p->columns; j += PANEL) {
+            int64_t columns = min64(PANEL, p->columns - j), whole_vectors = (columns - 1) / LANES;
+            t.b = (const real *)p->b + j / PANEL * p->b_panel;
+            t.c = (real *)p->c + i * p->c_row + j;
+            t.addend = p->addend ? (const real *)p->addend + i * p->addend_row + j : NULL;
+            t.last_lanes = columns - whole_vectors * LANES;
+            tile_kernels[rows / 2 * TILE_VECTORS + whole_vectors](p, &t);
+        }
+    }
+}
+
+enum { DOT_FEW = VECTOR_REGISTERS / 8, DOT_MANY = 4 };
+
+/* The dot products of the first `count` rows of `few` with each row of `many`. */
+INLINE void dot_tile(real out[DOT_FEW][DOT_MANY], const real **few, const real **many, int64_t depth, int count) {
+    vector sum[DOT_FEW][DOT_MANY], factor[DOT_MANY];
+    int64_t first = (depth - 1) % LANES + 1, whole = depth - first;
+    UNROLLED for (int j = 0; j < DOT_MANY; j++) { UNROLLED for (int i = 0; i < count; i++) sum[i][j] = splat(0); }
+    for (int64_t k = 0; k < whole; k += LANES) {
+        UNROLLED for (int j = 0; j < DOT_MANY; j++) factor[j] = load(many[j] + k);
+        UNROLLED for (int i = 0; i < count; i++) {
+            vector other = load(few[i] + k);
+            UNROLLED for (int j = 0; j < DOT_MANY; j++) sum[i][j] = multiply_add(other, factor[j], sum[i][j]);
+        }
+    }
+    UNROLLED for (int j = 0; j < DOT_MANY; j++) factor[j] = load_part(many[j] + whole, first);
+    UNROLLED for (int i = 0; i < count; i++) {
+        vector other = load_part(few[i] + whole, first);
+        UNROLLED for (int j = 0; j < DOT_MANY; j++) out[i][j] = sum_lanes(multiply_add(other, factor[j], sum[i][j]));
+    }
+}
+
+/* The rows of a, or the columns of b, and how far apart their results lie. */
+typedef struct {
+    const real *data;
+    int64_t count, stride, c_stride, addend_stride;
+} dot_side;
+
+static void dots_from(const block_product *p, const dot_side *few, int64_t i0, const dot_side *many, int64_t j0) {
+    int64_t few_count = min64(DOT_FEW, few->count - i0), many_count = min64(DOT_MANY, many->count - j0);
+    const real *few_rows[DOT_FEW], *many_rows[DOT_MANY], *addend = p->addend;
+    for (int i = 0; i < DOT_FEW; i++) few_rows[i] = few->data + (i0 + min64(i, few_count - 1)) * few->stride;
+    for (int j = 0; j < DOT_MANY; j++) many_rows[j] = many->data + (j0 + min64(j, many_count - 1)) * many->stride;
+    real dots[DOT_FEW][DOT_MANY], *c = p->c;
+    if (few_count == 1)
+        dot_tile(dots, few_rows, many_rows, p->depth, 1);
+    else
+        dot_tile(dots, few_rows, many_rows, p->depth, DOT_FEW);
+    for (int64_t i = i0; i < i0 + few_count; i++) {
+        for (int64_t j = j0; j < j0 + many_count; j++) {
+            real extra = addend ? addend[i * few->addend_stride + j * many->addend_stride] : 0;
+            c[i * few->c_stride + j * many->c_stride] = dots[i - i0][j - j0] + extra;
+        }
+    }
+}
+
+static void multiply_by_dots(const block_product *p) {
+    dot_side a = {p->a, p->rows, p->a_row, p->c_row, p->addend_row}, b = {p->b, p->columns, p->b_panel, 1, 1};
+    const dot_side *few = a.count < b.count ? &a : &b, *many = a.count < b.count ? &b : &a;
+    for (int64_t j = 0; j < many->count; j += DOT_MANY)
+        for (int64_t i = 0; i < few->count; i += DOT_FEW) dots_from(p, few, i, many, j);
+}
+
+#endif

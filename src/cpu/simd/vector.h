@@ -1,0 +1,156 @@
+/* One register of `real`s, for loops that are written once for every instruction set and for both precisions.
+ * The file that includes this defines REAL_BITS as 32 or 64. */
+#ifndef TALLOW_CPU_SIMD_VECTOR_H
+#define TALLOW_CPU_SIMD_VECTOR_H
+
+#include "core/dtype.h"
+#include "core/integer.h"
+
+#if defined(ISA_AVX512)
+#include <immintrin.h>
+#define VECTOR_BITS 512
+#define VECTOR_REGISTERS 32
+#elif defined(ISA_AVX2)
+#include <immintrin.h>
+#define VECTOR_BITS 256
+#define VECTOR_REGISTERS 16
+#elif defined(ISA_NEON)
+#include <arm_neon.h>
+#define VECTOR_BITS 128
+#define VECTOR_REGISTERS 32
+#else
+#define VECTOR_BITS 128
+#define VECTOR_REGISTERS 16
+#endif
+
+#if REAL_BITS == 64
+typedef double real;
+typedef int64_t lane_integer;
+#define BY_PRECISION(single, twice) twice
+#else
+typedef float real;
+typedef int32_t lane_integer;
+#define BY_PRECISION(single, twice) single
+#endif
+
+#define LANES (VECTOR_BITS / BY_PRECISION(32, 64))
+
+typedef real vector __attribute__((vector_size(VECTOR_BITS / 8)));
+typedef lane_integer integers __attribute__((vector_size(VECTOR_BITS / 8))); /* also what a comparison gives */
+
+/* An array of vectors stays in registers if its function is INLINE, its bounds constants and its loops UNROLLED. */
+#define INLINE static inline __attribute__((always_inline))
+#if defined(__clang__)
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
+#define UNROLLED _Pragma("GCC unroll 16")
+#endif
+
+INLINE vector splat(real value) { return value - (vector){0}; }
+
+INLINE vector load(const real *from) {
+    vector value;
+    memcpy(&value, from, sizeof value);
+    return value;
+}
+
+INLINE void store(real *to, vector value) { memcpy(to, &value, sizeof value); }
+
+/* a b + c, rounded once where the instruction set can. */
+INLINE vector multiply_add(vector a, vector b, vector c) {
+#if defined(ISA_AVX512)
+    return BY_PRECISION(_mm512_fmadd_ps, _mm512_fmadd_pd)(a, b, c);
+#elif defined(ISA_AVX2)
+    return BY_PRECISION(_mm256_fmadd_ps, _mm256_fmadd_pd)(a, b, c);
+#elif defined(ISA_NEON)
+    return BY_PRECISION(vfmaq_f32, vfmaq_f64)(c, a, b);
+#else
+    return a * b + c;
+#endif
+}
+
+/* These two touch only the first `count` lanes in memory, for a count from 1 to LANES. The others load as 0. */
+#if defined(ISA_AVX512)
+INLINE vector load_part(const real *from, int64_t count) {
+    return BY_PRECISION(_mm512_maskz_loadu_ps, _mm512_maskz_loadu_pd)((1U << count) - 1, from);
+}
+
+INLINE void store_part(real *to, vector value, int64_t count) {
+    BY_PRECISION(_mm512_mask_storeu_ps, _mm512_mask_storeu_pd)(to, (1U << count) - 1, value);
+}
+#elif defined(ISA_AVX2)
+INLINE __m256i first_lanes(int64_t count) {
+    __m256i words = _mm256_set1_epi32((int)count * BY_PRECISION(1, 2));
+    return _mm256_cmpgt_epi32(words, _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+}
+
+INLINE vector load_part(const real *from, int64_t count) {
+    return BY_PRECISION(_mm256_maskload_ps, _mm256_maskload_pd)(from, first_lanes(count));
+}
+
+INLINE void store_part(real *to, vector value, int64_t count) {
+    if (count == LANES) /* masked stores are slow on AMD's processors */
+        store(to, value);
+    else
+        BY_PRECISION(_mm256_maskstore_ps, _mm256_maskstore_pd)(to, first_lanes(count), value);
+}
+#else
+static __attribute__((noinline, unused)) void copy_lanes(void *to, const void *from, int64_t count) {
+    memcpy(to, from, count * sizeof(real));
+}
+
+INLINE vector load_part(const real *from, int64_t count) {
+    if (count == LANES) return load(from);
+    real lanes[LANES] = {0};
+    copy_lanes(lanes, from, count);
+    return load(lanes);
+}
+
+INLINE void store_part(real *to, vector value, int64_t count) {
+    real lanes[LANES];
+    store(count == LANES ? to : lanes, value);
+    if (count < LANES) copy_lanes(to, lanes, count);
+}
+#endif
+
+INLINE vector choose(integers condition, vector yes, vector no) {
+    return (vector)((condition & (integers)yes) | (~condition & (integers)no));
+}
+
+#define ZIP_2(n) (n), (n) + LANES
+#define ZIP_4(n) ZIP_2(n), ZIP_2((n) + 1)
+#define ZIP_8(n) ZIP_4(n), ZIP_4((n) + 2)
+#define ZIP_16(n) ZIP_8(n), ZIP_8((n) + 4)
+#if VECTOR_BITS == 512
+#define ZIP_LANES BY_PRECISION(ZIP_16, ZIP_8)
+#elif VECTOR_BITS == 256
+#define ZIP_LANES BY_PRECISION(ZIP_8, ZIP_4)
+#else
+#define ZIP_LANES BY_PRECISION(ZIP_4, ZIP_2)
+#endif
+
+/* Lanes of a and b in turn, from lane `first` on. */
+#if defined(__clang__)
+#define ZIP(a, b, first) __builtin_shufflevector(a, b, ZIP_LANES(first))
+#else
+#define ZIP(a, b, first) __builtin_shuffle(a, b, (integers){ZIP_LANES(first)})
+#endif
+
+INLINE void transpose_square(vector rows[LANES]) {
+    UNROLLED for (int round = 0; round < __builtin_ctz(LANES); round++) {
+        vector zipped[LANES];
+        UNROLLED for (int i = 0; i < LANES / 2; i++) {
+            zipped[2 * i] = ZIP(rows[i], rows[i + LANES / 2], 0);
+            zipped[2 * i + 1] = ZIP(rows[i], rows[i + LANES / 2], LANES / 2);
+        }
+        UNROLLED for (int i = 0; i < LANES; i++) rows[i] = zipped[i];
+    }
+}
+
+INLINE real sum_lanes(vector value) {
+    UNROLLED for (int round = 0; round < __builtin_ctz(LANES); round++) value =
+        ZIP(value, value, 0) + ZIP(value, value, LANES / 2);
+    return value[0];
+}
+
+#endif

@@ -168,6 +168,11 @@ static tl_status run_with_turned_filter(const conv_args *args) {
 }
 
 static tl_status convolve(const conv_args *c) {
+    if (winograd_suits(c)) {
+        bool finite;
+        TRY(winograd(c, &finite));
+        if (finite) return TL_OK;
+    }
     return is_depthwise(c) && c->form != CONV_WEIGHT_GRAD ? run_with_turned_filter(c) : run_form(c);
 }
 

@@ -15,6 +15,10 @@ typedef struct {
 void depthwise_pass(const conv_args *args, const conv_pass *pass, const void *image, void *filter, void *result);
 tl_status depthwise_weight_grad(const conv_args *args, const conv_pass *pass);
 
+/* Winograd's transforms smear an infinity or NaN over a whole tile, so a result that is not `finite` is of no use. */
+bool winograd_suits(const conv_args *args);
+tl_status winograd(const conv_args *args, bool *finite);
+
 static inline int64_t patch_rows(const patches *p) {
     return p->axis[0].count * p->axis[1].count * p->axis[2].count * p->axis[3].count;
 }

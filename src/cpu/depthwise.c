@@ -97,7 +97,7 @@ tl_status depthwise_weight_grad(const conv_args *args, const conv_pass *pass) {
     TRY(cpu_allocate(NULL, 2 * parts * taps * channels * job.loops->bytes, &memory));
     job.filter = memory.data;
     parallel_for(parts, threads_of(&job), sum_rows, &job);
-    sum_parts(job.loops, job.filter, parts, taps * channels);
+    sum_parts(job.loops, job.filter, job.filter, parts, taps * channels);
     job.loops->transpose(&(rectangle){args->w, job.filter, taps, channels, taps, channels});
     cpu_release(memory);
     return TL_OK;

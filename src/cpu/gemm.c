@@ -2,8 +2,6 @@
  * second cache, and runs the rows of a past them a band at a time. Tasks share nothing, so none waits for another. */
 #include "cpu/gemm.h"
 
-#include <unistd.h>
-
 #include "core/error.h"
 #include "core/integer.h"
 #include "core/threads.h"
@@ -11,14 +9,16 @@
 
 enum {
     BAND_ROWS = 8 * TILE_ROWS,
-    SLICE_DEPTH = 512,
+    BAND_LIMIT = 256,
+    SHEET_COLUMNS = 64,
+    SLICE_DEPTH = 256,
     STREAM_DEPTH = 16, /* the rows of b that are read side by side when it is not packed */
     DOT_DEPTH = 4096,  /* the slice for dot products */
     FEW = 8,           /* up to so many rows do not repay the packing of b */
     STAGED_ROWS = 480, /* the most in a block of c that is built in a buffer */
     PART_DEPTH = 1024, /* the least k that is worth a partial result */
     WANTED_TASKS = 32, /* what a split of k aims at, whatever the number of threads */
-    TASK_OPERATIONS = 1 << 14,
+
 };
 
 typedef enum {
@@ -35,35 +35,15 @@ typedef struct {
     int64_t parts, part_depth, slice_depth;
     /* These do not. */
     int threads;
-    int64_t block_rows, block_columns, row_blocks, column_blocks, blocks, blocks_per_task;
+    block_side rows, columns;
+    int64_t blocks, blocks_per_task;
+    int64_t band_rows, sheet_columns; /* of a and b, in one call of the inner loops */
+
     bool staged; /* c cannot be summed in place */
     int64_t a_bytes, b_bytes, c_bytes, thread_bytes;
     char *workspace, *partials;
     const void *bias;
 } gemm_plan;
-
-int threads_for(double operations) {
-    double useful = operations / (2 * TASK_OPERATIONS);
-    int threads = tl_num_threads();
-    return useful < 1 ? 1 : useful < threads ? (int)useful : threads;
-}
-
-/* The size of the pieces when `total` is cut evenly into as few as possible, in whole units of at most `limit`. */
-static int64_t even_piece(int64_t total, int64_t limit, int64_t unit) {
-    return total <= limit ? round_up(total, unit) : round_up(ceil_div(total, ceil_div(total, limit)), unit);
-}
-
-static int64_t second_cache_bytes(void) {
-    static _Atomic int64_t known;
-    if (!known) {
-        long bytes = 0;
-#ifdef _SC_LEVEL2_CACHE_SIZE
-        bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
-#endif
-        known = bytes > 0 ? min64(max64(bytes, 256 << 10), 2 << 20) : 512 << 10;
-    }
-    return known;
-}
 
 static gemm_method choose_method(const gemm_problem *p, const gemm_loops *loops) {
     bool long_rows = p->k >= 4 * loops->lanes;
@@ -84,33 +64,25 @@ static void plan_depth(gemm_plan *plan) {
     plan->slice_depth = even_piece(plan->part_depth, limit, 16);
 }
 
-/* Picks the blocks that should finish soonest. Each pays for reading its share of a and b, so large ones are cheaper,
- * but they must go round the threads evenly, and a thread that falls behind holds up the end by part of a block. */
+/* The usual block keeps one wide sheet of b in the cache and reads a in bands. One with few rows would soon be done
+ * with its sheet, and would wait for the next, so it keeps all of a as one band, and reads b in narrow sheets. */
 static void plan_blocks(gemm_plan *plan) {
     const gemm_problem *p = &plan->p;
-    int64_t unit = plan->method == DOTS ? 4 : plan->loops->panel, others = p->batch * plan->parts;
-    int64_t fitting = second_cache_bytes() / 2 / (plan->slice_depth * plan->loops->bytes);
-    int64_t widest = max64(unit, min64(fitting, plan->method == STREAMED ? 4096 : 1024) / unit * unit);
-    int64_t tallest = plan->staged ? STAGED_ROWS : round_up(p->m, TILE_ROWS);
-    plan->block_rows = even_piece(p->m, tallest, TILE_ROWS);
-    plan->block_columns = even_piece(p->n, widest, unit);
-    if (plan->threads == 1) return;
-
-    double best = 0, a_cost = p->a.patches || p->a.transposed ? 24 : 8, b_cost = 16;
-    for (int64_t limit = plan->block_columns;; limit = round_up(limit / 2, unit)) {
-        int64_t columns = even_piece(p->n, limit, unit), across = others * ceil_div(p->n, columns);
-        for (int64_t share = 1; share <= 16; share *= 2) {
-            int64_t rows = round_up(ceil_div(p->m, ceil_div(share * plan->threads, across)), TILE_ROWS);
-            rows = even_piece(p->m, min64(rows, tallest), TILE_ROWS);
-            double rounds = (double)ceil_div(across * ceil_div(p->m, rows), plan->threads) + 0.2;
-            double time = rounds * ((double)rows * (double)columns + a_cost * (double)rows + b_cost * (double)columns);
-            if (best > 0 && time >= best) continue;
-            best = time;
-            plan->block_rows = rows;
-            plan->block_columns = columns;
-        }
-        if (limit == unit) break;
-    }
+    int64_t unit = plan->method == DOTS ? 4 : plan->loops->panel;
+    int64_t reals = second_cache_bytes() / 2 / plan->loops->bytes, fitting = reals / plan->slice_depth;
+    bool few_rows = plan->method == PACKED && p->m <= min64(fitting, BAND_LIMIT);
+    int64_t widest = few_rows                   ? max64(reals / p->m, SHEET_COLUMNS)
+                     : plan->method == STREAMED ? fitting
+                                                : min64(fitting, 1024);
+    plan->rows = (block_side){.total = p->m,
+                              .limit = plan->staged ? STAGED_ROWS : p->m,
+                              .unit = TILE_ROWS,
+                              .overhead = p->a.patches || p->a.transposed ? 24 : 8};
+    plan->columns =
+        (block_side){.total = p->n, .limit = max64(unit, widest / unit * unit), .unit = unit, .overhead = 16};
+    choose_blocks(&plan->rows, &plan->columns, p->batch * plan->parts, plan->threads);
+    plan->band_rows = min64(plan->rows.size, few_rows ? BAND_LIMIT : BAND_ROWS);
+    plan->sheet_columns = few_rows ? min64(plan->columns.size, SHEET_COLUMNS) : plan->columns.size;
 }
 
 /* The distance between the rows of a buffer that runs along k. An extra line keeps them in different cache sets. */
@@ -126,13 +98,11 @@ static void plan_gemm(gemm_plan *plan) {
     plan->threads = threads_for(operations);
     plan->staged = plan->parts == 1 && (p->c.patches || is_half(p->dtype));
     plan_blocks(plan);
-    plan->row_blocks = ceil_div(p->m, plan->block_rows);
-    plan->column_blocks = ceil_div(p->n, plan->block_columns);
-    plan->blocks = p->batch * plan->parts * plan->row_blocks * plan->column_blocks;
-    plan->blocks_per_task = 1 + (int64_t)((double)plan->blocks * TASK_OPERATIONS / 4 / operations);
-    plan->a_bytes = min64(BAND_ROWS, plan->block_rows) * slice_stride(plan) * loops->bytes;
-    plan->b_bytes = plan->block_columns * slice_stride(plan) * loops->bytes;
-    plan->c_bytes = plan->staged ? plan->block_rows * plan->block_columns * loops->bytes : 0;
+    plan->blocks = p->batch * plan->parts * plan->rows.count * plan->columns.count;
+    plan->blocks_per_task = 1 + (int64_t)((double)plan->blocks * THREAD_OPERATIONS / 8 / operations);
+    plan->a_bytes = plan->band_rows * slice_stride(plan) * loops->bytes;
+    plan->b_bytes = plan->sheet_columns * slice_stride(plan) * loops->bytes;
+    plan->c_bytes = plan->staged ? plan->rows.size * plan->columns.size * loops->bytes : 0;
     plan->thread_bytes = round_up(plan->a_bytes + plan->b_bytes + plan->c_bytes, 128);
 }
 
@@ -178,7 +148,7 @@ static void prepare_b(const gemm_plan *plan, region r, void *space, block_produc
         return;
     }
     buffer stored = matrix_in_place(&plan->p.b, plan->p.dtype, r);
-    bool small = r.rows * stored.stride * loops->bytes <= 32 << 10 && plan->block_rows <= 2 * BAND_ROWS;
+    bool small = r.rows * stored.stride * loops->bytes <= 32 << 10 && plan->rows.size <= 2 * BAND_ROWS;
     if (stored.data && r.columns % loops->lanes == 0 && (plan->method == STREAMED || small)) {
         product->b = stored.data;
         product->b_step = stored.stride;
@@ -188,38 +158,75 @@ static void prepare_b(const gemm_plan *plan, region r, void *space, block_produc
     }
 }
 
+/* One product of a band of a and a sheet of b. */
+typedef struct {
+    region a, b;
+} stage;
+
+/* Bands go fastest, then sheets, then slices of k. A stage past the end has no depth. */
+static stage stage_at(const gemm_plan *plan, region c, int64_t row, int64_t column, int64_t k, int64_t end) {
+    if (row >= c.row + c.rows) {
+        row = c.row;
+        column += plan->sheet_columns;
+    }
+    if (column >= c.column + c.columns) {
+        column = c.column;
+        k += plan->slice_depth;
+    }
+    int64_t depth = max64(0, min64(plan->slice_depth, end - k));
+    return (stage){{c.batch, row, min64(plan->band_rows, c.row + c.rows - row), k, depth},
+                   {c.batch, k, depth, column, min64(plan->sheet_columns, c.column + c.columns - column)}};
+}
+
+static bool same_corner(region x, region y) { return x.row == y.row && x.column == y.column; }
+
+static area area_of_region(const gemm_plan *plan, const gemm_matrix *m, region r) {
+    if (m->patches || r.rows == 0 || r.columns == 0) return (area){0};
+    if (m->transposed) r = (region){r.batch, r.column, r.columns, r.row, r.rows};
+    int64_t bytes = itemsize(plan->p.dtype);
+    const void *first = advance(m->data, r.batch * m->batch_stride + r.row * m->stride + r.column, bytes);
+    return area_of(first, r.rows, r.columns, m->stride, bytes);
+}
+
 /* Sums one part of k into `sums`, which stands for the region `r` of c. */
 static void multiply_block(const gemm_plan *plan, region r, int64_t part, buffer sums, char *space) {
     const gemm_loops *loops = plan->loops;
     int64_t first = part * plan->part_depth, end = min64(plan->p.k, first + plan->part_depth);
-    const void *bias = plan->bias && part == 0 ? advance(plan->bias, r.column, loops->bytes) : NULL;
-    block_product product = {.columns = r.columns, .a_step = 1, .c_row = sums.stride};
-    for (int64_t k = first; k < end; k += plan->slice_depth) {
-        product.depth = min64(plan->slice_depth, end - k);
-        prepare_b(plan, (region){r.batch, k, product.depth, r.column, r.columns}, space + plan->a_bytes, &product);
-        for (int64_t i = 0; i < r.rows; i += BAND_ROWS) {
-            product.rows = min64(BAND_ROWS, r.rows - i);
-            buffer band =
-                rows_of(plan, &plan->p.a, (region){r.batch, r.row + i, product.rows, k, product.depth}, space);
+    block_product product = {.a_step = 1, .c_row = sums.stride};
+    bool new_a = true, new_b = true;
+    for (stage now = stage_at(plan, r, r.row, r.column, first, end), next; now.b.rows > 0; now = next) {
+        if (new_b) prepare_b(plan, now.b, space + plan->a_bytes, &product);
+        if (new_a) {
+            buffer band = rows_of(plan, &plan->p.a, now.a, space);
             product.a = band.data;
             product.a_row = band.stride;
-            product.c = advance(sums.data, i * sums.stride, loops->bytes);
-            product.addend = k == first ? bias : product.c;
-            product.addend_row = k == first ? 0 : sums.stride;
-            (plan->method == DOTS ? loops->multiply_by_dots : loops->multiply)(&product);
         }
+        product.rows = now.a.rows;
+        product.columns = now.b.columns;
+        product.depth = now.b.rows;
+        product.c = advance(sums.data, (now.a.row - r.row) * sums.stride + now.b.column - r.column, loops->bytes);
+        product.addend = now.b.row > first ? product.c : NULL;
+        product.addend_row = now.b.row > 0 ? sums.stride : 0;
+        if (plan->bias && now.b.row == 0) product.addend = advance(plan->bias, now.b.column, loops->bytes);
+
+        next = stage_at(plan, r, now.a.row + now.a.rows, now.b.column, now.b.row, end);
+        new_a = !same_corner(now.a, next.a);
+        new_b = !same_corner(now.b, next.b);
+        lookahead ahead = look_ahead(new_a ? area_of_region(plan, &plan->p.a, next.a) : (area){0},
+                                     new_b ? area_of_region(plan, &plan->p.b, next.b) : (area){0}, loops, &product, 1);
+        (plan->method == DOTS ? loops->multiply_by_dots : loops->multiply)(&product, &ahead);
     }
 }
 
 static void run_block(const gemm_plan *plan, int64_t index, char *space) {
     const gemm_problem *p = &plan->p;
-    int64_t column = index % plan->column_blocks * plan->block_columns;
-    index /= plan->column_blocks;
-    int64_t row = index % plan->row_blocks * plan->block_rows;
-    index /= plan->row_blocks;
+    int64_t column = index % plan->columns.count * plan->columns.size;
+    index /= plan->columns.count;
+    int64_t row = index % plan->rows.count * plan->rows.size;
+    index /= plan->rows.count;
     int64_t batch = index % p->batch, part = index / p->batch;
-    region r = {batch, row, min64(plan->block_rows, p->m - row), column, min64(plan->block_columns, p->n - column)};
-    buffer sums = {space + plan->a_bytes + plan->b_bytes, plan->block_columns};
+    region r = {batch, row, min64(plan->rows.size, p->m - row), column, min64(plan->columns.size, p->n - column)};
+    buffer sums = {space + plan->a_bytes + plan->b_bytes, plan->columns.size};
     if (plan->parts > 1)
         sums = (buffer){advance(plan->partials, (index * p->m + row) * p->n + column, plan->loops->bytes), p->n};
     else if (!plan->staged)
@@ -252,7 +259,7 @@ tl_status gemm(const gemm_problem *p) {
     }
     parallel_for(ceil_div(plan.blocks, plan.blocks_per_task), plan.threads, run_task, &plan);
     if (plan.parts > 1) {
-        sum_parts(plan.loops, plan.partials, plan.parts, results);
+        sum_parts(plan.loops, plan.partials, plan.partials, plan.parts, results);
         for (int64_t batch = 0; batch < p->batch; batch++) {
             buffer sums = {advance(plan.partials, batch * p->m * p->n, bytes), p->n};
             matrix_write(&p->c, p->dtype, (region){batch, 0, p->m, 0, p->n}, sums);
@@ -260,52 +267,4 @@ tl_status gemm(const gemm_problem *p) {
     }
     cpu_release(memory);
     return TL_OK;
-}
-
-enum { ARRAY_CHUNK = 2048 };
-
-typedef struct {
-    const gemm_loops *loops;
-    void *parts;
-    int64_t count, length;
-} sum_job;
-
-static void sum_chunk(void *context, int64_t task, int thread) {
-    (void)thread;
-    const sum_job *job = context;
-    int64_t first = task * ARRAY_CHUNK, length = min64(ARRAY_CHUNK, job->length - first), bytes = job->loops->bytes;
-    void *sum = advance(job->parts, first, bytes);
-    for (int64_t part = 1; part < job->count; part++)
-        job->loops->add(sum, advance(sum, part * job->length, bytes), length);
-}
-
-void sum_parts(const gemm_loops *loops, void *parts, int64_t count, int64_t length) {
-    sum_job job = {loops, parts, count, length};
-    parallel_for(ceil_div(length, ARRAY_CHUNK), threads_for((double)(count * length)), sum_chunk, &job);
-}
-
-typedef struct {
-    void *to;
-    const void *from;
-    tl_dtype to_dtype, from_dtype;
-    int64_t count;
-} convert_job;
-
-static void convert_chunk(void *context, int64_t task, int thread) {
-    (void)thread;
-    const convert_job *job = context;
-    int64_t first = task * 8 * ARRAY_CHUNK;
-    rectangle chunk = {.to = advance(job->to, first, itemsize(job->to_dtype)),
-                       .from = advance(job->from, first, itemsize(job->from_dtype)),
-                       .rows = 1,
-                       .columns = min64(8 * ARRAY_CHUNK, job->count - first)};
-    if (is_half(job->to_dtype))
-        gemm_float32()->narrow(&chunk, job->to_dtype);
-    else
-        gemm_float32()->copy(&chunk, job->from_dtype);
-}
-
-void convert_array(void *to, tl_dtype to_dtype, const void *from, tl_dtype from_dtype, int64_t count) {
-    convert_job job = {to, from, to_dtype, from_dtype, count};
-    parallel_for(ceil_div(count, 8 * ARRAY_CHUNK), threads_for((double)count), convert_chunk, &job);
 }

@@ -3,6 +3,7 @@
 #define TALLOW_CPU_GEMM_H
 
 #include "cpu/gemm_matrix.h"
+#include "cpu/gemm_tasks.h"
 
 /* c (m, n) = a (m, k) b (k, n) + bias (n, or NULL), for each of a batch. All have the one floating dtype. c is not
  * transposed, and if it is made of patches they have one tap and lie inside their image. */
@@ -15,14 +16,5 @@ typedef struct {
 
 /* The order of the arithmetic depends on the problem and the instruction set, and not on the number of threads. */
 tl_status gemm(const gemm_problem *problem);
-
-/* The threads worth waking for so many operations on vectors. */
-int threads_for(double operations);
-
-/* Adds up `count` dense arrays of `length` reals, which follow each other, into the first. */
-void sum_parts(const gemm_loops *loops, void *parts, int64_t count, int64_t length);
-
-/* Copies a dense array between a 16-bit dtype and float32, in either direction. */
-void convert_array(void *to, tl_dtype to_dtype, const void *from, tl_dtype from_dtype, int64_t count);
 
 #endif

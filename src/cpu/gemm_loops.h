@@ -7,7 +7,7 @@
 #include "cpu/isa.h"
 
 /* The rows of c that the micro-kernel holds in registers. Its columns are one panel. */
-enum { TILE_ROWS = 6 };
+enum { TILE_ROWS = 6, BURST_DEPTH = 16, CACHE_LINE = 64 };
 
 /* c = a b + addend, for blocks that fit the caches. The sum over k starts from zero, and the addend comes last. */
 typedef struct {
@@ -18,6 +18,19 @@ typedef struct {
     int64_t b_panel, b_step; /* b(k, j) is b[j / panel b_panel + k b_step + j % panel]; it is read in whole vectors */
     int64_t addend_row, c_row;
 } block_product;
+
+/* Rows of memory, measured in bytes. */
+typedef struct {
+    const char *data;
+    int64_t rows, length, stride;
+} area;
+
+/* What will be read after a product. The micro-kernel prefetches it, `lines` cache lines for each BURST_DEPTH steps of
+ * k, so that memory works while it computes. */
+typedef struct {
+    area now, later;
+    int64_t at, lines; /* `at` is a byte of the first row of `now` */
+} lookahead;
 
 /* A rectangle to be moved. `rows` and `columns` are those of `from`. */
 typedef struct {
@@ -36,12 +49,20 @@ typedef struct {
     int64_t taps[3], image_tap[3], filter_tap[3];
 } depthwise_run;
 
+/* A square of 3, 4 or 6 pixels a side, and its 36 points in Winograd's domain. The channels fill whole vectors. */
+typedef struct {
+    int side;
+    unsigned rows, columns; /* a bit for each one that exists; the others read as 0, and are not written */
+    float *pixels, *points;
+    int64_t channels, corner, row_stride, column_stride, point_stride; /* `corner` may lie outside `pixels` */
+} winograd_square;
+
 typedef struct {
     int64_t bytes, lanes, panel; /* of a real; the reals in a vector; the columns in a panel */
 
-    void (*multiply)(const block_product *);
+    void (*multiply)(const block_product *, lookahead *);
     /* The same by dot products, for very few rows or columns: a_step is 1, and b(k, j) is b[j b_panel + k]. */
-    void (*multiply_by_dots)(const block_product *);
+    void (*multiply_by_dots)(const block_product *, lookahead *);
 
     void (*copy)(const rectangle *, tl_dtype from); /* writes zeros if `from` is NULL */
     void (*transpose)(const rectangle *);
@@ -50,6 +71,10 @@ typedef struct {
 
     void (*depthwise)(const depthwise_run *);             /* overwrites `result` */
     void (*depthwise_filter_grad)(const depthwise_run *); /* adds to `filter` */
+
+    /* Only in float32. Gathering writes the pixels, and gives false if any of them may not be finite. */
+    void (*winograd_spread)(const winograd_square *);
+    bool (*winograd_gather)(const winograd_square *);
 
     /* Forward, lines [first, end) of y, which number its batch, depth and height. */
     void (*pool)(const pool_args *, int64_t first, int64_t end);

@@ -5,7 +5,7 @@
 #include "core/integer.h"
 #include "core/threads.h"
 #include "cpu/cpu.h"
-#include "cpu/gemm.h"
+#include "cpu/gemm_tasks.h"
 
 typedef struct {
     const pool_args *args;

@@ -98,7 +98,38 @@ static void test_long_sums(void) {
     check_all_forms(depthwise, "long", 2);
 }
 
+/* Wide 3x3 convolutions go by Winograd's method. */
+static void test_three_by_three(void) {
+    for (int done = 0; done < 12;) {
+        conv_args c = planar(random_size(4), 16 * random_size(7), 16 * random_size(7), random_int(6, 30),
+                             random_int(6, 30), 3, random_int(0, 3));
+        if (c.batch * product(c.window.out, 3) * c.in_channels * c.out_channels > 1000000) continue;
+        check_all_forms(c, "3x3", done++);
+    }
+    check_all_forms(planar(2, 16, 16, 47, 48, 3, 1), "3x3 of many tiles", 0);
+    check_all_forms(planar(4, 80, 80, 13, 15, 3, 1), "3x3 of many blocks", 0);
+}
+
+static void test_an_infinity_stays_in_its_windows(void) {
+    conv_args c = planar(1, 32, 32, 16, 16, 3, 1);
+    array x = random_array(c.dtype, 16L * 16 * 32), w = random_array(c.dtype, 32L * 9 * 32),
+          y = random_array(c.dtype, x.count);
+    array_set(&x, (5L * 16 + 6) * 32, INFINITY);
+    c.x = x.data;
+    c.w = w.data;
+    c.y = y.data;
+    array_clear(&y);
+    convolve_plainly(&c, x.values, w.values, y.values);
+    CHECK_OK(cpu_conv(NULL, &c));
+    array_matches(&y, 9L * 32, "a convolution with an infinity");
+    array_free(&x);
+    array_free(&w);
+    array_free(&y);
+}
+
 int main(void) {
+    test_three_by_three();
+    test_an_infinity_stays_in_its_windows();
     test_random_shapes(false);
     test_random_shapes(true);
     test_long_sums();

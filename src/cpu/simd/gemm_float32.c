@@ -5,6 +5,7 @@
 #include "cpu/simd/gemm_multiply.h"
 #include "cpu/simd/gemm_pack.h"
 #include "cpu/simd/pool.h"
+#include "cpu/simd/winograd.h"
 
 const gemm_loops ISA_NAME(gemm_float32) = {
     .bytes = sizeof(real),
@@ -18,6 +19,8 @@ const gemm_loops ISA_NAME(gemm_float32) = {
     .add = add,
     .depthwise = depthwise,
     .depthwise_filter_grad = depthwise_filter_grad,
+    .winograd_spread = winograd_spread,
+    .winograd_gather = winograd_gather,
     .pool = pool,
     .unpool = unpool,
 };

@@ -6,13 +6,28 @@
 #include "cpu/simd/vector.h"
 
 /* A tile takes three quarters of the registers, and leaves room for a row of b and an element of a. */
-enum { TILE_VECTORS = VECTOR_REGISTERS / 8, PANEL = TILE_VECTORS * LANES, LINE = 64 / sizeof(real) };
+enum { TILE_VECTORS = VECTOR_REGISTERS / 8, PANEL = TILE_VECTORS * LANES, LINE = CACHE_LINE / sizeof(real) };
 
 typedef struct {
     const real *a, *b, *addend;
     real *c;
     int64_t last_lanes; /* the columns in the last vector */
+    lookahead *ahead;
 } tile;
+
+INLINE void prefetch_burst(lookahead *ahead) {
+    area *now = &ahead->now;
+    int64_t at = ahead->at;
+    for (int64_t left = ahead->lines; left > 0 && now->rows > 0; left--) {
+        __builtin_prefetch(now->data + at, 0, 2);
+        at += CACHE_LINE;
+        if (at < now->length) continue;
+        at = 0;
+        now->data += now->stride;
+        now->rows--;
+    }
+    ahead->at = at;
+}
 
 INLINE void multiply_tile(const block_product *p, const tile *t, int rows, int vectors) {
     const int64_t a_row = p->a_row, a_step = p->a_step, b_step = p->b_step, c_row = p->c_row;
@@ -25,17 +40,20 @@ INLINE void multiply_tile(const block_product *p, const tile *t, int rows, int v
             if (j * LANES % LINE == 0) __builtin_prefetch(c + i * c_row + j * LANES, 1);
         }
     }
-    int64_t left = p->depth;
-    do {
-        vector row[TILE_VECTORS];
-        UNROLLED for (int j = 0; j < vectors; j++) row[j] = load(b + j * LANES);
-        UNROLLED for (int i = 0; i < rows; i++) {
-            vector factor = splat(a[i * a_row]);
-            UNROLLED for (int j = 0; j < vectors; j++) sum[i][j] = multiply_add(factor, row[j], sum[i][j]);
-        }
-        a += a_step;
-        b += b_step;
-    } while (--left);
+    for (int64_t left = p->depth; left > 0; left -= BURST_DEPTH) {
+        prefetch_burst(t->ahead);
+        int64_t steps = min64(left, BURST_DEPTH);
+        do {
+            vector row[TILE_VECTORS];
+            UNROLLED for (int j = 0; j < vectors; j++) row[j] = load(b + j * LANES);
+            UNROLLED for (int i = 0; i < rows; i++) {
+                vector factor = splat(a[i * a_row]);
+                UNROLLED for (int j = 0; j < vectors; j++) sum[i][j] = multiply_add(factor, row[j], sum[i][j]);
+            }
+            a += a_step;
+            b += b_step;
+        } while (--steps);
+    }
 
     const int64_t last = vectors - 1, last_lanes = t->last_lanes;
     if (addend) {
@@ -67,10 +85,10 @@ static void (*const tile_kernels[])(const block_product *, const tile *) = {TILE
 /* Two rows alone cannot keep the multipliers busy, so the last eight go as four and four. */
 static int64_t tile_height(int64_t left) { return left == 1 ? 1 : left == 8 ? 4 : min64(left / 2 * 2, TILE_ROWS); }
 
-static void multiply(const block_product *p) {
+static void multiply(const block_product *p, lookahead *ahead) {
     for (int64_t i = 0, rows; i < p->rows; i += rows) {
         rows = tile_height(p->rows - i);
-        tile t = {.a = (const real *)p->a + i * p->a_row};
+        tile t = {.a = (const real *)p->a + i * p->a_row, .ahead = ahead};
         for (int64_t j = 0; j < p->columns; j += PANEL) {
             int64_t columns = min64(PANEL, p->columns - j), whole_vectors = (columns - 1) / LANES;
             t.b = (const real *)p->b + j / PANEL * p->b_panel;
@@ -78,6 +96,8 @@ static void multiply(const block_product *p) {
             t.addend = p->addend ? (const real *)p->addend + i * p->addend_row + j : NULL;
             t.last_lanes = columns - whole_vectors * LANES;
             tile_kernels[rows / 2 * TILE_VECTORS + whole_vectors](p, &t);
+            if (ahead->now.rows == 0 && ahead->later.rows > 0)
+                *ahead = (lookahead){.now = ahead->later, .lines = ahead->lines};
         }
     }
 }
@@ -127,7 +147,8 @@ static void dots_from(const block_product *p, const dot_side *few, int64_t i0, c
     }
 }
 
-static void multiply_by_dots(const block_product *p) {
+static void multiply_by_dots(const block_product *p, lookahead *ahead) {
+    (void)ahead; /* its own reads keep memory busy */
     dot_side a = {p->a, p->rows, p->a_row, p->c_row, p->addend_row}, b = {p->b, p->columns, p->b_panel, 1, 1};
     const dot_side *few = a.count < b.count ? &a : &b, *many = a.count < b.count ? &b : &a;
     for (int64_t j = 0; j < many->count; j += DOT_MANY)

@@ -18,8 +18,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 find_package(Threads REQUIRED)
 
 # Nothing contracts a * b + c by itself, so that fused and unfused maps give the same bits.
+# -fopenmp-simd only lets a pragma mark a loop as safe to vectorise; it needs no library.
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wvla -ffp-contract=off -fno-math-errno
-                    -fno-trapping-math -fno-semantic-interposition)
+                    -fno-trapping-math -fno-semantic-interposition -fopenmp-simd)
 if(TALLOW_WERROR)
   add_compile_options(-Werror)
 endif()

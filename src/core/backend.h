@@ -129,6 +129,7 @@ typedef struct {
     int64_t low;
     uint64_t range;
     bool one_by_one; /* the destination is not contiguous, for which PyTorch's CPU stream draws normals singly */
+    bool one_word;   /* on the CPU even a wide range takes 32 bits, as in random_() of an int32 tensor */
 } distribution;
 
 /* Fills a dense array and advances the generator, which belongs to this device. */

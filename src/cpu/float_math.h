@@ -1,0 +1,201 @@
+/* The m_ functions of scalar.def on the CPU.
+ *
+ * The common float32 ones are written here without branches or calls, so that a loop over them vectorises. They are
+ * within about 2 ulp. Their polynomials are minimax fits over the ranges given, lowest power first. */
+#ifndef TALLOW_CPU_FLOAT_MATH_H
+#define TALLOW_CPU_FLOAT_MATH_H
+
+#include <math.h>
+
+#include "core/dtype.h"
+#include "core/error.h"
+#include "core/scalar_math.h"
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+#if defined(ISA_AVX2) || defined(ISA_AVX512) || defined(ISA_NEON)
+ALWAYS_INLINE float mul_add(float a, float b, float c) { return fmaf(a, b, c); }
+#else
+ALWAYS_INLINE float mul_add(float a, float b, float c) { return a * b + c; }
+#endif
+
+ALWAYS_INLINE float horner(float x, const float *coefficients, int count) {
+    float sum = coefficients[count - 1];
+#pragma GCC unroll 8
+    for (int i = count - 2; i >= 0; i--) sum = mul_add(sum, x, coefficients[i]);
+    return sum;
+}
+
+#define POLYNOMIAL(x, coefficients) horner(x, coefficients, COUNT_OF(coefficients))
+
+/* log 2 in two parts. The first is short, so that its product with an exponent is exact. */
+static const float LN2_HIGH = 0x1.62e4p-1F, LN2_LOW = 0x1.7f7d1cp-20F;
+
+ALWAYS_INLINE float power_of_two(int32_t exponent) { return float_from_bits((uint32_t)(exponent + 127) << 23); }
+
+/* Splits exp x as 2^exponent (1 + result). */
+ALWAYS_INLINE float split_exp(float x, int32_t *exponent) {
+    static const float series[] = {0.49999997F, 0.16666546F, 0.041667435F, 0.008366259F, 0.0013870646F};
+    const float rounder = 0x1.8p23F; /* a sum with this is a whole number, which its low bits hold */
+    float shifted = mul_add(x, (float)M_LOG2E, rounder), k = shifted - rounder;
+    float r = mul_add(k, -LN2_LOW, mul_add(k, -LN2_HIGH, x)); /* |r| <= log(2) / 2 */
+    *exponent = (int32_t)(float_bits(shifted) - float_bits(rounder));
+    return mul_add(POLYNOMIAL(r, series), r * r, r);
+}
+
+/* Only where the result is a normal number. */
+ALWAYS_INLINE float moderate_exp(float x) {
+    int32_t exponent;
+    float fraction = split_exp(x, &exponent), scale = power_of_two(exponent);
+    return mul_add(fraction, scale, scale);
+}
+
+/* Two factors reach both the subnormals and infinity. Masked scores skip them, as an underflow can be slow. */
+ALWAYS_INLINE float exp_float(float x) {
+    int32_t exponent;
+    float value = 1 + split_exp(x < -104 ? 0 : x > 89 ? 89 : x, &exponent);
+    float scale = x < -104 ? 0 : power_of_two(exponent >> 1);
+    return value * scale * power_of_two(exponent - (exponent >> 1));
+}
+
+ALWAYS_INLINE float expm1_float(float x) {
+    int32_t exponent;
+    float fraction = split_exp(x < -20 ? -20 : x > 89 ? 89 : x, &exponent), half = power_of_two(exponent - 1);
+    return fabsf(x) < 0x1p-25F ? x : 2 * mul_add(fraction, half, half - 0.5F);
+}
+
+/* log(x) + correction - shift log 2, for a positive normal x and a correction far below 1. */
+ALWAYS_INLINE float moderate_log(float x, float correction, float shift) {
+    static const float series[] = {0.3333333F,  -0.25000823F, 0.2000125F,  -0.16623317F,
+                                   0.14201263F, -0.13160148F, 0.12764892F, -0.07638549F};
+    int32_t exponent = (int32_t)(float_bits(x) - float_bits((float)M_SQRT1_2)) >> 23;
+    float f = float_from_bits(float_bits(x) - ((uint32_t)exponent << 23)) - 1; /* 1 + f is in [sqrt 1/2, sqrt 2) */
+    float k = (float)exponent - shift;
+    float rest = mul_add(mul_add(POLYNOMIAL(f, series), f, -0.5F), f * f, mul_add(k, LN2_LOW, correction));
+    return mul_add(k, LN2_HIGH, f + rest);
+}
+
+/* `value`, unless x is one of the special arguments of a logarithm. */
+ALWAYS_INLINE float log_or_special(float x, float value) {
+    float special = x == 0 ? -INFINITY : NAN;
+    return x == INFINITY ? x : x > 0 ? value : special;
+}
+
+ALWAYS_INLINE float log_float(float x) {
+    return log_or_special(x, moderate_log(x < 0x1p-126F ? x * 0x1p23F : x, 0, x < 0x1p-126F ? 23 : 0));
+}
+
+ALWAYS_INLINE float log1p_float(float x) {
+    float sum = 1 + x, lost = x - (sum - 1);
+    return x == 0 ? x : log_or_special(sum, moderate_log(sum, lost / sum, 0));
+}
+
+ALWAYS_INLINE float tanh_float(float x) {
+    static const float series[] = {-0.3333328F, 0.1333141F, -0.05373714F, 0.020630825F, -0.005695813F};
+    float size = fabsf(x) > 10 ? 10 : fabsf(x), square = size * size;
+    float near = mul_add(POLYNOMIAL(square, series) * square, size, size);
+    float far = 1 - 2 / (moderate_exp(2 * size) + 1);
+    return copysignf(size < 0.625F ? near : far, x);
+}
+
+ALWAYS_INLINE float erf_float(float x) {
+    static const float series[] = {0.12837917F,  -0.37612626F,   0.11283579F,  -0.026853347F,
+                                   0.005187162F, -0.0007997853F, 7.806903e-05F};
+    static const float log_erfc[] = {-1.8496056F,   -2.638963F,     -0.8431687F,   -0.041279294F,
+                                     0.0094845295F, -0.0015061275F, 9.6969874e-05F}; /* of 1 + t, for t in [0, 3] */
+    float size = fabsf(x) > 4 ? 4 : fabsf(x);
+    float near = mul_add(POLYNOMIAL(size * size, series), size, size);
+    float far = 1 - moderate_exp(POLYNOMIAL(size - 1, log_erfc));
+    return copysignf(size < 1 ? near : far, x);
+}
+
+/* erfinv(x) / x is smooth in w = -log(1 - x^2) up to 5, and in the root of w beyond. */
+ALWAYS_INLINE float erfinv_float(float x) {
+    static const float middle[] = {1.5014094F,      0.24664071F,    -0.004177694F, -0.0012536938F, 0.00021859708F,
+                                   -4.4005665e-06F, -3.528152e-06F, 3.440431e-07F, 2.8504221e-08F};
+    static const float tails[] = {2.8329768F,    1.0016742F,    0.009440655F,    -0.007622589F,  0.005731653F,
+                                  -0.003674052F, 0.0013618094F, 0.000101859376F, -0.00020677356F};
+    float w = -moderate_log((1 - x) * (1 + x), 0, 0);
+    float near = POLYNOMIAL(w - 2.5F, middle), far = POLYNOMIAL(sqrtf(w) - 3, tails);
+    float special = fabsf(x) == 1 ? INFINITY : NAN;
+    return x * (fabsf(x) < 1 ? (w < 5 ? near : far) : special);
+}
+
+/* sin(r + quarters pi / 2), for |r| <= pi / 4. */
+ALWAYS_INLINE float turned_sine(float r, uint32_t quarters) {
+    static const float sine_series[] = {-0.16666655F, 0.008332183F, -0.00019516832F};
+    static const float cosine_series[] = {-0.5F, 0.041666646F, -0.0013887301F, 2.4430661e-05F};
+    float square = r * r;
+    float sine = copysignf(mul_add(POLYNOMIAL(square, sine_series) * square, r, r), r);
+    float cosine = mul_add(POLYNOMIAL(square, cosine_series), square, 1);
+    return float_from_bits(float_bits(quarters & 1 ? cosine : sine) ^ (quarters & 2) << 30);
+}
+
+static const float MODERATE_ANGLE = 0x1p20F;
+
+/* sin(x + quarters pi / 2), for |x| <= MODERATE_ANGLE. */
+ALWAYS_INLINE float moderate_sine(float x, uint32_t quarters) {
+    const float rounder = 0x1.8p23F;
+    float shifted = (float)(x * M_2_PI + rounder);
+    double k = shifted - rounder, r = x - k * 0x1.921fb544p0 - k * 0x1.0b4611a626331p-34; /* pi / 2 in two parts */
+    return turned_sine((float)r, float_bits(shifted) + quarters);
+}
+
+/* A first guess that is good to 1%, then Halley's method. */
+static inline double erfinv_double(double x) {
+    double size = fabs(x);
+    if (!(size < 1)) return size == 1 ? x * INFINITY : NAN;
+    double w = -log1p(-size * size) / 0.147, t = M_2_PI / 0.147 - w * 0.147 / 2;
+    double y = size < 0.01 ? size / M_2_SQRTPI : sqrt(sqrt(t * t + w) - t);
+    for (int i = 0; i < 3; i++) {
+        double excess = size < 0.5 ? erf(y) - size : 1 - size - erfc(y);
+        y -= excess / (M_2_SQRTPI * exp(-y * y) + y * excess);
+    }
+    return copysign(y, x);
+}
+
+/* Plain lgamma writes a global. */
+static inline double m_lgamma(double x) {
+    int sign;
+    return lgamma_r(x, &sign);
+}
+
+#define OWN_FLOAT(name, x) _Generic((x), float : name##_float, default : name)(x)
+#define m_exp(x) OWN_FLOAT(exp, x)
+#define m_expm1(x) OWN_FLOAT(expm1, x)
+#define m_log(x) OWN_FLOAT(log, x)
+#define m_log1p(x) OWN_FLOAT(log1p, x)
+#define m_tanh(x) OWN_FLOAT(tanh, x)
+#define m_erf(x) OWN_FLOAT(erf, x)
+#define m_erfinv(x) _Generic((x), float : erfinv_float, default : erfinv_double)(x)
+
+#define LIBRARY(name, x) _Generic((x), float : name##f, default : name)
+#define m_fabs(x) LIBRARY(fabs, x)(x)
+#define m_floor(x) LIBRARY(floor, x)(x)
+#define m_ceil(x) LIBRARY(ceil, x)(x)
+#define m_trunc(x) LIBRARY(trunc, x)(x)
+#define m_rint(x) LIBRARY(rint, x)(x)
+#define m_sqrt(x) LIBRARY(sqrt, x)(x)
+#define m_exp2(x) LIBRARY(exp2, x)(x)
+#define m_log2(x) LIBRARY(log2, x)(x)
+#define m_log10(x) LIBRARY(log10, x)(x)
+#define m_sin(x) LIBRARY(sin, x)(x)
+#define m_cos(x) LIBRARY(cos, x)(x)
+#define m_tan(x) LIBRARY(tan, x)(x)
+#define m_asin(x) LIBRARY(asin, x)(x)
+#define m_acos(x) LIBRARY(acos, x)(x)
+#define m_atan(x) LIBRARY(atan, x)(x)
+#define m_sinh(x) LIBRARY(sinh, x)(x)
+#define m_cosh(x) LIBRARY(cosh, x)(x)
+#define m_asinh(x) LIBRARY(asinh, x)(x)
+#define m_acosh(x) LIBRARY(acosh, x)(x)
+#define m_atanh(x) LIBRARY(atanh, x)(x)
+#define m_erfc(x) LIBRARY(erfc, x)(x)
+#define m_copysign(x, y) LIBRARY(copysign, x)(x, y)
+#define m_fmod(x, y) LIBRARY(fmod, x)(x, y)
+#define m_pow(x, y) LIBRARY(pow, x)(x, y)
+#define m_atan2(x, y) LIBRARY(atan2, x)(x, y)
+#define m_hypot(x, y) LIBRARY(hypot, x)(x, y)
+#define m_fma(x, y, z) LIBRARY(fma, x)(x, y, z)
+
+#endif

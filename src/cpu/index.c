@@ -1,0 +1,232 @@
+/* Gather and scatter. The last dimensions, as far as no index varies along them, make a row that moves as a whole. The
+ * others number the rows, whose offsets are worked out a batch at a time. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "core/error.h"
+#include "core/integer.h"
+#include "core/threads.h"
+#include "cpu/cpu.h"
+#include "cpu/tile.h"
+
+enum { BATCH = 256, TASK_BYTES = 64 << 10, LONG_ROW = 32 };
+
+typedef struct {
+    const index_args *args;
+    int ndim; /* of the rows' numbering */
+    int64_t rows, length, dense_stride, table_stride, bytes;
+    tile_port dense, table, indices[MAX_INDICES];
+    int64_t rows_per_task; /* of a gather */
+    int owners;            /* the threads among which a scatter divides the table's rows */
+} index_job;
+
+static tl_status check_indices(const index_args *args, int number) {
+    const operand *values = &args->indices[number].values;
+    int64_t size[TL_MAX_DIMS], batch[BATCH];
+    for (int d = 0; d < args->ndim; d++) size[d] = values->stride[d] ? args->size[d] : 1;
+    tile_port port;
+    port_describe(&port, values, args->ndim, size);
+    int64_t total = product(size, args->ndim), bound = args->indices[number].bound, lowest = args->wrap ? -bound : 0;
+    for (int64_t start = 0; start < total; start += BATCH) {
+        int64_t count = min64(BATCH, total - start);
+        port_read(&port, start, count, batch);
+        for (int64_t i = 0; i < count; i++)
+            if (batch[i] < lowest || batch[i] >= bound)
+                return tl_fail(args->bad_index,
+                               "index %" PRId64 " is out of bounds for dimension %d with size %" PRId64, batch[i],
+                               args->indices[number].dim, bound);
+    }
+    return TL_OK;
+}
+
+static bool extend_row(index_job *job, int d) {
+    const index_args *args = job->args;
+    if (args->size[d] == 1) return true;
+    for (int k = 0; k < args->index_count; k++)
+        if (args->indices[k].values.stride[d] != 0) return false;
+    if (job->length == 1) {
+        job->dense_stride = args->dense.stride[d];
+        job->table_stride = args->table.stride[d];
+    }
+    if (args->dense.stride[d] != job->dense_stride * job->length) return false;
+    if (args->table.stride[d] != job->table_stride * job->length) return false;
+    job->length *= args->size[d];
+    return true;
+}
+
+static tl_status prepare(index_job *job, const index_args *args) {
+    for (int k = 0; k < args->index_count; k++) TRY(check_indices(args, k));
+    job->args = args;
+    job->bytes = itemsize(args->table.dtype);
+    job->length = job->dense_stride = job->table_stride = 1;
+    job->ndim = args->ndim;
+    while (job->ndim > 0 && extend_row(job, job->ndim - 1)) job->ndim--;
+    job->rows = product(args->size, job->ndim);
+    port_describe(&job->dense, &args->dense, job->ndim, args->size);
+    port_describe(&job->table, &args->table, job->ndim, args->size);
+    for (int k = 0; k < args->index_count; k++)
+        port_describe(&job->indices[k], &args->indices[k].values, job->ndim, args->size);
+    return TL_OK;
+}
+
+/* Where some rows begin, in elements. */
+typedef struct {
+    int64_t count, dense[BATCH], table[BATCH];
+} row_batch;
+
+static void locate(const index_job *job, int64_t start, int64_t end, row_batch *rows) {
+    int64_t count = rows->count = min64(BATCH, end - start), index[BATCH];
+    port_offsets(&job->dense, start, count, rows->dense);
+    port_offsets(&job->table, start, count, rows->table);
+    for (int k = 0; k < job->args->index_count; k++) {
+        int64_t bound = job->args->indices[k].bound, stride = job->args->indices[k].table_stride;
+        port_read(&job->indices[k], start, count, index);
+        for (int64_t i = 0; i < count; i++) rows->table[i] += (index[i] < 0 ? index[i] + bound : index[i]) * stride;
+    }
+}
+
+typedef struct {
+    char *data;
+    const int64_t *offsets;
+    int64_t stride;
+} side;
+
+static inline void copy_elements(side to, side from, int64_t count, int64_t bytes) {
+    for (int64_t i = 0; i < count; i++)
+        memcpy(to.data + to.offsets[i] * bytes, from.data + from.offsets[i] * bytes, bytes);
+}
+
+static void copy_rows(const index_job *job, side to, side from, int64_t count) {
+    switch (job->length == 1 ? job->bytes : 0) {
+    case 1: copy_elements(to, from, count, 1); return;
+    case 2: copy_elements(to, from, count, 2); return;
+    case 4: copy_elements(to, from, count, 4); return;
+    case 8: copy_elements(to, from, count, 8); return;
+    default: break;
+    }
+    copy_loop copy = copy_loop_for(job->bytes);
+    for (int64_t i = 0; i < count; i++) {
+        strided_rows target = {to.data + to.offsets[i] * job->bytes, 0, to.stride};
+        strided_rows source = {from.data + from.offsets[i] * job->bytes, 0, from.stride};
+        copy(&target, &source, 1, job->length);
+    }
+}
+
+static side dense_side(const index_job *job, const row_batch *rows) {
+    return (side){job->dense.data, rows->dense, job->dense_stride};
+}
+
+static side table_side(const index_job *job, const row_batch *rows) {
+    return (side){job->table.data, rows->table, job->table_stride};
+}
+
+static void gather_task(void *context, int64_t task, int thread) {
+    (void)thread;
+    const index_job *job = context;
+    row_batch rows;
+    int64_t end = min64((task + 1) * job->rows_per_task, job->rows);
+    for (int64_t start = task * job->rows_per_task; start < end; start += BATCH) {
+        locate(job, start, end, &rows);
+        copy_rows(job, dense_side(job, &rows), table_side(job, &rows), rows.count);
+    }
+}
+
+tl_status cpu_gather(tl_stream *stream, const index_args *args) {
+    (void)stream;
+    index_job job;
+    TRY(prepare(&job, args));
+    job.rows_per_task = ceil_div(TASK_BYTES, max64(job.length * job.bytes, 16));
+    parallel_for(ceil_div(job.rows, job.rows_per_task), tl_num_threads(), gather_task, &job);
+    return TL_OK;
+}
+
+static double combine_reals(scatter_op op, double a, double b) {
+    if (op == SCATTER_ADD) return a + b;
+    if (op == SCATTER_MUL) return a * b;
+    return isnan(a) || (op == SCATTER_MAX ? a > b : a < b) ? a : b;
+}
+
+static int64_t combine_integers(scatter_op op, int64_t a, int64_t b) {
+    if (op == SCATTER_ADD) return (int64_t)((uint64_t)a + (uint64_t)b);
+    if (op == SCATTER_MUL) return (int64_t)((uint64_t)a * (uint64_t)b);
+    return op == SCATTER_MAX ? max64(a, b) : min64(a, b);
+}
+
+static void combine_element(scatter_op op, tl_dtype dtype, void *to, const void *from) {
+    if (dtype == TL_FLOAT32) {
+        *(float *)to = (float)combine_reals(op, *(float *)to, *(const float *)from);
+        return;
+    }
+    scalar a = scalar_load(to, dtype), b = scalar_load(from, dtype);
+    if (is_floating(dtype))
+        a.real = combine_reals(op, a.real, b.real);
+    else
+        a.integer = combine_integers(op, a.integer, b.integer);
+    scalar_store(to, dtype, a);
+}
+
+/* The gradient of an embedding. Gives how many elements it has done. */
+static int64_t add_packs(const index_job *job, char *to, char *from) {
+    tl_dtype dtype = job->args->table.dtype;
+    if (job->length < PACK || job->args->op != SCATTER_ADD || dtype != math_dtype(dtype)) return 0;
+    if (job->table_stride != 1 || job->dense_stride != 1) return 0;
+    int64_t count = job->length / PACK * PACK;
+    tile_array totals = {to, PACK}, terms = {from, PACK};
+    map_loops()->functions[FN_add][loop_type(dtype)](count, to, &totals, &terms, &terms);
+    return count;
+}
+
+static void combine_rows(const index_job *job, const row_batch *rows) {
+    for (int64_t r = 0; r < rows->count; r++) {
+        char *to = job->table.data + rows->table[r] * job->bytes, *from = job->dense.data + rows->dense[r] * job->bytes;
+        for (int64_t i = add_packs(job, to, from); i < job->length; i++)
+            combine_element(job->args->op, job->args->table.dtype, to + i * job->table_stride * job->bytes,
+                            from + i * job->dense_stride * job->bytes);
+    }
+}
+
+/* Hashing keeps the shares even when the indices have a pattern. */
+static void keep_own(const index_job *job, int64_t owner, row_batch *rows) {
+    int64_t kept = 0;
+    for (int64_t r = 0; r < rows->count; r++) {
+        uint64_t hash = (uint64_t)rows->table[r] * 0x9e3779b97f4a7c15U >> 32;
+        rows->table[kept] = rows->table[r];
+        rows->dense[kept] = rows->dense[r];
+        kept += (int64_t)(hash * job->owners >> 32) == owner;
+    }
+    rows->count = kept;
+}
+
+/* Every owner goes through all the rows in order, so each element of the table sees its updates in that order. */
+static void scatter_task(void *context, int64_t owner, int thread) {
+    (void)thread;
+    const index_job *job = context;
+    row_batch rows;
+    for (int64_t start = 0; start < job->rows; start += BATCH) {
+        locate(job, start, job->rows, &rows);
+        if (job->owners > 1) keep_own(job, owner, &rows);
+        if (job->args->op == SCATTER_SET)
+            copy_rows(job, table_side(job, &rows), dense_side(job, &rows), rows.count);
+        else
+            combine_rows(job, &rows);
+    }
+}
+
+/* Whether any two rows in the table are either the same or apart. */
+static bool rows_are_apart(const index_job *job) {
+    bool apart = job->table_stride == 1;
+    for (int d = 0; d < job->ndim; d++) apart &= job->args->table.stride[d] % job->length == 0;
+    for (int k = 0; k < job->args->index_count; k++) apart &= job->args->indices[k].table_stride % job->length == 0;
+    return apart;
+}
+
+tl_status cpu_scatter(tl_stream *stream, const index_args *args) {
+    (void)stream;
+    index_job job;
+    TRY(prepare(&job, args));
+    int64_t shares =
+        job.length >= LONG_ROW && rows_are_apart(&job) ? job.rows * job.length / (TASK_BYTES / job.bytes) : 1;
+    job.owners = (int)max64(min64(shares, tl_num_threads()), 1);
+    parallel_for(job.owners, job.owners, scatter_task, &job);
+    return TL_OK;
+}

@@ -1,0 +1,80 @@
+/* The loops that a map is made of. Each runs over one tile, which lies in the first-level cache. */
+#ifndef TALLOW_CPU_MAP_LOOPS_H
+#define TALLOW_CPU_MAP_LOOPS_H
+
+#include "core/program.h"
+#include "cpu/isa.h"
+
+/* Loops handle whole packs of elements, so they may read and write up to the end of the last one. */
+enum { PACK = 16 };
+
+/* Pack i begins at element i * step of `data`. The step is PACK, or 0 for a value that is the same throughout. */
+typedef struct {
+    void *data;
+    int64_t step;
+} tile_array;
+
+/* `out` may be one of the arguments. Those that a function does not take are still valid arrays. */
+typedef void (*tile_loop)(int64_t count, void *out, const tile_array *a, const tile_array *b, const tile_array *c);
+
+/* Strides count elements. */
+typedef struct {
+    void *data;
+    int64_t row_stride, stride;
+} strided_rows;
+
+/* Copies rows x count elements, and touches no others. */
+typedef void (*copy_loop)(const strided_rows *to, const strided_rows *from, int64_t rows, int64_t count);
+
+/* A function has one loop for each math dtype. A comparison gives 0 or 1 in that dtype. */
+enum { LOOP_INT64, LOOP_FLOAT32, LOOP_FLOAT64, LOOP_TYPES };
+
+static inline int loop_type(tl_dtype math) {
+    return math == TL_INT64 ? LOOP_INT64 : LOOP_FLOAT32 + (math == TL_FLOAT64);
+}
+
+typedef struct {
+    tile_loop functions[FN_COUNT][LOOP_TYPES];
+    tile_loop casts[TL_FLOAT64 + 1][TL_FLOAT64 + 1]; /* from, to; some are missing */
+    /* Turns whole packs of uniform numbers into normal ones, in place: lanes j and j + 8 are a pair. */
+    void (*box_muller)(float *values, int64_t count, float mean, float deviation);
+} map_loop_table;
+
+typedef struct {
+    copy_loop copy[4];      /* for elements of 1, 2, 4 and 8 bytes */
+    copy_loop transpose[4]; /* likewise, where to->stride and from->row_stride are 1 */
+} copy_loop_table;
+
+ISA_TABLE(map_loop_table, map_loops)
+ISA_TABLE(copy_loop_table, copy_loops)
+
+static inline copy_loop copy_loop_for(int64_t bytes) { return copy_loops()->copy[__builtin_ctzll((uint64_t)bytes)]; }
+
+/* The dtype that a cast goes to first: its goal, if there is a loop for that. */
+static inline tl_dtype next_cast(const map_loop_table *loops, tl_dtype from, tl_dtype to) {
+    if (loops->casts[from][to]) return to;
+    return from == math_dtype(from) ? math_dtype(to) : math_dtype(from);
+}
+
+/* Casts a dense array of any length. */
+void cast_array(void *to, tl_dtype to_dtype, const void *from, tl_dtype from_dtype, int64_t count);
+
+/* Each function has its loop either in map_loops or here. These take one element at a time, and no more than `count`.
+ */
+extern const tile_loop scalar_loops[FN_COUNT][LOOP_TYPES];
+
+/* Which functions gain from vectors. The others call the C library or divide integers, and are compiled only once. */
+#define HAS_VECTOR_INT64(fn) \
+    (IS_COMPARISON(fn) || IS_CHOICE(fn) || (fn) == FN_add || (fn) == FN_sub || (fn) == FN_mul || (fn) == FN_bitwise_and)
+#define HAS_VECTOR_FLOAT64(fn)                                                                                       \
+    (IS_COMPARISON(fn) || IS_CHOICE(fn) || ((fn) >= FN_add && (fn) <= FN_div) || (fn) == FN_neg || (fn) == FN_abs || \
+     (fn) == FN_relu || (fn) == FN_where_positive || (fn) == FN_sqrt || (fn) == FN_rsqrt || (fn) == FN_fma ||        \
+     (fn) == FN_lerp)
+#define HAS_VECTOR_FLOAT32(fn)                                                                                   \
+    (HAS_VECTOR_FLOAT64(fn) || ((fn) >= FN_sign && (fn) <= FN_round) || (fn) == FN_copysign || (fn) == FN_exp || \
+     (fn) == FN_expm1 || (fn) == FN_log || (fn) == FN_log1p || (fn) == FN_sigmoid || (fn) == FN_tanh ||          \
+     (fn) == FN_erf || (fn) == FN_erfinv || (fn) == FN_sin || (fn) == FN_cos)
+#define IS_COMPARISON(fn) ((fn) == FN_eq || (fn) == FN_ne || (fn) == FN_lt || (fn) == FN_le)
+#define IS_CHOICE(fn) ((fn) == FN_where || (fn) == FN_maximum || (fn) == FN_minimum)
+
+#endif

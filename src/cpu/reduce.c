@@ -1,0 +1,246 @@
+/* Reduces. A run is cut into chunks, which threads share, and a chunk into blocks, which the front map writes to a
+ * buffer. Blocks are folded into their chunk's totals in order, and so are chunks. Both cuts depend on the matrix's
+ * shape alone, which is why the bits do. Neighbouring runs go through all this together, as a group. */
+#include "core/error.h"
+#include "core/integer.h"
+#include "core/threads.h"
+#include "cpu/cpu.h"
+#include "cpu/reduce_loops.h"
+#include "cpu/tile.h"
+
+enum {
+    BLOCK_VALUES = 4096, /* for all the runs of a group, unless that leaves a column fewer than BLOCK_ROWS */
+    BLOCK_ROWS = 8,      /* and no more than four times as many, for the accuracy of float32 */
+    ROW_BLOCK = 2048,    /* of one run, along rows */
+    GROUP_RUNS = 1024,   /* at most */
+    TASK_VALUES = 32768, /* at least, where there are that many */
+    CHUNK_ROWS = 128,    /* at least, so that the chunks' totals are small beside the values */
+    ENOUGH_TASKS = 128,
+};
+
+typedef struct {
+    const reduce_args *args;
+    const reduce_loop_table *loops;
+    tile_plan front, back;
+    int64_t runs, length;
+    int64_t group, block, chunk; /* runs in a group; values of a run in a block and in a chunk */
+    int64_t groups, chunks, groups_per_task;
+    int type[MAX_REDUCTIONS], tap[MAX_REDUCTIONS];
+    const char *in_place[MAX_REDUCTIONS]; /* the values, if they lie ready in a dense operand */
+    int tap_count;
+    bool needs_front;
+    size_t array_bytes, tap_bytes, thread_bytes; /* an array has a number for each run of a group */
+    char *threads;                               /* each thread's memory */
+    char *chunk_totals;                          /* for each group and chunk, if runs have several chunks */
+} reduce_job;
+
+typedef struct {
+    tile_machine *front, *back;
+    reduce_summary summary;
+    char *totals, *taps;
+} worker;
+
+static size_t totals_bytes(const reduce_job *job) { return 2 * job->array_bytes * job->args->reduction_count; }
+
+static reduce_totals totals_of(const reduce_job *job, char *totals, int number) {
+    char *first = totals + 2 * job->array_bytes * number;
+    return (reduce_totals){(scalar *)first, (scalar *)(first + job->array_bytes)};
+}
+
+static worker start_worker(const reduce_job *job, int thread) {
+    char *memory = job->threads + thread * job->thread_bytes;
+    char *arrays = memory + job->front.machine_bytes + job->back.machine_bytes;
+    size_t array = job->array_bytes;
+    return (worker){
+        .front = tile_start(&job->front, memory),
+        .back = tile_start(&job->back, memory + job->front.machine_bytes),
+        .summary = {arrays, arrays + array, arrays + 2 * array, (int64_t *)(arrays + 3 * array)},
+        .totals = arrays + 4 * array,
+        .taps = arrays + 4 * array + totals_bytes(job),
+    };
+}
+
+static int64_t value_bytes(int type) { return type == LOOP_FLOAT32 ? sizeof(float) : sizeof(double); }
+
+/* Runs the front over a rectangle of the matrix, whose rows follow each other in the taps. */
+static void run_front(const reduce_job *job, const worker *w, int64_t start, int64_t rows, int64_t columns) {
+    int64_t pitch = job->args->columns, pieces = columns == pitch ? 1 : rows;
+    for (int64_t piece = 0; piece < pieces; piece++) {
+        void *taps[MAX_REDUCTIONS];
+        for (int k = 0; k < job->args->reduction_count; k++)
+            if (job->tap[k] >= 0)
+                taps[job->tap[k]] = w->taps + k * job->tap_bytes + piece * columns * value_bytes(job->type[k]);
+        tile_run(w->front, start + piece * pitch, pieces == 1 ? rows * columns : columns, taps);
+    }
+}
+
+/* Points the block at its values in an operand. Loops read a little too far, so the operand's end is copied. */
+static void find_in_place(const reduce_job *job, int k, int64_t start, char *buffer, reduce_block *b) {
+    int64_t bytes = value_bytes(job->type[k]), pitch = job->args->columns;
+    int64_t rows = job->args->along_rows ? b->runs : b->length, columns = b->pitch;
+    const char *first = job->in_place[k] + start * bytes;
+    if (start + (rows - 1) * pitch + columns + PACK <= job->runs * job->length) {
+        b->values = first;
+        b->pitch = pitch;
+    } else {
+        strided_rows to = {buffer, columns, 1}, from = {(void *)first, pitch, 1};
+        copy_loop_for(bytes)(&to, &from, rows, columns);
+    }
+}
+
+/* Reduces values [at, at + b.length) of the runs from first_run on. `origin` is where their chunk began. */
+static void reduce_one_block(const reduce_job *job, const worker *w, reduce_block b, int64_t first_run, int64_t origin,
+                             char *totals) {
+    const reduce_args *args = job->args;
+    int64_t start = args->along_rows ? first_run * job->length + b.before : b.before * job->runs + first_run;
+    int64_t rows = args->along_rows ? b.runs : b.length, columns = args->along_rows ? b.length : b.runs;
+    if (job->needs_front) run_front(job, w, start, rows, columns);
+    for (int k = 0; k < args->reduction_count; k++) {
+        const reduce_type_loops *loops = &job->loops->of[job->type[k]];
+        reduce_op op = args->reductions[k].op;
+        char *buffer = w->taps + k * job->tap_bytes;
+        reduce_block values = {buffer, columns, b.runs, b.length, b.before};
+        if (job->in_place[k]) find_in_place(job, k, start, buffer, &values);
+        (args->along_rows ? loops->along : loops->down)(op, &values, &w->summary);
+        values.before -= origin;
+        reduce_totals own = totals_of(job, totals, k);
+        loops->fold(op, &values, &w->summary, &own);
+    }
+}
+
+static int64_t runs_in(const reduce_job *job, int64_t group) {
+    return min64(job->group, job->runs - group * job->group);
+}
+
+static void reduce_chunk(const reduce_job *job, const worker *w, int64_t group, int64_t chunk, char *totals) {
+    int64_t origin = chunk * job->chunk, end = min64(origin + job->chunk, job->length);
+    for (int64_t at = origin; at < end; at += job->block) {
+        reduce_block b = {.runs = runs_in(job, group), .length = min64(job->block, end - at), .before = at};
+        reduce_one_block(job, w, b, group * job->group, origin, totals);
+    }
+}
+
+static void run_back(const reduce_job *job, const worker *w, int64_t group, char *totals) {
+    void *taps[MAX_TAPS];
+    for (int i = 0; i < 2 * job->args->reduction_count; i++) taps[i] = totals + i * job->array_bytes;
+    tile_run(w->back, group * job->group, runs_in(job, group), taps);
+}
+
+static void whole_runs_task(void *context, int64_t task, int thread) {
+    const reduce_job *job = context;
+    worker w = start_worker(job, thread);
+    int64_t end = min64((task + 1) * job->groups_per_task, job->groups);
+    for (int64_t group = task * job->groups_per_task; group < end; group++) {
+        reduce_chunk(job, &w, group, 0, w.totals);
+        run_back(job, &w, group, w.totals);
+    }
+}
+
+static char *chunk_totals(const reduce_job *job, int64_t group, int64_t chunk) {
+    return job->chunk_totals + (group * job->chunks + chunk) * totals_bytes(job);
+}
+
+static void chunk_task(void *context, int64_t task, int thread) {
+    const reduce_job *job = context;
+    worker w = start_worker(job, thread);
+    int64_t group = task / job->chunks, chunk = task % job->chunks;
+    reduce_chunk(job, &w, group, chunk, chunk_totals(job, group, chunk));
+}
+
+/* A chunk's totals are a summary in the wide type, whose moments are about the mean itself. */
+static void join_task(void *context, int64_t group, int thread) {
+    const reduce_job *job = context;
+    worker w = start_worker(job, thread);
+    memset(w.summary.distances, 0, job->array_bytes);
+    for (int k = 0; k < job->args->reduction_count; k++) {
+        const reduce_type_loops *loops = &job->loops->of[job->type[k] == LOOP_INT64 ? LOOP_INT64 : LOOP_FLOAT64];
+        reduce_totals joined = totals_of(job, chunk_totals(job, group, 0), k);
+        for (int64_t chunk = 1; chunk < job->chunks; chunk++) {
+            reduce_totals next = totals_of(job, chunk_totals(job, group, chunk), k);
+            reduce_summary summary = {next.first, w.summary.distances, next.second, (int64_t *)next.second};
+            reduce_block counts = {.runs = runs_in(job, group), .before = chunk * job->chunk};
+            counts.length = min64(job->chunk, job->length - counts.before);
+            loops->fold(job->args->reductions[k].op, &counts, &summary, &joined);
+        }
+    }
+    run_back(job, &w, group, chunk_totals(job, group, 0));
+}
+
+static void cut_runs(reduce_job *job) {
+    const reduce_args *args = job->args;
+    job->runs = args->along_rows ? args->rows : args->columns;
+    job->length = args->along_rows ? args->columns : args->rows;
+    if (args->along_rows) {
+        job->block = min64(job->length, ROW_BLOCK);
+        job->group = min64(job->length > ROW_BLOCK ? 1 : min64(BLOCK_VALUES / job->block, GROUP_RUNS), job->runs);
+    } else {
+        job->group = min64(job->runs, GROUP_RUNS);
+        job->block = min64(job->length, min64(max64(BLOCK_VALUES / job->group, BLOCK_ROWS), 4 * BLOCK_ROWS));
+    }
+    job->groups = ceil_div(job->runs, job->group);
+    int64_t shortest =
+        args->along_rows ? max64(TASK_VALUES / job->group, job->block) : max64(TASK_VALUES / job->group, CHUNK_ROWS);
+    int64_t wanted = max64(min64(job->length / shortest, ENOUGH_TASKS / job->groups), 1);
+    job->chunk = round_up(ceil_div(job->length, wanted), job->block);
+    job->chunks = ceil_div(job->length, job->chunk);
+}
+
+/* The memory of a step that only loads a dense operand of a math dtype, which the front does not change; or NULL. */
+static const char *ready_values(const map_args *front, int number) {
+    const step *s = &front->code.steps[number];
+    while (s->fn == FN_copy && s->math == s->dtype && front->code.steps[s->arg[0]].dtype == s->dtype)
+        s = &front->code.steps[s->arg[0]];
+    if (s->fn != STEP_LOAD || s->dtype != math_dtype(s->dtype)) return NULL;
+    for (int i = 0; i < front->code.count; i++)
+        if (front->code.steps[i].fn == STEP_STORE && front->code.steps[i].arg[0] == s->arg[0]) return NULL;
+    tile_port port;
+    port_describe(&port, &front->operands[s->arg[0]], front->ndim, front->size);
+    return port.access == ACCESS_DENSE ? port.data : NULL;
+}
+
+static void compile_maps(reduce_job *job) {
+    const reduce_args *args = job->args;
+    uint8_t outputs[MAX_REDUCTIONS];
+    int64_t widest = sizeof(float);
+    job->tap_count = 0;
+    for (int k = 0; k < args->reduction_count; k++) {
+        uint8_t number = args->reductions[k].step;
+        job->type[k] = loop_type(math_dtype(args->front.code.steps[number].dtype));
+        job->in_place[k] = ready_values(&args->front, number);
+        job->tap[k] = job->in_place[k] ? -1 : job->tap_count;
+        if (!job->in_place[k]) outputs[job->tap_count++] = number;
+        widest = max64(widest, value_bytes(job->type[k]));
+    }
+    tile_compile(&job->front, &args->front, outputs, job->tap_count);
+    tile_compile(&job->back, &args->back, NULL, 0);
+    job->needs_front = job->front.op_count > 0;
+    job->array_bytes = (size_t)round_up(job->group, PACK) * sizeof(scalar);
+    job->tap_bytes = (size_t)((round_up(job->group * job->block, PACK) + PACK) * widest);
+    job->thread_bytes = job->front.machine_bytes + job->back.machine_bytes + 4 * job->array_bytes + totals_bytes(job) +
+                        args->reduction_count * job->tap_bytes;
+}
+
+tl_status cpu_reduce(tl_stream *stream, const reduce_args *args) {
+    (void)stream;
+    reduce_job job;
+    job.args = args;
+    job.loops = reduce_loops();
+    cut_runs(&job);
+    compile_maps(&job);
+    int64_t values = job.runs * job.length, tasks = job.groups * job.chunks;
+    int threads = tasks > 1 && values > TASK_VALUES ? tl_num_threads() : 1;
+    size_t own = threads * job.thread_bytes;
+    workspace space;
+    TRY(workspace_open(&space, own + (job.chunks > 1 ? tasks * totals_bytes(&job) : 0)));
+    job.threads = space.data;
+    job.chunk_totals = space.data + own;
+    if (job.chunks > 1) {
+        parallel_for(tasks, threads, chunk_task, &job);
+        parallel_for(job.groups, job.runs * job.chunks > TASK_VALUES / 4 ? threads : 1, join_task, &job);
+    } else {
+        job.groups_per_task = ceil_div(max64(TASK_VALUES, values / threads / 8), job.group * job.length);
+        parallel_for(ceil_div(job.groups, job.groups_per_task), threads, whole_runs_task, &job);
+    }
+    workspace_close(&space);
+    return TL_OK;
+}

@@ -1,0 +1,91 @@
+/* Scans, accumulated in double or int64. Neighbouring columns advance together, so memory is read in order. */
+#include <math.h>
+
+#include "core/integer.h"
+#include "core/threads.h"
+#include "cpu/cpu.h"
+#include "cpu/map_loops.h"
+
+enum { BATCH = 1024, STRIP = 512, TASK_VALUES = 16384 };
+
+typedef struct {
+    const scan_args *args;
+    int64_t strips; /* in each of the outer slices */
+    int64_t strips_per_task;
+} scan_job;
+
+static double log_add_exp(double a, double b) {
+    if (a == b) return a + M_LN2; /* infinities too */
+    return (a > b ? a : b) + log1p(exp(-fabs(a - b)));
+}
+
+static inline scalar accumulate(scan_op op, bool real, scalar total, scalar x) {
+    if (op == SCAN_LOGSUMEXP) return (scalar){.real = log_add_exp(total.real, x.real)};
+    if (real) return (scalar){.real = op == SCAN_SUM ? total.real + x.real : total.real * x.real};
+    uint64_t a = (uint64_t)total.integer, b = (uint64_t)x.integer;
+    return (scalar){.integer = (int64_t)(op == SCAN_SUM ? a + b : a * b)};
+}
+
+/* In the next two, the totals for values[i] are at i - width. */
+static void scan_totals(scan_op op, bool real, scalar *values, int64_t first, int64_t count, int64_t width) {
+    if (op == SCAN_SUM && real && width == 1) { /* the usual case, whose total stays in a register */
+        double total = values[first - 1].real;
+        for (int64_t i = first; i < count; i++) values[i].real = total += values[i].real;
+    } else {
+        for (int64_t i = first; i < count; i++) values[i] = accumulate(op, real, values[i - width], values[i]);
+    }
+}
+
+static bool takes_over(scan_op op, bool real, scalar extreme, scalar x) {
+    if (!real) return op == SCAN_MAX ? x.integer >= extreme.integer : x.integer <= extreme.integer;
+    return isnan(x.real) || (op == SCAN_MAX ? x.real >= extreme.real : x.real <= extreme.real);
+}
+
+static void scan_extremes(const scan_args *args, scalar *values, int64_t *positions, int64_t first_row, int64_t rows,
+                          int64_t width) {
+    bool real = is_floating(args->dtype);
+    for (int64_t row = first_row; row < first_row + rows; row++, values += width, positions += args->inner) {
+        for (int64_t i = 0; i < width; i++) {
+            bool fresh = row == 0 || takes_over(args->op, real, values[i - width], values[i]);
+            positions[i] = fresh ? row : positions[i - args->inner];
+            if (!fresh) values[i] = values[i - width];
+        }
+    }
+}
+
+/* Scans `width` columns from element `start` down. Several rows make a batch if they are adjacent. */
+static void scan_strip(const scan_args *args, int64_t start, int64_t width) {
+    scalar buffer[STRIP + BATCH], *values = buffer + STRIP;
+    bool real = is_floating(args->dtype);
+    tl_dtype wide = real ? TL_FLOAT64 : TL_INT64;
+    int64_t batch_rows = width == args->inner ? BATCH / width : 1, bytes = itemsize(args->dtype);
+    for (int64_t row = 0; row < args->length; row += batch_rows) {
+        int64_t rows = min64(batch_rows, args->length - row), count = rows * width, at = start + row * args->inner;
+        cast_array(values, wide, (const char *)args->in + at * bytes, args->dtype, count);
+        if (args->op == SCAN_MAX || args->op == SCAN_MIN)
+            scan_extremes(args, values, args->positions + at, row, rows, width);
+        else
+            scan_totals(args->op, real, values, row == 0 ? width : 0, count, width);
+        cast_array((char *)args->out + at * bytes, args->dtype, values, wide, count);
+        memcpy(values - width, values + count - width, width * sizeof(scalar));
+    }
+}
+
+static void scan_task(void *context, int64_t task, int thread) {
+    (void)thread;
+    const scan_job *job = context;
+    const scan_args *args = job->args;
+    int64_t end = min64((task + 1) * job->strips_per_task, args->outer * job->strips);
+    for (int64_t strip = task * job->strips_per_task; strip < end; strip++) {
+        int64_t slice = strip / job->strips, column = strip % job->strips * STRIP;
+        scan_strip(args, slice * args->length * args->inner + column, min64(STRIP, args->inner - column));
+    }
+}
+
+tl_status cpu_scan(tl_stream *stream, const scan_args *args) {
+    (void)stream;
+    scan_job job = {args, ceil_div(args->inner, STRIP),
+                    ceil_div(TASK_VALUES, args->length * min64(args->inner, STRIP))};
+    parallel_for(ceil_div(args->outer * job.strips, job.strips_per_task), tl_num_threads(), scan_task, &job);
+    return TL_OK;
+}

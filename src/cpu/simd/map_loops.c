@@ -1,0 +1,135 @@
+/* The loops of scalar.def's functions and of casts. A whole pack is computed at once and there is no scalar tail, so an
+ * element gets the same bits wherever it lies. Loops that the table leaves out are never compiled. */
+#include "cpu/map_loops.h"
+
+#include "cpu/float_math.h"
+
+#define NONE 0
+#define EACH_LANE(lane, count) _Pragma("omp simd") for (int lane = 0; lane < (count); lane++)
+#define LOOP(name, from, to, formula)                                                                                  \
+    static inline void name(int64_t count, void *out, const tile_array *x, const tile_array *y, const tile_array *z) { \
+        typedef from real;                                                                                             \
+        const real *as = x->data, *bs = y->data, *cs = z->data;                                                        \
+        const int64_t a_step = x->step, b_step = y->step, c_step = z->step;                                            \
+        for (int64_t i = 0; i < count; i += PACK, as += a_step, bs += b_step, cs += c_step) EACH_LANE(j, PACK) {       \
+                __attribute__((unused)) real a = as[j], b = bs[j], c = cs[j];                                          \
+                ((to *)out + i)[j] = (to)(formula);                                                                    \
+            }                                                                                                          \
+    }
+
+#define FN(name, arity, result, floating, integer) \
+    LOOP(name##_int64, int64_t, int64_t, integer)  \
+    LOOP(name##_float32, float, float, floating) LOOP(name##_float64, double, double, floating)
+#include "core/scalar.def"
+#undef FN
+
+/* Huge angles need the C library's long reduction, which is too slow to run for every lane. */
+static void sines(int64_t count, float *out, const tile_array *angles, uint32_t quarters) {
+    const float *from = angles->data;
+    for (int64_t i = 0; i < count; i += PACK, from += angles->step) {
+        float x[PACK];
+        int huge = 0;
+        memcpy(x, from, sizeof x);
+#pragma omp simd reduction(| : huge)
+        for (int j = 0; j < PACK; j++) {
+            out[i + j] = moderate_sine(x[j], quarters);
+            huge |= fabsf(x[j]) > MODERATE_ANGLE;
+        }
+        for (int j = 0; huge && j < PACK; j++)
+            if (fabsf(x[j]) > MODERATE_ANGLE) out[i + j] = quarters ? cosf(x[j]) : sinf(x[j]);
+    }
+}
+
+static void sine(int64_t count, void *out, const tile_array *a, const tile_array *b, const tile_array *c) {
+    (void)b, (void)c;
+    sines(count, out, a, 0);
+}
+
+static void cosine(int64_t count, void *out, const tile_array *a, const tile_array *b, const tile_array *c) {
+    (void)b, (void)c;
+    sines(count, out, a, 1);
+}
+
+LOOP(same_8, uint8_t, uint8_t, a)
+LOOP(same_16, uint16_t, uint16_t, a)
+LOOP(same_32, uint32_t, uint32_t, a)
+LOOP(same_64, uint64_t, uint64_t, a)
+LOOP(bool_to_f32, uint8_t, float, a != 0)
+LOOP(bool_to_i64, uint8_t, int64_t, a != 0)
+LOOP(u8_to_f32, uint8_t, float, a)
+LOOP(u8_to_i64, uint8_t, int64_t, a)
+LOOP(i8_to_i64, int8_t, int64_t, a)
+LOOP(i16_to_i64, int16_t, int64_t, a)
+LOOP(i32_to_i64, int32_t, int64_t, a)
+LOOP(i64_to_bool, int64_t, uint8_t, a != 0)
+LOOP(i64_to_8, int64_t, uint8_t, a)
+LOOP(i64_to_16, int64_t, uint16_t, a)
+LOOP(i64_to_32, int64_t, uint32_t, a)
+LOOP(i64_to_f32, int64_t, float, a)
+LOOP(i64_to_f64, int64_t, double, a)
+LOOP(f16_to_f32, uint16_t, float, float16_to_float(a))
+LOOP(bf16_to_f32, uint16_t, float, bfloat16_to_float(a))
+LOOP(f32_to_bool, float, uint8_t, a != 0)
+LOOP(f32_to_8, float, uint8_t, (int32_t)(fabsf(a) < 0x1p31F ? a : 0)) /* larger floats are multiples of 256 */
+LOOP(f32_to_i64, float, int64_t, fabsf(a) < 0x1p63F ? a : -0x1p63F)
+LOOP(f32_to_f16, float, uint16_t, float_to_float16(a))
+LOOP(f32_to_bf16, float, uint16_t, float_to_bfloat16(a))
+LOOP(f32_to_f64, float, double, a)
+LOOP(f64_to_bool, double, uint8_t, a != 0)
+LOOP(f64_to_i64, double, int64_t, fabs(a) < 0x1p63 ? a : -0x1p63)
+LOOP(f64_to_f32, double, float, a)
+
+static void box_muller(float *values, int64_t count, float mean, float deviation) {
+    const float rounder = 0x1.8p23F;
+    for (float *u = values; u < values + count; u += PACK) {
+        EACH_LANE(j, PACK / 2) {
+            float radius = sqrtf(-2 * moderate_log(1 - u[j], 0, 0));
+            float angle = (float)(2 * M_PI) * u[j + PACK / 2], shifted = 4 * u[j + PACK / 2] + rounder;
+            float k = shifted - rounder, r = mul_add(k, -0x1.5110b4p-22F, mul_add(k, -0x1.921fbp0F, angle));
+            u[j] = mul_add(radius * turned_sine(r, float_bits(shifted) + 1), deviation, mean);
+            u[j + PACK / 2] = mul_add(radius * turned_sine(r, float_bits(shifted)), deviation, mean);
+        }
+    }
+}
+
+#define FLOAT32_LOOP(fn, generated) ((fn) == FN_sin ? sine : (fn) == FN_cos ? cosine : (generated))
+#define FN(name, arity, result, floating, integer)                                   \
+    {HAS_VECTOR_INT64(FN_##name) ? name##_int64 : NULL,                              \
+     HAS_VECTOR_FLOAT32(FN_##name) ? FLOAT32_LOOP(FN_##name, name##_float32) : NULL, \
+     HAS_VECTOR_FLOAT64(FN_##name) ? name##_float64 : NULL},
+
+const map_loop_table ISA_NAME(map_loops) = {
+    .functions =
+        {
+#include "core/scalar.def"
+        },
+    .casts =
+        {
+            [TL_BOOL] = {[TL_BOOL] = same_8, [TL_INT64] = bool_to_i64, [TL_FLOAT32] = bool_to_f32},
+            [TL_UINT8] = {[TL_UINT8] = same_8, [TL_INT64] = u8_to_i64, [TL_FLOAT32] = u8_to_f32},
+            [TL_INT8] = {[TL_INT8] = same_8, [TL_INT64] = i8_to_i64},
+            [TL_INT16] = {[TL_INT16] = same_16, [TL_INT64] = i16_to_i64},
+            [TL_INT32] = {[TL_INT32] = same_32, [TL_INT64] = i32_to_i64},
+            [TL_INT64] = {[TL_BOOL] = i64_to_bool,
+                          [TL_UINT8] = i64_to_8,
+                          [TL_INT8] = i64_to_8,
+                          [TL_INT16] = i64_to_16,
+                          [TL_INT32] = i64_to_32,
+                          [TL_INT64] = same_64,
+                          [TL_FLOAT32] = i64_to_f32,
+                          [TL_FLOAT64] = i64_to_f64},
+            [TL_FLOAT16] = {[TL_FLOAT16] = same_16, [TL_FLOAT32] = f16_to_f32},
+            [TL_BFLOAT16] = {[TL_BFLOAT16] = same_16, [TL_FLOAT32] = bf16_to_f32},
+            [TL_FLOAT32] = {[TL_BOOL] = f32_to_bool,
+                            [TL_UINT8] = f32_to_8,
+                            [TL_INT8] = f32_to_8,
+                            [TL_INT64] = f32_to_i64,
+                            [TL_FLOAT16] = f32_to_f16,
+                            [TL_BFLOAT16] = f32_to_bf16,
+                            [TL_FLOAT32] = same_32,
+                            [TL_FLOAT64] = f32_to_f64},
+            [TL_FLOAT64] =
+                {[TL_BOOL] = f64_to_bool, [TL_INT64] = f64_to_i64, [TL_FLOAT32] = f64_to_f32, [TL_FLOAT64] = same_64},
+        },
+    .box_muller = box_muller,
+};

@@ -63,24 +63,22 @@ static inline double bernoulli_tail(double s, double x) {
     return sum;
 }
 
-/* The derivative of order n + 1 of lgamma: x is stepped up to where the asymptotic series holds. */
+/* The sum of (x + k)^-s over k = 0, 1, ..., for a positive x, which is stepped up to where the asymptotic series holds.
+ * For s = 1 the sum diverges, and this is what is left without the logarithm of the last term: minus digamma. */
+static inline double power_sum(double s, double x) {
+    double sum = 0;
+    for (int k = 0; k < 200 && x < 12 + s; k++) sum += pow(x++, -s);
+    return sum + pow(x, -s) * (0.5 + bernoulli_tail(s, x)) + (s == 1 ? -log(x) : pow(x, 1 - s) / (s - 1));
+}
+
+/* The derivative of order n + 1 of lgamma. */
 static inline double polygamma(double x, int n) {
-    const double pi = 3.14159265358979323846, zero = 0;
-    double s = n + 1, sum = 0;
-    if (n == 0 && x < 0) {
-        if (x == floor(x)) return zero / zero;
-        sum = pi / tan(pi * (x - rint(x))); /* the reflection formula */
-        x = 1 - x;
-    }
-    if (x < -1000) { /* the terms below -1000 are summed as an integral */
-        double skipped = floor(-x - 1000), near = -(x + skipped) + 0.5, far = -x + 0.5;
-        sum = (n % 2 ? 1 : -1) * (pow(near, 1 - s) - pow(far, 1 - s)) / n;
-        x = x - floor(x) - 1001 + (x == floor(x));
-    }
-    for (; x < 12 + n; x += 1) sum += pow(x, -s);
-    sum += pow(x, -s) * (0.5 + bernoulli_tail(s, x));
-    if (n == 0) return log(x) - sum;
-    return (n % 2 ? 1 : -1) * tgamma(s) * (sum + pow(x, 1 - s) / n);
+    double s = n + 1.0, sign = n % 2 ? 1 : -1, scale = sign * tgamma(s), fraction = x - floor(x);
+    if (x == 0 && n == 0) return -1 / x;
+    if (!(x <= 0)) return scale * power_sum(s, x);
+    if (fraction == 0) return n == 0 ? fraction / fraction : scale / fraction; /* a pole */
+    /* The negative terms are those from 1 - fraction up to 1 - x, mirrored. */
+    return scale * (power_sum(s, fraction) + sign * (power_sum(s, ceil(x) - x) - power_sum(s, 1 - x)));
 }
 
 #endif

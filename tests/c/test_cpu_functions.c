@@ -1,0 +1,136 @@
+/* The scalar functions, against the C library in double and against recorded values. */
+#include <float.h>
+
+#include "programs.h"
+
+static void apply(int fn, tl_dtype dtype, int64_t count, void *out, void *a, void *b) {
+    map_args map = {.ndim = 1, .size = {count}};
+    int x = add_load(&map, add_dense(&map, a, dtype)), y = b ? add_load(&map, add_dense(&map, b, dtype)) : 0;
+    add_store(&map, add_dense(&map, out, dtype), add_step(&map, fn, dtype, dtype, x, y, 0));
+    CHECK_OK(cpu_map(NULL, &map));
+}
+
+static double real_result(int fn, double a, double b) {
+    double out;
+    apply(fn, TL_FLOAT64, 1, &out, &a, &b);
+    return out;
+}
+
+static int64_t integer_result(int fn, int64_t a, int64_t b) {
+    int64_t out;
+    apply(fn, TL_INT64, 1, &out, &a, &b);
+    return out;
+}
+
+static double ulps_between(float got, double exact) {
+    float rounded = (float)exact;
+    if (!isfinite(rounded) || !isfinite(got) || exact == 0)
+        return float_bits(got) == float_bits(rounded) || (isnan(got) && isnan(rounded)) ? 0 : INFINITY;
+    return fabs(got - exact) / ldexp(1, ilogb(fmax(fabs(exact), FLT_MIN)) - 23);
+}
+
+/* Every magnitude, the range where the functions bend, and the edges. Then again, one place further along. */
+static void check_float32(int fn, double (*exact)(double), double most_ulps) {
+    enum { COUNT = 100003 };
+    static const float edges[] = {0,         1,       INFINITY, NAN,    FLT_MIN, 0x1p-149F, FLT_MAX,        88.72283F,
+                                  88.72284F, 103.97F, 104,      0.625F, 4,       10,        0x1.fffffep-1F, 0x1p20F};
+    static float in[COUNT], out[COUNT], moved[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        double reach = i % 3 == 1 ? 1.2 : i % 2 ? 6 : 110;
+        in[i] = i % 3 ? (float)random_real(-reach, reach) : float_from_bits((uint32_t)random_bits());
+        if (i < 2 * COUNT_OF(edges)) in[i] = i % 2 ? -edges[i / 2] : edges[i / 2];
+    }
+    apply(fn, TL_FLOAT32, COUNT, out, in, NULL);
+    apply(fn, TL_FLOAT32, COUNT - 1, moved + 1, in + 1, NULL);
+    for (int i = 0; i < COUNT; i++) {
+        bool steady = i == 0 || float_bits(moved[i]) == float_bits(out[i]) || (isnan(moved[i]) && isnan(out[i]));
+        double ulps = ulps_between(out[i], exact(in[i]));
+        if (ulps <= most_ulps && steady) continue;
+        CHECK_THAT(false, "%s(%.9g) is %.9g, off by %.2f ulp", scalar_fn_table[fn].name, in[i], out[i], ulps);
+        return;
+    }
+}
+
+static double sigmoid(double x) { return x < -88.722835 ? 0 : 1 / (1 + exp(-x)); } /* float32's exp overflows there */
+static double erfinv64(double x) { return real_result(FN_erfinv, x, 0); }
+
+static void test_erfinv_undoes_erf(void) {
+    for (int i = 0; i < 2000; i++) {
+        double small = ldexp(random_real(0.5, 1), (int)-random_int(0, 50));
+        CHECK_NEAR(erf(erfinv64(-small)), -small, 1e-15 * small);
+        CHECK_NEAR(erfc(erfinv64(1 - small)), 1 - (1 - small), 3e-14 * small);
+    }
+    CHECK(erfinv64(-1) == -INFINITY && isnan(erfinv64(1.5)));
+}
+
+/* The finite values were recorded from PyTorch, but for those of order 1, which are pi^2 / 2 plus a few terms. */
+static void test_polygamma(void) {
+    static const double cases[][3] = {
+        {0, 0.0, -INFINITY},
+        {0, -0.0, INFINITY},
+        {0, -1, NAN},
+        {0, -2.5, 1.1031566406452433},
+        {0, 1e-8, -100000000.57721564},
+        {0, 0.5, -1.9635100260214229},
+        {0, 30, 3.384438132685525},
+        {0, -3000.3, 10.289134871894294},
+        {0, INFINITY, INFINITY},
+        {0, -INFINITY, NAN},
+        {1, 0, INFINITY},
+        {1, 0.5, M_PI * M_PI / 2},
+        {1, -2.5, M_PI * M_PI / 2 + 4 + 4.0 / 9 + 4.0 / 25},
+        {1, INFINITY, 0},
+        {2, -1, -INFINITY},
+        {2, -2.3, 68.71379252927028},
+        {2, 30, -0.0011487652037285997},
+        {2, -3000.3, 68.83754360334333},
+        {3, -1, INFINITY},
+        {3, 0.1, 60004.512876790235},
+        {20, 0.5, -5.10216531273943e+24},
+        {20, 30, -4.786085204571764e-13},
+        {2, NAN, NAN},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++)
+        CHECK_NEAR(real_result(FN_polygamma, cases[i][1], cases[i][0]), cases[i][2], 1e-13 * fabs(cases[i][2]));
+}
+
+static void test_division_rounds_and_never_traps(void) {
+    static const int functions[] = {FN_floor_divide, FN_remainder, FN_trunc_divide, FN_fmod};
+    static const int cases[][6] = {{7, 2, 3, 1, 3, 1},
+                                   {-7, 2, -4, 1, -3, -1},
+                                   {7, -2, -4, -1, -3, 1},
+                                   {-7, -2, 3, -1, 3, -1},
+                                   {6, -3, -2, 0, -2, 0}};
+    for (int k = 0; k < COUNT_OF(functions); k++) {
+        for (int i = 0; i < COUNT_OF(cases); i++) {
+            CHECK(integer_result(functions[k], cases[i][0], cases[i][1]) == cases[i][2 + k]);
+            CHECK(real_result(functions[k], cases[i][0], cases[i][1]) == cases[i][2 + k]);
+        }
+        CHECK(integer_result(functions[k], 5, 0) == 0);
+        CHECK(integer_result(functions[k], INT64_MIN, -1) == (k % 2 ? 0 : INT64_MIN));
+    }
+    CHECK(real_result(FN_floor_divide, 1, 0.1) == 9 && real_result(FN_floor_divide, -1, INFINITY) == -1);
+    CHECK(integer_result(FN_pow, -3, 5) == -243 && integer_result(FN_gcd, -12, 18) == 6);
+    CHECK(integer_result(FN_left_shift, 1, 64) == 0 && integer_result(FN_right_shift, -8, 99) == -1);
+}
+
+int main(void) {
+    check_float32(FN_exp, exp, 1.5);
+    check_float32(FN_expm1, expm1, 2);
+    check_float32(FN_log, log, 1.5);
+    check_float32(FN_log1p, log1p, 1.5);
+    check_float32(FN_tanh, tanh, 2);
+    check_float32(FN_erf, erf, 2);
+    check_float32(FN_erfinv, erfinv64, 4);
+    check_float32(FN_sin, sin, 2);
+    check_float32(FN_cos, cos, 2);
+    check_float32(FN_sigmoid, sigmoid, 3);
+    check_float32(FN_sqrt, sqrt, 0.5);
+    check_float32(FN_round, rint, 0);
+    check_float32(FN_floor, floor, 0);
+    check_float32(FN_atan, atan, 2);
+    test_erfinv_undoes_erf();
+    test_polygamma();
+    test_division_rounds_and_never_traps();
+    return check_status();
+}

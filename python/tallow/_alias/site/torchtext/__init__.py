@@ -1,0 +1,5 @@
+"""Stands in for `tallow.text` until it is imported."""
+
+import _tallow_stub
+
+_tallow_stub.replace(__name__)

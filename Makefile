@@ -1,0 +1,128 @@
+# make run        builds Tallow and trains a small network; DATA=dir names the full Fashion-MNIST
+# make test       runs the C and Python tests
+# make lint       runs the formatters' checks, the linters and the type checker; make format mends what it can
+# make sanitize   runs the C tests under AddressSanitizer and UndefinedBehaviorSanitizer
+# make parity     compares with real PyTorch; PEER= names its Python, or else one is installed in build/peer
+# make clean      removes all that these made
+#
+# What they need from PyPI goes into .venv. PYTHON= names an interpreter that has it already: then nothing is
+# downloaded or installed. Either way the extension is built in build/ and the package is used where it lies.
+
+MAKEFLAGS += --no-print-directory --no-builtin-rules
+.DEFAULT_GOAL := build
+.NOTPARALLEL:
+.PHONY: build run test lint format sanitize parity clean prerequisites configure
+
+WERROR ?= OFF
+JOBS ?= $(shell nproc)
+# Layout and findings change from one release of these to the next; CI uses 14.
+CLANG_FORMAT ?= $(shell command -v clang-format-14 || echo clang-format)
+CLANG_TIDY ?= $(shell command -v clang-tidy-14 || echo clang-tidy)
+
+# $(call require,COMMAND,ADVICE) stops with one line of advice unless the command succeeds.
+require = $(if $(shell { $(1); } >/dev/null 2>&1 && echo yes),,$(error $(2)))
+RECENT := -c 'import sys; sys.exit(sys.version_info < (3, 11))'
+HAS_HEADERS := -c 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")'
+HAS_CMAKE := cmake --version | awk -F'[ .]' 'NR == 1 { ok = $$3 * 100 + $$4 >= 318 } END { exit !ok }'
+
+ifdef PYTHON
+  BASE_PYTHON := $(PYTHON)
+  PY := $(PYTHON)
+  needs =
+else
+  BASE_PYTHON := $(shell for name in python3 python3.14 python3.13 python3.12 python3.11 python; do \
+                   $$name $(RECENT) 2>/dev/null && break; done; echo $$name)
+  PY := $(CURDIR)/.venv/bin/python
+  needs = $(1:%=.venv/has-%)
+endif
+# pip puts cmake and ninja beside the interpreter. A relative PYTHON= is made absolute here, for CMake.
+PY_PATH := $(if $(PYTHON),$(shell $(PY) -c 'import sys; print(sys.executable)' 2>/dev/null),$(PY))
+WITH_TOOLS := PATH="$$(dirname "$(PY_PATH)"):$$PATH"
+IN_PLACE := PYTHONPATH="$(CURDIR)/python$${PYTHONPATH:+:$$PYTHONPATH}" "$(PY_PATH)"
+CONFIGURE := $(WITH_TOOLS) cmake -S . -G Ninja --log-level=WARNING -DTALLOW_WERROR=$(WERROR)
+C_FILES = $(shell find include src python/ext tests examples $(wildcard bench) -name '*.[ch]' -o -name '*.cu')
+
+prerequisites:
+	@$(call require,command -v $(firstword $(CC)),A C compiler is missing: install gcc or clang (Debian: build-essential))
+	@$(call require,$(BASE_PYTHON) $(RECENT),$(or $(PYTHON),python3) is missing or too old: install Python 3.11 or later)
+	@$(call require,$(BASE_PYTHON) $(HAS_HEADERS),Python.h is missing: install Python's headers (Debian: python3-dev))
+ifdef PYTHON
+	@$(call require,$(WITH_TOOLS) $(HAS_CMAKE),CMake 3.18 or later is missing: install cmake)
+	@$(call require,$(WITH_TOOLS) ninja --version,Ninja is missing: install ninja (Debian: ninja-build))
+	@$(call require,$(PY) -c 'import numpy$(COMMA) PIL$(COMMA) tqdm',$(PY) lacks a package: install numpy pillow tqdm)
+endif
+COMMA := ,
+
+# The environment
+
+PIP_INSTALL := -m pip install --quiet --disable-pip-version-check --no-compile
+
+.venv/has-python: | prerequisites
+	@$(call require,$(BASE_PYTHON) -c 'import ensurepip',Python's venv module is missing: install it (Debian: python3-venv))
+	$(BASE_PYTHON) -m venv .venv
+	@echo ../../../../python > "$$(echo .venv/lib/python*/site-packages)/tallow.pth"
+	@{ $(HAS_CMAKE); } 2>/dev/null || "$(PY)" $(PIP_INSTALL) cmake
+	@command -v ninja >/dev/null || "$(PY)" $(PIP_INSTALL) ninja
+	@touch $@
+
+# has-runtime stands for the dependencies in pyproject.toml, and has-NAME for those of the extra NAME.
+.venv/has-%: pyproject.toml .venv/has-python
+	@echo "Installing the $* dependencies in .venv"
+	@"$(PY)" -c 'import tomllib; p = tomllib.load(open("pyproject.toml", "rb"))["project"]; \
+	    print(*p["optional-dependencies"].get("$*", p["dependencies"]), sep="\n")' > $@.txt
+	@"$(PY)" $(PIP_INSTALL) -r $@.txt
+	@mv $@.txt $@
+
+# Building
+
+TESTS := OFF
+test lint: TESTS := ON
+
+configure: prerequisites $(call needs,runtime)
+	@$(CONFIGURE) -B build -DTALLOW_PYTHON=ON -DTALLOW_TESTS=$(TESTS) -DPython_EXECUTABLE="$(PY_PATH)" >/dev/null
+
+build: configure
+	@$(WITH_TOOLS) cmake --build build --parallel $(JOBS)
+	@$(WITH_TOOLS) cmake --install build --prefix "$(CURDIR)/python" >/dev/null
+
+run: build
+	@$(IN_PLACE) -m tallow run examples/fashion_mnist.py $(if $(DATA),--data "$(patsubst ~/%,$(HOME)/%,$(DATA))")
+
+# Checking
+
+test: build $(call needs,test)
+	@$(call require,"$(PY_PATH)" -c 'import pytest',$(PY) lacks a package: install pytest)
+	@cd build && $(WITH_TOOLS) ctest --output-on-failure --parallel $(JOBS)
+	@$(IN_PLACE) -m pytest -q
+
+# The build writes the stub that mypy reads, and the sources that clang-tidy includes.
+lint: build $(call needs,test dev)
+	@$(call require,$(CLANG_FORMAT) --version && $(CLANG_TIDY) --version,Install clang-format and clang-tidy)
+	"$(PY_PATH)" -m ruff check --quiet
+	"$(PY_PATH)" -m ruff format --check --quiet
+	"$(PY_PATH)" -m mypy
+	@echo clang-format && $(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
+	@echo clang-tidy && printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -n 4 -P $(JOBS) $(CLANG_TIDY) --quiet -p build
+
+format: $(call needs,dev)
+	"$(PY_PATH)" -m ruff check --quiet --fix-only
+	"$(PY_PATH)" -m ruff format --quiet
+	@$(CLANG_FORMAT) -i $(C_FILES)
+
+sanitize: prerequisites $(call needs,python)
+	@$(CONFIGURE) -B build/sanitize -DTALLOW_TESTS=ON -DTALLOW_SANITIZE=ON >/dev/null
+	@$(WITH_TOOLS) cmake --build build/sanitize --parallel $(JOBS)
+	@cd build/sanitize && $(WITH_TOOLS) ctest --output-on-failure --parallel $(JOBS)
+
+build/peer/has-torch:
+	@$(if $(PYTHON),$(error With PYTHON= nothing is installed: name a Python that has PyTorch with PEER=))
+	$(BASE_PYTHON) -m venv build/peer
+	build/peer/bin/python $(PIP_INSTALL) torch==2.13.0 torchvision==0.28.0
+	@touch $@
+
+parity: build $(call needs,test) $(if $(PEER),,build/peer/has-torch)
+	@$(IN_PLACE) tests/parity/run.py --peer "$(or $(PEER),$(CURDIR)/build/peer/bin/python)"
+
+clean:
+	rm -rf build dist .venv .mypy_cache .pytest_cache .ruff_cache python/tallow/*.so python/tallow/_C.pyi
+	find . -name __pycache__ -prune -exec rm -rf {} +

@@ -17,7 +17,9 @@ static uint32_t twist(uint32_t word, uint32_t next, uint32_t far) {
 /* Three stretches, so that no index wraps inside a loop and the loops vectorise. */
 static void renew(uint32_t *words) {
     enum { LAST = TWISTER_WORDS - 1, TURN = TWISTER_WORDS - TWISTER_SHIFT };
+#pragma omp simd
     for (int i = 0; i < TURN; i++) words[i] = twist(words[i], words[i + 1], words[i + TWISTER_SHIFT]);
+#pragma omp simd safelen(16)
     for (int i = TURN; i < LAST; i++) words[i] = twist(words[i], words[i + 1], words[i - TURN]);
     words[LAST] = twist(words[LAST], words[0], words[LAST - TURN]);
 }
@@ -37,6 +39,7 @@ void generator_words(generator_state *state, uint32_t *restrict out, int64_t cou
         }
         int64_t left = TWISTER_WORDS - state->next, run = count < left ? count : left;
         const uint32_t *words = state->words + state->next;
+#pragma omp simd
         for (int64_t i = 0; i < run; i++) out[i] = temper(words[i]);
         state->next += (uint32_t)run;
         out += run;

@@ -1,7 +1,7 @@
 /* The m_ functions of scalar.def on the CPU.
  *
- * The common float32 ones are written here without branches or calls, so that a loop over them vectorises. They are
- * within about 2 ulp. Their polynomials are minimax fits over the ranges given, lowest power first. */
+ * The common ones are written here without branches or calls, so that a loop over them vectorises. They are
+ * within about 2 ulp. The float32 polynomials are minimax fits over the ranges given, lowest power first. */
 #ifndef TALLOW_CPU_FLOAT_MATH_H
 #define TALLOW_CPU_FLOAT_MATH_H
 
@@ -10,13 +10,12 @@
 #include "core/dtype.h"
 #include "core/error.h"
 #include "core/scalar_math.h"
-
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#include "cpu/map_loops.h"
 
 #if defined(ISA_AVX2) || defined(ISA_AVX512) || defined(ISA_NEON)
-ALWAYS_INLINE float mul_add(float a, float b, float c) { return fmaf(a, b, c); }
+#define mul_add(a, b, c) _Generic((a) * (b), float : fmaf, default : fma)(a, b, c)
 #else
-ALWAYS_INLINE float mul_add(float a, float b, float c) { return a * b + c; }
+#define mul_add(a, b, c) ((a) * (b) + (c))
 #endif
 
 ALWAYS_INLINE float horner(float x, const float *coefficients, int count) {
@@ -26,7 +25,15 @@ ALWAYS_INLINE float horner(float x, const float *coefficients, int count) {
     return sum;
 }
 
-#define POLYNOMIAL(x, coefficients) horner(x, coefficients, COUNT_OF(coefficients))
+ALWAYS_INLINE double horner_double(double x, const double *coefficients, int count) {
+    double sum = coefficients[count - 1];
+#pragma GCC unroll 16
+    for (int i = count - 2; i >= 0; i--) sum = mul_add(sum, x, coefficients[i]);
+    return sum;
+}
+
+#define POLYNOMIAL(x, coefficients) \
+    _Generic((x), float : horner, default : horner_double)(x, coefficients, COUNT_OF(coefficients))
 
 /* log 2 in two parts. The first is short, so that its product with an exponent is exact. */
 static const float LN2_HIGH = 0x1.62e4p-1F, LN2_LOW = 0x1.7f7d1cp-20F;
@@ -141,6 +148,56 @@ ALWAYS_INLINE float moderate_sine(float x, uint32_t quarters) {
     return turned_sine((float)r, float_bits(shifted) + quarters);
 }
 
+/* The next two follow their float32 namesakes, with Taylor series. */
+static const double WIDE_LN2_HIGH = 0x1.62e42feep-1, WIDE_LN2_LOW = 0x1.a39ef35793c76p-33;
+
+ALWAYS_INLINE uint64_t double_bits(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+ALWAYS_INLINE double double_from_bits(uint64_t bits) {
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+ALWAYS_INLINE double exp_double(double x) {
+    static const double series[] = {1.0 / 2,       1.0 / 6,        1.0 / 24,        1.0 / 120,
+                                    1.0 / 720,     1.0 / 5040,     1.0 / 40320,     1.0 / 362880,
+                                    1.0 / 3628800, 1.0 / 39916800, 1.0 / 479001600, 1.0 / 6227020800};
+    const double rounder = 0x1.8p52 + 2046; /* with the biases of both factors' exponents */
+    double bounded = x < -746 ? 0 : x > 710 ? 710 : x;
+    double shifted = mul_add(bounded, M_LOG2E, rounder), k = shifted - rounder;
+    double r = mul_add(k, -WIDE_LN2_LOW, mul_add(k, -WIDE_LN2_HIGH, bounded));
+    uint64_t both = double_bits(shifted), half = both >> 1;
+    double scale = x < -746 ? 0 : double_from_bits(half << 52);
+    return (1 + mul_add(POLYNOMIAL(r, series), r * r, r)) * scale * double_from_bits((both - half) << 52);
+}
+
+/* log(1 + f) is 2 atanh(s) for s = f / (2 + f), and 2 s is f - s f. */
+ALWAYS_INLINE double log_double(double x) {
+    static const double series[] = {2.0 / 3,  2.0 / 5,  2.0 / 7,  2.0 / 9,  2.0 / 11,
+                                    2.0 / 13, 2.0 / 15, 2.0 / 17, 2.0 / 19, 2.0 / 21};
+    uint64_t bits = double_bits(x < 0x1p-1022 ? x * 0x1p52 : x);
+    uint64_t biased = (bits + double_bits(1) - double_bits(M_SQRT1_2)) >> 52;
+    double f = double_from_bits(bits + double_bits(1) - (biased << 52)) - 1, s = f / (2 + f);
+    double k = double_from_bits(double_bits(0x1p52) | biased) - (x < 0x1p-1022 ? 0x1p52 + 1075 : 0x1p52 + 1023);
+    double rest = mul_add(s, mul_add(POLYNOMIAL(s * s, series), s * s, -f), k * WIDE_LN2_LOW);
+    double special = x == 0 ? -INFINITY : NAN;
+    return x == INFINITY ? x : x > 0 ? mul_add(k, WIDE_LN2_HIGH, f + rest) : special;
+}
+
+/* The spare digits of a double make exact powers come out exact. */
+ALWAYS_INLINE float pow_float(float x, float y) {
+    float size = (float)exp_double(y * log_double(fabsf(x)));
+    size = (fabsf(x) == 1) | (y == 0) ? 1 : size;
+    float for_whole = truncf(y / 2) * 2 == y ? size : copysignf(size, x);
+    float for_fraction = (x < 0) & (x != -INFINITY) ? NAN : size;
+    return truncf(y) == y ? for_whole : for_fraction;
+}
+
 /* A first guess that is good to 1%, then Halley's method. */
 static inline double erfinv_double(double x) {
     double size = fabs(x);
@@ -160,14 +217,15 @@ static inline double m_lgamma(double x) {
     return lgamma_r(x, &sign);
 }
 
+#define OWN(name, x) _Generic((x), float : name##_float, default : name##_double)(x)
 #define OWN_FLOAT(name, x) _Generic((x), float : name##_float, default : name)(x)
-#define m_exp(x) OWN_FLOAT(exp, x)
+#define m_exp(x) OWN(exp, x)
 #define m_expm1(x) OWN_FLOAT(expm1, x)
-#define m_log(x) OWN_FLOAT(log, x)
+#define m_log(x) OWN(log, x)
 #define m_log1p(x) OWN_FLOAT(log1p, x)
 #define m_tanh(x) OWN_FLOAT(tanh, x)
 #define m_erf(x) OWN_FLOAT(erf, x)
-#define m_erfinv(x) _Generic((x), float : erfinv_float, default : erfinv_double)(x)
+#define m_erfinv(x) OWN(erfinv, x)
 
 #define LIBRARY(name, x) _Generic((x), float : name##f, default : name)
 #define m_fabs(x) LIBRARY(fabs, x)(x)
@@ -193,7 +251,7 @@ static inline double m_lgamma(double x) {
 #define m_erfc(x) LIBRARY(erfc, x)(x)
 #define m_copysign(x, y) LIBRARY(copysign, x)(x, y)
 #define m_fmod(x, y) LIBRARY(fmod, x)(x, y)
-#define m_pow(x, y) LIBRARY(pow, x)(x, y)
+#define m_pow(x, y) _Generic((x), float : pow_float, default : pow)(x, y)
 #define m_atan2(x, y) LIBRARY(atan2, x)(x, y)
 #define m_hypot(x, y) LIBRARY(hypot, x)(x, y)
 #define m_fma(x, y, z) LIBRARY(fma, x)(x, y, z)

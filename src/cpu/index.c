@@ -20,16 +20,23 @@ typedef struct {
     int owners;            /* the threads among which a scatter divides the table's rows */
 } index_job;
 
+static const int64_t *read_indices(const tile_port *port, int64_t start, int64_t count, int64_t *buffer) {
+    if (port->access == ACCESS_DENSE) return (const int64_t *)port->data + start;
+    port_read(port, start, count, buffer);
+    return buffer;
+}
+
 static tl_status check_indices(const index_args *args, int number) {
     const operand *values = &args->indices[number].values;
-    int64_t size[TL_MAX_DIMS], batch[BATCH];
+    int64_t size[TL_MAX_DIMS], buffer[BATCH];
     for (int d = 0; d < args->ndim; d++) size[d] = values->stride[d] ? args->size[d] : 1;
     tile_port port;
     port_describe(&port, values, args->ndim, size);
     int64_t total = product(size, args->ndim), bound = args->indices[number].bound, lowest = args->wrap ? -bound : 0;
     for (int64_t start = 0; start < total; start += BATCH) {
         int64_t count = min64(BATCH, total - start);
-        port_read(&port, start, count, batch);
+        const int64_t *batch = read_indices(&port, start, count, buffer);
+        if (copy_loops()->all_within(batch, count, lowest, bound)) continue;
         for (int64_t i = 0; i < count; i++)
             if (batch[i] < lowest || batch[i] >= bound)
                 return tl_fail(args->bad_index,
@@ -75,13 +82,13 @@ typedef struct {
 } row_batch;
 
 static void locate(const index_job *job, int64_t start, int64_t end, row_batch *rows) {
-    int64_t count = rows->count = min64(BATCH, end - start), index[BATCH];
+    int64_t count = rows->count = min64(BATCH, end - start), buffer[BATCH];
     port_offsets(&job->dense, start, count, rows->dense);
     port_offsets(&job->table, start, count, rows->table);
     for (int k = 0; k < job->args->index_count; k++) {
         int64_t bound = job->args->indices[k].bound, stride = job->args->indices[k].table_stride;
-        port_read(&job->indices[k], start, count, index);
-        for (int64_t i = 0; i < count; i++) rows->table[i] += (index[i] < 0 ? index[i] + bound : index[i]) * stride;
+        copy_loops()->add_indices(rows->table, read_indices(&job->indices[k], start, count, buffer), count, bound,
+                                  stride);
     }
 }
 
@@ -177,6 +184,11 @@ static int64_t add_packs(const index_job *job, char *to, char *from) {
 }
 
 static void combine_rows(const index_job *job, const row_batch *rows) {
+    if (job->length == 1 && job->args->op == SCATTER_ADD && job->args->table.dtype == TL_FLOAT32) {
+        float *table = (float *)job->table.data, *dense = (float *)job->dense.data;
+        for (int64_t r = 0; r < rows->count; r++) table[rows->table[r]] += dense[rows->dense[r]];
+        return;
+    }
     for (int64_t r = 0; r < rows->count; r++) {
         char *to = job->table.data + rows->table[r] * job->bytes, *from = job->dense.data + rows->dense[r] * job->bytes;
         for (int64_t i = add_packs(job, to, from); i < job->length; i++)

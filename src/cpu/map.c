@@ -6,7 +6,7 @@
 #include "cpu/tile.h"
 
 /* A task is worth handing to another thread from this many elements times simple loops. */
-enum { TASK_COST = 64 << 10, TASKS_PER_THREAD = 8 };
+enum { TASK_COST = 64 << 10, TASKS_PER_THREAD = 8, REORDER_FROM = 1 << 14 };
 
 /* The elements of one task, in multiples of `unit`. */
 static int64_t task_length(int64_t count, int64_t cost, int64_t unit, int threads) {
@@ -23,7 +23,7 @@ static void map_task(void *context, int64_t task, int thread) {
     const map_job *job = context;
     int64_t start = task * job->task_length;
     tile_machine *machine = tile_start(&job->plan, job->machines + thread * job->plan.machine_bytes);
-    tile_run(machine, start, min64(job->task_length, job->count - start), NULL);
+    tile_run(machine, start, min64(job->task_length, job->count - start), start + job->task_length, NULL);
 }
 
 static tl_status run_program(const map_args *args, int64_t count) {
@@ -136,6 +136,44 @@ static bool is_copy(const program *code) {
     return true;
 }
 
+static bool has_step(const program *code, scalar_fn fn, int number) {
+    for (int i = 0; i < code->count; i++)
+        if (code->steps[i].fn == fn && code->steps[i].arg[0] == number) return true;
+    return false;
+}
+
+/* Whether tiles would take one element from each cache line of an operand, and come back later for the others. */
+static bool is_transposed(const map_args *args, int number) {
+    const operand *of = &args->operands[number];
+    int inner = args->ndim - 1, across = dense_dimension(args, of);
+    for (int d = 0; d < args->ndim; d++)
+        if (of->stride[d] == 0) return false;
+    return across >= 0 && across != inner && args->size[across] >= PACK && args->size[inner] >= PACK &&
+           !has_step(&args->code, STEP_INDEX, number);
+}
+
+/* Runs the map on dense stand-ins for those operands. */
+static tl_status run_reordered(const map_args *args, int64_t count) {
+    map_args dense = *args;
+    block memory[MAX_OPERANDS] = {{0}};
+    tl_status status = TL_OK;
+    for (int k = 0; status == TL_OK && k < args->operand_count; k++) {
+        if (!is_transposed(args, k)) continue;
+        operand *stand_in = &dense.operands[k];
+        status = cpu_allocate(NULL, count * itemsize(stand_in->dtype), &memory[k]);
+        stand_in->data = memory[k].data;
+        for (int d = 0; d < args->ndim; d++) stand_in->stride[d] = product(args->size + d + 1, args->ndim - d - 1);
+        if (status == TL_OK && has_step(&args->code, STEP_LOAD, k)) copy_transposed(args, stand_in, &args->operands[k]);
+    }
+    if (status == TL_OK) status = run_program(&dense, count);
+    for (int k = 0; k < args->operand_count; k++) {
+        if (status == TL_OK && memory[k].data && has_step(&args->code, STEP_STORE, k))
+            copy_transposed(args, &args->operands[k], &dense.operands[k]);
+        cpu_release(memory[k]);
+    }
+    return status;
+}
+
 tl_status cpu_map(tl_stream *stream, const map_args *args) {
     (void)stream;
     int64_t count = product(args->size, args->ndim);
@@ -144,5 +182,7 @@ tl_status cpu_map(tl_stream *stream, const map_args *args) {
         const operand *to = &args->operands[args->code.steps[args->code.count - 1].arg[0]];
         if ((args->ndim > 1 && copy_transposed(args, to, from)) || copy_directly(args, to, from, count)) return TL_OK;
     }
+    for (int k = 0; count >= REORDER_FROM && k < args->operand_count; k++)
+        if (is_transposed(args, k)) return run_reordered(args, count);
     return run_program(args, count);
 }

@@ -5,6 +5,8 @@
 #include "core/program.h"
 #include "cpu/isa.h"
 
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
 /* Loops handle whole packs of elements, so they may read and write up to the end of the last one. */
 enum { PACK = 16 };
 
@@ -43,6 +45,10 @@ typedef struct {
 typedef struct {
     copy_loop copy[4];      /* for elements of 1, 2, 4 and 8 bytes */
     copy_loop transpose[4]; /* likewise, where to->stride and from->row_stride are 1 */
+    void (*ramp)(int64_t *to, int64_t first, int64_t stride, int64_t count);
+    bool (*all_within)(const int64_t *indices, int64_t count, int64_t lowest, int64_t bound);
+    /* Adds each index times `stride` to its offset. A negative index counts back from `bound`. */
+    void (*add_indices)(int64_t *offsets, const int64_t *indices, int64_t count, int64_t bound, int64_t stride);
 } copy_loop_table;
 
 ISA_TABLE(map_loop_table, map_loops)
@@ -59,6 +65,12 @@ static inline tl_dtype next_cast(const map_loop_table *loops, tl_dtype from, tl_
 /* Casts a dense array of any length. */
 void cast_array(void *to, tl_dtype to_dtype, const void *from, tl_dtype from_dtype, int64_t count);
 
+/* Asks for the cache line at an address that need not be valid. */
+ALWAYS_INLINE void prefetch(const void *base, int64_t bytes) {
+    __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)bytes)); // NOLINT(performance-no-int-to-ptr)
+    __asm__ volatile(""); /* or GCC drops a function that does nothing else */
+}
+
 /* Each function has its loop either in map_loops or here. These take one element at a time, and no more than `count`.
  */
 extern const tile_loop scalar_loops[FN_COUNT][LOOP_TYPES];
@@ -69,11 +81,11 @@ extern const tile_loop scalar_loops[FN_COUNT][LOOP_TYPES];
 #define HAS_VECTOR_FLOAT64(fn)                                                                                       \
     (IS_COMPARISON(fn) || IS_CHOICE(fn) || ((fn) >= FN_add && (fn) <= FN_div) || (fn) == FN_neg || (fn) == FN_abs || \
      (fn) == FN_relu || (fn) == FN_where_positive || (fn) == FN_sqrt || (fn) == FN_rsqrt || (fn) == FN_fma ||        \
-     (fn) == FN_lerp)
+     (fn) == FN_lerp || (fn) == FN_exp || (fn) == FN_log || (fn) == FN_sigmoid)
 #define HAS_VECTOR_FLOAT32(fn)                                                                                   \
-    (HAS_VECTOR_FLOAT64(fn) || ((fn) >= FN_sign && (fn) <= FN_round) || (fn) == FN_copysign || (fn) == FN_exp || \
-     (fn) == FN_expm1 || (fn) == FN_log || (fn) == FN_log1p || (fn) == FN_sigmoid || (fn) == FN_tanh ||          \
-     (fn) == FN_erf || (fn) == FN_erfinv || (fn) == FN_sin || (fn) == FN_cos)
+    (HAS_VECTOR_FLOAT64(fn) || ((fn) >= FN_sign && (fn) <= FN_round) || (fn) == FN_copysign || (fn) == FN_pow || \
+     (fn) == FN_expm1 || (fn) == FN_log1p || (fn) == FN_tanh || (fn) == FN_erf || (fn) == FN_erfinv ||           \
+     (fn) == FN_sin || (fn) == FN_cos)
 #define IS_COMPARISON(fn) ((fn) == FN_eq || (fn) == FN_ne || (fn) == FN_lt || (fn) == FN_le)
 #define IS_CHOICE(fn) ((fn) == FN_where || (fn) == FN_maximum || (fn) == FN_minimum)
 

@@ -14,8 +14,9 @@ enum {
     ROW_BLOCK = 2048,    /* of one run, along rows */
     GROUP_RUNS = 1024,   /* at most */
     TASK_VALUES = 32768, /* at least, where there are that many */
-    CHUNK_ROWS = 128,    /* at least, so that the chunks' totals are small beside the values */
+    CHUNK_ROWS = 64,     /* at least, so that the chunks' totals are small beside the values */
     ENOUGH_TASKS = 128,
+    ROW_PREFETCH = 4096, /* bytes */
 };
 
 typedef struct {
@@ -26,7 +27,7 @@ typedef struct {
     int64_t group, block, chunk; /* runs in a group; values of a run in a block and in a chunk */
     int64_t groups, chunks, groups_per_task;
     int type[MAX_REDUCTIONS], tap[MAX_REDUCTIONS];
-    const char *in_place[MAX_REDUCTIONS]; /* the values, if they lie ready in a dense operand */
+    const char *in_place[MAX_REDUCTIONS]; /* the values, if the front leaves them in a dense operand */
     int tap_count;
     bool needs_front;
     size_t array_bytes, tap_bytes, thread_bytes; /* an array has a number for each run of a group */
@@ -64,13 +65,13 @@ static int64_t value_bytes(int type) { return type == LOOP_FLOAT32 ? sizeof(floa
 
 /* Runs the front over a rectangle of the matrix, whose rows follow each other in the taps. */
 static void run_front(const reduce_job *job, const worker *w, int64_t start, int64_t rows, int64_t columns) {
-    int64_t pitch = job->args->columns, pieces = columns == pitch ? 1 : rows;
-    for (int64_t piece = 0; piece < pieces; piece++) {
+    int64_t pitch = job->args->columns, pieces = columns == pitch ? 1 : rows, count = rows * columns / pieces;
+    for (int64_t piece = 0; piece < pieces; piece++, start += pitch) {
         void *taps[MAX_REDUCTIONS];
         for (int k = 0; k < job->args->reduction_count; k++)
             if (job->tap[k] >= 0)
                 taps[job->tap[k]] = w->taps + k * job->tap_bytes + piece * columns * value_bytes(job->type[k]);
-        tile_run(w->front, start + piece * pitch, pieces == 1 ? rows * columns : columns, taps);
+        tile_run(w->front, start, count, pieces == 1 ? start + count : start + pitch, taps);
     }
 }
 
@@ -82,6 +83,7 @@ static void find_in_place(const reduce_job *job, int k, int64_t start, char *buf
     if (start + (rows - 1) * pitch + columns + PACK <= job->runs * job->length) {
         b->values = first;
         b->pitch = pitch;
+        if (!job->needs_front) b->ahead = job->args->along_rows ? ROW_PREFETCH : rows * pitch * bytes;
     } else {
         strided_rows to = {buffer, columns, 1}, from = {(void *)first, pitch, 1};
         copy_loop_for(bytes)(&to, &from, rows, columns);
@@ -99,7 +101,7 @@ static void reduce_one_block(const reduce_job *job, const worker *w, reduce_bloc
         const reduce_type_loops *loops = &job->loops->of[job->type[k]];
         reduce_op op = args->reductions[k].op;
         char *buffer = w->taps + k * job->tap_bytes;
-        reduce_block values = {buffer, columns, b.runs, b.length, b.before};
+        reduce_block values = {buffer, columns, b.runs, b.length, b.before, 0};
         if (job->in_place[k]) find_in_place(job, k, start, buffer, &values);
         (args->along_rows ? loops->along : loops->down)(op, &values, &w->summary);
         values.before -= origin;
@@ -123,7 +125,7 @@ static void reduce_chunk(const reduce_job *job, const worker *w, int64_t group, 
 static void run_back(const reduce_job *job, const worker *w, int64_t group, char *totals) {
     void *taps[MAX_TAPS];
     for (int i = 0; i < 2 * job->args->reduction_count; i++) taps[i] = totals + i * job->array_bytes;
-    tile_run(w->back, group * job->group, runs_in(job, group), taps);
+    tile_run(w->back, group * job->group, runs_in(job, group), (group + 1) * job->group, taps);
 }
 
 static void whole_runs_task(void *context, int64_t task, int thread) {
@@ -181,20 +183,31 @@ static void cut_runs(reduce_job *job) {
     int64_t shortest =
         args->along_rows ? max64(TASK_VALUES / job->group, job->block) : max64(TASK_VALUES / job->group, CHUNK_ROWS);
     int64_t wanted = max64(min64(job->length / shortest, ENOUGH_TASKS / job->groups), 1);
+    wanted = (int64_t)1 << (63 - __builtin_clzll((uint64_t)wanted)); /* a power of two shares out evenly */
     job->chunk = round_up(ceil_div(job->length, wanted), job->block);
     job->chunks = ceil_div(job->length, job->chunk);
 }
 
-/* The memory of a step that only loads a dense operand of a math dtype, which the front does not change; or NULL. */
+/* The operand that holds a step's values once the front has run, or -1. */
+static int operand_holding(const program *code, int number) {
+    const step *s = &code->steps[number];
+    int holder = s->fn == STEP_LOAD ? s->arg[0] : -1;
+    for (const step *store = code->steps; store < code->steps + code->count; store++) {
+        if (store->fn != STEP_STORE) continue;
+        if (store->arg[1] == number) return store->arg[0];
+        if (store->arg[0] == holder) holder = -1;
+    }
+    bool same = s->fn == FN_copy && s->math == s->dtype && code->steps[s->arg[0]].dtype == s->dtype;
+    return same ? operand_holding(code, s->arg[0]) : holder;
+}
+
+/* The same operand's memory, if the loops can read it as it is; or NULL. */
 static const char *ready_values(const map_args *front, int number) {
-    const step *s = &front->code.steps[number];
-    while (s->fn == FN_copy && s->math == s->dtype && front->code.steps[s->arg[0]].dtype == s->dtype)
-        s = &front->code.steps[s->arg[0]];
-    if (s->fn != STEP_LOAD || s->dtype != math_dtype(s->dtype)) return NULL;
-    for (int i = 0; i < front->code.count; i++)
-        if (front->code.steps[i].fn == STEP_STORE && front->code.steps[i].arg[0] == s->arg[0]) return NULL;
+    tl_dtype dtype = front->code.steps[number].dtype;
+    int holder = operand_holding(&front->code, number);
+    if (holder < 0 || dtype != math_dtype(dtype)) return NULL;
     tile_port port;
-    port_describe(&port, &front->operands[s->arg[0]], front->ndim, front->size);
+    port_describe(&port, &front->operands[holder], front->ndim, front->size);
     return port.access == ACCESS_DENSE ? port.data : NULL;
 }
 

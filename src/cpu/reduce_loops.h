@@ -10,6 +10,7 @@ typedef struct {
     const void *values;
     int64_t pitch; /* of a row, in elements */
     int64_t runs, length, before;
+    int64_t ahead; /* the distance in bytes to values that are worth asking memory for */
 } reduce_block;
 
 /* What a block gives for each run. The arrays have the math dtype, and room for whole packs. Moments are a value near

@@ -53,20 +53,24 @@ static void scan_extremes(const scan_args *args, scalar *values, int64_t *positi
     }
 }
 
-/* Scans `width` columns from element `start` down. Several rows make a batch if they are adjacent. */
-static void scan_strip(const scan_args *args, int64_t start, int64_t width) {
+static void scan_rows(const scan_args *args, scalar *values, int64_t at, int64_t first_row, int64_t rows,
+                      int64_t width) {
+    if (args->op == SCAN_MAX || args->op == SCAN_MIN)
+        scan_extremes(args, values, args->positions + at, first_row, rows, width);
+    else
+        scan_totals(args->op, is_floating(args->dtype), values, first_row == 0 ? width : 0, rows * width, width);
+}
+
+/* Scans `width` columns from element `start` down, in batches of adjacent rows. Several slices must fit one batch. */
+static void scan_strip(const scan_args *args, int64_t start, int64_t width, int64_t slices) {
     scalar buffer[STRIP + BATCH], *values = buffer + STRIP;
-    bool real = is_floating(args->dtype);
-    tl_dtype wide = real ? TL_FLOAT64 : TL_INT64;
+    tl_dtype wide = is_floating(args->dtype) ? TL_FLOAT64 : TL_INT64;
     int64_t batch_rows = width == args->inner ? BATCH / width : 1, bytes = itemsize(args->dtype);
     for (int64_t row = 0; row < args->length; row += batch_rows) {
         int64_t rows = min64(batch_rows, args->length - row), count = rows * width, at = start + row * args->inner;
-        cast_array(values, wide, (const char *)args->in + at * bytes, args->dtype, count);
-        if (args->op == SCAN_MAX || args->op == SCAN_MIN)
-            scan_extremes(args, values, args->positions + at, row, rows, width);
-        else
-            scan_totals(args->op, real, values, row == 0 ? width : 0, count, width);
-        cast_array((char *)args->out + at * bytes, args->dtype, values, wide, count);
+        cast_array(values, wide, (const char *)args->in + at * bytes, args->dtype, slices * count);
+        for (int64_t s = 0; s < slices; s++) scan_rows(args, values + s * count, at + s * count, row, rows, width);
+        cast_array((char *)args->out + at * bytes, args->dtype, values, wide, slices * count);
         memcpy(values - width, values + count - width, width * sizeof(scalar));
     }
 }
@@ -76,9 +80,11 @@ static void scan_task(void *context, int64_t task, int thread) {
     const scan_job *job = context;
     const scan_args *args = job->args;
     int64_t end = min64((task + 1) * job->strips_per_task, args->outer * job->strips);
-    for (int64_t strip = task * job->strips_per_task; strip < end; strip++) {
+    int64_t together = job->strips == 1 ? max64(BATCH / (args->length * args->inner), 1) : 1;
+    for (int64_t strip = task * job->strips_per_task; strip < end; strip += together) {
         int64_t slice = strip / job->strips, column = strip % job->strips * STRIP;
-        scan_strip(args, slice * args->length * args->inner + column, min64(STRIP, args->inner - column));
+        scan_strip(args, slice * args->length * args->inner + column, min64(STRIP, args->inner - column),
+                   min64(together, end - strip));
     }
 }
 

@@ -44,9 +44,10 @@ typedef struct {
 } tile_constant;
 
 typedef struct {
-    int64_t length;      /* of a tile: a whole number of packs */
-    int64_t cost;        /* of an element, in simple loops */
-    size_t buffer_bytes; /* of one buffer */
+    int64_t length;         /* of a tile: a whole number of packs */
+    int64_t cost;           /* of an element, in simple loops */
+    int64_t prefetch_share; /* how many of the next tile's elements to ask for before each op, if any */
+    size_t buffer_bytes;    /* of one buffer */
     size_t machine_bytes;
     int port_count, op_count, value_count, constant_count, buffer_count;
     tile_port ports[MAX_PORTS];
@@ -76,8 +77,9 @@ typedef struct tile_machine tile_machine;
 /* Sets up a machine in plan->machine_bytes of memory, which is a multiple of 64 and must be aligned to that. */
 tile_machine *tile_start(const tile_plan *plan, void *memory);
 
-/* Runs `count` positions from `start` on. Each tap begins with the element for `start`. */
-void tile_run(tile_machine *machine, int64_t start, int64_t count, void *const *taps);
+/* Runs `count` positions from `start` on. Each tap begins with the element for `start`. `next` is where the caller will
+ * probably go on, and is only a hint. */
+void tile_run(tile_machine *machine, int64_t start, int64_t count, int64_t next, void *const *taps);
 
 /* For tile_compile: what a machine needs beside its buffers. */
 size_t tile_machine_header(const tile_plan *plan);

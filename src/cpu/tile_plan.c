@@ -2,7 +2,7 @@
 #include "core/integer.h"
 #include "cpu/tile.h"
 
-enum { TILE_LENGTH = 512, SCALAR_LOOP_COST = 32, MISSING = UINT16_MAX, NEVER = -1 };
+enum { TILE_LENGTH = 512, PREFETCH_FROM = 1 << 17, SCALAR_LOOP_COST = 32, MISSING = UINT16_MAX, NEVER = -1 };
 
 /* A step's result. Its `home` may have a wider type than its dtype, as a comparison's stays in float lanes. */
 typedef struct {
@@ -217,8 +217,7 @@ static void assign_buffers(compiler *c) {
 }
 
 /* A tile that holds whole rows sees the same elements of a per-channel operand every time, and reads them once. */
-static int64_t tile_length(const map_args *args) {
-    int64_t count = product(args->size, args->ndim), rows = args->size[args->ndim - 1];
+static int64_t tile_length(int64_t count, int64_t rows) {
     if (count <= TILE_LENGTH) return round_up(count, PACK);
     while (rows % PACK) rows *= 2;
     return rows <= TILE_LENGTH ? TILE_LENGTH / rows * rows : TILE_LENGTH;
@@ -257,7 +256,9 @@ void tile_compile(tile_plan *plan, const map_args *args, const uint8_t *outputs,
     assign_buffers(&c);
 
     plan->cost += plan->op_count + plan->port_count;
-    plan->length = tile_length(args);
+    int64_t count = product(args->size, args->ndim);
+    plan->length = tile_length(count, args->size[args->ndim - 1]);
+    plan->prefetch_share = count >= PREFETCH_FROM && plan->op_count > 1 ? ceil_div(plan->length, plan->op_count) : 0;
     plan->buffer_bytes = (size_t)round_up(plan->length * c.widest, 64);
     plan->machine_bytes = tile_machine_header(plan) + plan->buffer_count * plan->buffer_bytes;
 }

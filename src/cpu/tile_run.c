@@ -13,6 +13,11 @@ struct tile_machine {
         char *buffer;
         int64_t phase, count; /* what the buffer holds of a strided port that is only loaded */
     } ports[MAX_PORTS];
+    int stream_count;
+    struct {
+        const char *data;
+        int64_t bytes;
+    } streams[MAX_OPERANDS]; /* the dense ports */
     tile_array values[];
 };
 
@@ -76,8 +81,8 @@ void port_offsets(const tile_port *port, int64_t start, int64_t count, int64_t *
     cursor at;
     seek(port, start, &at);
     while (count > 0) {
-        int64_t length = min64(count, port->size[0] - at.index[0]), first = at.offset, stride = port->stride[0];
-        for (int64_t i = 0; i < length; i++) to[i] = first + i * stride;
+        int64_t length = min64(count, port->size[0] - at.index[0]);
+        copy_loops()->ramp(to, at.offset, port->stride[0], length);
         advance(port, &at, 0, length);
         to += length;
         count -= length;
@@ -103,6 +108,7 @@ tile_machine *tile_start(const tile_plan *plan, void *memory) {
     tile_machine *machine = memory;
     char *constants = (char *)memory + constants_offset(plan), *buffers = (char *)memory + tile_machine_header(plan);
     machine->plan = plan;
+    machine->stream_count = 0;
     for (int v = 0; v < plan->value_count; v++)
         if (plan->buffer[v] != NO_BUFFER)
             machine->values[v] = (tile_array){buffers + plan->buffer[v] * plan->buffer_bytes, PACK};
@@ -113,6 +119,10 @@ tile_machine *tile_start(const tile_plan *plan, void *memory) {
         const tile_port *port = &plan->ports[p];
         machine->ports[p].buffer = machine->values[port->value].data;
         machine->ports[p].count = 0;
+        if (port->access == ACCESS_DENSE) {
+            machine->streams[machine->stream_count].data = port->data;
+            machine->streams[machine->stream_count++].bytes = port->bytes;
+        }
         if (port->access == ACCESS_UNIFORM && !port->stored)
             machine->values[port->value] = spread(machine->ports[p].buffer, port->data, port->bytes);
     }
@@ -120,7 +130,7 @@ tile_machine *tile_start(const tile_plan *plan, void *memory) {
 }
 
 typedef struct {
-    int64_t start, count;
+    int64_t start, count, next;
     int64_t in_taps; /* where the tile begins in them */
     void *const *taps;
 } tile;
@@ -175,12 +185,34 @@ static void open_port(tile_machine *machine, int p, const tile *t) {
     }
 }
 
+/* Most loops touch only the cache, and memory would idle meanwhile. So a part of the next tile is asked for before
+ * each. Gives how far it has got, which is `goal` or a little more. */
+static int64_t prefetch_some(const tile_machine *machine, const tile *t, int64_t fetched, int64_t goal) {
+    enum { LINE = 64, BURST = 64 }; /* bytes and elements */
+    for (; fetched < goal && fetched < t->count; fetched += BURST) {
+        for (int s = 0; s < machine->stream_count; s++) {
+            int64_t bytes = machine->streams[s].bytes, first = (t->next + fetched) * bytes;
+            if (bytes == sizeof(float)) {
+#pragma GCC unroll 4
+                for (int line = 0; line < 4; line++) prefetch(machine->streams[s].data, first + (int64_t)line * LINE);
+            } else {
+                for (int64_t line = 0; line < bytes; line++) prefetch(machine->streams[s].data, first + line * LINE);
+            }
+        }
+    }
+    return fetched;
+}
+
 static void run_tile(tile_machine *machine, const tile *t) {
     const tile_plan *plan = machine->plan;
     tile_array *values = machine->values;
     for (int p = 0; p < plan->port_count; p++) open_port(machine, p, t);
-    for (const tile_op *op = plan->ops; op < plan->ops + plan->op_count; op++)
+    int64_t fetched = 0;
+    for (const tile_op *op = plan->ops; op < plan->ops + plan->op_count; op++) {
+        if (plan->prefetch_share)
+            fetched = prefetch_some(machine, t, fetched, (op - plan->ops + 1) * plan->prefetch_share);
         op->loop(t->count, values[op->out].data, &values[op->in[0]], &values[op->in[1]], &values[op->in[2]]);
+    }
     for (int p = 0; p < plan->port_count; p++) {
         const tile_port *port = &plan->ports[p];
         const char *buffer = machine->ports[p].buffer;
@@ -192,10 +224,11 @@ static void run_tile(tile_machine *machine, const tile *t) {
     }
 }
 
-void tile_run(tile_machine *machine, int64_t start, int64_t count, void *const *taps) {
+void tile_run(tile_machine *machine, int64_t start, int64_t count, int64_t next, void *const *taps) {
     for (tile t = {.start = start, .taps = taps}; t.in_taps < count; t.start += t.count, t.in_taps += t.count) {
         int64_t left = count - t.in_taps;
         t.count = left < PACK ? left : min64(left / PACK * PACK, machine->plan->length);
+        t.next = t.count < left ? t.start + t.count : next;
         run_tile(machine, &t);
     }
 }

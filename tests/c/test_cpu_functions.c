@@ -51,6 +51,36 @@ static void check_float32(int fn, double (*exact)(double), double most_ulps) {
     }
 }
 
+static void check_float64(int fn, double (*library)(double)) {
+    enum { COUNT = 30001 };
+    static const double edges[] = {0, 1, INFINITY, NAN, DBL_MIN, 0x1p-1074, DBL_MAX, 709.78, 709.79, 745.1, 745.2};
+    static double in[COUNT], out[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        in[i] = i % 3 ? random_real(-750, 750) / (i % 2 ? 1 : 300) : (scalar){.integer = (int64_t)random_bits()}.real;
+        if (i < 2 * COUNT_OF(edges)) in[i] = i % 2 ? -edges[i / 2] : edges[i / 2];
+    }
+    apply(fn, TL_FLOAT64, COUNT, out, in, NULL);
+    for (int i = 0; i < COUNT; i++) {
+        double expected = library(in[i]);
+        if (!CHECK_NEAR(out[i], expected, nextafter(fabs(expected), INFINITY) - fabs(expected))) return;
+    }
+}
+
+/* Every pair of special values, then ordinary ones. */
+static void test_float32_powers(void) {
+    static const float edges[] = {0, 1, 2, 3, 0.5F, 2.5F, 10, 0x1p-149F, 0x1p24F - 1, FLT_MAX, INFINITY, NAN};
+    enum { SIDE = 2 * COUNT_OF(edges), COUNT = 20000 };
+    static float x[COUNT], y[COUNT], out[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        int a = i % SIDE, b = i / SIDE;
+        x[i] = b < SIDE ? (a % 2 ? -edges[a / 2] : edges[a / 2]) : (float)random_real(0, 20);
+        y[i] = b < SIDE ? (b % 2 ? -edges[b / 2] : edges[b / 2]) : (float)random_real(-40, 40);
+    }
+    apply(FN_pow, TL_FLOAT32, COUNT, out, x, y);
+    for (int i = 0; i < COUNT; i++)
+        CHECK_THAT(ulps_between(out[i], pow(x[i], y[i])) < 0.501, "pow(%g, %g) is %g", x[i], y[i], out[i]);
+}
+
 static double sigmoid(double x) { return x < -88.722835 ? 0 : 1 / (1 + exp(-x)); } /* float32's exp overflows there */
 static double erfinv64(double x) { return real_result(FN_erfinv, x, 0); }
 
@@ -129,6 +159,9 @@ int main(void) {
     check_float32(FN_round, rint, 0);
     check_float32(FN_floor, floor, 0);
     check_float32(FN_atan, atan, 2);
+    check_float64(FN_exp, exp);
+    check_float64(FN_log, log);
+    test_float32_powers();
     test_erfinv_undoes_erf();
     test_polygamma();
     test_division_rounds_and_never_traps();

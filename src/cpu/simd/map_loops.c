@@ -4,6 +4,10 @@
 
 #include "cpu/float_math.h"
 
+#if defined(__F16C__)
+#include <immintrin.h>
+#endif
+
 #define NONE 0
 #define EACH_LANE(lane, count) _Pragma("omp simd") for (int lane = 0; lane < (count); lane++)
 #define LOOP(name, from, to, formula)                                                                                  \
@@ -67,17 +71,37 @@ LOOP(i64_to_16, int64_t, uint16_t, a)
 LOOP(i64_to_32, int64_t, uint32_t, a)
 LOOP(i64_to_f32, int64_t, float, a)
 LOOP(i64_to_f64, int64_t, double, a)
-LOOP(f16_to_f32, uint16_t, float, float16_to_float(a))
 LOOP(bf16_to_f32, uint16_t, float, bfloat16_to_float(a))
 LOOP(f32_to_bool, float, uint8_t, a != 0)
 LOOP(f32_to_8, float, uint8_t, (int32_t)(fabsf(a) < 0x1p31F ? a : 0)) /* larger floats are multiples of 256 */
 LOOP(f32_to_i64, float, int64_t, fabsf(a) < 0x1p63F ? a : -0x1p63F)
-LOOP(f32_to_f16, float, uint16_t, float_to_float16(a))
 LOOP(f32_to_bf16, float, uint16_t, float_to_bfloat16(a))
 LOOP(f32_to_f64, float, double, a)
 LOOP(f64_to_bool, double, uint8_t, a != 0)
 LOOP(f64_to_i64, double, int64_t, fabs(a) < 0x1p63 ? a : -0x1p63)
 LOOP(f64_to_f32, double, float, a)
+
+#if defined(__F16C__)
+static void f16_to_f32(int64_t count, void *out, const tile_array *a, const tile_array *b, const tile_array *c) {
+    (void)b, (void)c;
+    const uint16_t *from = a->data;
+    for (int64_t i = 0, a_step = a->step; i < count; i += PACK, from += a_step)
+        for (int j = 0; j < PACK; j += 8)
+            _mm256_storeu_ps((float *)out + i + j, _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)(from + j))));
+}
+
+static void f32_to_f16(int64_t count, void *out, const tile_array *a, const tile_array *b, const tile_array *c) {
+    (void)b, (void)c;
+    const float *from = a->data;
+    for (int64_t i = 0, a_step = a->step; i < count; i += PACK, from += a_step)
+        for (int j = 0; j < PACK; j += 8)
+            _mm_storeu_si128((__m128i *)((uint16_t *)out + i + j),
+                             _mm256_cvtps_ph(_mm256_loadu_ps(from + j), _MM_FROUND_TO_NEAREST_INT));
+}
+#else
+LOOP(f16_to_f32, uint16_t, float, float16_to_float(a))
+LOOP(f32_to_f16, float, uint16_t, float_to_float16(a))
+#endif
 
 static void box_muller(float *values, int64_t count, float mean, float deviation) {
     const float rounder = 0x1.8p23F;

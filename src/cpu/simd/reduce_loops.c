@@ -5,8 +5,6 @@
 
 #include "core/integer.h"
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
 #if defined(ISA_AVX512)
 #define VECTOR_BYTES 64
 #elif defined(ISA_AVX2)

@@ -21,6 +21,11 @@ ALWAYS_INLINE vector TYPED(load)(const NUMBER *from) {
     return value;
 }
 
+ALWAYS_INLINE vector TYPED(load_and_prefetch)(const NUMBER *from, int64_t ahead) {
+    prefetch(from, ahead);
+    return TYPED(load)(from);
+}
+
 ALWAYS_INLINE void TYPED(store)(void *array, int64_t place, vector value) {
     memcpy((NUMBER *)array + place, &value, sizeof value);
 }
@@ -44,8 +49,9 @@ ALWAYS_INLINE vector TYPED(load_first)(const NUMBER *from, int64_t count, vector
 ALWAYS_INLINE vector TYPED(combine)(reduce_op op, vector total, vector x) {
     if (op == REDUCE_SUM) return (vector)((wrapping)total + (wrapping)x);
     if (op == REDUCE_PROD) return (vector)((wrapping)total * (wrapping)x);
-    mask wins = (mask)(op == REDUCE_MAX ? x > total : x < total);
-    return TYPED(choose)(wins | (mask)IS_NAN(x), x, total);
+#pragma omp simd
+    for (int j = 0; j < LANES; j++) total[j] = (op == REDUCE_MAX ? x[j] > total[j] : x[j] < total[j]) ? x[j] : total[j];
+    return (vector)((mask)total | (mask)IS_NAN(x)); /* all ones is a NaN, which no later comparison displaces */
 }
 
 ALWAYS_INLINE NUMBER TYPED(combine_lanes)(reduce_op op, vector total) {
@@ -62,7 +68,7 @@ ALWAYS_INLINE NUMBER TYPED(combine_lanes)(reduce_op op, vector total) {
     return total[0];
 }
 
-ALWAYS_INLINE NUMBER TYPED(reduce_row)(reduce_op op, const NUMBER *row, int64_t length) {
+ALWAYS_INLINE NUMBER TYPED(reduce_row)(reduce_op op, const NUMBER *row, int64_t length, int64_t ahead) {
     NUMBER neutral = op == REDUCE_SUM ? 0 : op == REDUCE_PROD ? 1 : row[0];
     vector filler = neutral - (vector){0}, total = filler;
     int64_t i = 0;
@@ -70,7 +76,7 @@ ALWAYS_INLINE NUMBER TYPED(reduce_row)(reduce_op op, const NUMBER *row, int64_t 
         vector chains[CHAINS] = {filler, filler, filler, filler};
         for (; i + CHAINS * LANES <= length; i += CHAINS * LANES)
             for (int k = 0; k < CHAINS; k++)
-                chains[k] = TYPED(combine)(op, chains[k], TYPED(load)(row + i + k * LANES));
+                chains[k] = TYPED(combine)(op, chains[k], TYPED(load_and_prefetch)(row + i + k * LANES, ahead));
         total = TYPED(combine)(op, TYPED(combine)(op, chains[0], chains[1]), TYPED(combine)(op, chains[2], chains[3]));
     }
     for (; i < length; i += LANES) total = TYPED(combine)(op, total, TYPED(load_first)(row + i, length - i, filler));
@@ -79,7 +85,7 @@ ALWAYS_INLINE NUMBER TYPED(reduce_row)(reduce_op op, const NUMBER *row, int64_t 
 
 ALWAYS_INLINE void TYPED(reduce_rows)(reduce_op op, const reduce_block *b, NUMBER *out) {
     const NUMBER *row = b->values;
-    for (int64_t r = 0; r < b->runs; r++) out[r] = TYPED(reduce_row)(op, row + r * b->pitch, b->length);
+    for (int64_t r = 0; r < b->runs; r++) out[r] = TYPED(reduce_row)(op, row + r * b->pitch, b->length, b->ahead);
 }
 
 ALWAYS_INLINE mask TYPED(matches)(vector x, vector extreme) { return (mask)(x == extreme) | (mask)IS_NAN(x); }
@@ -130,9 +136,19 @@ static void TYPED(along)(reduce_op op, const reduce_block *b, const reduce_summa
     if (FLOATING && op == REDUCE_MOMENTS) TYPED(spread_in_rows)(b, out);
 }
 
+/* Asks for as much of the next block as the columns from c on take of this one, but in the order of memory. */
+ALWAYS_INLINE void TYPED(prefetch_share)(const reduce_block *b, int64_t c) {
+    if (b->ahead == 0) return;
+    int64_t first = c * b->length;
+    if (b->pitch != b->runs) first += first / b->runs * (b->pitch - b->runs);
+    for (int64_t done = 0; done < b->length * VECTOR_BYTES; done += 64)
+        prefetch(b->values, b->ahead + first * (int64_t)sizeof(NUMBER) + done);
+}
+
 ALWAYS_INLINE void TYPED(reduce_columns)(reduce_op op, const reduce_block *b, NUMBER *out) {
     for (int64_t c = 0; c < b->runs; c += LANES) {
         const NUMBER *column = (const NUMBER *)b->values + c;
+        TYPED(prefetch_share)(b, c);
         vector total = TYPED(load)(column);
         for (int64_t r = 1; r < b->length; r++) total = TYPED(combine)(op, total, TYPED(load)(column + r * b->pitch));
         TYPED(store)(out, c, total);
@@ -156,6 +172,7 @@ static void TYPED(locate_in_columns)(const reduce_block *b, const reduce_summary
 static void TYPED(spread_in_columns)(const reduce_block *b, const reduce_summary *out) {
     for (int64_t c = 0; c < b->runs; c += LANES) {
         const NUMBER *column = (const NUMBER *)b->values + c;
+        TYPED(prefetch_share)(b, c);
         vector centre = TYPED(load)(column), distances = centre - centre, squares = distances;
         for (int64_t r = 1; r < b->length; r++) {
             vector distance = TYPED(load)(column + r * b->pitch) - centre;

@@ -58,10 +58,6 @@ static void select_phase(conv_pass *pass, const window *w, int dim, int64_t phas
     pass->tap_step[dim] = -period;
 }
 
-static bool is_depthwise(const conv_args *c) {
-    return c->groups > 1 && c->groups == c->in_channels && c->groups == c->out_channels;
-}
-
 static int64_t filter_length(const conv_args *c) { return product(c->window.kernel, 3) * c->in_channels / c->groups; }
 
 /* The rows of w that a phase multiplies by: its taps, and within each the output channels of one group. */
@@ -81,7 +77,7 @@ static patches phase_weights(const conv_args *c, const conv_pass *pass) {
 static tl_status run_pass(const conv_args *c, const conv_pass *pass) {
     bool forward = c->form == CONV_FORWARD;
     void *image = forward ? c->x : c->y, *result = forward ? c->y : c->x;
-    if (is_depthwise(c)) {
+    if (depthwise_suits(c)) {
         depthwise_pass(c, pass, image, c->w, result);
         return TL_OK;
     }
@@ -135,7 +131,7 @@ static tl_status input_grad(const conv_args *c) {
 }
 
 static tl_status weight_grad(const conv_args *c, const conv_pass *pass) {
-    if (is_depthwise(c)) return depthwise_weight_grad(c, pass);
+    if (depthwise_suits(c)) return depthwise_weight_grad(c, pass);
     int64_t outputs = pass->result.channels, length = filter_length(c);
     return gemm(
         &(gemm_problem){.dtype = c->dtype,
@@ -149,31 +145,30 @@ static tl_status weight_grad(const conv_args *c, const conv_pass *pass) {
 }
 
 static tl_status run_form(const conv_args *c) {
-    if (c->form == CONV_INPUT_GRAD) return input_grad(c);
     conv_pass pass = forward_pass(c);
+    if (c->form == CONV_INPUT_GRAD) return scatter_suits(c) ? scatter_input_grad(c, &pass.image) : input_grad(c);
     return c->form == CONV_FORWARD ? run_pass(c, &pass) : weight_grad(c, &pass);
 }
 
-/* The depthwise loops want the channels of each tap side by side. */
-static tl_status run_with_turned_filter(const conv_args *args) {
-    conv_args c = *args;
-    int64_t taps = filter_length(&c);
+static tl_status run_with_arranged_filter(const conv_args *args) {
     block memory;
-    TRY(cpu_allocate(NULL, taps * c.groups * itemsize(c.dtype), &memory));
+    TRY(cpu_allocate(NULL, args->out_channels * filter_length(args) * itemsize(args->dtype), &memory));
+    depthwise_arrange(args, memory.data);
+    conv_args c = *args;
     c.w = memory.data;
-    gemm_loops_for(c.dtype)->transpose(&(rectangle){c.w, args->w, c.groups, taps, c.groups, taps});
     tl_status status = run_form(&c);
     cpu_release(memory);
     return status;
 }
 
 static tl_status convolve(const conv_args *c) {
+    if (repeating_suits(c)) return convolve_repeated(c);
     if (winograd_suits(c)) {
         bool finite;
         TRY(winograd(c, &finite));
         if (finite) return TL_OK;
     }
-    return is_depthwise(c) && c->form != CONV_WEIGHT_GRAD ? run_with_turned_filter(c) : run_form(c);
+    return depthwise_suits(c) && c->form != CONV_WEIGHT_GRAD ? run_with_arranged_filter(c) : run_form(c);
 }
 
 /* Each element is used many times, so 16-bit arrays are converted once, as a whole. */

@@ -11,9 +11,20 @@ typedef struct {
     int64_t first_tap[3], tap_step[3];
 } conv_pass;
 
-/* With one channel in each group, in and out. `filter` is (kernel..., channels). */
+/* For groups of one channel, or of a few that share a vector. `filter` is (kernel..., group width, channels), which
+ * depthwise_arrange makes from w, or for a weight gradient makes into w. */
+bool depthwise_suits(const conv_args *args);
+void depthwise_arrange(const conv_args *args, void *filter);
 void depthwise_pass(const conv_args *args, const conv_pass *pass, const void *image, void *filter, void *result);
 tl_status depthwise_weight_grad(const conv_args *args, const conv_pass *pass);
+
+/* An input gradient as y w, whose rows are added into the patches of x that they came from. */
+bool scatter_suits(const conv_args *args);
+tl_status scatter_input_grad(const conv_args *args, const patches *image);
+
+/* Several outputs for each input channel, as a depthwise convolution of x with its channels repeated. */
+bool repeating_suits(const conv_args *args);
+tl_status convolve_repeated(const conv_args *args);
 
 /* Winograd's transforms smear an infinity or NaN over a whole tile, so a result that is not `finite` is of no use. */
 bool winograd_suits(const conv_args *args);

@@ -1,4 +1,5 @@
-/* Depthwise convolution has no sum over channels for a GEMM to work on, so it runs directly, a strip at a time. */
+/* Depthwise convolution, and that of very narrow groups, has too few channels to sum over for a GEMM. It runs directly,
+ * a strip at a time, on a copy of the filter in the order that its loops want. */
 #include "core/error.h"
 #include "core/integer.h"
 #include "core/threads.h"
@@ -21,18 +22,47 @@ typedef struct {
     int64_t task_rows;
 } depthwise_job;
 
+bool depthwise_suits(const conv_args *c) {
+    int64_t width = c->in_channels / c->groups;
+    return c->groups > 1 && c->in_channels == c->out_channels && gemm_loops_for(c->dtype)->lanes % width == 0;
+}
+
+void depthwise_arrange(const conv_args *c, void *filter) {
+    const gemm_loops *loops = gemm_loops_for(c->dtype);
+    int64_t channels = c->in_channels, width = channels / c->groups, taps = product(c->window.kernel, 3);
+    bool to_w = c->form == CONV_WEIGHT_GRAD;
+    if (width == 1) {
+        loops->transpose(to_w ? &(rectangle){c->w, filter, taps, channels, taps, channels}
+                              : &(rectangle){filter, c->w, channels, taps, channels, taps});
+        return;
+    }
+    for (int64_t row = 0; row < taps * width; row++) {
+        int64_t tap = row / width, turn = row % width;
+        for (int64_t lane = 0; lane < channels; lane++) {
+            int64_t out = c->form == CONV_INPUT_GRAD ? lane ^ turn : lane, in = (out ^ turn) & (width - 1);
+            void *stored = advance(c->w, (out * taps + tap) * width + in, loops->bytes);
+            void *arranged = advance(filter, row * channels + lane, loops->bytes);
+            if (c->dtype == TL_FLOAT32)
+                memcpy(to_w ? stored : arranged, to_w ? arranged : stored, sizeof(float));
+            else
+                memcpy(to_w ? stored : arranged, to_w ? arranged : stored, sizeof(double));
+        }
+    }
+}
+
 /* The run that starts at `row`, of at most `limit` pixels. */
 static depthwise_run run_at(const depthwise_job *job, void *filter, int64_t row, int64_t limit) {
     const conv_pass *pass = job->pass;
     const patch_axis *image = pass->image.axis, *result = pass->result.axis;
     strip s = strip_at(&pass->image, row, limit);
     depthwise_run run = {.pixels = s.rows,
-                         .channels = job->args->groups,
+                         .channels = job->args->in_channels,
+                         .width = pass->image.channels,
                          .image = advance(job->image, s.offset, job->loops->bytes),
                          .result = advance(job->result, strip_at(&pass->result, row, 1).offset, job->loops->bytes),
                          .image_step = image[3].step * image[3].stride,
                          .result_step = result[3].step * result[3].stride};
-    int64_t stride = run.channels, offset = 0;
+    int64_t stride = run.width * run.channels, offset = 0;
     for (int dim = 2; dim >= 0; stride *= job->args->window.kernel[dim--]) {
         run.taps[dim] = s.taps[dim];
         run.image_tap[dim] = image[dim + 1].spacing * image[dim + 1].stride;
@@ -43,10 +73,14 @@ static depthwise_run run_at(const depthwise_job *job, void *filter, int64_t row,
     return run;
 }
 
+static int64_t weight_count(const conv_args *c) {
+    return product(c->window.kernel, 3) * c->in_channels / c->groups * c->in_channels;
+}
+
 static int threads_of(const depthwise_job *job) {
     const patches *image = &job->pass->image;
-    return threads_for((double)(patch_rows(image) * ceil_div(job->args->groups, job->loops->lanes)) *
-                       (double)(2 * patch_taps(image)));
+    return threads_for((double)(patch_rows(image) * ceil_div(job->args->in_channels, job->loops->lanes)) *
+                       (double)(2 * patch_taps(image) * image->channels));
 }
 
 static void convolve_rows(void *context, int64_t task, int thread) {
@@ -64,7 +98,7 @@ void depthwise_pass(const conv_args *args, const conv_pass *pass, const void *im
     depthwise_job job = {args, pass, gemm_loops_for(args->dtype), image, filter, result, 0};
     int64_t rows = patch_rows(&pass->image);
     int threads = threads_of(&job);
-    job.task_rows = max64(ceil_div(TASK_ELEMENTS, args->groups), rows / (8 * (int64_t)threads));
+    job.task_rows = max64(ceil_div(TASK_ELEMENTS, args->in_channels), rows / (8 * (int64_t)threads));
     parallel_for(ceil_div(rows, job.task_rows), threads, convolve_rows, &job);
 }
 
@@ -72,7 +106,7 @@ void depthwise_pass(const conv_args *args, const conv_pass *pass, const void *im
 static void sum_rows(void *context, int64_t task, int thread) {
     (void)thread;
     const depthwise_job *job = context;
-    int64_t rows = patch_rows(&job->pass->image), length = patch_taps(&job->pass->image) * job->args->groups;
+    int64_t rows = patch_rows(&job->pass->image), length = weight_count(job->args);
     int64_t row = task * job->task_rows, end = min64(row + job->task_rows, rows), bytes = job->loops->bytes;
     void *total = advance(job->filter, task * length, bytes);
     void *batch = advance(total, ceil_div(rows, job->task_rows) * length, bytes);
@@ -84,21 +118,21 @@ static void sum_rows(void *context, int64_t task, int thread) {
             job->loops->depthwise_filter_grad(&run);
             row += run.pixels;
         }
-        if (sum == batch) job->loops->add(total, batch, length);
+        if (sum == batch) job->loops->add(&(rectangle){.to = total, .from = batch, .rows = 1, .columns = length});
     }
 }
 
 tl_status depthwise_weight_grad(const conv_args *args, const conv_pass *pass) {
-    int64_t rows = patch_rows(&pass->image), taps = patch_taps(&pass->image), channels = args->groups;
+    int64_t rows = patch_rows(&pass->image), length = weight_count(args);
     depthwise_job job = {args, pass, gemm_loops_for(args->dtype), args->x, NULL, args->y, 0};
-    job.task_rows = max64(ceil_div(rows, GRAD_PARTS), GRAD_PIXELS);
+    job.task_rows = max64(ceil_div(rows, GRAD_PARTS), 4 * GRAD_PIXELS);
     int64_t parts = ceil_div(rows, job.task_rows);
     block memory;
-    TRY(cpu_allocate(NULL, 2 * parts * taps * channels * job.loops->bytes, &memory));
+    TRY(cpu_allocate(NULL, 2 * parts * length * job.loops->bytes, &memory));
     job.filter = memory.data;
     parallel_for(parts, threads_of(&job), sum_rows, &job);
-    sum_parts(job.loops, job.filter, job.filter, parts, taps * channels);
-    job.loops->transpose(&(rectangle){args->w, job.filter, taps, channels, taps, channels});
+    sum_parts(job.loops, job.filter, job.filter, parts, length);
+    depthwise_arrange(args, job.filter);
     cpu_release(memory);
     return TL_OK;
 }

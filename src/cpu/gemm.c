@@ -139,6 +139,15 @@ static void pack_panels(const gemm_plan *plan, region r, void *space, block_prod
 
 static void prepare_b(const gemm_plan *plan, region r, void *space, block_product *product) {
     const gemm_loops *loops = plan->loops;
+    const gemm_matrix *b = &plan->p.b;
+    product->b_dtype = TL_DTYPE_AUTO;
+    if (plan->method == DOTS && b->transposed && !b->patches && r.rows % loops->lanes == 0) {
+        product->b =
+            advance(b->data, r.batch * b->batch_stride + r.column * b->stride + r.row, itemsize(plan->p.dtype));
+        product->b_panel = b->stride;
+        product->b_dtype = plan->p.dtype;
+        return;
+    }
     if (plan->method == DOTS) {
         gemm_matrix turned = plan->p.b;
         turned.transposed = !turned.transposed;
@@ -149,7 +158,9 @@ static void prepare_b(const gemm_plan *plan, region r, void *space, block_produc
     }
     buffer stored = matrix_in_place(&plan->p.b, plan->p.dtype, r);
     bool small = r.rows * stored.stride * loops->bytes <= 32 << 10 && plan->rows.size <= 2 * BAND_ROWS;
-    if (stored.data && r.columns % loops->lanes == 0 && (plan->method == STREAMED || small)) {
+    int64_t beyond = (plan->p.batch - 1 - r.batch) * b->batch_stride + (plan->p.k - r.row - r.rows) * b->stride;
+    bool whole_vectors = r.columns % loops->lanes == 0 || beyond >= loops->lanes; /* can be read without leaving b */
+    if (stored.data && whole_vectors && (plan->p.m <= FEW || small)) {
         product->b = stored.data;
         product->b_step = stored.stride;
         product->b_panel = loops->panel;
@@ -212,8 +223,10 @@ static void multiply_block(const gemm_plan *plan, region r, int64_t part, buffer
         next = stage_at(plan, r, now.a.row + now.a.rows, now.b.column, now.b.row, end);
         new_a = !same_corner(now.a, next.a);
         new_b = !same_corner(now.b, next.b);
-        lookahead ahead = look_ahead(new_a ? area_of_region(plan, &plan->p.a, next.a) : (area){0},
-                                     new_b ? area_of_region(plan, &plan->p.b, next.b) : (area){0}, loops, &product, 1);
+        lookahead ahead = {0};
+        if (plan->p.m > FEW) /* fewer rows leave no arithmetic to hide it behind */
+            ahead = look_ahead(new_a ? area_of_region(plan, &plan->p.a, next.a) : (area){0},
+                               new_b ? area_of_region(plan, &plan->p.b, next.b) : (area){0}, loops, &product, 1);
         (plan->method == DOTS ? loops->multiply_by_dots : loops->multiply)(&product, &ahead);
     }
 }

@@ -17,6 +17,7 @@ typedef struct {
     int64_t a_row, a_step;   /* a(i, k) is a[i a_row + k a_step] */
     int64_t b_panel, b_step; /* b(k, j) is b[j / panel b_panel + k b_step + j % panel]; it is read in whole vectors */
     int64_t addend_row, c_row;
+    tl_dtype b_dtype; /* dot products can read b in a 16-bit dtype, if the depth is a whole number of vectors */
 } block_product;
 
 /* Rows of memory, measured in bytes. */
@@ -41,9 +42,9 @@ typedef struct {
 
 /* A run of pixels of a depthwise convolution, whose windows all have the same taps inside the image. */
 typedef struct {
-    int64_t pixels, channels;
-    const void *image; /* at the first of those taps */
-    void *filter;      /* (taps..., channels), at the first of those taps */
+    int64_t pixels, channels, width; /* of a group: a power of two, and at most a vector */
+    const void *image;               /* at the first of those taps */
+    void *filter;                    /* (taps..., width, channels), at the first of those taps */
     void *result;
     int64_t image_step, result_step; /* from one pixel to the next */
     int64_t taps[3], image_tap[3], filter_tap[3];
@@ -67,7 +68,7 @@ typedef struct {
     void (*copy)(const rectangle *, tl_dtype from); /* writes zeros if `from` is NULL */
     void (*transpose)(const rectangle *);
     void (*narrow)(const rectangle *, tl_dtype to);
-    void (*add)(void *to, const void *from, int64_t count);
+    void (*add)(const rectangle *);
 
     void (*depthwise)(const depthwise_run *);             /* overwrites `result` */
     void (*depthwise_filter_grad)(const depthwise_run *); /* adds to `filter` */

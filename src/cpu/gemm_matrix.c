@@ -81,9 +81,14 @@ static void write_columns(strip_writer *w, int64_t column, int64_t count, const 
     w->next = end;
 }
 
+/* How many taps follow each other in memory. */
+static int64_t adjacent_taps(const patches *p, const strip *s) {
+    return p->axis[3].spacing * p->axis[3].stride == p->channels ? s->taps[2] : 1;
+}
+
 static void read_strip(strip_writer *w, const patches *p, const strip *s, const void *image) {
     const patch_axis *depth = &p->axis[1], *height = &p->axis[2], *width = &p->axis[3];
-    int64_t run = width->spacing * width->stride == p->channels ? s->taps[2] : 1; /* taps that are adjacent in memory */
+    int64_t run = adjacent_taps(p, s);
     for (int64_t d = 0; d < s->taps[0]; d++) {
         for (int64_t h = 0; h < s->taps[1]; h++) {
             int64_t tap = ((s->first[0] + d) * height->taps + s->first[1] + h) * width->taps + s->first[2];
@@ -153,5 +158,28 @@ void matrix_write(const gemm_matrix *m, tl_dtype dtype, region r, buffer from) {
         const void *rows = advance(from.data, done * from.stride, loops->bytes);
         loops->narrow(&(rectangle){to, rows, to_row, from.stride, s.rows, r.columns}, dtype);
         done += s.rows;
+    }
+}
+
+void patches_add(const patches *p, void *image, const gemm_loops *loops, int64_t row, int64_t rows, buffer from) {
+    const patch_axis *depth = &p->axis[1], *height = &p->axis[2], *width = &p->axis[3];
+    for (int64_t done = 0; done < rows;) {
+        strip s = strip_at(p, row + done, rows - done);
+        int64_t run = adjacent_taps(p, &s);
+        rectangle lines = {.to_row = height->spacing * height->stride,
+                           .from_row = width->taps * p->channels,
+                           .rows = s.taps[1],
+                           .columns = run * p->channels};
+        for (int64_t i = 0; i < s.rows; i++, done++) {
+            for (int64_t d = 0; d < s.taps[0]; d++) {
+                int64_t to = s.offset + i * width->step * width->stride + d * depth->spacing * depth->stride;
+                int64_t tap = ((s.first[0] + d) * height->taps + s.first[1]) * width->taps + s.first[2];
+                for (int64_t t = 0; t < s.taps[2]; t += run) {
+                    lines.to = advance(image, to + t * width->spacing * width->stride, loops->bytes);
+                    lines.from = advance(from.data, done * from.stride + (tap + t) * p->channels, loops->bytes);
+                    loops->add(&lines);
+                }
+            }
+        }
     }
 }

@@ -55,4 +55,7 @@ buffer matrix_in_place(const gemm_matrix *m, tl_dtype dtype, region r);
 void matrix_read(const gemm_matrix *m, tl_dtype dtype, region r, buffer to);
 void matrix_write(const gemm_matrix *m, tl_dtype dtype, region r, buffer from);
 
+/* Adds whole rows of patches into their image of reals. */
+void patches_add(const patches *p, void *image, const gemm_loops *loops, int64_t row, int64_t rows, buffer from);
+
 #endif

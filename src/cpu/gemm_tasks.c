@@ -81,8 +81,7 @@ static void sum_chunk(void *context, int64_t task, int thread) {
     const sum_job *job = context;
     int64_t first = task * ARRAY_CHUNK, length = min64(ARRAY_CHUNK, job->length - first), bytes = job->loops->bytes;
     void *sum = advance(job->parts, first, bytes);
-    for (int64_t part = 1; part < job->count; part++)
-        job->loops->add(sum, advance(sum, part * job->length, bytes), length);
+    job->loops->add(&(rectangle){sum, advance(sum, job->length, bytes), 0, job->length, job->count - 1, length});
     if (job->sum != job->parts) memcpy(advance(job->sum, first, bytes), sum, length * bytes);
 }
 

@@ -98,6 +98,10 @@ static tl_status pool_widened(const pool_args *args) {
 
 tl_status cpu_pool(tl_stream *stream, const pool_args *args) {
     (void)stream;
+    int64_t places = product(args->window.in, 3);
+    if (args->how.maximum && args->positions && places > INT32_MAX) /* a lane counts the places */
+        return tl_fail(TL_ERR_UNSUPPORTED, "max pooling takes images of fewer than 2^31 pixels, not %lld",
+                       (long long)places);
     if (args->dtype != TL_FLOAT32 && args->dtype != TL_FLOAT64) return pool_widened(args);
     pool_reals(args);
     return TL_OK;

@@ -47,19 +47,18 @@ typedef struct {
 } range;
 
 typedef struct {
-    _Alignas(64) int64_t kept_column; /* the filters from this column on are still spread, if they are one slice */
-} thread_state;
-
-typedef struct {
     const conv_args *args;
     const gemm_loops *loops;
     tiling windows, tiles;
+    float *filters;        /* w, or a partial gradient of it for each part of k */
+    int64_t filter_length; /* the channels in a tap */
     int64_t tiles_down, tiles_across;
     int64_t m, n, k, parts, part_depth, slice_depth;
     block_side rows, columns;
-    float *workspace, *weight_grads;
+    float *workspace;
     int64_t thread_floats;
-    atomic_bool finite;
+    int64_t *last_sheets; /* for each thread, the filters that it has spread */
+    atomic_bool *finite;
 } winograd_plan;
 
 static winograd_plan describe(const conv_args *c) {
@@ -74,9 +73,10 @@ static winograd_plan describe(const conv_args *c) {
     plan.tiles_down = ceil_div(plan.tiles.height, TILE);
     plan.tiles_across = ceil_div(plan.tiles.width, TILE);
     int64_t tiles = c->batch * plan.tiles_down * plan.tiles_across;
-    plan.m = c->form == CONV_WEIGHT_GRAD ? c->out_channels : tiles;
-    plan.n = c->form == CONV_WEIGHT_GRAD ? c->in_channels : plan.tiles.channels;
-    plan.k = c->form == CONV_WEIGHT_GRAD ? tiles : plan.windows.channels;
+    plan.filter_length = c->in_channels / c->groups;
+    plan.m = c->form == CONV_WEIGHT_GRAD ? c->out_channels / c->groups : tiles;
+    plan.n = (c->form == CONV_WEIGHT_GRAD ? c->in_channels : plan.tiles.channels) / c->groups;
+    plan.k = c->form == CONV_WEIGHT_GRAD ? tiles : plan.windows.channels / c->groups;
     return plan;
 }
 
@@ -85,10 +85,11 @@ bool winograd_suits(const conv_args *c) {
     for (int dim = 1; dim < 3; dim++)
         if (w->kernel[dim] != FILTER || w->stride[dim] != 1 || w->dilation[dim] != 1) return false;
     if (w->in[0] != 1 || w->out[0] != 1 || w->kernel[0] != 1 || w->padding[0] != 0) return false;
-    if (c->dtype != TL_FLOAT32 || c->groups != 1 || (c->in_channels | c->out_channels) % CHANNEL_UNIT) return false;
+    int64_t ins = c->in_channels / c->groups, outs = c->out_channels / c->groups;
+    if (c->dtype != TL_FLOAT32 || (ins | outs) % CHANNEL_UNIT) return false;
     winograd_plan plan = describe(c);
     double tiles = (double)(c->batch * plan.tiles_down * plan.tiles_across);
-    double spreads = 1 / tiles + 1 / (double)c->in_channels + 1 / (double)c->out_channels; /* for each product */
+    double spreads = 1 / tiles + 1 / (double)ins + 1 / (double)outs; /* for each product */
     double direct = (double)(TAPS * c->batch * w->out[1] * w->out[2]);
     return tiles * (POINTS + SPREAD_COST * spreads) < 0.8 * direct;
 }
@@ -159,8 +160,8 @@ static bool transform_filters(const winograd_plan *plan, float *filters, int64_t
 
 /* The lanes must run along the columns, which for the forward form are w's slowest dimension. */
 static void spread_filters(const winograd_plan *plan, range slice, range columns, points p) {
-    float *w = plan->args->w;
-    int64_t length = plan->args->in_channels;
+    float *w = plan->filters;
+    int64_t length = plan->filter_length;
     if (plan->args->form == CONV_INPUT_GRAD) {
         transform_filters(plan, w + slice.first * TAPS * length + columns.first, length, slice.count, columns.count, p);
         return;
@@ -191,8 +192,8 @@ static area area_of_squares(const winograd_plan *plan, const tiling *t, range sq
 }
 
 static area area_of_filters(const winograd_plan *plan, range outputs, range inputs) {
-    int64_t length = plan->args->in_channels;
-    const float *first = (const float *)plan->args->w + outputs.first * TAPS * length + inputs.first;
+    int64_t length = plan->filter_length;
+    const float *first = plan->filters + outputs.first * TAPS * length + inputs.first;
     return area_of(first, outputs.count * TAPS, inputs.count, length, sizeof(float));
 }
 
@@ -224,17 +225,10 @@ static points take_points(float **space, int64_t rows, int64_t width) {
 
 static range piece(int64_t first, int64_t size, int64_t end) { return (range){first, min64(size, end - first)}; }
 
-static void run_block(void *context, int64_t task, int thread) {
-    winograd_plan *plan = context;
+/* The plan must point at the block's group and part. `kept` says whether `space` already holds its spread filters. */
+static bool run_block(const winograd_plan *plan, range rows, range columns, range part, float *space, bool kept) {
     bool weight_grad = plan->args->form == CONV_WEIGHT_GRAD;
-    int64_t blocks = plan->rows.count * plan->columns.count, part = task / blocks;
-    range rows = piece(task % plan->rows.count * plan->rows.size, plan->rows.size, plan->m);
-    range columns = piece(task % blocks / plan->rows.count * plan->columns.size, plan->columns.size, plan->n);
-    int64_t first = part * plan->part_depth, end = min64(plan->k, first + plan->part_depth), depth = plan->slice_depth;
-
-    float *space = plan->workspace + thread * plan->thread_floats;
-    thread_state *state = (thread_state *)space;
-    space += sizeof *state / sizeof *space;
+    int64_t first = part.first, end = first + part.count, depth = plan->slice_depth;
     points a = weight_grad ? take_points(&space, depth, plan->rows.size) : take_points(&space, plan->rows.size, depth);
     points b = take_points(&space, depth, plan->columns.size),
            c = take_points(&space, plan->rows.size, plan->columns.size);
@@ -253,8 +247,7 @@ static void run_block(void *context, int64_t task, int thread) {
             transform_squares(plan, &plan->windows, slice, columns, b, false);
         } else {
             transform_squares(plan, &plan->windows, rows, slice, a, false);
-            if (state->kept_column != columns.first) spread_filters(plan, slice, columns, b);
-            if (depth == plan->k) state->kept_column = columns.first;
+            if (!kept) spread_filters(plan, slice, columns, b);
         }
         product.depth = slice.count;
         lookahead ahead = k + depth < end ? look_at_slice(plan, rows, columns, piece(k + depth, depth, end), &product)
@@ -267,20 +260,33 @@ static void run_block(void *context, int64_t task, int thread) {
             plan->loops->multiply(&product, &ahead);
         }
     }
-    bool finite;
-    if (weight_grad) {
-        float *filters = plan->weight_grads + (part * plan->m + rows.first) * TAPS * plan->n + columns.first;
-        finite = transform_filters(plan, filters, plan->n, rows.count, columns.count, c);
-    } else {
-        finite = transform_squares(plan, &plan->tiles, rows, columns, c, true);
-    }
-    if (!finite) plan->finite = false;
+    if (!weight_grad) return transform_squares(plan, &plan->tiles, rows, columns, c, true);
+    return transform_filters(plan, plan->filters + rows.first * TAPS * plan->n + columns.first, plan->n, rows.count,
+                             columns.count, c);
+}
+
+static void run_task(void *context, int64_t task, int thread) {
+    winograd_plan plan = *(const winograd_plan *)context;
+    int64_t groups = plan.args->groups, sheet = task / plan.rows.count; /* numbers the columns, group and part */
+    int64_t group = sheet / plan.columns.count % groups, part = sheet / plan.columns.count / groups;
+    plan.windows.data += group * plan.windows.channels / groups;
+    plan.tiles.data += group * plan.tiles.channels / groups;
+    plan.filters += (part * groups + group) * (plan.args->out_channels / groups) * TAPS * plan.filter_length;
+    range rows = piece(task % plan.rows.count * plan.rows.size, plan.rows.size, plan.m);
+    range columns = piece(sheet % plan.columns.count * plan.columns.size, plan.columns.size, plan.n);
+
+    bool kept = plan.slice_depth == plan.k && plan.last_sheets[thread] == sheet;
+    if (!kept) plan.last_sheets[thread] = sheet;
+    if (!run_block(&plan, rows, columns, piece(part * plan.part_depth, plan.part_depth, plan.k),
+                   plan.workspace + thread * plan.thread_floats, kept))
+        *plan.finite = false;
 }
 
 /* The depths fix the order of the arithmetic, so only the blocks may depend on the threads. */
 static void plan_blocks(winograd_plan *plan, int threads) {
     bool weight_grad = plan->args->form == CONV_WEIGHT_GRAD, one_slice = !weight_grad && plan->k <= KEPT_DEPTH;
-    int64_t blocks = ceil_div(plan->m, BLOCK_COLUMNS) * ceil_div(plan->n, BLOCK_COLUMNS), parts = 1;
+    int64_t groups = plan->args->groups,
+            blocks = groups * ceil_div(plan->m, BLOCK_COLUMNS) * ceil_div(plan->n, BLOCK_COLUMNS), parts = 1;
     while (weight_grad && 2 * parts * blocks <= WANTED_TASKS && 2 * parts * PART_TILES <= plan->k) parts *= 2;
     plan->part_depth = ceil_div(plan->k, parts);
     plan->parts = ceil_div(plan->k, plan->part_depth);
@@ -292,27 +298,30 @@ static void plan_blocks(winograd_plan *plan, int threads) {
                               .overhead = 8};
     plan->columns =
         (block_side){.total = plan->n, .limit = BLOCK_COLUMNS, .unit = CHANNEL_UNIT, .overhead = one_slice ? 0 : 8};
-    choose_blocks(&plan->rows, &plan->columns, plan->parts, threads);
+    choose_blocks(&plan->rows, &plan->columns, groups * plan->parts, threads);
 }
 
 tl_status winograd(const conv_args *args, bool *finite) {
     winograd_plan plan = describe(args);
-    int threads = threads_for((double)(POINTS * plan.m) * (double)plan.k * (double)(plan.n / plan.loops->lanes));
+    int threads =
+        threads_for((double)(args->groups * POINTS * plan.m) * (double)plan.k * (double)(plan.n / plan.loops->lanes));
     plan_blocks(&plan, threads);
     int64_t point_floats = (plan.rows.size + plan.columns.size) * plan.slice_depth + plan.rows.size * plan.columns.size;
-    plan.thread_floats = POINTS * (point_floats + 3 * 16) + sizeof(thread_state) / sizeof(float);
-    int64_t weights = TAPS * args->in_channels * args->out_channels;
+    plan.thread_floats = POINTS * (point_floats + 3 * 16);
+    int64_t weights = args->out_channels * TAPS * plan.filter_length;
     block memory;
     TRY(cpu_allocate(NULL, (threads * plan.thread_floats + (plan.parts > 1 ? plan.parts * weights : 0)) * sizeof(float),
                      &memory));
     plan.workspace = memory.data;
-    plan.weight_grads = plan.parts > 1 ? plan.workspace + threads * plan.thread_floats : args->w;
-    for (int thread = 0; thread < threads; thread++)
-        ((thread_state *)(plan.workspace + thread * plan.thread_floats))->kept_column = -1;
-    plan.finite = true;
-    parallel_for(plan.parts * plan.rows.count * plan.columns.count, threads, run_block, &plan);
-    if (plan.parts > 1) sum_parts(plan.loops, args->w, plan.weight_grads, plan.parts, weights);
+    plan.filters = plan.parts > 1 ? plan.workspace + threads * plan.thread_floats : args->w;
+    int64_t last_sheets[MAX_THREADS];
+    for (int thread = 0; thread < threads; thread++) last_sheets[thread] = -1;
+    atomic_bool all_finite = true;
+    plan.last_sheets = last_sheets;
+    plan.finite = &all_finite;
+    parallel_for(plan.parts * args->groups * plan.columns.count * plan.rows.count, threads, run_task, &plan);
+    if (plan.parts > 1) sum_parts(plan.loops, args->w, plan.filters, plan.parts, weights);
     cpu_release(memory);
-    *finite = plan.finite;
+    *finite = all_finite;
     return TL_OK;
 }

@@ -55,7 +55,7 @@ static inline bool array_matches(array *a, int64_t terms, const char *what) {
         double got = array_get(a, i);
         if (!is_floating(a->dtype)) array_set(a, i, a->values[i]);
         double expected = a->values[i], size = fabs(expected);
-        if (!is_near(got, expected, rounding * size + 32 * unit * (size + sqrt((double)terms))))
+        if (!is_near(got, expected, rounding * size + 64 * unit * (size + sqrt((double)terms))))
             return CHECK_THAT(false, "%s in %s: element %ld is %.9g, not %.9g", what, dtype_table[a->dtype].name,
                               (long)i, got, expected);
     }

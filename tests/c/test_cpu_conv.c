@@ -67,11 +67,13 @@ static bool random_window(window *w) {
 }
 
 static void test_random_shapes(bool depthwise) {
-    for (int done = 0; done < (depthwise ? 100 : 300);) {
+    for (int done = 0; done < (depthwise ? 150 : 300);) {
         conv_args c = {.dtype = random_floating(), .batch = random_size(4)};
-        c.groups = depthwise ? 1 + random_size(150) : random_int(0, 2) ? 1 : random_size(6);
-        c.in_channels = c.groups * (depthwise ? 1 : random_size(150));
-        c.out_channels = c.groups * (depthwise ? 1 : random_size(150));
+        int64_t width = random_int(0, 1) ? 1 : 1 << random_int(1, 4);
+        c.groups = depthwise ? 1 + random_size(150 / width) : random_int(0, 2) ? 1 : random_size(6);
+        c.in_channels = c.groups * (depthwise ? width : random_size(150));
+        c.out_channels = c.groups * (depthwise ? width : random_size(150));
+        if (depthwise && width == 1) c.out_channels *= random_size(3);
         if (!random_window(&c.window)) continue;
         int64_t weights = c.out_channels * product(c.window.kernel, 3) * c.in_channels / c.groups;
         int64_t inputs = c.batch * product(c.window.in, 3) * c.in_channels;
@@ -108,6 +110,9 @@ static void test_three_by_three(void) {
     }
     check_all_forms(planar(2, 16, 16, 47, 48, 3, 1), "3x3 of many tiles", 0);
     check_all_forms(planar(4, 80, 80, 13, 15, 3, 1), "3x3 of many blocks", 0);
+    conv_args grouped = planar(2, 32, 64, 48, 44, 3, 1);
+    grouped.groups = 2;
+    check_all_forms(grouped, "grouped 3x3", 0);
 }
 
 static void test_an_infinity_stays_in_its_windows(void) {

@@ -1,78 +1,132 @@
-/* Depthwise convolution of a run of pixels, with a channel in each lane. */
+/* Direct convolution of a run of pixels, with a channel in each lane.
+ *
+ * A group of several channels lies within a vector. In turn r, each lane meets the channel whose number differs from
+ * its own by an exclusive or with r, so that `width` turns take it round its whole group. */
 #ifndef TALLOW_CPU_SIMD_DEPTHWISE_H
 #define TALLOW_CPU_SIMD_DEPTHWISE_H
 
 #include "cpu/gemm_loops.h"
 #include "cpu/simd/vector.h"
 
-enum { DEPTHWISE_SUMS = 4 };
+enum { DEPTHWISE_PIXELS = 4, DEPTHWISE_TERMS = 3, PAIR = 2 * LANES };
 
-/* `count` sums at once, for pixels (whose weights are the same) or vectors of channels that lie `apart`. */
-INLINE void depthwise_sums(const depthwise_run *r, int64_t pixel, int64_t channel, int64_t lanes, int count,
-                           bool across_pixels) {
-    const int64_t image_apart = across_pixels ? r->image_step : LANES, filter_apart = across_pixels ? 0 : LANES;
-    const real *image = (const real *)r->image + pixel * r->image_step + channel;
+/* Pixels that are done together share their weights. */
+INLINE void depthwise_tile(const depthwise_run *r, int64_t pixel, int64_t channel, int64_t lanes, int pixels,
+                           int vectors, bool grouped) {
+    const int64_t image_step = r->image_step, width = grouped ? r->width : 1;
+    const real *image = (const real *)r->image + pixel * image_step + channel;
     const real *filter = (const real *)r->filter + channel;
-    vector sum[DEPTHWISE_SUMS];
-    UNROLLED for (int i = 0; i < count; i++) sum[i] = splat(0);
+    vector sum[DEPTHWISE_PIXELS * 2];
+    UNROLLED for (int i = 0; i < pixels * vectors; i++) sum[i] = splat(0);
     for (int64_t d = 0; d < r->taps[0]; d++) {
         for (int64_t h = 0; h < r->taps[1]; h++) {
             const real *x = image + d * r->image_tap[0] + h * r->image_tap[1];
             const real *w = filter + d * r->filter_tap[0] + h * r->filter_tap[1];
-            for (int64_t tap = 0; tap < r->taps[2]; tap++, x += r->image_tap[2], w += r->filter_tap[2]) {
-                UNROLLED for (int i = 0; i < count; i++) sum[i] =
-                    multiply_add(load_part(x + i * image_apart, lanes), load_part(w + i * filter_apart, lanes), sum[i]);
-            }
-        }
-    }
-    real *result = (real *)r->result + pixel * r->result_step + channel;
-    const int64_t result_apart = across_pixels ? r->result_step : LANES;
-    UNROLLED for (int i = 0; i < count; i++) store_part(result + i * result_apart, sum[i], lanes);
-}
-
-static void depthwise(const depthwise_run *r) {
-    const int64_t wide = DEPTHWISE_SUMS * LANES, grouped = r->channels / wide * wide;
-    for (int64_t pixel = 0; pixel < r->pixels; pixel++)
-        for (int64_t channel = 0; channel < grouped; channel += wide)
-            depthwise_sums(r, pixel, channel, LANES, DEPTHWISE_SUMS, false);
-    for (int64_t channel = grouped; channel < r->channels; channel += LANES) {
-        int64_t lanes = min64(LANES, r->channels - channel), pixel = 0;
-        for (; pixel + DEPTHWISE_SUMS <= r->pixels; pixel += DEPTHWISE_SUMS)
-            depthwise_sums(r, pixel, channel, lanes, DEPTHWISE_SUMS, true);
-        for (; pixel < r->pixels; pixel++) depthwise_sums(r, pixel, channel, lanes, 1, true);
-    }
-}
-
-/* Adds the run's share of the gradient to `count` vectors of channels of one tap. */
-INLINE void depthwise_tap_sums(const depthwise_run *r, real *w, const real *x, const real *y, int64_t lanes,
-                               int count) {
-    vector sum[DEPTHWISE_SUMS];
-    UNROLLED for (int i = 0; i < count; i++) sum[i] = splat(0);
-    for (int64_t pixel = 0; pixel < r->pixels; pixel++, x += r->image_step, y += r->result_step) {
-        UNROLLED for (int i = 0; i < count; i++) sum[i] =
-            multiply_add(load_part(x + i * LANES, lanes), load_part(y + i * LANES, lanes), sum[i]);
-    }
-    UNROLLED for (int i = 0; i < count; i++) store_part(w + i * LANES, load_part(w + i * LANES, lanes) + sum[i], lanes);
-}
-
-static void depthwise_filter_grad(const depthwise_run *r) {
-    const int64_t wide = DEPTHWISE_SUMS * LANES;
-    for (int64_t channel = 0, width; channel < r->channels; channel += width) {
-        width = r->channels - channel >= wide ? wide : min64(LANES, r->channels - channel);
-        const real *y = (const real *)r->result + channel;
-        for (int64_t d = 0; d < r->taps[0]; d++) {
-            for (int64_t h = 0; h < r->taps[1]; h++) {
-                const real *x = (const real *)r->image + channel + d * r->image_tap[0] + h * r->image_tap[1];
-                real *w = (real *)r->filter + channel + d * r->filter_tap[0] + h * r->filter_tap[1];
-                for (int64_t tap = 0; tap < r->taps[2]; tap++, x += r->image_tap[2], w += r->filter_tap[2]) {
-                    if (width == wide)
-                        depthwise_tap_sums(r, w, x, y, LANES, DEPTHWISE_SUMS);
-                    else
-                        depthwise_tap_sums(r, w, x, y, width, 1);
+            for (int64_t left = r->taps[2]; left > 0; left--, x += r->image_tap[2], w += r->filter_tap[2]) {
+                vector value[DEPTHWISE_PIXELS * 2];
+                UNROLLED for (int i = 0; i < pixels * vectors; i++) value[i] =
+                    load_part(x + i / vectors * image_step + i % vectors * LANES, lanes);
+                for (int64_t turn = 0; turn < width; turn++) {
+                    UNROLLED for (int i = 0; i < pixels * vectors; i++) {
+                        vector weight = load_part(w + turn * r->channels + i % vectors * LANES, lanes);
+                        sum[i] = multiply_add(grouped ? swap_lanes(value[i], turn) : value[i], weight, sum[i]);
+                    }
                 }
             }
         }
     }
+    const int64_t result_step = r->result_step;
+    real *result = (real *)r->result + pixel * result_step + channel;
+    UNROLLED for (int i = 0; i < pixels * vectors; i++)
+        store_part(result + i / vectors * result_step + i % vectors * LANES, sum[i], lanes);
+}
+
+INLINE void depthwise_pixels(const depthwise_run *r, int64_t pixel, int pixels, bool grouped) {
+    const int vectors = pixels == 1 ? 4 : 2;
+    int64_t channel = 0;
+    for (; channel + vectors * LANES <= r->channels; channel += vectors * LANES)
+        depthwise_tile(r, pixel, channel, LANES, pixels, vectors, grouped);
+    for (; channel < r->channels; channel += LANES)
+        depthwise_tile(r, pixel, channel, min64(LANES, r->channels - channel), pixels, 1, grouped);
+}
+
+static void depthwise(const depthwise_run *r) {
+    int64_t pixel = 0;
+    for (; pixel + DEPTHWISE_PIXELS <= r->pixels; pixel += DEPTHWISE_PIXELS) {
+        if (r->width == 1)
+            depthwise_pixels(r, pixel, DEPTHWISE_PIXELS, false);
+        else
+            depthwise_pixels(r, pixel, DEPTHWISE_PIXELS, true);
+    }
+    for (; pixel < r->pixels; pixel++) {
+        if (r->width == 1)
+            depthwise_pixels(r, pixel, 1, false);
+        else
+            depthwise_pixels(r, pixel, 1, true);
+    }
+}
+
+/* One turn of one tap. */
+typedef struct {
+    const real *image;
+    real *filter;
+    int64_t turn;
+} depthwise_term;
+
+/* Terms that are done together share the result's gradient. Those from `count` on are spare copies. */
+INLINE void depthwise_grad_tile(const depthwise_run *r, const depthwise_term *terms, int count, int64_t channel,
+                                int64_t lanes, int vectors, bool grouped) {
+    vector sum[DEPTHWISE_TERMS * 2];
+    UNROLLED for (int i = 0; i < DEPTHWISE_TERMS * vectors; i++) sum[i] = splat(0);
+    const real *y = (const real *)r->result + channel;
+    for (int64_t left = r->pixels, at = channel; left > 0; left--, at += r->image_step, y += r->result_step) {
+        UNROLLED for (int i = 0; i < DEPTHWISE_TERMS * vectors; i++) {
+            vector value = load_part(terms[i / vectors].image + at + i % vectors * LANES, lanes);
+            if (grouped) value = swap_lanes(value, terms[i / vectors].turn);
+            sum[i] = multiply_add(value, load_part(y + i % vectors * LANES, lanes), sum[i]);
+        }
+    }
+    UNROLLED for (int i = 0; i < DEPTHWISE_TERMS * vectors; i++) {
+        real *w = terms[i / vectors].filter + channel + i % vectors * LANES;
+        if (i / vectors < count) store_part(w, load_part(w, lanes) + sum[i], lanes);
+    }
+}
+
+INLINE void depthwise_grad_channels(const depthwise_run *r, const depthwise_term *terms, int count, bool grouped) {
+    int64_t channel = 0;
+    for (; channel + PAIR <= r->channels; channel += PAIR)
+        depthwise_grad_tile(r, terms, count, channel, LANES, 2, grouped);
+    for (; channel < r->channels; channel += LANES)
+        depthwise_grad_tile(r, terms, count, channel, min64(LANES, r->channels - channel), 1, grouped);
+}
+
+static __attribute__((noinline)) void depthwise_grad_terms(const depthwise_run *run, const depthwise_term *given,
+                                                           int count) {
+    const depthwise_run r = *run; /* copies, which no store can change */
+    const depthwise_term terms[DEPTHWISE_TERMS] = {given[0], given[count / 2], given[count - 1]};
+    if (r.width == 1)
+        depthwise_grad_channels(&r, terms, count, false);
+    else
+        depthwise_grad_channels(&r, terms, count, true);
+}
+
+static void depthwise_filter_grad(const depthwise_run *r) {
+    depthwise_term terms[DEPTHWISE_TERMS];
+    int count = 0;
+    for (int64_t d = 0; d < r->taps[0]; d++) {
+        for (int64_t h = 0; h < r->taps[1]; h++) {
+            const real *x = (const real *)r->image + d * r->image_tap[0] + h * r->image_tap[1];
+            real *w = (real *)r->filter + d * r->filter_tap[0] + h * r->filter_tap[1];
+            for (int64_t left = r->taps[2]; left > 0; left--, x += r->image_tap[2], w += r->filter_tap[2]) {
+                for (int64_t turn = 0; turn < r->width; turn++) {
+                    terms[count++] = (depthwise_term){x, w + turn * r->channels, turn};
+                    if (count == DEPTHWISE_TERMS) depthwise_grad_terms(r, terms, count);
+                    count %= DEPTHWISE_TERMS;
+                }
+            }
+        }
+    }
+    if (count) depthwise_grad_terms(r, terms, count);
 }
 
 #endif

@@ -104,41 +104,61 @@ static void multiply(const block_product *p, lookahead *ahead) {
 
 enum { DOT_FEW = VECTOR_REGISTERS / 8, DOT_MANY = 4 };
 
-/* The dot products of the first `count` rows of `few` with each row of `many`. */
-INLINE void dot_tile(real out[DOT_FEW][DOT_MANY], const real **few, const real **many, int64_t depth, int count) {
+/* The dot products of the first `count` rows of `few` with each row of `many`. If that has a 16-bit dtype, the depth
+ * is a whole number of vectors. */
+INLINE void dot_tile(real out[DOT_FEW][DOT_MANY], const real **few, const void **many, int64_t depth, int count,
+                     tl_dtype dtype) {
     vector sum[DOT_FEW][DOT_MANY], factor[DOT_MANY];
-    int64_t first = (depth - 1) % LANES + 1, whole = depth - first;
+    int64_t rest = depth % LANES, whole = depth - rest;
     UNROLLED for (int j = 0; j < DOT_MANY; j++) { UNROLLED for (int i = 0; i < count; i++) sum[i][j] = splat(0); }
     for (int64_t k = 0; k < whole; k += LANES) {
-        UNROLLED for (int j = 0; j < DOT_MANY; j++) factor[j] = load(many[j] + k);
+        UNROLLED for (int j = 0; j < DOT_MANY; j++) factor[j] =
+            is_half(dtype) ? load_halves((const uint16_t *)many[j] + k, dtype) : load((const real *)many[j] + k);
         UNROLLED for (int i = 0; i < count; i++) {
             vector other = load(few[i] + k);
             UNROLLED for (int j = 0; j < DOT_MANY; j++) sum[i][j] = multiply_add(other, factor[j], sum[i][j]);
         }
     }
-    UNROLLED for (int j = 0; j < DOT_MANY; j++) factor[j] = load_part(many[j] + whole, first);
-    UNROLLED for (int i = 0; i < count; i++) {
-        vector other = load_part(few[i] + whole, first);
-        UNROLLED for (int j = 0; j < DOT_MANY; j++) out[i][j] = sum_lanes(multiply_add(other, factor[j], sum[i][j]));
+    if (rest && !is_half(dtype)) {
+        UNROLLED for (int j = 0; j < DOT_MANY; j++) factor[j] = load_part((const real *)many[j] + whole, rest);
+        UNROLLED for (int i = 0; i < count; i++) {
+            vector other = load_part(few[i] + whole, rest);
+            UNROLLED for (int j = 0; j < DOT_MANY; j++) sum[i][j] = multiply_add(other, factor[j], sum[i][j]);
+        }
     }
+    UNROLLED for (int i = 0; i < count; i++) sum_lanes(out[i], sum[i]);
+}
+
+INLINE void dot_tile_of(real out[DOT_FEW][DOT_MANY], const real **few, const void **many, int64_t depth, int count,
+                        tl_dtype dtype) {
+    if (REAL_BITS == 32 && dtype == TL_FLOAT16)
+        dot_tile(out, few, many, depth, count, TL_FLOAT16);
+    else if (REAL_BITS == 32 && dtype == TL_BFLOAT16)
+        dot_tile(out, few, many, depth, count, TL_BFLOAT16);
+    else
+        dot_tile(out, few, many, depth, count, TL_DTYPE_AUTO);
 }
 
 /* The rows of a, or the columns of b, and how far apart their results lie. */
 typedef struct {
-    const real *data;
+    const void *data;
     int64_t count, stride, c_stride, addend_stride;
 } dot_side;
 
 static void dots_from(const block_product *p, const dot_side *few, int64_t i0, const dot_side *many, int64_t j0) {
     int64_t few_count = min64(DOT_FEW, few->count - i0), many_count = min64(DOT_MANY, many->count - j0);
-    const real *few_rows[DOT_FEW], *many_rows[DOT_MANY], *addend = p->addend;
-    for (int i = 0; i < DOT_FEW; i++) few_rows[i] = few->data + (i0 + min64(i, few_count - 1)) * few->stride;
-    for (int j = 0; j < DOT_MANY; j++) many_rows[j] = many->data + (j0 + min64(j, many_count - 1)) * many->stride;
+    const real *few_rows[DOT_FEW], *addend = p->addend;
+    const void *many_rows[DOT_MANY];
+    int64_t bytes = is_half(p->b_dtype) ? 2 : sizeof(real);
+    for (int i = 0; i < DOT_FEW; i++)
+        few_rows[i] = (const real *)few->data + (i0 + min64(i, few_count - 1)) * few->stride;
+    for (int j = 0; j < DOT_MANY; j++)
+        many_rows[j] = advance(many->data, (j0 + min64(j, many_count - 1)) * many->stride, bytes);
     real dots[DOT_FEW][DOT_MANY], *c = p->c;
     if (few_count == 1)
-        dot_tile(dots, few_rows, many_rows, p->depth, 1);
+        dot_tile_of(dots, few_rows, many_rows, p->depth, 1, p->b_dtype);
     else
-        dot_tile(dots, few_rows, many_rows, p->depth, DOT_FEW);
+        dot_tile_of(dots, few_rows, many_rows, p->depth, DOT_FEW, p->b_dtype);
     for (int64_t i = i0; i < i0 + few_count; i++) {
         for (int64_t j = j0; j < j0 + many_count; j++) {
             real extra = addend ? addend[i * few->addend_stride + j * many->addend_stride] : 0;
@@ -150,7 +170,7 @@ static void dots_from(const block_product *p, const dot_side *few, int64_t i0, c
 static void multiply_by_dots(const block_product *p, lookahead *ahead) {
     (void)ahead; /* its own reads keep memory busy */
     dot_side a = {p->a, p->rows, p->a_row, p->c_row, p->addend_row}, b = {p->b, p->columns, p->b_panel, 1, 1};
-    const dot_side *few = a.count < b.count ? &a : &b, *many = a.count < b.count ? &b : &a;
+    const dot_side *few = a.count < b.count || is_half(p->b_dtype) ? &a : &b, *many = few == &a ? &b : &a;
     for (int64_t j = 0; j < many->count; j += DOT_MANY)
         for (int64_t i = 0; i < few->count; i += DOT_FEW) dots_from(p, few, i, many, j);
 }

@@ -5,16 +5,11 @@
 #include "cpu/gemm_loops.h"
 #include "cpu/simd/vector.h"
 
-static void widen_row(real *restrict to, const uint16_t *restrict from, int64_t count, tl_dtype dtype) {
+static void widen_row(real *to, const uint16_t *from, int64_t count, tl_dtype dtype) {
     int64_t j = 0;
-    if (dtype == TL_BFLOAT16) {
-        for (; j < count; j++) to[j] = bfloat16_to_float(from[j]);
-        return;
-    }
-#if REAL_BITS == 32 && VECTOR_BITS >= 256
-    for (; j + 8 <= count; j += 8) _mm256_storeu_ps(to + j, _mm256_cvtph_ps(_mm_loadu_si128((const void *)(from + j))));
-#endif
-    for (; j < count; j++) to[j] = float16_to_float(from[j]);
+    for (; j + LANES <= count; j += LANES)
+        store(to + j, dtype == TL_FLOAT16 ? load_halves(from + j, TL_FLOAT16) : load_halves(from + j, TL_BFLOAT16));
+    for (; j < count; j++) to[j] = dtype == TL_FLOAT16 ? float16_to_float(from[j]) : bfloat16_to_float(from[j]);
 }
 
 /* A ragged row ends with a vector that overlaps the one before it. */
@@ -84,11 +79,15 @@ static void narrow(const rectangle *r, tl_dtype dtype) {
         narrow_row((uint16_t *)r->to + i * r->to_row, (const real *)r->from + i * r->from_row, r->columns, dtype);
 }
 
-static void add(void *to, const void *from, int64_t count) {
-    for (int64_t j = 0; j < count; j += LANES) {
-        int64_t lanes = min64(LANES, count - j);
-        real *sum = (real *)to + j;
-        store_part(sum, load_part(sum, lanes) + load_part((const real *)from + j, lanes), lanes);
+static void add(const rectangle *r) {
+    const int64_t columns = r->columns, to_row = r->to_row, from_row = r->from_row;
+    const real *from = r->from;
+    real *to = r->to;
+    for (int64_t left = r->rows; left > 0; left--, to += to_row, from += from_row) {
+        for (int64_t j = 0; j < columns; j += LANES) {
+            int64_t lanes = min64(LANES, columns - j);
+            store_part(to + j, load_part(to + j, lanes) + load_part(from + j, lanes), lanes);
+        }
     }
 }
 

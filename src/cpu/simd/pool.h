@@ -1,4 +1,4 @@
-/* Pooling, with a channel in each lane, or one element at a time for planar images. */
+/* Pooling, with a channel in each lane, or for planar images a column of the result. */
 #ifndef TALLOW_CPU_SIMD_POOL_H
 #define TALLOW_CPU_SIMD_POOL_H
 
@@ -47,97 +47,132 @@ INLINE int64_t first_place(const window *w, const box *b) {
     return b->depth.count && b->height.count && b->width.count ? line_start(w, b, 0, 0) : 0;
 }
 
-INLINE void maximum_of_one(const pool_args *p, const box *b, const real *x, int64_t out) {
-    real best = -INFINITY;
-    int64_t where = first_place(&p->window, b);
-    for (int64_t d = 0; d < b->depth.count; d++) {
-        for (int64_t h = 0; h < b->height.count; h++) {
-            int64_t place = line_start(&p->window, b, d, h);
-            for (int64_t i = 0; i < b->width.count; i++, place += b->width.step) {
-                real value = x[place * p->channels];
-                where += (place - where) & -(int64_t)((value > best) | (value != value)); /* no branch to mispredict */
-                best = value > best ? value : best;
-                if (__builtin_expect(value != value, 0)) best = value;
-            }
-        }
-    }
-    ((real *)p->y)[out] = best;
-    if (p->positions) p->positions[out] = where;
+/* Takes `value` and its place where it is larger, or NaN. */
+INLINE void keep_larger(vector *best, integers *where, vector value, lane_integer place) {
+#if defined(ISA_AVX512) && REAL_BITS == 32 /* the compiler would take the masks through vectors */
+    __mmask16 wins =
+        _mm512_kor(_mm512_cmp_ps_mask(value, *best, _CMP_GT_OQ), _mm512_cmp_ps_mask(value, value, _CMP_UNORD_Q));
+    *best = _mm512_mask_mov_ps(*best, wins, value);
+    *where = (integers)_mm512_mask_set1_epi32((__m512i)*where, wins, place);
+#else
+    integers wins = (value > *best) | (value != value);
+    *best = choose(wins, value, *best);
+    *where = (wins & place) | (~wins & *where);
+#endif
 }
 
-INLINE void maximum_of_lanes(const pool_args *p, const box *b, const real *x, int64_t out, int64_t lanes) {
-    typedef int64_t positions __attribute__((vector_size(LANES * sizeof(int64_t))));
+/* Lanes that lie `apart` from each other. */
+INLINE vector load_spaced(const real *from, int64_t apart, int64_t lanes) {
+    if (apart == 1) return load_part(from, lanes);
+    if (apart == 2) {
+        int64_t reach = 2 * lanes - 1;
+        return even_lanes(load_part(from, min64(reach, LANES)),
+                          reach > LANES ? load_part(from + LANES, reach - LANES) : splat(0));
+    }
+    vector value = splat(0);
+    for (int64_t i = 0; i < lanes; i++)
+        value = choose(lane_numbers() == (lane_integer)i, splat(from[i * apart]), value);
+    return value;
+}
+
+/* Results that lie side by side. Their windows are alike, and `apart` in memory or `places_apart` in `in`. */
+typedef struct {
+    const real *x;
+    int64_t out, lanes, apart, places_apart;
+} pool_lanes;
+
+INLINE void pool_maximum(const pool_args *p, const box *b, pool_lanes l) {
+    int64_t first = first_place(&p->window, b);
     vector best = splat(-INFINITY);
-    integers where = (integers){0} + (lane_integer)first_place(&p->window, b);
+    integers where = {0}; /* counted from `first` */
     for (int64_t d = 0; d < b->depth.count; d++) {
         for (int64_t h = 0; h < b->height.count; h++) {
             int64_t place = line_start(&p->window, b, d, h);
-            for (int64_t i = 0; i < b->width.count; i++, place += b->width.step) {
-                vector value = load_part(x + place * p->channels, lanes);
-                integers wins = (value > best) | (value != value);
-                best = choose(wins, value, best);
-                where = (wins & (lane_integer)place) | (~wins & where);
-            }
+            for (int64_t left = b->width.count; left > 0; left--, place += b->width.step)
+                keep_larger(&best, &where, load_spaced(l.x + place * p->channels, l.apart, l.lanes),
+                            (lane_integer)(place - first));
         }
     }
-    store_part((real *)p->y + out, best, lanes);
+    store_part((real *)p->y + l.out, best, l.lanes);
     if (!p->positions) return;
-    positions wide = __builtin_convertvector(where, positions);
-    if (lanes == LANES)
-        memcpy(p->positions + out, &wide, sizeof wide);
+    lane_integer offsets[LANES];
+    where += lane_numbers() * (lane_integer)l.places_apart;
+    memcpy(offsets, &where, sizeof offsets);
+    int64_t *positions = p->positions + l.out;
+    if (l.lanes == LANES)
+        for (int i = 0; i < LANES; i++) positions[i] = first + offsets[i];
     else
-        for (int64_t i = 0; i < lanes; i++) p->positions[out + i] = where[i];
+        for (int64_t i = 0; i < l.lanes; i++) positions[i] = first + offsets[i];
 }
 
 /* Each line is summed by itself, which keeps large windows accurate. */
-INLINE void average_of_one(const pool_args *p, const box *b, const real *x, int64_t out) {
-    real sum = 0;
-    for (int64_t d = 0; d < b->depth.count; d++) {
-        for (int64_t h = 0; h < b->height.count; h++) {
-            real line = 0;
-            int64_t place = line_start(&p->window, b, d, h);
-            for (int64_t left = b->width.count; left; left--, place += b->width.step) line += x[place * p->channels];
-            sum += line;
-        }
-    }
-    ((real *)p->y)[out] = sum / divisor_of(p, b);
-}
-
-INLINE void average_of_lanes(const pool_args *p, const box *b, const real *x, int64_t out, int64_t lanes) {
+INLINE void pool_average(const pool_args *p, const box *b, pool_lanes l) {
     vector sum = splat(0);
     for (int64_t d = 0; d < b->depth.count; d++) {
         for (int64_t h = 0; h < b->height.count; h++) {
             vector line = splat(0);
             int64_t place = line_start(&p->window, b, d, h);
-            for (int64_t left = b->width.count; left; left--, place += b->width.step)
-                line += load_part(x + place * p->channels, lanes);
+            for (int64_t left = b->width.count; left > 0; left--, place += b->width.step)
+                line += load_spaced(l.x + place * p->channels, l.apart, l.lanes);
             sum += line;
         }
     }
-    store_part((real *)p->y + out, sum / divisor_of(p, b), lanes);
+    store_part((real *)p->y + l.out, sum / divisor_of(p, b), l.lanes);
+}
+
+/* The columns of y from `column` on whose windows are as wide as its own and `apart`, as far as one vector goes. */
+INLINE int64_t alike_columns(const pool_args *p, const span *width, int64_t column, int64_t *apart) {
+    const window *w = &p->window;
+    *apart = p->how.adaptive ? w->in[2] / w->out[2] : w->stride[2];
+    if (p->how.adaptive ? *apart * w->out[2] != w->in[2] : width->count < w->kernel[2]) return *apart = 1;
+    int64_t count = min64(LANES, w->out[2] - column), last = width->first + (width->count - 1) * width->step;
+    while (last + (count - 1) * *apart >= w->in[2]) count--;
+    return count;
+}
+
+static void pool_planar_line(const pool_args *p, box b, const real *x, int64_t line) {
+    for (int64_t column = 0; column < p->window.out[2];) {
+        b.width = span_of(p, 2, column);
+        pool_lanes l = {.x = x, .out = line * p->window.out[2] + column};
+        l.lanes = alike_columns(p, &b.width, column, &l.apart);
+        l.places_apart = b.depth.count && b.height.count ? l.apart : 0;
+        if (p->how.maximum)
+            pool_maximum(p, &b, l);
+        else
+            pool_average(p, &b, l);
+        column += l.lanes;
+    }
+}
+
+static void pool_line(const pool_args *p, box b, const real *x, int64_t line) {
+    for (int64_t column = 0; column < p->window.out[2]; column++) {
+        b.width = span_of(p, 2, column);
+        for (int64_t c = 0; c < p->channels; c += LANES) {
+            pool_lanes l = {x + c, (line * p->window.out[2] + column) * p->channels + c, min64(LANES, p->channels - c),
+                            1, 0};
+            if (p->how.maximum)
+                pool_maximum(p, &b, l);
+            else
+                pool_average(p, &b, l);
+        }
+    }
 }
 
 static void pool(const pool_args *args, int64_t first, int64_t end) {
-    const pool_args local = *args, *p = &local; /* which no store can change */
-    const int64_t *out = p->window.out, channels = p->channels, places = product(p->window.in, 3);
-    const bool in_lanes = channels > 1 && places <= INT32_MAX;
+    const pool_args p = *args; /* which no store can change */
+    const int64_t *out = p.window.out, image_size = product(p.window.in, 3) * p.channels;
+    int64_t height = first % out[1], depth = first / out[1] % out[0], image = first / out[1] / out[0];
     for (int64_t line = first; line < end; line++) {
-        box b = {.depth = span_of(p, 0, line / out[1] % out[0]), .height = span_of(p, 1, line % out[1])};
-        const real *x = (const real *)p->x + line / out[1] / out[0] * places * channels;
-        for (int64_t column = 0; column < out[2]; column++) {
-            b.width = span_of(p, 2, column);
-            int64_t at = (line * out[2] + column) * channels;
-            for (int64_t c = 0; c < channels; c += in_lanes ? LANES : 1) {
-                if (in_lanes && p->how.maximum)
-                    maximum_of_lanes(p, &b, x + c, at + c, min64(LANES, channels - c));
-                else if (in_lanes)
-                    average_of_lanes(p, &b, x + c, at + c, min64(LANES, channels - c));
-                else if (p->how.maximum)
-                    maximum_of_one(p, &b, x + c, at + c);
-                else
-                    average_of_one(p, &b, x + c, at + c);
-            }
-        }
+        box b = {.depth = span_of(&p, 0, depth), .height = span_of(&p, 1, height)};
+        if (p.channels == 1)
+            pool_planar_line(&p, b, (const real *)p.x + image * image_size, line);
+        else
+            pool_line(&p, b, (const real *)p.x + image * image_size, line);
+        if (++height < out[1]) continue;
+        height = 0;
+        if (++depth < out[0]) continue;
+        depth = 0;
+        image++;
     }
 }
 
@@ -146,12 +181,22 @@ INLINE void spread_average(const pool_args *p, const box *b, real *x, const real
     for (int64_t d = 0; d < b->depth.count; d++) {
         for (int64_t h = 0; h < b->height.count; h++) {
             real *to = x + line_start(&p->window, b, d, h) * p->channels;
-            for (int64_t left = b->width.count; left; left--, to += b->width.step * p->channels) {
-                if (lanes == 1)
-                    *to += share[0];
-                else
-                    store_part(to, load_part(to, lanes) + share, lanes);
-            }
+            for (int64_t left = b->width.count; left > 0; left--, to += b->width.step * p->channels)
+                store_part(to, load_part(to, lanes) + share, lanes);
+        }
+    }
+}
+
+/* Likewise for `count` columns of a planar image. */
+INLINE void spread_planar_average(const pool_args *p, const box *b, real *x, const real *y, int64_t count,
+                                  int64_t apart) {
+    real shares[LANES];
+    store(shares, load_part(y, count) / divisor_of(p, b));
+    for (int64_t d = 0; d < b->depth.count; d++) {
+        for (int64_t h = 0; h < b->height.count; h++) {
+            real *to = x + line_start(&p->window, b, d, h);
+            for (int64_t left = b->width.count; left > 0; left--, to += b->width.step)
+                for (int64_t i = 0; i < count; i++) to[i * apart] += shares[i];
         }
     }
 }
@@ -169,9 +214,14 @@ static void unpool(const pool_args *args, int64_t image, int64_t first, int64_t 
     }
     for (int64_t line = 0; line < out[0] * out[1]; line++) {
         box b = {.depth = span_of(p, 0, line / out[1]), .height = span_of(p, 1, line % out[1])};
-        for (int64_t column = 0; column < out[2]; column++, y += channels) {
+        for (int64_t column = 0, count = 1, apart; column < out[2]; column += count, y += count * channels) {
             b.width = span_of(p, 2, column);
-            for (int64_t c = first; c < end; c += LANES) spread_average(p, &b, x + c, y + c, min64(LANES, end - c));
+            if (channels == 1) {
+                count = alike_columns(p, &b.width, column, &apart);
+                spread_planar_average(p, &b, x, y, count, apart);
+            } else {
+                for (int64_t c = first; c < end; c += LANES) spread_average(p, &b, x + c, y + c, min64(LANES, end - c));
+            }
         }
     }
 }

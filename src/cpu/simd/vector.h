@@ -69,14 +69,19 @@ INLINE vector multiply_add(vector a, vector b, vector c) {
 #endif
 }
 
-/* These two touch only the first `count` lanes in memory, for a count from 1 to LANES. The others load as 0. */
+/* These two touch only the first `count` lanes in memory, for a count from 1 to LANES. The others load as 0.
+ * Whole vectors go without a mask, which on AMD's processors slows both the access and the prefetcher. */
 #if defined(ISA_AVX512)
 INLINE vector load_part(const real *from, int64_t count) {
+    if (count == LANES) return load(from);
     return BY_PRECISION(_mm512_maskz_loadu_ps, _mm512_maskz_loadu_pd)((1U << count) - 1, from);
 }
 
 INLINE void store_part(real *to, vector value, int64_t count) {
-    BY_PRECISION(_mm512_mask_storeu_ps, _mm512_mask_storeu_pd)(to, (1U << count) - 1, value);
+    if (count == LANES)
+        store(to, value);
+    else
+        BY_PRECISION(_mm512_mask_storeu_ps, _mm512_mask_storeu_pd)(to, (1U << count) - 1, value);
 }
 #elif defined(ISA_AVX2)
 INLINE __m256i first_lanes(int64_t count) {
@@ -85,11 +90,12 @@ INLINE __m256i first_lanes(int64_t count) {
 }
 
 INLINE vector load_part(const real *from, int64_t count) {
+    if (count == LANES) return load(from);
     return BY_PRECISION(_mm256_maskload_ps, _mm256_maskload_pd)(from, first_lanes(count));
 }
 
 INLINE void store_part(real *to, vector value, int64_t count) {
-    if (count == LANES) /* masked stores are slow on AMD's processors */
+    if (count == LANES)
         store(to, value);
     else
         BY_PRECISION(_mm256_maskstore_ps, _mm256_maskstore_pd)(to, first_lanes(count), value);
@@ -117,6 +123,25 @@ INLINE vector choose(integers condition, vector yes, vector no) {
     return (vector)((condition & (integers)yes) | (~condition & (integers)no));
 }
 
+INLINE integers lane_numbers(void) {
+    static const lane_integer numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    integers first;
+    memcpy(&first, numbers, sizeof first);
+    return first;
+}
+
+/* Lane i takes lane i ^ bits. */
+INLINE vector swap_lanes(vector value, int64_t bits) {
+    integers from = lane_numbers() ^ (lane_integer)bits;
+#if defined(__clang__)
+    vector swapped;
+    UNROLLED for (int i = 0; i < LANES; i++) swapped[i] = value[from[i]];
+    return swapped;
+#else
+    return __builtin_shuffle(value, from);
+#endif
+}
+
 #define ZIP_2(n) (n), (n) + LANES
 #define ZIP_4(n) ZIP_2(n), ZIP_2((n) + 1)
 #define ZIP_8(n) ZIP_4(n), ZIP_4((n) + 2)
@@ -136,6 +161,17 @@ INLINE vector choose(integers condition, vector yes, vector no) {
 #define ZIP(a, b, first) __builtin_shuffle(a, b, (integers){ZIP_LANES(first)})
 #endif
 
+/* Every other lane of a, and then of b. */
+INLINE vector even_lanes(vector a, vector b) {
+#if defined(__clang__)
+    vector even;
+    UNROLLED for (int i = 0; i < LANES; i++) even[i] = (i < LANES / 2 ? a : b)[2 * i % LANES];
+    return even;
+#else
+    return __builtin_shuffle(a, b, 2 * lane_numbers());
+#endif
+}
+
 INLINE void transpose_square(vector rows[LANES]) {
     UNROLLED for (int round = 0; round < __builtin_ctz(LANES); round++) {
         vector zipped[LANES];
@@ -147,10 +183,36 @@ INLINE void transpose_square(vector rows[LANES]) {
     }
 }
 
-INLINE real sum_lanes(vector value) {
-    UNROLLED for (int round = 0; round < __builtin_ctz(LANES); round++) value =
-        ZIP(value, value, 0) + ZIP(value, value, LANES / 2);
-    return value[0];
+/* Halves the lanes of a and of b by adding them in pairs, and gives what is left of each in turn. */
+INLINE vector fold(vector a, vector b) { return ZIP(a, b, 0) + ZIP(a, b, LANES / 2); }
+
+/* The sum of the lanes of each of four vectors. */
+INLINE void sum_lanes(real sums[4], const vector values[4]) {
+    vector even = fold(values[0], values[2]), odd = fold(values[1], values[3]), all = fold(even, odd);
+    UNROLLED for (int width = 4; width < LANES; width *= 2) all = fold(all, all);
+    UNROLLED for (int i = 0; i < 4; i++) sums[i] = LANES == 2 ? (i % 2 ? odd : even)[i / 2] : all[i * LANES / 4];
+}
+
+/* A vector from float16 or bfloat16, which must be a constant. */
+INLINE vector load_halves(const uint16_t *from, tl_dtype dtype) {
+#if defined(ISA_AVX512) && REAL_BITS == 32
+    __m256i bits = _mm256_loadu_si256((const void *)from);
+    if (dtype == TL_FLOAT16) return _mm512_cvtph_ps(bits);
+    return (vector)_mm512_slli_epi32(_mm512_cvtepu16_epi32(bits), 16);
+#elif defined(ISA_AVX2) && REAL_BITS == 32
+    __m128i bits = _mm_loadu_si128((const void *)from);
+    if (dtype == TL_FLOAT16) return _mm256_cvtph_ps(bits);
+    return (vector)_mm256_slli_epi32(_mm256_cvtepu16_epi32(bits), 16);
+#elif defined(ISA_NEON) && REAL_BITS == 32
+    uint16x4_t bits = vld1_u16(from);
+    if (dtype == TL_FLOAT16) return vcvt_f32_f16(vreinterpret_f16_u16(bits));
+    return (vector)vshll_n_u16(bits, 16);
+#else
+    real lanes[LANES];
+    for (int i = 0; i < LANES; i++)
+        lanes[i] = dtype == TL_FLOAT16 ? float16_to_float(from[i]) : bfloat16_to_float(from[i]);
+    return load(lanes);
+#endif
 }
 
 #endif

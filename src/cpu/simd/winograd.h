@@ -103,7 +103,8 @@ INLINE bool gather_square(const winograd_square *square, int side) {
                 store(s.pixels + s.corner + i * s.row_stride + j * s.column_stride + c, v[j]);
         }
     }
-    return __builtin_isfinite(sum_lanes(total));
+    UNROLLED for (int width = 1; width < LANES; width *= 2) total = fold(total, total);
+    return __builtin_isfinite(total[0]);
 }
 
 static void winograd_spread(const winograd_square *s) {

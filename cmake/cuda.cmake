@@ -1,3 +1,21 @@
-# The CUDA back end. It needs no toolkit: NVIDIA's libraries are opened at run time.
+# The CUDA back end. It needs no toolkit: NVIDIA's libraries are opened at run time, and the kernels travel as text.
+file(GLOB kernels CONFIGURE_DEPENDS src/cuda/kernels/* src/core/scalar_math.h)
+string(REPLACE ";" "|" kernel_list "${kernels}")
+set(embedded "${PROJECT_BINARY_DIR}/embedded_kernels.c")
+add_custom_command(
+  OUTPUT "${embedded}"
+  COMMAND "${CMAKE_COMMAND}" "-DOUTPUT=${embedded}" "-DFILES=${kernel_list}" -P "${PROJECT_SOURCE_DIR}/cmake/embed.cmake"
+  DEPENDS ${kernels} "${PROJECT_SOURCE_DIR}/cmake/embed.cmake"
+  COMMENT "Embedding the CUDA kernels"
+  VERBATIM)
+
 file(GLOB sources CONFIGURE_DEPENDS src/cuda/*.c)
-tallow_part(tallow_cuda ${sources})
+tallow_part(tallow_cuda ${sources} "${embedded}")
+
+# Where the vendor's headers are at hand, a test compares the project's declarations with them.
+if(TALLOW_TESTS)
+  find_path(TALLOW_CUDA_HEADERS cuda.h HINTS "$ENV{CUDA_HOME}/include" "$ENV{CONDA_PREFIX}/include" /usr/local/cuda/include)
+  if(TALLOW_CUDA_HEADERS)
+    include_directories(SYSTEM AFTER "${TALLOW_CUDA_HEADERS}")
+  endif()
+endif()

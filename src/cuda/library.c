@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,9 +10,10 @@
 
 #include "core/error.h"
 
-enum { OLDEST_CUDA = 12, NEWEST_CUDA = 13, LIBRARY_COUNT = TL_LIBRARY_CUDNN + 1 };
+enum { OLDEST_CUDA = 12, NEWEST_CUDA = 13 };
 
 vendor_functions nv;
+atomic_bool library_ready[LIBRARY_COUNT];
 
 typedef struct {
     const char *name;
@@ -40,7 +40,6 @@ static const struct {
 };
 
 static struct {
-    atomic_bool ready;
     int64_t file_bytes;
     char trouble[512]; /* why a file that was there could not be used */
 } states[LIBRARY_COUNT];
@@ -145,7 +144,7 @@ static bool bind_symbols(tl_library library, void *handle) {
 
 /* The caller holds the lock. */
 static bool load(tl_library library) {
-    if (states[library].ready) return true;
+    if (library_ready[library]) return true;
     void *handle =
         library == TL_LIBRARY_DRIVER ? open_in("", library, 0, 0) : search(library, newest_release(), OLDEST_CUDA);
     if (!handle || !bind_symbols(library, handle)) return false;
@@ -153,7 +152,7 @@ static bool load(tl_library library) {
         search(TL_LIBRARY_NVRTC, cudnn_release(handle), cudnn_release(handle));
         search(TL_LIBRARY_CUBLAS, cudnn_release(handle), cudnn_release(handle));
     }
-    return states[library].ready = true;
+    return library_ready[library] = true;
 }
 
 static tl_status fail_missing(tl_library library) {
@@ -167,8 +166,16 @@ static tl_status fail_missing(tl_library library) {
                    libraries[library].wheels[release - OLDEST_CUDA]);
 }
 
+static bool open_quietly(tl_library library) {
+    if (library_ready[library]) return true;
+    pthread_mutex_lock(&lock);
+    bool loaded = load(library);
+    pthread_mutex_unlock(&lock);
+    return loaded;
+}
+
 tl_status library_open(tl_library library) {
-    if (states[library].ready) return TL_OK;
+    if (library_ready[library]) return TL_OK;
     pthread_mutex_lock(&lock);
     tl_status status = load(library) ? TL_OK : fail_missing(library);
     pthread_mutex_unlock(&lock);
@@ -177,10 +184,7 @@ tl_status library_open(tl_library library) {
 
 int library_version(tl_library library) {
     if ((unsigned)library >= LIBRARY_COUNT) return 0;
-    pthread_mutex_lock(&lock);
-    bool loaded = load(library);
-    pthread_mutex_unlock(&lock);
-    if (!loaded) return 0;
+    if (!open_quietly(library)) return 0;
     int major = 0, minor = 0, version = 0;
     switch (library) {
     case TL_LIBRARY_DRIVER: nv.cuDriverGetVersion(&version); return version / 1000 * 10000 + version % 1000 * 10;

@@ -2,6 +2,8 @@
 #ifndef TALLOW_CUDA_LIBRARY_H
 #define TALLOW_CUDA_LIBRARY_H
 
+#include <stdatomic.h>
+
 #include "cuda/vendor.h"
 #include "tallow/device.h"
 
@@ -27,7 +29,11 @@ typedef struct {
 #undef DECLARE_FUNCTION
 } vendor_functions;
 
+enum { LIBRARY_COUNT = TL_LIBRARY_CUDNN + 1 };
+
+/* A test that stands in for a library fills in its functions and marks it ready. */
 extern vendor_functions nv;
+extern atomic_bool library_ready[LIBRARY_COUNT];
 
 /* Fails with a message that says what to install. */
 tl_status library_open(tl_library library);

@@ -1,0 +1,60 @@
+/* cuDNN's graph interface: building descriptors, and choosing, keeping and running the plan of a graph. */
+#ifndef TALLOW_CUDA_CUDNN_H
+#define TALLOW_CUDA_CUDNN_H
+
+#include "cuda/device.h"
+
+typedef cudnnBackendDescriptor_t descriptor;
+
+/* Owns the descriptors that are made with it. Its first failure sticks, and later calls do nothing. */
+typedef struct {
+    descriptor made[16];
+    int count;
+    unsigned result;
+} builder;
+
+typedef struct {
+    unsigned name, type;
+    int64_t count;
+    const void *values;
+} attribute;
+
+/* Makes and finalises a descriptor; the list ends with a count of 0. */
+descriptor build(builder *b, unsigned kind, const attribute *attributes);
+#define BUILD(b, kind, ...) build(b, kind, (const attribute[]){__VA_ARGS__, {0}})
+
+/* A builder that destroys its descriptors at the end of its scope. */
+#define BUILDER __attribute__((cleanup(destroy_built))) builder
+void destroy_built(builder *b);
+
+/* A graph's tensors have the ids 1, 2 and so on, and their memory comes in that order. */
+typedef struct {
+    int count;
+    void *data[8];
+} graph_memory;
+
+typedef struct {
+    descriptor native; /* NULL if no engine serves the graph */
+    int64_t workspace_bytes;
+} graph_plan;
+
+typedef struct {
+    bool tensor_cores; /* may be used */
+    bool repeatable;   /* the bits must be the same on every run */
+    bool timed;        /* the fastest of the first few engines is wanted, not the first */
+} plan_wishes;
+
+/* Enters the stream's device, and points its handle at the stream. */
+tl_status cudnn_enter(tl_stream *stream);
+
+/* Finds a plan for one operation by running candidates on `memory`, whose outputs it overwrites. */
+tl_status cudnn_choose(tl_stream *stream, descriptor operation, plan_wishes wishes, const graph_memory *memory,
+                       graph_plan *chosen);
+
+tl_status cudnn_run(tl_stream *stream, const graph_plan *plan, const graph_memory *memory);
+
+/* Plans on disk, under a key of plain bytes together with the GPU's model and cuDNN's version. */
+bool cudnn_load(const gpu *device, const void *key, size_t key_bytes, graph_plan *plan);
+void cudnn_save(const gpu *device, const void *key, size_t key_bytes, const graph_plan *plan);
+
+#endif

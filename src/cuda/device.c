@@ -1,0 +1,187 @@
+/* Starting the driver, and opening devices and their streams. Both last as long as the process. */
+#include "cuda/device.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+atomic_bool cuda_forked;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for making devices and streams, and for faults */
+static gpu *_Atomic devices[MAX_GPUS];
+static int device_count;
+static CUresult start_result;
+
+static const char *result_text(CUresult result) {
+    const char *text = NULL;
+    nv.cuGetErrorString(result, &text);
+    return text ? text : "an unknown error";
+}
+
+tl_status driver_failure(CUresult result, const char *function) {
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) return tl_fail(TL_ERR_DEVICE_MEMORY, "CUDA out of memory in %s", function);
+    return tl_fail(TL_ERR_DEVICE, "CUDA error: %s (%s returned %u)", result_text(result), function, result);
+}
+
+static tl_status refuse_if_forked(void) {
+    if (!cuda_forked) return TL_OK;
+    return tl_fail(TL_ERR_DEVICE, "Cannot re-initialize CUDA in forked subprocess: the parent had already started the "
+                                  "driver; start the process with the 'spawn' method");
+}
+
+static void note_fork(void) { cuda_forked = true; }
+
+static void start_driver(void) {
+    start_result = nv.cuInit(0);
+    if (start_result == 0) start_result = nv.cuDeviceGetCount(&device_count);
+    device_count = start_result == 0 ? (int)min64(device_count, MAX_GPUS) : 0;
+    if (device_count > 0) pthread_atfork(NULL, NULL, note_fork);
+}
+
+int cuda_device_count(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (library_open(TL_LIBRARY_DRIVER) != TL_OK) return 0;
+    pthread_once(&once, start_driver);
+    if (device_count > 0) return device_count;
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    if (start_result == CUDA_ERROR_STUB_LIBRARY)
+        tl_fail(TL_ERR_DEVICE, "libcuda.so.1 is the toolkit's stub, not the NVIDIA driver");
+    else if (start_result == 0 || start_result == CUDA_ERROR_NO_DEVICE)
+        tl_fail(TL_ERR_DEVICE, "the NVIDIA driver found no GPU%s",
+                visible ? format_text(" (CUDA_VISIBLE_DEVICES is \"%s\")", visible) : "");
+    else
+        tl_fail(TL_ERR_DEVICE, "the NVIDIA driver did not start: %s (%u)", result_text(start_result), start_result);
+    return 0;
+}
+
+static tl_status find_device(int index, CUdevice *handle) {
+    TRY(refuse_if_forked());
+    if (cuda_device_count() == 0) return TL_ERR_DEVICE;
+    if (index < 0 || index >= device_count)
+        return tl_fail(TL_ERR_DEVICE, "invalid device ordinal %d: the number of GPUs is %d", index, device_count);
+    return DRIVER(cuDeviceGet, handle, index);
+}
+
+tl_status cuda_describe(int index, tl_device_info *info) {
+    CUdevice handle = 0;
+    TRY(find_device(index, &handle));
+    *info = (tl_device_info){0};
+    TRY(DRIVER(cuDeviceGetName, info->name, sizeof info->name, handle));
+    TRY(DRIVER(cuDeviceTotalMem, &info->total_memory, handle));
+    TRY(DRIVER(cuDeviceGetAttribute, &info->major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, handle));
+    TRY(DRIVER(cuDeviceGetAttribute, &info->minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, handle));
+    TRY(DRIVER(cuDeviceGetAttribute, &info->processors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, handle));
+    snprintf(info->instruction_set, sizeof info->instruction_set, "sm_%d", info->major * 10 + info->minor);
+    return TL_OK;
+}
+
+/* Another library may have changed the thread's context, so the driver is asked every time. */
+static CUresult make_current(const gpu *device) {
+    CUcontext current = NULL;
+    nv.cuCtxGetCurrent(&current);
+    return current == device->context ? 0 : nv.cuCtxSetCurrent(device->context);
+}
+
+tl_status gpu_enter(const gpu *device) {
+    TRY(refuse_if_forked());
+    return driver_status(make_current(device), "cuCtxSetCurrent");
+}
+
+bool gpu_enter_quietly(const gpu *device) { return !cuda_forked && make_current(device) == 0; }
+
+/* Even the default stream is a created one: the driver's own would wait for all the others. */
+static tl_status start_stream(gpu_stream *stream, gpu *device, int priority) {
+    CUstream native;
+    TRY(DRIVER(cuStreamCreateWithPriority, &native, CU_STREAM_NON_BLOCKING, priority));
+    stream->base = (tl_stream){{TL_CUDA, device->index}, native};
+    stream->device = device;
+    pthread_mutex_init(&stream->staging.lock, NULL);
+    return TL_OK;
+}
+
+static tl_status clear_fault(gpu *device) {
+    CUstream stream = device->default_stream.base.native;
+    device->fault->status = TL_OK;
+    TRY(DRIVER(cuMemsetD8Async, device_address(device->fault_taken), 0, sizeof *device->fault_taken, stream));
+    return DRIVER(cuStreamSynchronize, stream);
+}
+
+static tl_status start_device(gpu *device, CUdevice handle) {
+    TRY(cuda_describe(device->index, &device->info));
+    TRY(DRIVER(cuDevicePrimaryCtxRetain, &device->context, handle));
+    TRY(gpu_enter(device));
+    TRY(start_stream(&device->default_stream, device, 0));
+    pthread_mutex_init(&device->memory_lock, NULL);
+    CUdeviceptr taken;
+    TRY(DRIVER(cuMemAlloc, &taken, sizeof *device->fault_taken));
+    device->fault_taken = (uint32_t *)(uintptr_t)taken;
+    TRY(DRIVER(cuMemHostAlloc, (void **)&device->fault, sizeof *device->fault,
+               CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP));
+    return clear_fault(device);
+}
+
+static gpu *open_device(int index) {
+    CUdevice handle = 0;
+    if (find_device(index, &handle) != TL_OK) return NULL;
+    pthread_mutex_lock(&lock);
+    if (!devices[index]) {
+        gpu *device = calloc(1, sizeof *device);
+        if (device) device->index = index;
+        tl_status status = device ? start_device(device, handle) : fail_no_memory(sizeof *device);
+        if (status == TL_OK)
+            devices[index] = device;
+        else
+            free(device);
+    }
+    pthread_mutex_unlock(&lock);
+    return devices[index];
+}
+
+gpu *gpu_if_open(int index) {
+    for (int i = 0; index == -1 && i < MAX_GPUS; i++)
+        if (devices[i]) return devices[i];
+    return index >= 0 && index < MAX_GPUS ? devices[index] : NULL;
+}
+
+gpu *gpu_get(int index) {
+    gpu *device = index >= 0 && gpu_if_open(index) ? devices[index] : open_device(index);
+    return device && gpu_enter(device) == TL_OK ? device : NULL;
+}
+
+tl_stream *cuda_open(int index) {
+    gpu *device = gpu_get(index);
+    return device ? &device->default_stream.base : NULL;
+}
+
+tl_stream *cuda_stream_new(int index, int priority) {
+    gpu *device = gpu_get(index);
+    if (!device) return NULL;
+    bool high = priority < 0;
+    pthread_mutex_lock(&lock);
+    gpu_stream *stream = &device->pooled_streams[high][device->streams_given[high]++ % POOLED_STREAMS];
+    tl_status status = stream->device ? TL_OK : start_stream(stream, device, high ? -1 : 0);
+    pthread_mutex_unlock(&lock);
+    return status == TL_OK ? &stream->base : NULL;
+}
+
+tl_status gpu_report_fault(gpu *device) {
+    if (__atomic_load_n(&device->fault->status, __ATOMIC_ACQUIRE) == TL_OK) return TL_OK;
+    pthread_mutex_lock(&lock);
+    /* Kernels that are still running must not find the record free before this report is made. */
+    tl_status status = driver_status(nv.cuCtxSynchronize(), "cuCtxSynchronize");
+    index_fault fault = *device->fault;
+    if (status == TL_OK) status = clear_fault(device);
+    pthread_mutex_unlock(&lock);
+    if (status != TL_OK || fault.status == TL_OK) return status;
+    return tl_fail(fault.status,
+                   "index %" PRId64 " is out of bounds for dimension %d with size %" PRId64
+                   " (in an earlier indexing op on cuda:%d, which skipped it)",
+                   fault.index, fault.dim, fault.bound, device->index);
+}
+
+tl_status cuda_synchronize(int index) {
+    gpu *device = gpu_get(index);
+    if (!device) return tl_last_status();
+    TRY(driver_status(nv.cuCtxSynchronize(), "cuCtxSynchronize"));
+    return gpu_report_fault(device);
+}

@@ -1,0 +1,154 @@
+/* A GPU and its streams, and the functions that fill in cuda_backend. */
+#ifndef TALLOW_CUDA_DEVICE_H
+#define TALLOW_CUDA_DEVICE_H
+
+#include <pthread.h>
+
+#include "core/backend.h"
+#include "core/error.h"
+#include "core/integer.h"
+#include "cuda/cache.h"
+#include "cuda/kernels/arguments.h"
+#include "cuda/library.h"
+
+enum { MAX_GPUS = 64, POOLED_STREAMS = 16, STAGING_PARTS = 8, ARRIVAL_COUNTERS = 1 << 14 };
+
+typedef struct gpu gpu;
+
+/* The free pieces of some segments of memory, in order of size. It has room for all their pieces, free or not. */
+typedef struct {
+    struct piece **free;
+    int free_count, piece_count, capacity;
+} piece_pool;
+
+/* A ring of pinned memory that uploads pass through. A part's event is recorded when the ring moves on from it. */
+typedef struct {
+    pthread_mutex_t lock;
+    char *memory;
+    CUevent drained[STAGING_PARTS];
+    int part;
+    size_t used; /* of that part */
+} staging_ring;
+
+typedef struct {
+    tl_stream base;
+    gpu *device;
+    piece_pool small, large; /* under the device's memory_lock */
+    staging_ring staging;
+    uint32_t *arrivals; /* reduce_grid's counters, made at first use */
+} gpu_stream;
+
+struct gpu {
+    int index;
+    tl_device_info info;
+    CUcontext context;
+    gpu_stream default_stream, pooled_streams[2][POOLED_STREAMS]; /* of normal and of high priority */
+    unsigned streams_given[2];
+    index_fault *fault;    /* in mapped host memory */
+    uint32_t *fault_taken; /* on the device: whether a kernel has claimed `fault` */
+
+    pthread_mutex_t memory_lock;
+    tl_memory_stats memory;
+    struct piece *waiting; /* released, but still in use on another stream */
+
+    /* Only primitives use these, so the queue's lock guards them. */
+    table kernels, matmul_plans, conv_plans;
+    cublasLtHandle_t cublas;
+    cudnnHandle_t cudnn;
+    CUstream cudnn_stream;
+};
+
+static inline gpu *gpu_of(const tl_stream *stream) { return ((const gpu_stream *)stream)->device; }
+static inline CUdeviceptr device_address(const void *pointer) { return (CUdeviceptr)(uintptr_t)pointer; }
+
+/* The largest power of two, up to `most`, that an address or a distance in bytes is a multiple of. */
+static inline int64_t alignment_of(uintptr_t bytes, int64_t most) {
+    uintptr_t bits = bytes | (uintptr_t)most;
+    return (int64_t)(bits & -bits);
+}
+
+/* Calls the driver, and gives a status. */
+#define DRIVER(function, ...) driver_status(nv.function(__VA_ARGS__), #function)
+tl_status driver_failure(CUresult result, const char *function);
+static inline tl_status driver_status(CUresult result, const char *function) {
+    return result == 0 ? TL_OK : driver_failure(result, function);
+}
+
+/* device.c */
+
+/* Whether this process was forked after the driver had started. It may then not call the driver, or take a lock. */
+extern atomic_bool cuda_forked;
+
+/* Makes the device's context current on this thread, which every call to the driver needs. */
+tl_status gpu_enter(const gpu *device);
+bool gpu_enter_quietly(const gpu *device);
+
+/* Opens and enters a device, or gives NULL and a failure. */
+gpu *gpu_get(int index);
+
+/* The device if it has been opened, or else NULL. An index of -1 asks for any. */
+gpu *gpu_if_open(int index);
+
+/* After waiting for the GPU: fails if a kernel has met a bad index, and forgets it. */
+tl_status gpu_report_fault(gpu *device);
+
+int cuda_device_count(void);
+tl_stream *cuda_open(int index);
+tl_status cuda_describe(int index, tl_device_info *info);
+tl_status cuda_synchronize(int index);
+tl_stream *cuda_stream_new(int index, int priority);
+
+/* memory.c */
+
+tl_status cuda_allocate(tl_stream *stream, size_t bytes, block *result);
+void cuda_release(block memory);
+tl_status cuda_record_stream(block memory, tl_stream *stream);
+tl_status cuda_memory_stats(int index, tl_memory_stats *stats);
+void cuda_reset_peak_memory(int index);
+tl_status cuda_empty_cache(int index);
+
+/* cuda_allocate on an entered device, for a caller that can do without: it reports no failure. */
+bool try_allocate(tl_stream *stream, size_t bytes, block *result);
+
+/* A primitive's temporary memory: declared as {0}, it is released at the end of its scope. That is safe while
+ * kernels still use it, because only later work on the same stream can be given it. */
+#define SCRATCH __attribute__((cleanup(release_scratch))) block
+static inline void release_scratch(block *memory) {
+    if (memory->owner) cuda_release(*memory);
+}
+
+/* pinned.c */
+
+tl_status cuda_allocate_pinned(size_t bytes, block *result);
+void cuda_release_pinned(void *owner);
+void empty_pinned_cache(void);
+
+/* transfer.c */
+
+tl_status cuda_upload(tl_stream *stream, void *to, const void *from, size_t bytes);
+tl_status cuda_download(tl_stream *stream, void *to, const void *from, size_t bytes);
+tl_status cuda_transfer(tl_stream *stream, void *to, tl_stream *source, const void *from, size_t bytes);
+
+/* event.c */
+
+tl_event *cuda_event_new(int index, bool timed);
+void cuda_event_free(tl_event *event);
+tl_status cuda_event_record(tl_event *event, tl_stream *stream);
+tl_status cuda_event_wait(tl_event *event, tl_stream *stream);
+tl_status cuda_event_query(tl_event *event, bool *reached);
+tl_status cuda_event_elapsed(tl_event *start, tl_event *end, double *milliseconds);
+
+/* The primitives. */
+
+tl_status cuda_map(tl_stream *stream, const map_args *args);
+tl_status cuda_reduce(tl_stream *stream, const reduce_args *args);
+tl_status cuda_scan(tl_stream *stream, const scan_args *args);
+tl_status cuda_sort(tl_stream *stream, const sort_args *args);
+tl_status cuda_gather(tl_stream *stream, const index_args *args);
+tl_status cuda_scatter(tl_stream *stream, const index_args *args);
+tl_status cuda_random(tl_stream *stream, const random_args *args);
+tl_status cuda_matmul(tl_stream *stream, const matmul_args *args);
+tl_status cuda_conv(tl_stream *stream, const conv_args *args);
+tl_status cuda_pool(tl_stream *stream, const pool_args *args);
+
+#endif

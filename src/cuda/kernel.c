@@ -1,0 +1,166 @@
+#include "cuda/kernel.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* The files of src/cuda/kernels and scalar_math.h, from cmake/embed.cmake. */
+extern const int embedded_count;
+extern const char *const embedded_names[], *const embedded_texts[];
+
+const char *kernel_type(tl_dtype dtype) { return dtype == TL_BOOL ? "boolean" : tl_dtype_name(dtype); }
+
+void write_heading(FILE *source, const char *name, bool wide) {
+    fprintf(source, "#define KERNEL %s\n#define INDEX_BITS %d\n", name, wide ? 64 : 32);
+}
+
+/* Machine code loads on any driver of the release. Only a GPU that is newer than NVRTC needs PTX. */
+typedef struct {
+    char option[32];
+    bool is_ptx;
+} target;
+
+static tl_status choose_target(const gpu *device, target *chosen) {
+    int wanted = device->info.major * 10 + device->info.minor, best = 0, count = 0, known[64];
+    if (nv.nvrtcGetNumSupportedArchs(&count) != 0 || count > COUNT_OF(known) || nv.nvrtcGetSupportedArchs(known) != 0)
+        count = 0;
+    for (int i = 0; i < count; i++)
+        if (known[i] <= wanted && known[i] > best) best = known[i];
+    if (best == 0)
+        return tl_fail(TL_ERR_DEVICE, "NVRTC %d cannot compile for %s (sm_%d); CUDA 12's libraries serve older GPUs",
+                       library_version(TL_LIBRARY_NVRTC) / 10000, device->info.name, wanted);
+    chosen->is_ptx = best != wanted;
+    snprintf(chosen->option, sizeof chosen->option, "-arch=%s_%d", chosen->is_ptx ? "compute" : "sm", best);
+    return TL_OK;
+}
+
+static void fail_with_log(nvrtcProgram unit, const char *name, unsigned result) {
+    size_t bytes = 0;
+    char *log = nv.nvrtcGetProgramLogSize(unit, &bytes) == 0 ? calloc(bytes + 1, 1) : NULL;
+    if (log) nv.nvrtcGetProgramLog(unit, log);
+    tl_fail(TL_ERR_DEVICE, "NVRTC could not compile the kernel %s (status %u):\n%s", name, result, log ? log : "");
+    free(log);
+}
+
+static char *take_image(nvrtcProgram unit, bool is_ptx, size_t *bytes) {
+    *bytes = 0;
+    (is_ptx ? nv.nvrtcGetPTXSize : nv.nvrtcGetCUBINSize)(unit, bytes);
+    char *image = calloc(*bytes + 1, 1);
+    if (image)
+        (is_ptx ? nv.nvrtcGetPTX : nv.nvrtcGetCUBIN)(unit, image);
+    else
+        fail_no_memory(*bytes);
+    return image;
+}
+
+/* Nothing contracts a * b + c by itself, so that fused and unfused maps give the same bits. */
+static const char *const fixed_options[] = {"--fmad=false", "-std=c++17", "-default-device"};
+
+/* Gives code for the caller to free, or NULL and a failure. */
+static char *compile(const char *source, const char *name, const target *to, size_t *bytes) {
+    const char *options[1 + COUNT_OF(fixed_options)] = {to->option};
+    memcpy(options + 1, fixed_options, sizeof fixed_options);
+    nvrtcProgram unit;
+    if (nv.nvrtcCreateProgram(&unit, source, name, embedded_count, embedded_texts, embedded_names) != 0) {
+        fail_no_memory(strlen(source));
+        return NULL;
+    }
+    unsigned result = nv.nvrtcCompileProgram(unit, COUNT_OF(options), options);
+    if (result != 0) fail_with_log(unit, name, result);
+    char *image = result == 0 ? take_image(unit, to->is_ptx, bytes) : NULL;
+    nv.nvrtcDestroyProgram(&unit);
+    return image;
+}
+
+static uint64_t hash_texts(const char *const *texts, int count, uint64_t hash) {
+    for (int i = 0; i < count; i++) hash = hash_bytes(texts[i], strlen(texts[i]), hash);
+    return hash;
+}
+
+/* A text that names everything that the code depends on, for the caller to free. */
+static char *disk_key(const char *source, const target *to) {
+    static _Atomic uint64_t shared_hash;
+    if (!shared_hash)
+        shared_hash = hash_texts(embedded_texts, embedded_count, hash_texts(fixed_options, COUNT_OF(fixed_options), 0));
+    char *key;
+    int length = asprintf(&key, "kernel %d %" PRId64 " %s %" PRIx64 "\n%s", library_version(TL_LIBRARY_NVRTC),
+                          library_file_bytes(TL_LIBRARY_NVRTC), to->option, (uint64_t)shared_hash, source);
+    return length < 0 ? NULL : key;
+}
+
+static tl_status load_module(const char *source, const char *name, const target *to, CUmodule *module) {
+    char *key = disk_key(source, to);
+    if (!key) return fail_no_memory(strlen(source));
+    char *image = disk_read(key);
+    tl_status status = TL_OK;
+    if (!image || nv.cuModuleLoadData(module, image) != 0) {
+        size_t bytes = 0;
+        free(image);
+        image = compile(source, name, to, &bytes);
+        if (image) disk_write(key, image, bytes);
+        status = image ? DRIVER(cuModuleLoadData, module, image) : TL_ERR_DEVICE;
+    }
+    free(image);
+    free(key);
+    return status;
+}
+
+static tl_status load_kernel(const gpu *device, const char *source, const char *name, kernel *made) {
+    const char *show = getenv("TALLOW_SHOW_KERNELS");
+    if (show && *show && strcmp(show, "0") != 0) fprintf(stderr, "%s\n", source);
+    target to = {0};
+    CUmodule module = NULL;
+    int blocks_each = 0;
+    TRY(library_open(TL_LIBRARY_NVRTC));
+    TRY(choose_target(device, &to));
+    TRY(load_module(source, name, &to, &module));
+    TRY(DRIVER(cuModuleGetFunction, &made->function, module, name));
+    TRY(DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks_each, made->function, made->threads, 0));
+    made->resident_blocks = (int)max64(blocks_each, 1) * device->info.processors;
+    return TL_OK;
+}
+
+static tl_status make_kernel(const gpu *device, const void *key, source_writer write, kernel *made) {
+    char name[KERNEL_NAME_BYTES], *source = NULL;
+    size_t length = 0;
+    FILE *text = open_memstream(&source, &length);
+    if (!text) return fail_no_memory(BUFSIZ);
+    write(text, name, key);
+    bool whole = !ferror(text);
+    tl_status status = fclose(text) == 0 && whole ? load_kernel(device, source, name, made) : fail_no_memory(length);
+    free(source);
+    return status;
+}
+
+const kernel *kernel_get(tl_stream *stream, const void *key, size_t key_bytes, source_writer write, int threads) {
+    gpu *device = gpu_of(stream);
+    if (gpu_enter(device) != TL_OK) return NULL;
+    const kernel *known = table_find(&device->kernels, key, key_bytes);
+    if (known) return known;
+    kernel made = {.threads = threads};
+    if (make_kernel(device, key, write, &made) != TL_OK) return NULL;
+    return table_add(&device->kernels, key, key_bytes, &made, sizeof made);
+}
+
+tl_status kernel_launch(tl_stream *stream, const kernel *code, int64_t blocks_x, int64_t blocks_y, void **arguments) {
+    if (blocks_x > INT32_MAX)
+        return tl_fail(TL_ERR_UNSUPPORTED, "the work needs %" PRId64 " blocks, more than a GPU can start", blocks_x);
+    return DRIVER(cuLaunchKernel, code->function, blocks_x, blocks_y, 1, code->threads, 1, 1, 0, stream->native,
+                  arguments, NULL);
+}
+
+static void write_recipe(FILE *source, char name[KERNEL_NAME_BYTES], const void *key) {
+    const recipe *what = key;
+    snprintf(name, KERNEL_NAME_BYTES, "%s_%s%s%s", what->name, what->op ? what->op : "", what->op ? "_" : "",
+             tl_dtype_name(what->dtype));
+    write_heading(source, name, what->wide);
+    fprintf(source, "#include \"prelude.cuh\"\ntypedef %s T;\n", kernel_type(what->dtype));
+    if (what->op) fprintf(source, "#define OP %s\n", what->op);
+    for (int i = 0; i < COUNT_OF(what->numbers) && what->numbers[i].name; i++)
+        fprintf(source, "constexpr int %s = %" PRId64 ";\n", what->numbers[i].name, what->numbers[i].value);
+    fprintf(source, "#include \"%s.cu\"\n", what->name);
+}
+
+tl_status run_recipe(tl_stream *stream, const recipe *what, int64_t threads, void **arguments) {
+    const kernel *code = kernel_get(stream, what, sizeof *what, write_recipe, THREADS);
+    return code ? kernel_launch(stream, code, ceil_div(threads, THREADS), 1, arguments) : tl_last_status();
+}

@@ -1,0 +1,96 @@
+/* Gathers, or scatters by OP, elements of T, over DIMS dimensions and with INDICES indices.
+ *
+ * A scatter that must give the same bits every time has two launches with a stable sort between them: FIND_TARGETS,
+ * and then one with IN_ORDER, where one thread applies all the updates of an element. */
+#include "layout.cuh"
+
+enum { GATHER, FIND_TARGETS, SET, ADD, MUL, MAX, MIN };
+enum { DENSE, TABLE, FIRST_INDEX }; /* the operands */
+
+typedef layout<0, DIMS, FIRST_INDEX + INDICES> operands;
+
+/* A trap would end the process's use of the GPU, so the first bad index is left for the host to find. */
+INLINE void report(const index_job &job, int64_t index, int64_t bound, int dim) {
+    if (*(volatile uint32_t *)job.fault_taken || atomicExch(job.fault_taken, 1)) return;
+    volatile index_fault *fault = job.fault;
+    fault->index = index;
+    fault->bound = bound;
+    fault->dim = dim;
+    __threadfence_system();
+    fault->status = job.status;
+}
+
+/* The offset in the table, or -1 if an index is bad. */
+INLINE signed_index_t find_target(const index_job &job, const operands &args, index_t position) {
+    index_t target = args.offset(TABLE, 0, position);
+    UNROLLED for (int i = 0; i < INDICES; i++) {
+        int64_t index = *args.element<int64_t>(FIRST_INDEX + i, 0, position), bound = job.indices[i].bound;
+        int64_t wrapped = index < 0 && job.wrap ? index + bound : index;
+        if (wrapped < 0 || wrapped >= bound) {
+            report(job, index, bound, job.indices[i].dim);
+            return -1;
+        }
+        target += (index_t)wrapped * (index_t)job.indices[i].table_stride;
+    }
+    return target;
+}
+
+template <class E> INLINE E combine(E old, E update) {
+    if constexpr (OP <= SET && sizeof(E) > 0) return update;
+    else {
+        typedef either<same<math_of<E>, int64_t>, uint64_t, math_of<E>> wrapping;
+        wrapping a = widen(old), b = widen(update);
+        if (OP == ADD || OP == MUL) return cast<E>((math_of<E>)(OP == ADD ? a + b : a * b));
+        return beats<OP == MAX>(widen(update), widen(old)) ? update : old;
+    }
+}
+
+/* An element narrower than a word is swapped together with its neighbours. */
+template <class E> INLINE void combine_by_swapping(E *target, E update) {
+    typedef either<sizeof(E) == 8, uint64_t, uint32_t> word;
+    typedef unsigned_of<sizeof(E)> bits;
+    word *home = (word *)((uint64_t)target & ~(uint64_t)(sizeof(word) - 1));
+    int shift = 8 * ((char *)target - (char *)home);
+    for (word seen = *(volatile word *)home;;) {
+        bits old = seen >> shift, changed = old ^ reinterpret<bits>(combine(reinterpret<E>(old), update));
+        if (!changed) return;
+        word found = atomicCAS(home, seen, seen ^ (word)changed << shift);
+        if (found == seen) return;
+        seen = found;
+    }
+}
+
+template <class E> INLINE void combine_atomically(E *target, E update) {
+    if constexpr (OP <= SET && sizeof(E) > 0) *target = update;
+    else if constexpr (OP == ADD && (same<E, float> || same<E, double> || same<E, int32_t>)) atomicAdd(target, update);
+    else if constexpr (OP == ADD && same<E, int64_t>) atomicAdd((uint64_t *)target, (uint64_t)update);
+#if __CUDA_ARCH__ >= 700
+    else if constexpr (OP == ADD && same<E, float16>)
+        asm volatile("red.add.noftz.f16 [%0], %1;" : : "l"(target), "h"(update.bits) : "memory");
+#endif
+#if __CUDA_ARCH__ >= 900
+    else if constexpr (OP == ADD && same<E, bfloat16>)
+        asm volatile("red.add.noftz.bf16 [%0], %1;" : : "l"(target), "h"(update.bits) : "memory");
+#endif
+    else combine_by_swapping(target, update);
+}
+
+INLINE void scatter_in_order(const index_job &job, const operands &args, T *table, index_t first) {
+    int64_t target = job.targets[first];
+    if (target < 0 || (first > 0 && job.targets[first - 1] == target)) return;
+    T value = table[target];
+    for (index_t i = first; i < job.count && job.targets[i] == target; i++)
+        value = combine(value, *args.element<T>(DENSE, 0, job.order[i]));
+    table[target] = value;
+}
+
+ENTRY(THREADS)(index_job job, operands args) {
+    index_t position = thread_number();
+    if (position >= job.count) return;
+    T *table = (T *)args.operands[TABLE].data, *dense = args.element<T>(DENSE, 0, position);
+    if (IN_ORDER) return scatter_in_order(job, args, table, position);
+    signed_index_t target = find_target(job, args, position);
+    if (OP == FIND_TARGETS) job.targets[position] = target;
+    else if (OP == GATHER) *dense = target < 0 ? T() : T(table[target]);
+    else if (target >= 0) combine_atomically(table + target, *dense);
+}

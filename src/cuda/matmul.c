@@ -1,0 +1,200 @@
+/* Matrix products: by cuBLASLt, but for integers.
+ *
+ * cuBLASLt is column-major, so it sees each row-major matrix transposed, and is asked for out^T = b^T a^T. */
+#include <inttypes.h>
+
+#include "cuda/kernel.h"
+
+enum { WORKSPACE_BYTES = 32 << 20, BEST_ALIGNMENT = 16 };
+
+/* The key of a plan. The first factor is b, and the second a. */
+typedef struct {
+    int64_t dtype, tf32, batch, m, n, k;
+    struct {
+        int64_t transposed, leading, batch_stride, alignment;
+    } factors[2];
+    int64_t out_alignment, bias_alignment; /* the latter is 0 without a bias */
+} problem;
+
+typedef struct {
+    cublasLtMatmulDesc_t operation;
+    cublasLtMatrixLayout_t layouts[3]; /* the factors and the result */
+    cublas_choice choice;
+    bool adds_bias; /* in its epilogue */
+} plan;
+
+static tl_status cublas_status(unsigned result, const char *function) {
+    if (result == 0) return TL_OK;
+    return tl_fail(TL_ERR_DEVICE, "cuBLASLt error: %s (%s returned %u)", nv.cublasLtGetStatusString(result), function,
+                   result);
+}
+
+#define CUBLAS(function, ...) cublas_status(nv.function(__VA_ARGS__), #function)
+
+static void describe_factor(problem *p, int number, const matrix *from, int64_t columns) {
+    bool transposed = from->column_stride != 1 || from->row_stride < columns;
+    int64_t batch_stride = p->batch > 1 ? from->batch_stride : 0;
+    p->factors[number].transposed = transposed;
+    p->factors[number].leading = transposed ? from->column_stride : from->row_stride;
+    p->factors[number].batch_stride = batch_stride;
+    p->factors[number].alignment =
+        alignment_of((uintptr_t)from->data | batch_stride * itemsize(p->dtype), BEST_ALIGNMENT);
+}
+
+static problem describe(const matmul_args *args) {
+    bool tf32 = args->dtype == TL_FLOAT32 && tl_get_setting(TL_SETTING_MATMUL_TF32);
+    problem p = {.dtype = args->dtype, .tf32 = tf32, .batch = args->batch, .m = args->m, .n = args->n, .k = args->k};
+    describe_factor(&p, 0, &args->b, args->n);
+    describe_factor(&p, 1, &args->a, args->k);
+    p.out_alignment = alignment_of((uintptr_t)args->out, BEST_ALIGNMENT);
+    p.bias_alignment = args->bias ? alignment_of((uintptr_t)args->bias, BEST_ALIGNMENT) : 0;
+    return p;
+}
+
+static unsigned data_type(int64_t dtype) {
+    return dtype == TL_FLOAT16    ? CUDA_R_16F
+           : dtype == TL_BFLOAT16 ? CUDA_R_16BF
+           : dtype == TL_FLOAT32  ? CUDA_R_32F
+                                  : CUDA_R_64F;
+}
+
+static tl_status make_layout(cublasLtMatrixLayout_t *layout, const problem *p, int64_t rows, int64_t columns,
+                             int64_t leading, int64_t batch_stride) {
+    int32_t batch = (int32_t)p->batch;
+    TRY(CUBLAS(cublasLtMatrixLayoutCreate, layout, data_type(p->dtype), rows, columns, leading));
+    if (batch == 1) return TL_OK;
+    TRY(CUBLAS(cublasLtMatrixLayoutSetAttribute, *layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &batch, sizeof batch));
+    return CUBLAS(cublasLtMatrixLayoutSetAttribute, *layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, &batch_stride,
+                  sizeof batch_stride);
+}
+
+static tl_status set_option(const plan *to, unsigned name, uint32_t value) {
+    return CUBLAS(cublasLtMatmulDescSetAttribute, to->operation, name, &value, sizeof value);
+}
+
+static tl_status set_bias(const plan *to, const void *bias) {
+    return CUBLAS(cublasLtMatmulDescSetAttribute, to->operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, &bias, sizeof bias);
+}
+
+static tl_status make_descriptors(plan *made, const problem *p, const void *bias) {
+    bool is_double = p->dtype == TL_FLOAT64;
+    unsigned arithmetic = is_double ? CUBLAS_COMPUTE_64F : p->tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+    TRY(CUBLAS(cublasLtMatmulDescCreate, &made->operation, arithmetic, is_double ? CUDA_R_64F : CUDA_R_32F));
+    int64_t sides[] = {p->n, p->k, p->m};
+    for (int i = 0; i < 2; i++) {
+        bool turned = p->factors[i].transposed;
+        if (turned)
+            TRY(set_option(made, i == 0 ? CUBLASLT_MATMUL_DESC_TRANSA : CUBLASLT_MATMUL_DESC_TRANSB, CUBLAS_OP_T));
+        TRY(make_layout(&made->layouts[i], p, sides[i + turned], sides[i + !turned], p->factors[i].leading,
+                        p->factors[i].batch_stride));
+    }
+    TRY(make_layout(&made->layouts[2], p, p->n, p->m, p->n, p->m * p->n));
+    made->adds_bias = bias != NULL;
+    if (!bias) return TL_OK;
+    TRY(set_option(made, CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS));
+    return set_bias(made, bias);
+}
+
+static void destroy(plan *made) {
+    if (made->operation) nv.cublasLtMatmulDescDestroy(made->operation);
+    for (int i = 0; i < COUNT_OF(made->layouts); i++)
+        if (made->layouts[i]) nv.cublasLtMatrixLayoutDestroy(made->layouts[i]);
+    *made = (plan){0};
+}
+
+/* Split sums are to be kept in the math dtype, not rounded to the result's on the way. */
+static bool choose_algorithm(const gpu *device, plan *made, const problem *p) {
+    const uint32_t wishes[][2] = {{CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, p->factors[0].alignment},
+                                  {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, p->factors[1].alignment},
+                                  {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, p->out_alignment},
+                                  {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, p->out_alignment},
+                                  {CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE}};
+    uint64_t workspace = WORKSPACE_BYTES;
+    cublasLtMatmulPreference_t preference;
+    if (nv.cublasLtMatmulPreferenceCreate(&preference) != 0) return false;
+    nv.cublasLtMatmulPreferenceSetAttribute(preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &workspace,
+                                            sizeof workspace);
+    for (int i = 0; i < COUNT_OF(wishes); i++)
+        nv.cublasLtMatmulPreferenceSetAttribute(preference, wishes[i][0], &wishes[i][1], sizeof(uint32_t));
+    int found = 0;
+    unsigned result =
+        nv.cublasLtMatmulAlgoGetHeuristic(device->cublas, made->operation, made->layouts[0], made->layouts[1],
+                                          made->layouts[2], made->layouts[2], preference, 1, &made->choice, &found);
+    nv.cublasLtMatmulPreferenceDestroy(preference);
+    return result == 0 && found > 0;
+}
+
+static tl_status make_plan(gpu *device, plan *made, const problem *p, const void *bias) {
+    TRY(library_open(TL_LIBRARY_CUBLAS));
+    if (!device->cublas) TRY(CUBLAS(cublasLtCreate, &device->cublas));
+    if (p->bias_alignment == BEST_ALIGNMENT) {
+        TRY(make_descriptors(made, p, bias));
+        if (choose_algorithm(device, made, p)) return TL_OK;
+        destroy(made);
+    }
+    TRY(make_descriptors(made, p, NULL));
+    if (p->batch <= INT32_MAX && choose_algorithm(device, made, p)) return TL_OK;
+    return tl_fail(TL_ERR_UNSUPPORTED,
+                   "cuBLASLt has no algorithm for %" PRId64 " %s products of (%" PRId64 ", %" PRId64 ") and (%" PRId64
+                   ", %" PRId64 ") on %s",
+                   p->batch, tl_dtype_name(p->dtype), p->m, p->k, p->k, p->n, device->info.name);
+}
+
+static const plan *find_plan(gpu *device, const matmul_args *args) {
+    problem p = describe(args);
+    const plan *found = table_find(&device->matmul_plans, &p, sizeof p);
+    if (found) return found;
+    plan made = {0};
+    if (make_plan(device, &made, &p, args->bias) == TL_OK)
+        found = table_add(&device->matmul_plans, &p, sizeof p, &made, sizeof made);
+    if (!found) destroy(&made);
+    return found;
+}
+
+/* For a plan with no epilogue: the product is then added to the result. */
+static tl_status spread_bias(tl_stream *stream, const matmul_args *args) {
+    uint8_t dtype = args->dtype, math = math_dtype(args->dtype);
+    map_args copy = {.code = {2, {{STEP_LOAD, math, dtype, {0}}, {STEP_STORE, math, dtype, {1, 0}}}},
+                     .ndim = 2,
+                     .operand_count = 2,
+                     .size = {args->batch * args->m, args->n},
+                     .operands = {{(void *)args->bias, args->dtype, {0, 1}}, {args->out, args->dtype, {args->n, 1}}}};
+    return cuda_map(stream, &copy);
+}
+
+static tl_status integer_matmul(tl_stream *stream, const matmul_args *args) {
+    _Static_assert(MATMUL_TILE * MATMUL_TILE == THREADS, "a block makes one tile");
+    const matrix *a = &args->a, *b = &args->b;
+    matmul_job job = {args->m,
+                      args->n,
+                      args->k,
+                      {a->batch_stride, a->row_stride, a->column_stride},
+                      {b->batch_stride, b->row_stride, b->column_stride},
+                      a->data,
+                      b->data,
+                      args->bias,
+                      args->out};
+    int64_t tiles = args->batch * ceil_div(args->m, MATMUL_TILE) * ceil_div(args->n, MATMUL_TILE);
+    recipe what = {.name = "integer_matmul", .dtype = args->dtype, .wide = true};
+    return run_recipe(stream, &what, tiles * THREADS, (void *[]){&job});
+}
+
+tl_status cuda_matmul(tl_stream *stream, const matmul_args *args) {
+    static const float floats[] = {0, 1};
+    static const double doubles[] = {0, 1};
+    if (!is_floating(args->dtype)) return integer_matmul(stream, args);
+    gpu *device = gpu_of(stream);
+    TRY(gpu_enter(device));
+    const plan *how = find_plan(device, args);
+    if (!how) return tl_last_status();
+
+    bool accumulates = args->bias && !how->adds_bias, is_double = args->dtype == TL_FLOAT64;
+    if (args->bias) TRY(accumulates ? spread_bias(stream, args) : set_bias(how, args->bias));
+    SCRATCH workspace = {0};
+    if (how->choice.workspaceSize > 0) TRY(cuda_allocate(stream, how->choice.workspaceSize, &workspace));
+    const void *alpha = is_double ? (const void *)&doubles[1] : &floats[1];
+    const void *beta = is_double ? (const void *)&doubles[accumulates] : &floats[accumulates];
+    return CUBLAS(cublasLtMatmul, device->cublas, how->operation, alpha, args->b.data, how->layouts[0], args->a.data,
+                  how->layouts[1], beta, args->out, how->layouts[2], args->out, how->layouts[2], &how->choice.algo,
+                  workspace.data, how->choice.workspaceSize, stream->native);
+}

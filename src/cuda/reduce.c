@@ -1,0 +1,91 @@
+/* Reduces. How the work is shared out fixes the order of the arithmetic, so it depends only on the matrix's two sizes
+ * and on the device. */
+#include "cuda/program.h"
+
+enum {
+    LONGEST_CHAIN = 512, /* values that one thread adds in a row, for accuracy */
+    LARGEST_STATE = 24,  /* bytes of one reduction in kernels/reduce.cuh */
+    ROW_BYTES_IN_FLIGHT = 64,
+    COLUMN_BYTES_IN_FLIGHT = 128,
+};
+
+/* The grid of blocks, of which each column shares its runs, and reduce_grid's log_width. */
+typedef struct {
+    int64_t blocks, splits;
+    int log_width;
+} sharing;
+
+/* `steps` is what a thread would take if no run were split, and `wanted` the splits that would fill the device. A split
+ * costs a second fold, so it must leave each thread `least_steps`. */
+static int64_t count_splits(int64_t blocks, int64_t steps, int64_t wanted, int64_t least_steps) {
+    if (blocks > ARRIVAL_COUNTERS) return 1;
+    int64_t splits = max64(min64(wanted, steps / least_steps), ceil_div(steps, LONGEST_CHAIN));
+    return min64(splits, MAX_GRID_Y);
+}
+
+static sharing share_rows(int64_t rows, int64_t columns, int64_t processors) {
+    enum { STEPS_EACH = 4, BLOCKS_EACH = 8, NARROWEST = 2 };
+    int64_t packs = ceil_div(columns, REDUCE_LANES), filling = processors * BLOCKS_EACH;
+    int widest = (int)min64(ceil_log2(packs), ceil_log2(THREADS));
+    int log_width = (int)min64(max64(ceil_log2(ceil_div(packs, STEPS_EACH)), NARROWEST), widest);
+    while (log_width < widest && rows << log_width < filling * THREADS / 2) log_width++;
+    sharing plan = {ceil_div(rows, THREADS >> log_width), 1, log_width};
+    if (1 << log_width == THREADS)
+        plan.splits = count_splits(rows, ceil_div(packs, THREADS), filling / rows, STEPS_EACH);
+    return plan;
+}
+
+/* A processor runs one block, or few, so the aim is one whole wave of them, or else several. */
+static sharing share_columns(int64_t rows, int64_t columns, int64_t processors) {
+    enum { WAVES = 4 };
+    int narrowest = ceil_log2(WARP), widest = ceil_log2(COLUMN_THREADS);
+    int log_width = columns > 4 * WARP ? narrowest + 1 : narrowest;
+    while (log_width < widest && columns >> (log_width + 1) >= WAVES * processors) log_width++;
+    int64_t blocks = ceil_div(columns, (int64_t)1 << log_width), height = (int64_t)REDUCE_LANES << (widest - log_width);
+    bool one_wave = processors / blocks * blocks >= processors * 3 / 4;
+    int64_t wanted = one_wave ? processors / blocks : ceil_div(WAVES * processors, blocks);
+    return (sharing){blocks, count_splits(blocks, ceil_div(rows, height), wanted, 2), log_width};
+}
+
+static tl_status make_arrivals(gpu_stream *stream) {
+    size_t bytes = ARRIVAL_COUNTERS * sizeof *stream->arrivals;
+    CUdeviceptr counters;
+    TRY(DRIVER(cuMemAlloc, &counters, bytes));
+    TRY(DRIVER(cuMemsetD8Async, counters, 0, bytes, stream->base.native));
+    stream->arrivals = (uint32_t *)(uintptr_t)counters;
+    return TL_OK;
+}
+
+tl_status cuda_reduce(tl_stream *stream, const reduce_args *args) {
+    /* A single column is better taken as a single row. */
+    bool turned = !args->along_rows && args->columns == 1, along_rows = args->along_rows || turned;
+    int64_t rows = turned ? 1 : args->rows, columns = turned ? args->rows : args->columns;
+    int ndim = turned ? args->row_dims : args->front.ndim;
+
+    program_key key;
+    start_key(&key, along_rows ? "reduce_rows" : "reduce_columns");
+    TRY(start_form(&key.front, &args->front, turned ? 0 : args->row_dims, ndim));
+    TRY(start_form(&key.back, &args->back, 0, args->back.ndim));
+    choose_access(&key.front, &args->front, REDUCE_LANES, !along_rows);
+    choose_unroll(&key.front, &args->front, along_rows ? ROW_BYTES_IN_FLIGHT : COLUMN_BYTES_IN_FLIGHT);
+    key.front.ragged = columns % REDUCE_LANES != 0;
+    key.reduction_count = args->reduction_count;
+    memcpy(key.reductions, args->reductions, args->reduction_count * sizeof(reduction));
+    layout_words front, back;
+    layout_program(&front, &args->front, ndim);
+    layout_program(&back, &args->back, args->back.ndim);
+    key.wide = front.wide || back.wide;
+    const kernel *code = program_kernel(stream, &key, &args->front, &args->back, along_rows ? THREADS : COLUMN_THREADS);
+    if (!code) return tl_last_status();
+
+    gpu_stream *own = (gpu_stream *)stream;
+    sharing plan = (along_rows ? share_rows : share_columns)(rows, columns, own->device->info.processors);
+    SCRATCH partials = {0};
+    if (plan.splits > 1) {
+        int64_t states = (plan.blocks * plan.splits * args->reduction_count) << (along_rows ? 0 : plan.log_width);
+        if (!own->arrivals) TRY(make_arrivals(own));
+        TRY(cuda_allocate(stream, states * LARGEST_STATE, &partials));
+    }
+    reduce_grid grid = {rows, columns, partials.data, own->arrivals, plan.log_width};
+    return kernel_launch(stream, code, plan.blocks, plan.splits, (void *[]){&grid, front.words, back.words});
+}

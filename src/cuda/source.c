@@ -1,0 +1,174 @@
+/* Writes elementwise programs as CUDA source, in the shape that kernels/program.cuh describes. Step i makes the value
+ * vi, and a load or store has the member pi. */
+#include <ctype.h>
+
+#include "cuda/program.h"
+
+static const struct {
+    const char *floating, *integer;
+} formulas[FN_COUNT] = {
+#define FN(name, arity, result, floating, integer) {#floating, #integer},
+#include "core/scalar.def"
+#undef FN
+};
+
+/* A copy of these in every lane would make the kernel slow to compile. */
+static bool is_long(const step *s) {
+    static const uint8_t always[] = {FN_sin, FN_cos,  FN_tan,       FN_lgamma,       FN_polygamma,
+                                     FN_pow, FN_fmod, FN_remainder, FN_floor_divide, FN_gcd};
+    if (memchr(always, s->fn, sizeof always)) return true;
+    if (s->math == TL_INT64) return s->fn == FN_trunc_divide;
+    return s->math == TL_FLOAT64 && scalar_fn_table[s->fn].result == RESULT_FLOATING;
+}
+
+/* The m_ functions are CUDA's own, which have the bare names for both widths. */
+static void write_formula(FILE *out, const char *formula) {
+    for (const char *c = formula; *c; c++) {
+        bool starts_name = c == formula || !(isalnum((unsigned char)c[-1]) || c[-1] == '_');
+        if (starts_name && strncmp(c, "m_", 2) == 0) c += 2;
+        fputc(*c, out);
+    }
+}
+
+static void write_function(FILE *out, const step *s) {
+    const char *type = kernel_type(s->math);
+    fprintf(out, "static %s %s fn_%s(", is_long(s) ? "__noinline__" : "INLINE", type, scalar_fn_table[s->fn].name);
+    for (int i = 0; i < scalar_fn_table[s->fn].arity; i++) fprintf(out, "%s%s %c", i ? ", " : "", type, 'a' + i);
+    const char *formula = s->math == TL_INT64 ? formulas[s->fn].integer : formulas[s->fn].floating;
+    fprintf(out, ") { %sreturn ", strstr(formula, "real") ? format_text("typedef %s real; ", type) : "");
+    write_formula(out, formula);
+    fputs("; }\n", out);
+}
+
+/* A copy is only conversions, and so needs no function. */
+static bool calls_function(const step *s) { return s->fn < FN_COUNT && s->fn != FN_copy; }
+
+static void write_functions(FILE *out, const step *steps, int count) {
+    bool written[FN_COUNT][TL_FLOAT64 + 1] = {0};
+    for (const step *s = steps; s < steps + count; s++) {
+        if (!calls_function(s) || written[s->fn][s->math]) continue;
+        written[s->fn][s->math] = true;
+        write_function(out, s);
+    }
+}
+
+static void write_call(FILE *out, const step *steps, const step *s) {
+    const char *math = kernel_type(s->math);
+    if (s->fn == FN_copy) {
+        bool is_exact = s->math == math_dtype(steps[s->arg[0]].dtype);
+        fputs(is_exact ? format_text("v%d", s->arg[0]) : format_text("cast<%s>(v%d)", math, s->arg[0]), out);
+        return;
+    }
+    fprintf(out, "fn_%s(", scalar_fn_table[s->fn].name);
+    for (int i = 0; i < scalar_fn_table[s->fn].arity; i++)
+        fprintf(out, "%scast<%s>(v%d)", i ? ", " : "", math, s->arg[i]);
+    fputc(')', out);
+}
+
+static void write_steps(FILE *out, const step *steps, int count) {
+    for (int i = 0, constants = 0; i < count; i++) {
+        const step *s = &steps[i];
+        if (s->fn == STEP_STORE) {
+            fprintf(out, "        p%d.values.set(lane, v%d);\n", i, s->arg[1]);
+            continue;
+        }
+        fprintf(out, "        auto v%d = cast<%s>(", i, kernel_type(s->dtype));
+        switch (s->fn) {
+        case STEP_LOAD: fprintf(out, "p%d.values[lane]", i); break;
+        case STEP_CONSTANT: fprintf(out, "args.constant<%s>(%d)", kernel_type(s->dtype), constants++); break;
+        case STEP_INDEX: fprintf(out, "args.offset(%d, at.row, at.column_of(lane))", s->arg[0]); break;
+        case STEP_REDUCED: fprintf(out, "all.reduction%d.result%d", s->arg[0], s->arg[1]); break;
+        default: write_call(out, steps, s);
+        }
+        fputs(");\n", out);
+    }
+}
+
+static void write_members(FILE *out, const program_form *form, const step *steps) {
+    static const char *const access_names[] = {"STRIDED", "DENSE", "BROADCAST"};
+    int constants = 0;
+    for (int i = 0; i < form->step_count; i++) constants += steps[i].fn == STEP_CONSTANT;
+    fprintf(out, "    typedef layout<%d, %d, %d, %d> arguments;\n", form->row_dims, form->column_dims,
+            form->operand_count, constants);
+    fprintf(out, "    typedef ::place<%s> place;\n", form->ragged ? "true" : "false");
+    fprintf(out, "    static constexpr int LANES = %d, UNROLL = %d, SPREAD = %d;\n", form->lanes, form->unroll,
+            form->spread);
+    for (int i = 0; i < form->step_count; i++) {
+        const step *s = &steps[i];
+        if (s->fn != STEP_LOAD && s->fn != STEP_STORE) continue;
+        int access = form->access[s->arg[0]];
+        if (s->fn == STEP_STORE && access == ACCESS_BROADCAST) access = ACCESS_STRIDED; /* a row of one column */
+        fprintf(out, "    lanes<%s, %s, LANES> p%d;\n",
+                kernel_type(s->fn == STEP_LOAD ? s->dtype : steps[s->arg[1]].dtype), access_names[access], i);
+    }
+}
+
+/* The method that does the steps of one kind; for loads, those whose operand is `fixed` or those whose is not. */
+static void write_accesses(FILE *out, const program_form *form, const step *steps, scalar_fn kind, bool fixed) {
+    const char *verb = kind == STEP_LOAD ? "load" : "store";
+    fprintf(out, "    INLINE void %s%s(const arguments &args, place at) {\n", verb, fixed ? "_fixed" : "");
+    for (int i = 0; i < form->step_count; i++)
+        if (steps[i].fn == kind && (kind == STEP_STORE || form->fixed[steps[i].arg[0]] == fixed))
+            fprintf(out, "        p%d.%s(args, %d, at);\n", i, verb, steps[i].arg[0]);
+    fputs("    }\n", out);
+}
+
+static void open_struct(FILE *out, const char *name, const program_form *form, const step *steps) {
+    fprintf(out, "struct %s {\n", name);
+    write_members(out, form, steps);
+    write_accesses(out, form, steps, STEP_LOAD, true);
+    write_accesses(out, form, steps, STEP_LOAD, false);
+    write_accesses(out, form, steps, STEP_STORE, false);
+}
+
+static const char *reduced_type(const program_key *key, int number) {
+    return kernel_type(math_dtype(key->steps[key->reductions[number].step].dtype));
+}
+
+static void write_front(FILE *out, const program_key *key) {
+    open_struct(out, "front", &key->front, key->steps);
+    for (int i = 0; i < key->reduction_count; i++) fprintf(out, "    %s reduced%d;\n", reduced_type(key, i), i);
+    fputs("    INLINE void compute(const arguments &args, place at, int lane) {\n", out);
+    write_steps(out, key->steps, key->front.step_count);
+    for (int i = 0; i < key->reduction_count; i++)
+        fprintf(out, "        reduced%d = widen(v%d);\n", i, key->reductions[i].step);
+    fputs("    }\n};\n", out);
+}
+
+static const char *const reduction_names[] = {
+    [REDUCE_SUM] = "sum",       [REDUCE_PROD] = "product",  [REDUCE_MAX] = "max",         [REDUCE_MIN] = "min",
+    [REDUCE_ARGMAX] = "argmax", [REDUCE_ARGMIN] = "argmin", [REDUCE_MOMENTS] = "moments",
+};
+
+static void write_back(FILE *out, const program_key *key) {
+    const step *steps = key->steps + key->front.step_count;
+    open_struct(out, "back", &key->back, steps);
+    fputs("    template <class Totals> INLINE void compute(const arguments &args, place at, int lane, Totals all) {\n",
+          out);
+    write_steps(out, steps, key->back.step_count);
+    fputs("    }\n};\n#define REDUCTIONS(X)", out);
+    for (int i = 0; i < key->reduction_count; i++)
+        fprintf(out, " X(%d, %s_of, %s)", i, reduction_names[key->reductions[i].op], reduced_type(key, i));
+    fputc('\n', out);
+}
+
+static void extend_name(char name[KERNEL_NAME_BYTES], const char *part) {
+    size_t length = strlen(name);
+    if (length + 1 + strlen(part) < KERNEL_NAME_BYTES) snprintf(name + length, KERNEL_NAME_BYTES - length, "_%s", part);
+}
+
+/* The name tells a reader of a profile what the kernel does: map_sub_fma_add_relu. */
+void write_program(FILE *source, char name[KERNEL_NAME_BYTES], const void *key_bytes) {
+    const program_key *key = key_bytes;
+    snprintf(name, KERNEL_NAME_BYTES, "%s", key->name);
+    for (int i = 0; i < key->reduction_count; i++) extend_name(name, reduction_names[key->reductions[i].op]);
+    for (int i = 0; i < key->front.step_count; i++)
+        if (key->steps[i].fn < FN_COUNT) extend_name(name, scalar_fn_table[key->steps[i].fn].name);
+
+    write_heading(source, name, key->wide);
+    fputs("#include \"program.cuh\"\n", source);
+    write_functions(source, key->steps, key->front.step_count + key->back.step_count);
+    write_front(source, key);
+    if (key->reduction_count > 0) write_back(source, key);
+    fprintf(source, "#include \"%s.cu\"\n", key->name);
+}

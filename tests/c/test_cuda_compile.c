@@ -1,0 +1,251 @@
+/* What can be checked of the CUDA back end with no GPU. A stand-in takes the driver's place, and with it the allocator
+ * is tried, and the primitives compile their kernels with the real NVRTC for an old GPU and a new one. */
+#include <ftw.h>
+#include <unistd.h>
+
+#include "core/generator.h"
+#include "cuda/device.h"
+#include "cuda_cases.h"
+
+enum { SKIPPED = 77, MIB = 1 << 20, DEVICE_BYTES = 256 * MIB };
+
+static const int capabilities[] = {75, 90};
+static tl_stream *streams[COUNT_OF(capabilities)];
+static int launches, compilations, segment_count;
+static size_t segment_bytes[1024], bytes_held;
+static bool events_reached;
+static __typeof__(nv.nvrtcCompileProgram) real_compile;
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+static CUresult fake_init(unsigned flags) { return 0; }
+static CUresult fake_version(int *version) { return *version = 13000, 0; }
+static CUresult fake_count(int *count) { return *count = COUNT_OF(capabilities), 0; }
+static CUresult fake_get(CUdevice *device, int index) { return *device = index, 0; }
+static CUresult fake_name(char *name, int bytes, CUdevice device) { return *name = 0; }
+static CUresult fake_total(size_t *bytes, CUdevice device) { return *bytes = DEVICE_BYTES, 0; }
+static CUresult fake_info(size_t *spare, size_t *total) { return *spare = DEVICE_BYTES - bytes_held, 0; }
+static CUresult fake_retain(CUcontext *context, CUdevice device) { return 0; }
+static CUresult fake_current(CUcontext *context) { return 0; }
+static CUresult fake_synchronize(void) { return 0; }
+static CUresult fake_stream(CUstream *stream, unsigned flags, int priority) { return *stream = NULL, 0; }
+static CUresult fake_stream_wait(CUstream stream) { return 0; }
+static CUresult fake_fill(CUdeviceptr to, unsigned char value, size_t bytes, CUstream stream) { return 0; }
+static CUresult fake_pinned(void **data, size_t bytes, unsigned flags) { return !(*data = malloc(bytes)); }
+static CUresult fake_event(CUevent *event, unsigned flags) { return *event = NULL, 0; }
+static CUresult fake_record(CUevent event, CUstream stream) { return 0; }
+static CUresult fake_event_done(CUevent event) { return 0; }
+static CUresult fake_query(CUevent event) { return events_reached ? 0 : CUDA_ERROR_NOT_READY; }
+static CUresult fake_load(CUmodule *module, const void *image) { return !CHECK(memcmp(image, "\177ELF", 4) == 0); }
+static CUresult fake_function(CUfunction *function, CUmodule module, const char *name) { return 0; }
+static CUresult fake_occupancy(int *blocks, CUfunction function, int threads, size_t shared) { return *blocks = 4, 0; }
+
+static CUresult fake_attribute(int *value, unsigned name, CUdevice device) {
+    *value = name == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR   ? capabilities[device] / 10
+             : name == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? capabilities[device] % 10
+                                                                    : 40;
+    return 0;
+}
+
+/* Segment n has the address n << 32, and no memory behind it. */
+static CUresult fake_allocate(CUdeviceptr *address, size_t bytes) {
+    if (bytes_held + bytes > DEVICE_BYTES || segment_count + 1 == COUNT_OF(segment_bytes))
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    bytes_held += segment_bytes[++segment_count] = bytes;
+    *address = (CUdeviceptr)segment_count << 32;
+    return 0;
+}
+
+static CUresult fake_free(CUdeviceptr address) {
+    CHECK((uint32_t)address == 0 && segment_bytes[address >> 32] > 0);
+    bytes_held -= segment_bytes[address >> 32];
+    segment_bytes[address >> 32] = 0;
+    return 0;
+}
+
+static CUresult fake_launch(CUfunction function, unsigned x, unsigned y, unsigned z, unsigned threads, unsigned block_y,
+                            unsigned block_z, unsigned shared, CUstream stream, void **arguments, void **extra) {
+    launches++;
+    return !CHECK(x > 0 && y > 0 && y < 1 << 16 && threads <= 1024);
+}
+
+static unsigned counting_compile(nvrtcProgram unit, int count, const char *const *options) {
+    compilations++;
+    return real_compile(unit, count, options);
+}
+
+static void stand_in_for_the_driver(void) {
+    nv = (vendor_functions){
+        .cuInit = fake_init,
+        .cuDriverGetVersion = fake_version,
+        .cuDeviceGetCount = fake_count,
+        .cuDeviceGet = fake_get,
+        .cuDeviceGetName = fake_name,
+        .cuDeviceGetAttribute = fake_attribute,
+        .cuDeviceTotalMem = fake_total,
+        .cuDevicePrimaryCtxRetain = fake_retain,
+        .cuCtxGetCurrent = fake_current,
+        .cuCtxSynchronize = fake_synchronize,
+        .cuMemGetInfo = fake_info,
+        .cuMemAlloc = fake_allocate,
+        .cuMemFree = fake_free,
+        .cuMemHostAlloc = fake_pinned,
+        .cuMemsetD8Async = fake_fill,
+        .cuStreamCreateWithPriority = fake_stream,
+        .cuStreamSynchronize = fake_stream_wait,
+        .cuEventCreate = fake_event,
+        .cuEventDestroy = fake_event_done,
+        .cuEventRecord = fake_record,
+        .cuEventQuery = fake_query,
+        .cuEventSynchronize = fake_event_done,
+        .cuModuleLoadData = fake_load,
+        .cuModuleGetFunction = fake_function,
+        .cuOccupancyMaxActiveBlocksPerMultiprocessor = fake_occupancy,
+        .cuLaunchKernel = fake_launch,
+    };
+    library_ready[TL_LIBRARY_DRIVER] = true;
+    for (int i = 0; i < COUNT_OF(streams); i++) CHECK((streams[i] = cuda_backend.open(i)) != NULL);
+}
+
+static tl_memory_stats stats(void) {
+    tl_memory_stats now = {0};
+    CHECK_OK(cuda_backend.memory_stats(0, &now));
+    return now;
+}
+
+static void test_blocks_never_overlap_and_all_come_back(void) {
+    block held[40] = {0};
+    int64_t bytes[COUNT_OF(held)];
+    for (int round = 0; round < 20000; round++) {
+        int64_t i = random_int(0, COUNT_OF(held) - 1);
+        cuda_backend.release(held[i]);
+        bytes[i] = any_size(12 * (int64_t)MIB);
+        if (!CHECK_OK(cuda_backend.allocate(streams[0], bytes[i], &held[i]))) return;
+        uintptr_t start = (uintptr_t)held[i].data;
+        CHECK(start % 512 == 0 && (uint32_t)start + (size_t)bytes[i] <= segment_bytes[start >> 32]);
+        for (int k = 0; k < COUNT_OF(held); k++) {
+            uintptr_t other = (uintptr_t)held[k].data;
+            CHECK(k == i || !other || other + bytes[k] <= start || start + bytes[i] <= other);
+        }
+    }
+    for (int i = 0; i < COUNT_OF(held); i++) cuda_backend.release(held[i]);
+    CHECK_OK(cuda_backend.empty_cache(0));
+    CHECK(stats().allocated == 0 && stats().reserved == 0 && stats().peak_allocated > 0);
+}
+
+static void test_a_full_device_gives_up_its_cache_and_then_fails(void) {
+    block first, second;
+    CHECK_OK(cuda_backend.allocate(streams[0], 150 * (size_t)MIB, &first));
+    CHECK(cuda_backend.allocate(streams[0], 200 * (size_t)MIB, &second) == TL_ERR_DEVICE_MEMORY);
+    CHECK(strstr(tl_last_error(), "CUDA out of memory") && strstr(tl_last_error(), "200.00 MiB"));
+    CHECK(cuda_backend.allocate(streams[0], SIZE_MAX, &second) == TL_ERR_DEVICE_MEMORY);
+    cuda_backend.release(first);
+    if (CHECK_OK(cuda_backend.allocate(streams[0], 200 * (size_t)MIB, &second))) cuda_backend.release(second);
+    CHECK_OK(cuda_backend.empty_cache(0));
+}
+
+static void test_a_block_waits_for_the_other_streams_that_use_it(void) {
+    block first, second, third;
+    CHECK_OK(cuda_backend.allocate(streams[0], 100, &first));
+    CHECK_OK(cuda_backend.record_stream(first, cuda_backend.stream_new(0, 0)));
+    cuda_backend.release(first);
+    CHECK_OK(cuda_backend.allocate(streams[0], 100, &second));
+    events_reached = true;
+    CHECK_OK(cuda_backend.allocate(streams[0], 100, &third));
+    CHECK(second.data != first.data && third.data == first.data);
+}
+
+static void run_case(primitive which, const any_args *args, double slack, const char *what) {
+    for (int i = 0; i < COUNT_OF(streams); i++) {
+        int before = launches;
+        tl_status status = call(&cuda_backend, streams[i], which, args);
+        CHECK_THAT(status == TL_OK && launches > before, "%s: %s", what, tl_last_error());
+    }
+}
+
+static void run_cases(void (*make)(int), int count) {
+    for (int number = 0; number < count; number++) {
+        make(number);
+        free_buffers();
+    }
+}
+
+static void random_case(int number) {
+    static const tl_dtype dtypes[] = {TL_BFLOAT16, TL_FLOAT64, TL_BOOL, TL_INT32};
+    static tl_generator generator;
+    random_args args = {{.kind = (random_kind)number}, &generator, dtypes[number], 10, NULL};
+    for (int i = 0; i < COUNT_OF(streams); i++) CHECK_OK(cuda_backend.random(streams[i], &args));
+}
+
+/* A copy between all the dtypes, over memory that no launch touches. */
+static void run_casts(int64_t count) {
+    static _Alignas(16) char memory[16];
+    any_args args = {.map = {.ndim = 1, .size = {count}}};
+    add_load(&args.map, add_dense(&args.map, memory, TL_FLOAT32));
+    for (int i = 0; i < 10; i++) add_function(&args.map, FN_copy, math_dtype(nth_dtype(i)), nth_dtype(i + 1), i, 0, 0);
+    for (int i = 1; i <= 10; i++) add_store(&args.map, add_dense(&args.map, memory, dtype_of(&args.map, i)), i);
+    run_case(MAP, &args, 0, "casts");
+}
+
+static int damage_file(const char *path, const struct stat *facts, int kind, struct FTW *place) {
+    return kind == FTW_F ? truncate(path, facts->st_size / 2) : 0;
+}
+
+static int remove_file(const char *path, const struct stat *facts, int kind, struct FTW *place) { return remove(path); }
+
+/* How many kernels a new process would compile for run_casts. */
+static int compilations_from_disk(void) {
+    static table earlier[8][COUNT_OF(streams)];
+    static int calls;
+    for (int i = 0; i < COUNT_OF(streams); i++) {
+        earlier[calls][i] = gpu_of(streams[i])->kernels;
+        gpu_of(streams[i])->kernels = (table){0};
+    }
+    CHECK(earlier[calls++][0].count > 0);
+    compilations = 0;
+    run_casts(1000);
+    return compilations;
+}
+
+static void test_kernels_are_compiled_once(const char *folder) {
+    run_casts(1000);
+    compilations = 0;
+    run_casts(12345);
+    CHECK(compilations == 0);
+    run_casts((int64_t)1 << 33);
+    CHECK(compilations == COUNT_OF(streams));
+    CHECK(compilations_from_disk() == 0);
+    CHECK(nftw(folder, damage_file, 4, FTW_PHYS) == 0);
+    CHECK(compilations_from_disk() == COUNT_OF(streams));
+    CHECK(compilations_from_disk() == 0);
+}
+
+int main(void) {
+    stand_in_for_the_driver();
+    test_blocks_never_overlap_and_all_come_back();
+    test_a_full_device_gives_up_its_cache_and_then_fails();
+    test_a_block_waits_for_the_other_streams_that_use_it();
+    if (library_open(TL_LIBRARY_NVRTC) != TL_OK) {
+        printf("skipped: %s\n", tl_last_error());
+        return check_status() ? 1 : SKIPPED;
+    }
+    char folder[] = "/tmp/tallow-kernels-XXXXXX";
+    if (!CHECK(mkdtemp(folder) && setenv("TALLOW_CACHE_DIR", folder, 1) == 0)) return 1;
+    real_compile = nv.nvrtcCompileProgram;
+    nv.nvrtcCompileProgram = counting_compile;
+
+    run_cases(function_case, FUNCTION_CASES);
+    run_cases(map_case, 4);
+    run_cases(transpose_case, 1);
+    run_cases(reduce_case, 4);
+    run_cases(scan_case, 5);
+    run_cases(sort_case, 1);
+    run_cases(index_case, 6);
+    run_cases(random_case, 4);
+    run_cases(matmul_case, 1);
+    run_cases(conv_case, 3);
+    run_cases(pool_case, 2);
+    test_kernels_are_compiled_once(folder);
+    nftw(folder, remove_file, 4, FTW_DEPTH | FTW_PHYS);
+    return check_status();
+}

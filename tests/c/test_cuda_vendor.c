@@ -1,0 +1,42 @@
+/* Compiles the project's declarations of NVIDIA's interfaces against NVIDIA's own headers. */
+#include <stdio.h>
+
+#if __has_include(<cuda.h>) && __has_include(<nvrtc.h>) && __has_include(<cublasLt.h>) && __has_include(<cudnn_graph.h>)
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+#include <cublasLt.h>
+#include <cuda.h>
+#include <cudnn_graph.h>
+#include <nvrtc.h>
+
+#include "cuda/vendor.h"
+
+#ifdef cuEventElapsedTime /* newer headers hide the first version behind a second with the same parameters */
+#undef cuEventElapsedTime
+extern __typeof__(cuEventElapsedTime_v2) cuEventElapsedTime;
+#endif
+
+#define SAME_TYPE(name, type) _Static_assert(__builtin_types_compatible_p(name, type), #name);
+VENDOR_TYPES(SAME_TYPE)
+
+#define SAME_VALUE(name, value) _Static_assert((name) == (value), #name);
+VENDOR_CONSTANTS(SAME_VALUE)
+
+#define SAME_FUNCTION(result, name, suffix, parameters) \
+    _Static_assert(__builtin_types_compatible_p(__typeof__(name##suffix), result parameters), #name);
+DRIVER_FUNCTIONS(SAME_FUNCTION)
+NVRTC_FUNCTIONS(SAME_FUNCTION)
+CUBLAS_FUNCTIONS(SAME_FUNCTION)
+CUDNN_FUNCTIONS(SAME_FUNCTION)
+
+_Static_assert(sizeof(cublas_algorithm) == sizeof(cublasLtMatmulAlgo_t), "an algorithm");
+_Static_assert(sizeof(cublas_choice) == sizeof(cublasLtMatmulHeuristicResult_t), "a choice");
+_Static_assert(offsetof(cublas_choice, workspaceSize) == offsetof(cublasLtMatmulHeuristicResult_t, workspaceSize),
+               "its workspace");
+
+int main(void) { return 0; }
+#else
+int main(void) {
+    puts("skipped: the headers of CUDA, cuBLASLt and cuDNN were not found");
+    return 77;
+}
+#endif

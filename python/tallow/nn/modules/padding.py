@@ -1,0 +1,138 @@
+"""Layers that pad. `padding` is one size, or (before, after) pairs from the last dimension back."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, ClassVar
+
+from tallow import Tensor
+from tallow.nn import functional as F
+from tallow.nn.modules.module import Module
+from tallow.nn.modules.utils import _check_rank, _expand
+
+if TYPE_CHECKING:
+    from tallow.nn.common_types import _size_any_t
+
+
+class _PadNd(Module):
+    _dims: ClassVar[int]
+    _mode: ClassVar[str]
+
+    def __init__(self, padding: _size_any_t) -> None:
+        super().__init__()
+        self.padding = _expand(padding, 2 * self._dims)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.pad(input, self.padding, self._mode)
+
+    def extra_repr(self) -> str:
+        return str(self.padding)
+
+
+class _ConstantPadNd(_PadNd):
+    def __init__(self, padding: _size_any_t, value: float) -> None:
+        super().__init__(padding)
+        self.value = value
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.pad(input, self.padding, "constant", self.value)
+
+    def extra_repr(self) -> str:
+        return f"padding={self.padding}, value={self.value}"
+
+
+class _ZeroPadNd(_ConstantPadNd):
+    def __init__(self, padding: _size_any_t) -> None:
+        super().__init__(padding, 0.0)
+
+    def extra_repr(self) -> str:
+        return str(self.padding)
+
+
+class _CircularPadNd(_PadNd):
+    def forward(self, input: Tensor) -> Tensor:
+        _check_rank(self, input, self._dims + 1, self._dims + 2)
+        return F.pad(input, self.padding, "circular")
+
+
+class ConstantPad1d(_ConstantPadNd):
+    """Pads the last dimension with a value."""
+
+    _dims = 1
+
+
+class ConstantPad2d(_ConstantPadNd):
+    """Pads the last two dimensions with a value."""
+
+    _dims = 2
+
+
+class ConstantPad3d(_ConstantPadNd):
+    """Pads the last three dimensions with a value."""
+
+    _dims = 3
+
+
+class ZeroPad1d(_ZeroPadNd, ConstantPad1d):
+    """Pads the last dimension with zeros."""
+
+
+class ZeroPad2d(_ZeroPadNd, ConstantPad2d):
+    """Pads the last two dimensions with zeros."""
+
+
+class ZeroPad3d(_ZeroPadNd, ConstantPad3d):
+    """Pads the last three dimensions with zeros."""
+
+
+class ReflectionPad1d(_PadNd):
+    """Pads the last dimension by mirroring about the edge."""
+
+    _dims, _mode = 1, "reflect"
+
+
+class ReflectionPad2d(_PadNd):
+    """Pads the last two dimensions by mirroring about the edge."""
+
+    _dims, _mode = 2, "reflect"
+
+
+class ReflectionPad3d(_PadNd):
+    """Pads the last three dimensions by mirroring about the edge."""
+
+    _dims, _mode = 3, "reflect"
+
+
+class ReplicationPad1d(_PadNd):
+    """Pads the last dimension by repeating the edge."""
+
+    _dims, _mode = 1, "replicate"
+
+
+class ReplicationPad2d(_PadNd):
+    """Pads the last two dimensions by repeating the edge."""
+
+    _dims, _mode = 2, "replicate"
+
+
+class ReplicationPad3d(_PadNd):
+    """Pads the last three dimensions by repeating the edge."""
+
+    _dims, _mode = 3, "replicate"
+
+
+class CircularPad1d(_CircularPadNd):
+    """Pads the last dimension by wrapping around."""
+
+    _dims = 1
+
+
+class CircularPad2d(_CircularPadNd):
+    """Pads the last two dimensions by wrapping around."""
+
+    _dims = 2
+
+
+class CircularPad3d(_CircularPadNd):
+    """Pads the last three dimensions by wrapping around."""
+
+    _dims = 3

@@ -1,0 +1,71 @@
+"""Running a module on a device of its own, with its inputs moved there."""
+
+from __future__ import annotations
+
+import copy
+import warnings
+from typing import TYPE_CHECKING, Any
+
+import tallow
+from tallow import Tensor
+from tallow.nn.modules.module import Module
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from tallow.nn.common_types import _Device
+
+
+def _moved(value: Any, device: tallow.device) -> Any:
+    if isinstance(value, Tensor):
+        return value.to(device)
+    if isinstance(value, dict):
+        moved = copy.copy(value)
+        moved.update((key, _moved(item, device)) for key, item in value.items())
+        return moved
+    if isinstance(value, (tuple, list)):
+        return getattr(value, "_make", type(value))(_moved(item, device) for item in value)
+    return value
+
+
+def _gpu(name: _Device) -> tallow.device:
+    index = name if isinstance(name, int) else tallow.device(name or "cuda").index
+    return tallow.device("cuda", tallow.cuda.current_device() if index is None else index)
+
+
+class DataParallel(Module):
+    """Wraps a module as `module`, and runs it on the first of `device_ids`: a batch is not split between GPUs."""
+
+    def __init__(
+        self, module: Module, device_ids: Sequence[_Device] | None = None, output_device: _Device = None, dim: int = 0
+    ) -> None:
+        super().__init__()
+        self.module, self.dim = module, dim
+        self.device_ids: list[int | None] = []
+        if tallow.cuda.is_available():
+            self.device_ids = [_gpu(name).index for name in device_ids or range(tallow.cuda.device_count())]
+            self.src_device_obj = _gpu(self.device_ids[0])
+            self.output_device = _gpu(self.src_device_obj if output_device is None else output_device).index
+            if len(self.device_ids) == 1:
+                module.to(self.src_device_obj)
+            else:
+                warnings.warn(f"DataParallel runs the whole batch on {self.src_device_obj}", stacklevel=2)
+
+    def forward(self, *inputs: Any, **kwargs: Any) -> Any:
+        if not self.device_ids:
+            return self.module(*inputs, **kwargs)
+        output = self.module(*_moved(inputs, self.src_device_obj), **_moved(kwargs, self.src_device_obj))
+        return output if self.output_device == self.device_ids[0] else _moved(output, _gpu(self.output_device))
+
+
+def data_parallel(
+    module: Module,
+    inputs: Any,
+    device_ids: Sequence[_Device] | None = None,
+    output_device: _Device = None,
+    dim: int = 0,
+    module_kwargs: dict[str, Any] | None = None,
+) -> Any:
+    """One call of a module through `DataParallel`."""
+    args = inputs if isinstance(inputs, tuple) else (inputs,)
+    return DataParallel(module, device_ids, output_device, dim)(*args, **(module_kwargs or {}))

@@ -1,0 +1,113 @@
+"""Tensors that a module registers when they are assigned to it."""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from typing import TYPE_CHECKING, Any, Self, cast
+
+import tallow
+from tallow import Tensor
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from tallow.nn.common_types import _Device, _DType
+
+__all__ = ["Buffer", "Parameter", "UninitializedBuffer", "UninitializedParameter", "is_lazy"]
+
+
+class Parameter(Tensor):
+    """A tensor that a module trains. It shares its elements with `data`."""
+
+    def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Self:
+        return cast("Self", Tensor._make_subclass(cls, tallow.empty(0) if data is None else data, requires_grad))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = memo[id(self)] = type(self)(self.data.clone(), self.requires_grad)
+        return twin
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        from tallow import _utils
+
+        fields: tuple[Any, ...] = (self.data, self.requires_grad, OrderedDict())
+        if self.__dict__:
+            return _utils._rebuild_parameter_with_state, (*fields, self.__dict__)
+        return _utils._rebuild_parameter, fields
+
+    def __repr__(self) -> str:
+        return f"Parameter containing:\n{self.detach().requires_grad_(self.requires_grad)!r}"
+
+
+class _BufferType(type):
+    def __instancecheck__(cls, instance: Any) -> bool:
+        return isinstance(instance, Tensor) and "_is_buffer" in instance.__dict__
+
+
+class Buffer(metaclass=_BufferType):
+    """Marks a tensor as state that a module keeps, moves and saves, but does not train."""
+
+    def __new__(cls, data: Tensor | None = None, *, persistent: bool = True) -> Any:
+        marked = tallow.empty(0) if data is None else data.detach().requires_grad_(data.requires_grad)
+        marked.__dict__.update(persistent=persistent, _is_buffer=True)
+        return marked
+
+
+class UninitializedTensorMixin:
+    """A stand-in for a tensor whose shape is known only at a lazy module's first call."""
+
+    cls_to_become: type
+
+    def materialize(self: Any, shape: Sequence[int], device: _Device = None, dtype: _DType = None) -> None:
+        """Becomes an ordinary tensor of this shape, whose elements are not set."""
+        self.data = tallow.empty(shape, device=device or self.device, dtype=dtype or self.dtype)
+        self.__class__ = self.cls_to_become
+
+    @property
+    def shape(self) -> Any:
+        raise RuntimeError(f"an {type(self).__name__} has no shape yet; call its module once, or load a state_dict")
+
+    def numel(self) -> int:
+        """Raises, since the count is not known yet."""
+        raise ValueError(f"an {type(self).__name__} has no elements yet; call its module once, or load a state_dict")
+
+    def __deepcopy__(self: Any, memo: dict[int, Any]) -> Any:
+        twin = memo[id(self)] = type(self)(self.requires_grad, self.device, self.dtype)
+        return twin
+
+    def __reduce_ex__(self: Any, protocol: Any) -> Any:
+        return type(self), (self.requires_grad,)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}>"
+
+
+class UninitializedParameter(UninitializedTensorMixin, Parameter):
+    """A parameter that has no shape yet."""
+
+    cls_to_become = Parameter
+
+    def __new__(cls, requires_grad: bool = True, device: _Device = None, dtype: _DType = None) -> Self:
+        return cast("Self", Tensor._make_subclass(cls, tallow.empty(0, device=device, dtype=dtype), requires_grad))
+
+
+class UninitializedBuffer(UninitializedTensorMixin, Tensor):
+    """A buffer that has no shape yet."""
+
+    cls_to_become = Tensor
+
+    def __new__(
+        cls, requires_grad: bool = False, device: _Device = None, dtype: _DType = None, persistent: bool = True
+    ) -> Self:
+        marked = Tensor._make_subclass(cls, tallow.empty(0, device=device, dtype=dtype), requires_grad)
+        marked.__dict__.update(persistent=persistent, _is_buffer=True)
+        return cast("Self", marked)
+
+
+def is_lazy(param: object) -> bool:
+    """Says whether a parameter or buffer still waits for its shape."""
+    return isinstance(param, UninitializedTensorMixin)
+
+
+def _blank(shape: Sequence[int], device: _Device, dtype: _DType) -> Parameter:
+    """A parameter for `reset_parameters` to fill."""
+    return Parameter(tallow.empty(shape, device=device, dtype=dtype))

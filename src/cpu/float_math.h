@@ -192,9 +192,9 @@ ALWAYS_INLINE double log_double(double x) {
 /* The spare digits of a double make exact powers come out exact. */
 ALWAYS_INLINE float pow_float(float x, float y) {
     float size = (float)exp_double(y * log_double(fabsf(x)));
-    size = (fabsf(x) == 1) | (y == 0) ? 1 : size;
+    size = ((fabsf(x) == 1) | (y == 0)) ? 1 : size;
     float for_whole = truncf(y / 2) * 2 == y ? size : copysignf(size, x);
-    float for_fraction = (x < 0) & (x != -INFINITY) ? NAN : size;
+    float for_fraction = ((x < 0) & (x != -INFINITY)) ? NAN : size;
     return truncf(y) == y ? for_whole : for_fraction;
 }
 

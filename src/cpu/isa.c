@@ -43,6 +43,6 @@ const char *cpu_isa_name(void) { return names[chosen]; }
 tl_status cpu_isa_check(void) {
     if (!*refused) return TL_OK;
     const char *usable = names[0];
-    for (int isa = 1; isa <= best; isa++) usable = format_text("%s, %s", usable, names[isa]);
+    for (int isa = 1; isa < COUNT_OF(names) && isa <= best; isa++) usable = format_text("%s, %s", usable, names[isa]);
     return tl_fail(TL_ERR_DEVICE, "TALLOW_CPU_ISA is '%s', but this processor can use only: %s", refused, usable);
 }

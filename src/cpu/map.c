@@ -46,7 +46,7 @@ static tl_status run_program(const map_args *args, int64_t count) {
 
 /* A copy goes by squares of two dimensions: `inner`, in which the target is dense, and `across`, in which the source
  * is. Both sides then use the whole of each cache line that they touch. */
-enum { SQUARE_BYTES = 256, SQUARE_AREA = 4096 };
+enum { SQUARE_BYTES = 256, SQUARE_SIDE = 64, SQUARE_AREA = SQUARE_SIDE * SQUARE_SIDE, SMALLEST_AREA = 32 };
 
 typedef struct {
     const map_args *args;
@@ -84,14 +84,15 @@ static int dense_dimension(const map_args *args, const operand *of) {
     return -1;
 }
 
-/* Gives false, having done nothing, if the two are not dense in different dimensions. */
+/* Gives false, having done nothing, if the two are not dense in different dimensions, or those are tiny. */
 static bool copy_transposed(const map_args *args, const operand *to, const operand *from) {
     transpose_job job = {args, to, from, dense_dimension(args, to), dense_dimension(args, from), .squares = 1};
     if (job.inner < 0 || job.across < 0 || job.inner == job.across || from->stride[job.inner] == 0) return false;
-    int64_t side = min64(SQUARE_BYTES / itemsize(to->dtype), 64);
+    if (args->size[job.inner] * args->size[job.across] < SMALLEST_AREA) return false;
+    int64_t side = min64(SQUARE_BYTES / itemsize(to->dtype), SQUARE_SIDE);
     for (int d = 0; d < args->ndim; d++) job.block[d] = 1;
     job.block[job.inner] = min64(args->size[job.inner], SQUARE_AREA / min64(args->size[job.across], side));
-    job.block[job.across] = min64(args->size[job.across], SQUARE_AREA / min64(args->size[job.inner], 64));
+    job.block[job.across] = min64(args->size[job.across], SQUARE_AREA / min64(args->size[job.inner], SQUARE_SIDE));
     for (int d = 0; d < args->ndim; d++) job.squares *= ceil_div(args->size[d], job.block[d]);
     int threads = tl_num_threads();
     job.task_length = task_length(job.squares, 4 * job.block[job.inner] * job.block[job.across], 1, threads);

@@ -5,6 +5,11 @@
 #include "core/program.h"
 #include "cpu/isa.h"
 
+/* A loop that is marked as safe to vectorise is as right if it is not. */
+#if defined(__clang__)
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 /* Loops handle whole packs of elements, so they may read and write up to the end of the last one. */

@@ -168,6 +168,7 @@ static void shuffle(generator_state *state, int64_t *out, int64_t count) {
         int64_t length = min64(BATCH, count - 1 - start);
         generator_words(state, words, wide ? 2 * length : length);
         for (int64_t j = 0, i = start; j < length; j++, i++) {
+            // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): i is below count
             uint64_t distance = wide ? draw_at(words, j) % (uint64_t)(count - i) : words[j] % (uint32_t)(count - i);
             int64_t moved = out[i + distance];
             out[i + distance] = out[i];

@@ -258,7 +258,9 @@ void tile_compile(tile_plan *plan, const map_args *args, const uint8_t *outputs,
     plan->cost += plan->op_count + plan->port_count;
     int64_t count = product(args->size, args->ndim);
     plan->length = tile_length(count, args->size[args->ndim - 1]);
-    plan->prefetch_share = count >= PREFETCH_FROM && plan->op_count > 1 ? ceil_div(plan->length, plan->op_count) : 0;
+    plan->prefetch_share = count >= PREFETCH_FROM && plan->op_count > 1
+                               ? round_up(ceil_div(plan->length, plan->op_count), 2 * (int64_t)PACK)
+                               : 0;
     plan->buffer_bytes = (size_t)round_up(plan->length * c.widest, 64);
     plan->machine_bytes = tile_machine_header(plan) + plan->buffer_count * plan->buffer_bytes;
 }

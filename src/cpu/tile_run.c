@@ -185,32 +185,29 @@ static void open_port(tile_machine *machine, int p, const tile *t) {
     }
 }
 
-/* Most loops touch only the cache, and memory would idle meanwhile. So a part of the next tile is asked for before
- * each. Gives how far it has got, which is `goal` or a little more. */
-static int64_t prefetch_some(const tile_machine *machine, const tile *t, int64_t fetched, int64_t goal) {
-    enum { LINE = 64, BURST = 64 }; /* bytes and elements */
-    for (; fetched < goal && fetched < t->count; fetched += BURST) {
-        for (int s = 0; s < machine->stream_count; s++) {
-            int64_t bytes = machine->streams[s].bytes, first = (t->next + fetched) * bytes;
-            if (bytes == sizeof(float)) {
-#pragma GCC unroll 4
-                for (int line = 0; line < 4; line++) prefetch(machine->streams[s].data, first + (int64_t)line * LINE);
-            } else {
-                for (int64_t line = 0; line < bytes; line++) prefetch(machine->streams[s].data, first + line * LINE);
-            }
+/* Most loops touch only the cache, and memory would idle meanwhile. So a share of the next tile is asked for before
+ * each. */
+static void prefetch_share(const tile_machine *machine, const tile *t, int64_t number) {
+    enum { LINE = 64 };
+    int64_t first = number * machine->plan->prefetch_share,
+            count = min64(machine->plan->prefetch_share, t->count - first);
+    for (int s = 0; s < machine->stream_count; s++) {
+        const char *data = machine->streams[s].data;
+        int64_t bytes = machine->streams[s].bytes, end = (t->next + first + count) * bytes;
+        for (int64_t at = (t->next + first) * bytes; at < end; at += 2 * (int64_t)LINE) {
+            prefetch(data, at);
+            prefetch(data, at + LINE);
         }
     }
-    return fetched;
 }
 
 static void run_tile(tile_machine *machine, const tile *t) {
     const tile_plan *plan = machine->plan;
     tile_array *values = machine->values;
     for (int p = 0; p < plan->port_count; p++) open_port(machine, p, t);
-    int64_t fetched = 0;
+
     for (const tile_op *op = plan->ops; op < plan->ops + plan->op_count; op++) {
-        if (plan->prefetch_share)
-            fetched = prefetch_some(machine, t, fetched, (op - plan->ops + 1) * plan->prefetch_share);
+        if (plan->prefetch_share) prefetch_share(machine, t, op - plan->ops);
         op->loop(t->count, values[op->out].data, &values[op->in[0]], &values[op->in[1]], &values[op->in[2]]);
     }
     for (int p = 0; p < plan->port_count; p++) {

@@ -78,7 +78,8 @@ static void test_float32_powers(void) {
     }
     apply(FN_pow, TL_FLOAT32, COUNT, out, x, y);
     for (int i = 0; i < COUNT; i++)
-        CHECK_THAT(ulps_between(out[i], pow(x[i], y[i])) < 0.501, "pow(%g, %g) is %g", x[i], y[i], out[i]);
+        CHECK_THAT(ulps_between(out[i], pow((double)x[i], (double)y[i])) < 0.501, "pow(%g, %g) is %g", x[i], y[i],
+                   out[i]);
 }
 
 static double sigmoid(double x) { return x < -88.722835 ? 0 : 1 / (1 + exp(-x)); } /* float32's exp overflows there */

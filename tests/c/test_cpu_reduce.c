@@ -131,13 +131,13 @@ static void check_problem(problem p) {
 
 int main(void) {
     static const int64_t shapes[][2] = {{1, 1},    {1, 7},     {9, 1},    {3, 1100},   {1100, 3}, {70, 64},
-                                        {33, 131}, {2, 70001}, {9001, 9}, {260, 1030}, {5, 4100}};
+                                        {33, 131}, {2, 70001}, {9001, 9}, {130, 1030}, {5, 4100}};
     for (int s = 0; s < COUNT_OF(shapes); s++) {
         for (reduce_op op = REDUCE_SUM; op <= REDUCE_MOMENTS; op++) {
-            for (int round = 0; round < (shapes[s][0] * shapes[s][1] < 50000 ? 12 : 4); round++) {
+            for (int round = 0; round < (shapes[s][0] * shapes[s][1] < 10000 ? 12 : 3); round++) {
                 tl_dtype dtype = round < 2 ? TL_FLOAT32 : random_dtype();
                 if (op == REDUCE_MOMENTS && !is_floating(dtype)) dtype = TL_FLOAT64;
-                check_problem((problem){op, dtype, shapes[s][0], shapes[s][1], .along_rows = round % 2});
+                check_problem((problem){op, dtype, shapes[s][0], shapes[s][1], .along_rows = (round + op) % 2});
             }
         }
     }

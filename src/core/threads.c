@@ -130,7 +130,9 @@ static void forget_workers(void) {
     pthread_mutex_init(&pool.sleep_lock, NULL);
     pthread_cond_init(&pool.wake, NULL);
     atomic_flag_clear(&pool.taken);
-    pool.started = pool.sleepers = pool.inside = 0;
+    pool.started = 0;
+    pool.sleepers = 0;
+    pool.inside = 0;
     pool.open = false;
 }
 

@@ -11,6 +11,12 @@ function(tallow_isa isa)
   endif()
 endfunction()
 
+# These are written in vectors and unrolled by hand, so -O3 would only lengthen the build.
+if(NOT TALLOW_SANITIZE)
+  set_source_files_properties(src/cpu/simd/gemm_float32.c src/cpu/simd/gemm_float64.c
+                              PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O2;-ftree-vectorize>")
+endif()
+
 tallow_isa(portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(avx2 -mavx2 -mfma -mf16c)

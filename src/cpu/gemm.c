@@ -30,6 +30,7 @@ typedef enum {
 typedef struct {
     gemm_problem p;
     const gemm_loops *loops;
+    tl_dtype operand_dtype;
     /* These fix the order of the arithmetic. */
     gemm_method method;
     int64_t parts, part_depth, slice_depth;
@@ -46,6 +47,7 @@ typedef struct {
 } gemm_plan;
 
 static gemm_method choose_method(const gemm_problem *p, const gemm_loops *loops) {
+    if (p->pairs) return PACKED;
     bool long_rows = p->k >= 4 * loops->lanes;
     if (long_rows && p->m <= FEW && p->b.transposed) return DOTS;
     if (long_rows && p->n <= loops->lanes / 4 && !p->a.transposed) return DOTS;
@@ -108,10 +110,10 @@ static void plan_gemm(gemm_plan *plan) {
 
 /* The region as rows of reals: where it lies, or else copied to `space`. */
 static buffer rows_of(const gemm_plan *plan, const gemm_matrix *m, region r, void *space) {
-    buffer rows = matrix_in_place(m, plan->p.dtype, r);
+    buffer rows = matrix_in_place(m, plan->operand_dtype, r);
     if (rows.data) return rows;
     rows = (buffer){space, slice_stride(plan)};
-    matrix_read(m, plan->p.dtype, r, rows);
+    matrix_read(m, plan->operand_dtype, r, rows);
     return rows;
 }
 
@@ -124,14 +126,15 @@ static void pack_panels(const gemm_plan *plan, region r, void *space, block_prod
     if (r.columns % loops->lanes) { /* stray lanes are never stored, but subnormal ones would be slow */
         int64_t last = r.columns / loops->lanes * loops->lanes;
         void *lanes = advance(space, last / width * product->b_panel + last % width, loops->bytes);
-        loops->copy(&(rectangle){.to = lanes, .to_row = width, .rows = r.rows, .columns = loops->lanes}, plan->p.dtype);
+        loops->copy(&(rectangle){.to = lanes, .to_row = width, .rows = r.rows, .columns = loops->lanes},
+                    plan->operand_dtype);
     }
     /* Stored rows are read a few at a time from end to end, which the processor can see coming. */
     int64_t together = plan->p.b.transposed || plan->p.b.patches ? r.rows : STREAM_DEPTH;
     for (int64_t k = 0; k < r.rows; k += together) {
         for (int64_t j = 0; j < r.columns; j += width) {
             region piece = {r.batch, r.row + k, min64(together, r.rows - k), r.column + j, min64(width, r.columns - j)};
-            matrix_read(&plan->p.b, plan->p.dtype, piece,
+            matrix_read(&plan->p.b, plan->operand_dtype, piece,
                         (buffer){advance(space, j * r.rows + k * width, loops->bytes), width});
         }
     }
@@ -143,9 +146,9 @@ static void prepare_b(const gemm_plan *plan, region r, void *space, block_produc
     product->b_dtype = TL_DTYPE_AUTO;
     if (plan->method == DOTS && b->transposed && !b->patches && r.rows % loops->lanes == 0) {
         product->b =
-            advance(b->data, r.batch * b->batch_stride + r.column * b->stride + r.row, itemsize(plan->p.dtype));
+            advance(b->data, r.batch * b->batch_stride + r.column * b->stride + r.row, itemsize(plan->operand_dtype));
         product->b_panel = b->stride;
-        product->b_dtype = plan->p.dtype;
+        product->b_dtype = plan->operand_dtype;
         return;
     }
     if (plan->method == DOTS) {
@@ -156,7 +159,7 @@ static void prepare_b(const gemm_plan *plan, region r, void *space, block_produc
         product->b_panel = columns.stride;
         return;
     }
-    buffer stored = matrix_in_place(&plan->p.b, plan->p.dtype, r);
+    buffer stored = matrix_in_place(&plan->p.b, plan->operand_dtype, r);
     bool small = r.rows * stored.stride * loops->bytes <= 32 << 10 && plan->rows.size <= 2 * BAND_ROWS;
     int64_t beyond = (plan->p.batch - 1 - r.batch) * b->batch_stride + (plan->p.k - r.row - r.rows) * b->stride;
     bool whole_vectors = r.columns % loops->lanes == 0 || beyond >= loops->lanes; /* can be read without leaving b */
@@ -194,7 +197,7 @@ static bool same_corner(region x, region y) { return x.row == y.row && x.column 
 static area area_of_region(const gemm_plan *plan, const gemm_matrix *m, region r) {
     if (m->patches || r.rows == 0 || r.columns == 0) return (area){0};
     if (m->transposed) r = (region){r.batch, r.column, r.columns, r.row, r.rows};
-    int64_t bytes = itemsize(plan->p.dtype);
+    int64_t bytes = itemsize(plan->operand_dtype);
     const void *first = advance(m->data, r.batch * m->batch_stride + r.row * m->stride + r.column, bytes);
     return area_of(first, r.rows, r.columns, m->stride, bytes);
 }
@@ -227,7 +230,9 @@ static void multiply_block(const gemm_plan *plan, region r, int64_t part, buffer
         if (plan->p.m > FEW) /* fewer rows leave no arithmetic to hide it behind */
             ahead = look_ahead(new_a ? area_of_region(plan, &plan->p.a, next.a) : (area){0},
                                new_b ? area_of_region(plan, &plan->p.b, next.b) : (area){0}, loops, &product, 1);
-        (plan->method == DOTS ? loops->multiply_by_dots : loops->multiply)(&product, &ahead);
+        (plan->method == DOTS ? loops->multiply_by_dots
+         : plan->p.pairs      ? loops->multiply_pairs
+                              : loops->multiply)(&product, &ahead);
     }
 }
 
@@ -257,6 +262,7 @@ static void run_task(void *context, int64_t task, int thread) {
 
 tl_status gemm(const gemm_problem *p) {
     gemm_plan plan = {.p = *p, .loops = gemm_loops_for(p->dtype), .bias = p->bias};
+    plan.operand_dtype = p->pairs ? TL_FLOAT32 : p->dtype;
     plan_gemm(&plan);
     int64_t bytes = plan.loops->bytes, results = p->batch * p->m * p->n;
     int64_t partial_bytes = plan.parts > 1 ? plan.parts * results * bytes : 0;

@@ -12,6 +12,7 @@ typedef struct {
     int64_t batch, m, n, k;
     gemm_matrix a, b, c;
     const void *bias;
+    bool pairs; /* a and b are instead for multiply_pairs, and k counts the pairs */
 } gemm_problem;
 
 /* The order of the arithmetic depends on the problem and the instruction set, and not on the number of threads. */

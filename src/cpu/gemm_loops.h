@@ -65,6 +65,11 @@ typedef struct {
     /* The same by dot products, for very few rows or columns: a_step is 1, and b(k, j) is b[j b_panel + k]. */
     void (*multiply_by_dots)(const block_product *, lookahead *);
 
+    /* Only with AVX-512, and for processors with its BF16 extension: each real of a and b is two bfloat16s that follow
+     * each other along k. Subnormal numbers count as 0. pair_rows makes such reals from two rows. */
+    void (*multiply_pairs)(const block_product *, lookahead *);
+    void (*pair_rows)(void *to, const uint16_t *even, const uint16_t *odd, int64_t count);
+
     void (*copy)(const rectangle *, tl_dtype from); /* writes zeros if `from` is NULL */
     void (*transpose)(const rectangle *);
     void (*narrow)(const rectangle *, tl_dtype to);

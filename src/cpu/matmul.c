@@ -1,4 +1,9 @@
 /* Floating products go to the GEMM. Integer ones are rare, and take a plain loop. */
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
+#include "core/error.h"
 #include "core/integer.h"
 #include "core/threads.h"
 #include "cpu/cpu.h"
@@ -50,6 +55,64 @@ static gemm_matrix matrix_of(matrix m, int64_t rows, int64_t columns) {
                          .transposed = transposed};
 }
 
+static bool multiplies_pairs(void) {
+    static _Atomic int known = -1; /* asking is slow in a virtual machine */
+#if defined(__x86_64__)
+    unsigned features = 0, unused;
+    if (known < 0) known = __get_cpuid_count(7, 1, &features, &unused, &unused, &unused) && features >> 5 & 1;
+#endif
+    return known > 0 && gemm_float32()->multiply_pairs;
+}
+
+/* An operand of bfloat16, whose stored rows run either along k or across it. */
+typedef struct {
+    gemm_matrix from;
+    bool along_k;
+    int64_t rows, length; /* in pairs */
+    uint32_t *to;
+} pairing;
+
+static void pair_row(void *context, int64_t task, int thread) {
+    (void)thread;
+    const pairing *p = context;
+    const uint16_t *from = (const uint16_t *)p->from.data + task / p->rows * p->from.batch_stride;
+    from += task % p->rows * (p->along_k ? 1 : 2) * p->from.stride;
+    if (p->along_k)
+        memcpy(p->to + task * p->length, from, p->length * sizeof *p->to);
+    else
+        gemm_float32()->pair_rows(p->to + task * p->length, from, from + p->from.stride, p->length);
+}
+
+/* Makes `m` a matrix of pairs: the same memory if they are aligned there, or else a copy. `side` is its other size. */
+static tl_status pair_up(gemm_matrix *m, bool along_k, int64_t side, const gemm_problem *p, block *copy) {
+    if (along_k && (uintptr_t)m->data % 4 == 0 && m->stride % 2 == 0 && m->batch_stride % 2 == 0) {
+        m->stride /= 2;
+        m->batch_stride /= 2;
+        return TL_OK;
+    }
+    pairing job = {*m, along_k, along_k ? side : p->k, along_k ? p->k : side, NULL};
+    int64_t rows = (m->batch_stride ? p->batch : 1) * job.rows;
+    TRY(cpu_allocate(NULL, rows * job.length * sizeof *job.to, copy));
+    m->data = job.to = copy->data;
+    m->stride = job.length;
+    m->batch_stride = m->batch_stride ? job.rows * job.length : 0;
+    parallel_for(rows, job.length < 1024 ? 1 : threads_for((double)(rows * job.length) / 4), pair_row, &job);
+    return TL_OK;
+}
+
+/* Where the processor multiplies bfloat16s two to a lane, the product goes twice as fast. */
+static tl_status gemm_in_pairs(gemm_problem p) {
+    block a = {0}, b = {0};
+    p.pairs = true;
+    p.k /= 2;
+    tl_status status = pair_up(&p.a, !p.a.transposed, p.m, &p, &a);
+    if (status == TL_OK) status = pair_up(&p.b, p.b.transposed, p.n, &p, &b);
+    if (status == TL_OK) status = gemm(&p);
+    if (a.data) cpu_release(a);
+    if (b.data) cpu_release(b);
+    return status;
+}
+
 static matrix turned(matrix m) { return (matrix){m.data, m.batch_stride, m.column_stride, m.row_stride}; }
 
 tl_status cpu_matmul(tl_stream *stream, const matmul_args *args) {
@@ -66,6 +129,8 @@ tl_status cpu_matmul(tl_stream *stream, const matmul_args *args) {
     if (p.n == 1 && !p.bias) /* a column of results is also a row, which fills the vectors */
         p = (matmul_args){p.dtype, p.batch, 1, p.m, p.k, turned(p.b), turned(p.a), NULL, p.out};
     gemm_matrix out = {.data = p.out, .batch_stride = p.m * p.n, .stride = p.n};
-    return gemm(&(gemm_problem){p.dtype, p.batch, p.m, p.n, p.k, matrix_of(p.a, p.m, p.k), matrix_of(p.b, p.k, p.n),
-                                out, p.bias});
+    gemm_problem problem = {p.dtype, p.batch, p.m,  p.n, p.k, matrix_of(p.a, p.m, p.k), matrix_of(p.b, p.k, p.n),
+                            out,     p.bias,  false};
+    bool pairs = p.dtype == TL_BFLOAT16 && p.k % 2 == 0 && min64(p.m, p.n) > 8 && multiplies_pairs();
+    return pairs ? gemm_in_pairs(problem) : gemm(&problem);
 }

@@ -56,6 +56,8 @@ static void test_several_blocks_each_way(void) {
     check_product(TL_FLOAT32, 1, 101, 530, 600);
     check_product(TL_BFLOAT16, 1, 500, 70, 520);
     check_product(TL_FLOAT64, 2, 50, 70, 2100);
+    for (int i = 0; i < 30; i++)
+        check_product(TL_BFLOAT16, random_size(3), random_int(9, 40), random_int(9, 80), 2 * random_size(300));
     for (int i = 0; i < 24; i++) check_product(random_floating(), 1, random_size(9), 300, i % 2 ? 320 : 301);
 }
 

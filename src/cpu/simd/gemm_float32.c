@@ -13,6 +13,10 @@ const gemm_loops ISA_NAME(gemm_float32) = {
     .panel = PANEL,
     .multiply = multiply,
     .multiply_by_dots = multiply_by_dots,
+#if HAS_PAIRS
+    .multiply_pairs = multiply_pairs,
+    .pair_rows = pair_rows,
+#endif
     .copy = copy,
     .transpose = transpose,
     .narrow = narrow,

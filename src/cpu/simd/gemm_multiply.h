@@ -5,13 +5,19 @@
 #include "cpu/gemm_loops.h"
 #include "cpu/simd/vector.h"
 
+#if defined(ISA_AVX512) && REAL_BITS == 32
+#define HAS_PAIRS 1
+#else
+#define HAS_PAIRS 0
+#endif
+
 /* A tile takes three quarters of the registers, and leaves room for a row of b and an element of a. */
 enum { TILE_VECTORS = VECTOR_REGISTERS / 8, PANEL = TILE_VECTORS * LANES, LINE = CACHE_LINE / sizeof(real) };
 
 typedef struct {
     const real *a, *b, *addend;
     real *c;
-    int64_t last_lanes; /* the columns in the last vector */
+    int64_t addend_row, c_row;
     lookahead *ahead;
 } tile;
 
@@ -29,78 +35,126 @@ INLINE void prefetch_burst(lookahead *ahead) {
     ahead->at = at;
 }
 
-INLINE void multiply_tile(const block_product *p, const tile *t, int rows, int vectors) {
-    const int64_t a_row = p->a_row, a_step = p->a_step, b_step = p->b_step, c_row = p->c_row;
-    const real *a = t->a, *b = t->b, *addend = t->addend;
-    real *c = t->c;
+/* Adds the products of both bfloat16 halves of each lane. It is assembly because older compilers lack the intrinsic. */
+INLINE vector multiply_add_pairs(vector a, vector b, vector sum) {
+#if HAS_PAIRS
+    __asm__("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+#endif
+    (void)a, (void)b;
+    return sum;
+}
+
+INLINE void multiply_tile(const block_product *p, const tile *t, int rows, int vectors, bool pairs) {
+    const int64_t a_row = p->a_row, a_step = p->a_step, b_step = p->b_step;
+    const real *a = t->a, *b = t->b;
     vector sum[TILE_ROWS][TILE_VECTORS];
     UNROLLED for (int i = 0; i < rows; i++) {
         UNROLLED for (int j = 0; j < vectors; j++) {
             sum[i][j] = splat(0);
-            if (j * LANES % LINE == 0) __builtin_prefetch(c + i * c_row + j * LANES, 1);
+            if (j * LANES % LINE == 0) __builtin_prefetch(t->c + i * t->c_row + j * LANES, 1);
         }
     }
-    for (int64_t left = p->depth; left > 0; left -= BURST_DEPTH) {
+    for (int64_t left = p->depth; left > 0;) {
         prefetch_burst(t->ahead);
-        int64_t steps = min64(left, BURST_DEPTH);
+        int64_t stop = max64(0, left - BURST_DEPTH);
         do {
             vector row[TILE_VECTORS];
             UNROLLED for (int j = 0; j < vectors; j++) row[j] = load(b + j * LANES);
             UNROLLED for (int i = 0; i < rows; i++) {
                 vector factor = splat(a[i * a_row]);
-                UNROLLED for (int j = 0; j < vectors; j++) sum[i][j] = multiply_add(factor, row[j], sum[i][j]);
+                UNROLLED for (int j = 0; j < vectors; j++) sum[i][j] =
+                    pairs ? multiply_add_pairs(factor, row[j], sum[i][j]) : multiply_add(factor, row[j], sum[i][j]);
             }
             a += a_step;
             b += b_step;
-        } while (--steps);
+        } while (--left > stop);
     }
-
-    const int64_t last = vectors - 1, last_lanes = t->last_lanes;
+    const int64_t addend_row = t->addend_row, c_row = t->c_row;
+    const real *addend = t->addend;
+    real *c = t->c;
     if (addend) {
-        UNROLLED for (int i = 0; i < rows; i++, addend += p->addend_row) {
-            UNROLLED for (int j = 0; j < last; j++) sum[i][j] += load(addend + j * LANES);
-            sum[i][last] += load_part(addend + last * LANES, last_lanes);
+        UNROLLED for (int i = 0; i < rows; i++, addend += addend_row) {
+            UNROLLED for (int j = 0; j < vectors; j++) sum[i][j] += load(addend + j * LANES);
         }
     }
     UNROLLED for (int i = 0; i < rows; i++, c += c_row) {
-        UNROLLED for (int j = 0; j < last; j++) store(c + j * LANES, sum[i][j]);
-        store_part(c + last * LANES, sum[i][last], last_lanes);
+        UNROLLED for (int j = 0; j < vectors; j++) store(c + j * LANES, sum[i][j]);
     }
 }
 
 /* Each shape of tile is a function of its own, which has all the registers to itself. */
-#define TILE_KERNEL(rows, vectors) \
-    static void tile_##rows##x##vectors(const block_product *p, const tile *t) { multiply_tile(p, t, rows, vectors); }
-#define TILE_NAME(rows, vectors) tile_##rows##x##vectors,
+typedef void (*tile_kernel)(const block_product *, const tile *);
+#define TILE_KERNEL(name, pairs, rows, vectors)                                    \
+    static void name##_##rows##x##vectors(const block_product *p, const tile *t) { \
+        multiply_tile(p, t, rows, vectors, pairs);                                 \
+    }
+#define TILE_NAME(name, pairs, rows, vectors) name##_##rows##x##vectors,
 #if VECTOR_REGISTERS == 32
-#define TILE_WIDTHS(X, rows) X(rows, 1) X(rows, 2) X(rows, 3) X(rows, 4)
+#define TILE_WIDTHS(X, ...) X(__VA_ARGS__, 1) X(__VA_ARGS__, 2) X(__VA_ARGS__, 3) X(__VA_ARGS__, 4)
 #else
-#define TILE_WIDTHS(X, rows) X(rows, 1) X(rows, 2)
+#define TILE_WIDTHS(X, ...) X(__VA_ARGS__, 1) X(__VA_ARGS__, 2)
 #endif
-#define TILE_SHAPES(X) TILE_WIDTHS(X, 1) TILE_WIDTHS(X, 2) TILE_WIDTHS(X, 4) TILE_WIDTHS(X, 6)
+#define TILE_SHAPES(...) \
+    TILE_WIDTHS(__VA_ARGS__, 1) TILE_WIDTHS(__VA_ARGS__, 2) TILE_WIDTHS(__VA_ARGS__, 4) TILE_WIDTHS(__VA_ARGS__, 6)
 
-TILE_SHAPES(TILE_KERNEL)
-static void (*const tile_kernels[])(const block_product *, const tile *) = {TILE_SHAPES(TILE_NAME)};
+TILE_SHAPES(TILE_KERNEL, tile, false)
+static const tile_kernel tile_kernels[] = {TILE_SHAPES(TILE_NAME, tile, false)};
 
 /* Two rows alone cannot keep the multipliers busy, so the last eight go as four and four. */
 static int64_t tile_height(int64_t left) { return left == 1 ? 1 : left == 8 ? 4 : min64(left / 2 * 2, TILE_ROWS); }
 
-static void multiply(const block_product *p, lookahead *ahead) {
+/* A tile that ends inside a vector is computed whole, on the side. */
+static void multiply_ragged(tile_kernel kernel, const block_product *p, const tile *t, int64_t rows, int64_t columns) {
+    _Alignas(CACHE_LINE) real sums[TILE_ROWS * PANEL];
+    kernel(p, &(tile){.a = t->a, .b = t->b, .c = sums, .c_row = PANEL, .ahead = t->ahead});
+    for (int64_t i = 0; i < rows; i++) {
+        for (int64_t j = 0; j < columns; j += LANES) {
+            int64_t lanes = min64(LANES, columns - j);
+            vector sum = load(sums + i * PANEL + j);
+            if (t->addend) sum += load_part(t->addend + i * t->addend_row + j, lanes);
+            store_part(t->c + i * t->c_row + j, sum, lanes);
+        }
+    }
+}
+
+static void multiply_tiles(const tile_kernel *kernels, const block_product *p, lookahead *ahead) {
+    tile t = {.addend_row = p->addend_row, .c_row = p->c_row, .ahead = ahead};
     for (int64_t i = 0, rows; i < p->rows; i += rows) {
         rows = tile_height(p->rows - i);
-        tile t = {.a = (const real *)p->a + i * p->a_row, .ahead = ahead};
-        for (int64_t j = 0; j < p->columns; j += PANEL) {
-            int64_t columns = min64(PANEL, p->columns - j), whole_vectors = (columns - 1) / LANES;
-            t.b = (const real *)p->b + j / PANEL * p->b_panel;
+        t.a = (const real *)p->a + i * p->a_row;
+        t.b = p->b;
+        for (int64_t j = 0; j < p->columns; j += PANEL, t.b += p->b_panel) {
+            int64_t columns = min64(PANEL, p->columns - j);
             t.c = (real *)p->c + i * p->c_row + j;
             t.addend = p->addend ? (const real *)p->addend + i * p->addend_row + j : NULL;
-            t.last_lanes = columns - whole_vectors * LANES;
-            tile_kernels[rows / 2 * TILE_VECTORS + whole_vectors](p, &t);
+            tile_kernel kernel = kernels[rows / 2 * TILE_VECTORS + (columns - 1) / LANES];
+            if (columns % LANES)
+                multiply_ragged(kernel, p, &t, rows, columns);
+            else
+                kernel(p, &t);
             if (ahead->now.rows == 0 && ahead->later.rows > 0)
                 *ahead = (lookahead){.now = ahead->later, .lines = ahead->lines};
         }
     }
 }
+
+static void multiply(const block_product *p, lookahead *ahead) { multiply_tiles(tile_kernels, p, ahead); }
+
+#if HAS_PAIRS
+TILE_SHAPES(TILE_KERNEL, pairs, true)
+static const tile_kernel pair_kernels[] = {TILE_SHAPES(TILE_NAME, pairs, true)};
+
+static void multiply_pairs(const block_product *p, lookahead *ahead) { multiply_tiles(pair_kernels, p, ahead); }
+
+static void pair_rows(void *to, const uint16_t *even, const uint16_t *odd, int64_t count) {
+    for (int64_t j = 0; j < count; j += LANES) {
+        int64_t lanes = min64(LANES, count - j);
+        __m512i low = _mm512_cvtepu16_epi32(_mm256_maskz_loadu_epi16((1U << lanes) - 1, even + j));
+        __m512i high = _mm512_cvtepu16_epi32(_mm256_maskz_loadu_epi16((1U << lanes) - 1, odd + j));
+        store_part((real *)to + j, (vector)(low | _mm512_slli_epi32(high, 16)), lanes);
+    }
+}
+#endif
 
 enum { DOT_FEW = VECTOR_REGISTERS / 8, DOT_MANY = 4 };
 

@@ -46,7 +46,12 @@ typedef lane_integer integers __attribute__((vector_size(VECTOR_BITS / 8))); /* 
 #define UNROLLED _Pragma("GCC unroll 16")
 #endif
 
-INLINE vector splat(real value) { return value - (vector){0}; }
+/* It does no arithmetic, so that any bits get through. */
+INLINE vector splat(real value) {
+    lane_integer bits;
+    memcpy(&bits, &value, sizeof bits);
+    return (vector)(bits + (integers){0});
+}
 
 INLINE vector load(const real *from) {
     vector value;

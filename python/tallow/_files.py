@@ -1,4 +1,4 @@
-"""Writing files so that a kill or a full disk leaves the old one whole."""
+"""Reading and writing files, in whole or not at all."""
 
 from __future__ import annotations
 
@@ -40,3 +40,21 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         if isinstance(error, OSError) and error.filename == partial:
             error.filename = os.fspath(path)
         raise
+
+
+def read_at(descriptor: int, memory: memoryview, offset: int) -> None:
+    """Fills `memory` from a place in a file, without moving the file's position."""
+    done = 0
+    while done < len(memory):
+        count = os.preadv(descriptor, [memory[done:]], offset + done)
+        if count == 0:
+            raise EOFError(f"the file ends {len(memory) - done} bytes early")
+        done += count
+
+
+def write_at(descriptor: int, memory: memoryview, offset: int) -> int:
+    """Writes all of `memory` at a place in a file, and returns its length."""
+    done = 0
+    while done < len(memory):
+        done += os.pwrite(descriptor, memory[done:], offset + done)
+    return done

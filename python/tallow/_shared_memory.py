@@ -1,0 +1,60 @@
+"""Storages that other processes can map. Each lies in an anonymous file, which vanishes with its last user."""
+
+from __future__ import annotations
+
+import errno
+import mmap
+import os
+import weakref
+
+import tallow
+from tallow import Tensor
+
+
+class Segment(mmap.mmap):
+    """A shared mapping of the start of a file, whose descriptor it owns. The storage over it keeps it alive."""
+
+    descriptor: int
+
+    def __new__(cls, descriptor: int, size: int) -> Segment:
+        try:
+            segment = super().__new__(cls, descriptor, size)
+        except BaseException:
+            os.close(descriptor)
+            raise
+        segment.descriptor = descriptor
+        weakref.finalize(segment, os.close, descriptor).atexit = False  # a queue may still send it during exit
+        return segment
+
+
+_segments: weakref.WeakValueDictionary[int, Segment] = weakref.WeakValueDictionary()  # by the storage's identity
+
+
+def attach(descriptor: int, size: int) -> Tensor:
+    """Returns the first bytes of a file as a tensor that shares them, and takes over the descriptor."""
+    segment = Segment(descriptor, size)
+    tensor = tallow.frombuffer(segment, dtype=tallow.uint8)
+    _segments[tensor._storage_id()] = segment
+    return tensor
+
+
+def is_shared(tensor: Tensor) -> bool:
+    """A GPU's memory counts as shared, as it does in PyTorch."""
+    return tensor.is_cuda or tensor._storage_id() in _segments
+
+
+def share(tensor: Tensor) -> Segment | None:
+    """Moves a tensor's storage into shared memory, once. Returns None if it has no bytes on the CPU."""
+    segment = _segments.get(tensor._storage_id())
+    if segment is None and tensor.is_cpu and (size := tensor._storage_nbytes()):
+        try:
+            descriptor = os.memfd_create("tallow-storage")
+            os.ftruncate(descriptor, size)
+            segment = Segment(descriptor, size)
+        except OSError as error:
+            if error.errno == errno.EMFILE:
+                error.add_note("Each shared storage holds two descriptors; `ulimit -n` raises their limit")
+            raise
+        tensor._move_storage(segment)
+        _segments[tensor._storage_id()] = segment
+    return segment

@@ -1,0 +1,97 @@
+"""What runs in a loader's worker process."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import tallow
+from tallow._utils import ExceptionWrapper
+from tallow.utils.data._utils.fetch import Exhausted, Fetcher
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+
+    from tallow.utils.data._utils.mailbox import Mailbox
+
+_ORPHAN_CHECK_SECONDS = 1.0
+
+
+class WorkerInfo(NamedTuple):
+    """Which worker this is, of how many, with its seed and its copy of the data set."""
+
+    id: int
+    num_workers: int
+    seed: int
+    dataset: Any
+
+
+_worker_info: WorkerInfo | None = None
+
+
+def get_worker_info() -> WorkerInfo | None:
+    """Describes the loader's worker that calls it; in any other process, returns None."""
+    return _worker_info
+
+
+def _seed_everything(base_seed: int, worker: int) -> None:
+    import random
+
+    import numpy as np
+
+    random.seed(base_seed + worker)
+    tallow.manual_seed(base_seed + worker)
+    np.random.seed(np.random.SeedSequence([worker, base_seed & 0xFFFFFFFF, base_seed >> 32, 0]).generate_state(4))
+
+
+def _requests(pipe: Connection) -> Iterator[Any]:
+    """Yields requests until the main process sends None or is gone. It reads ahead, so that None cancels the rest."""
+    parent = os.getppid()
+    waiting: deque[Any] = deque()
+    while os.getppid() == parent:
+        if pipe.poll(0 if waiting else _ORPHAN_CHECK_SECONDS):
+            waiting.append(pipe.recv())
+            if waiting[-1] is None:
+                return
+        elif waiting:
+            yield waiting.popleft()
+
+
+def serve(
+    pipe: Connection,
+    mailbox: Mailbox,
+    fetcher: Fetcher,
+    worker: int,
+    workers: int,
+    base_seed: int,
+    initialise: Callable[[int], None] | None,
+) -> None:
+    """Answers each (epoch, slot, task) with a place in the mailbox, an exception, or None at a stream's end."""
+    import contextlib
+    import signal
+
+    global _worker_info
+    signal.signal(signal.SIGINT, lambda *_: None)  # the main process decides what Ctrl-C means
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    tallow.set_num_threads(1)
+    _seed_everything(base_seed, worker)
+    _worker_info = WorkerInfo(worker, workers, base_seed + worker, fetcher.dataset)
+
+    current_epoch = None
+    with contextlib.suppress(EOFError, ConnectionError):  # the main process is gone
+        for epoch, slot, task in _requests(pipe):
+            try:
+                if initialise is not None:
+                    initialise(worker)
+                    initialise = None
+                if epoch != current_epoch:
+                    fetcher.restart()
+                    current_epoch = epoch
+                answer: Any = mailbox.put(slot, fetcher.fetch(task))
+            except Exhausted:
+                answer = None
+            except Exception:
+                answer = ExceptionWrapper(where=f"in DataLoader worker process {worker}")
+            pipe.send(answer)

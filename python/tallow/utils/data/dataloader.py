@@ -1,0 +1,164 @@
+"""The loader, which turns a data set into a sequence of batches."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+import tallow
+from tallow.utils.data._utils.collate import default_collate as default_collate
+from tallow.utils.data._utils.collate import default_convert as default_convert
+from tallow.utils.data._utils.fetch import Exhausted, Fetcher
+from tallow.utils.data._utils.pin_memory import pin_memory as _pin
+from tallow.utils.data._utils.worker import get_worker_info as get_worker_info
+from tallow.utils.data.dataset import Dataset as Dataset
+from tallow.utils.data.dataset import IterableDataset
+from tallow.utils.data.sampler import BatchSampler, RandomSampler, Sampler, SequentialSampler, _batch_count, _draw_seed
+
+if TYPE_CHECKING:
+    from tallow.utils.data._utils.pool import WorkerIterator
+
+_Sample = TypeVar("_Sample", covariant=True)
+
+# The samplers were made from these, so a change would have no effect.
+_FIXED = frozenset({"dataset", "batch_size", "sampler", "batch_sampler", "drop_last", "persistent_workers"})
+
+
+class _InfiniteConstantSampler(Sampler[None]):
+    """The sampler of a stream, which has no indices and ends by itself."""
+
+    def __iter__(self) -> Iterator[None]:
+        return itertools.repeat(None)
+
+
+class _LocalIterator:
+    """Makes each batch when it is asked for, in this process."""
+
+    def __init__(self, loader: DataLoader[Any], pin: bool) -> None:
+        self._sampler, self._fetcher, self._pin = loader._index_sampler, Fetcher(loader), pin
+        self._tasks = iter(self._sampler)
+        _draw_seed(loader.generator)  # no worker needs it, but the stream is the same with workers or without
+        self._fetcher.restart()
+
+    def __iter__(self) -> _LocalIterator:
+        return self
+
+    def __len__(self) -> int:
+        return len(self._sampler)
+
+    def __next__(self) -> Any:
+        try:
+            batch = self._fetcher.fetch(next(self._tasks))
+        except Exhausted:
+            raise StopIteration from None
+        return _pin(batch) if self._pin else batch
+
+
+def _refuse(context: str, **given: object) -> None:
+    """Raises if any of the options was given."""
+    if names := [name for name, is_given in given.items() if is_given]:
+        raise ValueError(f"DataLoader: {' and '.join(names)} cannot be used {context}")
+
+
+class DataLoader(Generic[_Sample]):
+    """Iterates over a data set in batches, which `num_workers` other processes can prepare ahead."""
+
+    __initialized = False  # libraries that patch a loader clear this flag, under this name
+
+    def __init__(
+        self,
+        dataset: Any,
+        batch_size: int | None = 1,
+        shuffle: bool | None = None,
+        sampler: Any = None,
+        batch_sampler: Any = None,
+        num_workers: int = 0,
+        collate_fn: Callable[[Any], Any] | None = None,
+        pin_memory: bool = False,
+        drop_last: bool = False,
+        timeout: float = 0,
+        worker_init_fn: Callable[[int], None] | None = None,
+        multiprocessing_context: Any = None,
+        generator: tallow.Generator | None = None,
+        *,
+        prefetch_factor: int | None = None,
+        persistent_workers: bool = False,
+        pin_memory_device: str = "",
+        in_order: bool = True,
+    ) -> None:
+        for name, value in {"num_workers": num_workers, "timeout": timeout}.items():
+            if value < 0:
+                raise ValueError(f"DataLoader: {name} cannot be negative, got {value}")
+        if prefetch_factor is not None and prefetch_factor < 1:
+            raise ValueError(f"DataLoader: prefetch_factor must be at least 1, got {prefetch_factor}")
+        if num_workers == 0:
+            _refuse(
+                "with num_workers=0",
+                prefetch_factor=prefetch_factor,
+                persistent_workers=persistent_workers,
+                multiprocessing_context=multiprocessing_context,
+            )
+        self.dataset, self.generator = dataset, generator
+        self.num_workers, self.timeout, self.worker_init_fn = num_workers, timeout, worker_init_fn
+        self.prefetch_factor = (prefetch_factor or 2) if num_workers else None
+        self.persistent_workers, self.in_order = persistent_workers, in_order
+        self.pin_memory, self.pin_memory_device = pin_memory, pin_memory_device
+        self.multiprocessing_context = multiprocessing_context
+        self._choose_samplers(batch_size, shuffle, sampler, batch_sampler, drop_last)
+        self.collate_fn = collate_fn or (default_convert if self.batch_sampler is None else default_collate)
+        self._iterator: WorkerIterator | None = None  # kept from epoch to epoch if the workers persist
+        self.__initialized = True
+
+    def _choose_samplers(self, size: int | None, shuffle: Any, sampler: Any, batches: Any, drop_last: bool) -> None:
+        has_sampler = sampler is not None
+        if isinstance(self.dataset, IterableDataset):
+            _refuse("with an IterableDataset", shuffle=shuffle, sampler=has_sampler, batch_sampler=batches is not None)
+            sampler = _InfiniteConstantSampler()
+        elif has_sampler:
+            _refuse("with a sampler", shuffle=shuffle)
+        else:
+            sampler = (
+                RandomSampler(self.dataset, generator=self.generator) if shuffle else SequentialSampler(self.dataset)
+            )
+        if batches is not None:
+            _refuse(
+                "with a batch_sampler", batch_size=size != 1, shuffle=shuffle, sampler=has_sampler, drop_last=drop_last
+            )
+            size = None
+        elif size is None:
+            _refuse("with batch_size=None", drop_last=drop_last)
+        else:
+            batches = BatchSampler(sampler, size, drop_last)
+        self.batch_size, self.sampler, self.batch_sampler, self.drop_last = size, sampler, batches, drop_last
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _FIXED and self.__initialized:
+            raise ValueError(f"{name} should not be set after a {type(self).__name__} is initialized; make a new one")
+        if name == "multiprocessing_context" and isinstance(value, str):
+            value = tallow.multiprocessing.get_context(value)
+        super().__setattr__(name, value)
+
+    @property
+    def _index_sampler(self) -> Any:
+        return self.sampler if self.batch_sampler is None else self.batch_sampler
+
+    def __len__(self) -> int:
+        if not isinstance(self.dataset, IterableDataset):
+            return len(self._index_sampler)
+        samples = len(self.dataset)  # type: ignore[arg-type]
+        return samples if self.batch_size is None else _batch_count(samples, self.batch_size, self.drop_last)
+
+    def __iter__(self) -> Iterator[Any]:
+        pin = bool(self.pin_memory) and tallow.cuda.is_available()
+        if self.num_workers == 0:
+            _refuse("with num_workers=0", timeout=self.timeout)
+            return _LocalIterator(self, pin)
+        iterator = self._iterator
+        if iterator is None or not iterator.usable:
+            from tallow.utils.data._utils.pool import WorkerIterator
+
+            iterator = WorkerIterator(self, _draw_seed(self.generator), pin)
+            self._iterator = iterator if self.persistent_workers else None
+        iterator.restart()
+        return iterator

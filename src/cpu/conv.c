@@ -168,6 +168,7 @@ static tl_status convolve(const conv_args *c) {
         TRY(winograd(c, &finite));
         if (finite) return TL_OK;
     }
+    if (padding_suits(c)) return convolve_padded(c);
     return depthwise_suits(c) && c->form != CONV_WEIGHT_GRAD ? run_with_arranged_filter(c) : run_form(c);
 }
 

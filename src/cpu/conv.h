@@ -26,6 +26,10 @@ tl_status scatter_input_grad(const conv_args *args, const patches *image);
 bool repeating_suits(const conv_args *args);
 tl_status convolve_repeated(const conv_args *args);
 
+/* The same convolution, on a copy of x that holds its padding. */
+bool padding_suits(const conv_args *args);
+tl_status convolve_padded(const conv_args *args);
+
 /* Winograd's transforms smear an infinity or NaN over a whole tile, so a result that is not `finite` is of no use. */
 bool winograd_suits(const conv_args *args);
 tl_status winograd(const conv_args *args, bool *finite);

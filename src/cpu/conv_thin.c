@@ -1,4 +1,4 @@
-/* Convolutions whose input has too few channels in a group to fill a vector. */
+/* Better ways for convolutions whose input has only a few channels in a group. */
 #include "core/error.h"
 #include "core/threads.h"
 #include "cpu/conv.h"
@@ -14,6 +14,8 @@ typedef struct {
     void *workspace;
 } scatter_job;
 
+/* Windows overlap, so a task takes whole images. The workspace holds w with its rows padded, and then each thread's
+ * chunk of the product. */
 static void scatter_images(void *context, int64_t task, int thread) {
     const scatter_job *job = context;
     const conv_args *c = job->args;
@@ -40,7 +42,6 @@ static void scatter_images(void *context, int64_t task, int thread) {
     }
 }
 
-/* Images are the tasks, since windows overlap. */
 bool scatter_suits(const conv_args *c) {
     int64_t length = product(c->window.kernel, 3) * c->in_channels;
     return c->form == CONV_INPUT_GRAD && c->groups == 1 && 2 * c->in_channels <= gemm_loops_for(c->dtype)->lanes &&
@@ -108,6 +109,53 @@ tl_status convolve_repeated(const conv_args *args) {
     if (c.form != CONV_INPUT_GRAD) parallel_for(chunks, tl_num_threads(), repeat_chunk, &job);
     tl_status status = cpu_conv(NULL, &c);
     if (c.form == CONV_INPUT_GRAD && status == TL_OK) parallel_for(chunks, tl_num_threads(), repeat_chunk, &job);
+    cpu_release(memory);
+    return status;
+}
+
+typedef struct {
+    const conv_args *args, *padded;
+    int64_t lines, lines_per_task; /* of the padded x */
+} padding_job;
+
+static void pad_lines(void *context, int64_t task, int thread) {
+    (void)thread;
+    const padding_job *job = context;
+    const int64_t *in = job->args->window.in, *padding = job->args->window.padding, *wide = job->padded->window.in;
+    int64_t pixel = job->args->in_channels * itemsize(job->args->dtype);
+    int64_t first = task * job->lines_per_task, end = min64(job->lines, first + job->lines_per_task);
+    memset(advance(job->padded->x, first * wide[2], pixel), 0, (end - first) * wide[2] * pixel);
+    for (int64_t line = first; line < end; line++) {
+        int64_t image = line / wide[1] / wide[0], d = line / wide[1] % wide[0] - padding[0],
+                h = line % wide[1] - padding[1];
+        if (d < 0 || d >= in[0] || h < 0 || h >= in[1]) continue;
+        const void *from = advance(job->args->x, ((image * in[0] + d) * in[1] + h) * in[2], pixel);
+        memcpy(advance(job->padded->x, line * wide[2] + padding[2], pixel), from, in[2] * pixel);
+    }
+}
+
+/* Each pixel whose window meets the edge is gathered by itself, which takes longer than a few channels' arithmetic. */
+bool padding_suits(const conv_args *c) {
+    const window *w = &c->window;
+    for (int dim = 0; dim < 3; dim++)
+        if (w->padding[dim] > w->in[dim]) return false;
+    return c->form != CONV_INPUT_GRAD && c->groups == 1 && w->padding[2] > 0 &&
+           c->in_channels * w->out[2] <= 256 * w->padding[2];
+}
+
+tl_status convolve_padded(const conv_args *args) {
+    conv_args c = *args;
+    for (int dim = 0; dim < 3; dim++) {
+        c.window.in[dim] += 2 * c.window.padding[dim];
+        c.window.padding[dim] = 0;
+    }
+    int64_t lines = c.batch * product(c.window.in, 2), length = c.window.in[2] * c.in_channels;
+    block memory;
+    TRY(cpu_allocate(NULL, lines * length * itemsize(c.dtype), &memory));
+    c.x = memory.data;
+    padding_job job = {args, &c, lines, ceil_div(CHUNK_REALS, length)};
+    parallel_for(ceil_div(lines, job.lines_per_task), tl_num_threads(), pad_lines, &job);
+    tl_status status = cpu_conv(NULL, &c);
     cpu_release(memory);
     return status;
 }

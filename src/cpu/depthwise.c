@@ -54,12 +54,14 @@ void depthwise_arrange(const conv_args *c, void *filter) {
 static depthwise_run run_at(const depthwise_job *job, void *filter, int64_t row, int64_t limit) {
     const conv_pass *pass = job->pass;
     const patch_axis *image = pass->image.axis, *result = pass->result.axis;
-    strip s = strip_at(&pass->image, row, limit);
+    strip s, out;
+    find_strip(&pass->image, row, limit, &s);
+    find_strip(&pass->result, row, 1, &out);
     depthwise_run run = {.pixels = s.rows,
                          .channels = job->args->in_channels,
                          .width = pass->image.channels,
                          .image = advance(job->image, s.offset, job->loops->bytes),
-                         .result = advance(job->result, strip_at(&pass->result, row, 1).offset, job->loops->bytes),
+                         .result = advance(job->result, out.offset, job->loops->bytes),
                          .image_step = image[3].step * image[3].stride,
                          .result_step = result[3].step * result[3].stride};
     int64_t stride = run.width * run.channels, offset = 0;

@@ -1,5 +1,6 @@
-/* A task computes one block of c. For each slice of k it packs that slice of b into panels, which stay in its core's
- * second cache, and runs the rows of a past them a band at a time. Tasks share nothing, so none waits for another. */
+/* A task computes one block of c, a slice of k at a time. It packs a sheet of b into panels, which stay in its core's
+ * second cache, and runs bands of a's rows past them, prefetching each band or sheet during the one before. The rows of
+ * a are read where they lie if they can be. Tasks share nothing, so none waits for another. */
 #include "cpu/gemm.h"
 
 #include "core/error.h"
@@ -9,8 +10,8 @@
 
 enum {
     BAND_ROWS = 8 * TILE_ROWS,
-    BAND_LIMIT = 256,
-    SHEET_COLUMNS = 64,
+    BAND_LIMIT = 256,   /* up to so many rows are one band */
+    SHEET_COLUMNS = 64, /* beside such a band */
     SLICE_DEPTH = 256,
     STREAM_DEPTH = 16, /* the rows of b that are read side by side when it is not packed */
     DOT_DEPTH = 4096,  /* the slice for dot products */
@@ -33,6 +34,7 @@ typedef struct {
     tl_dtype operand_dtype;
     /* These fix the order of the arithmetic. */
     gemm_method method;
+    void (*multiply)(const block_product *, lookahead *);
     int64_t parts, part_depth, slice_depth;
     /* These do not. */
     int threads;
@@ -84,7 +86,8 @@ static void plan_blocks(gemm_plan *plan) {
         (block_side){.total = p->n, .limit = max64(unit, widest / unit * unit), .unit = unit, .overhead = 16};
     choose_blocks(&plan->rows, &plan->columns, p->batch * plan->parts, plan->threads);
     plan->band_rows = min64(plan->rows.size, few_rows ? BAND_LIMIT : BAND_ROWS);
-    plan->sheet_columns = few_rows ? min64(plan->columns.size, SHEET_COLUMNS) : plan->columns.size;
+    plan->sheet_columns =
+        few_rows ? min64(plan->columns.size, (p->b.patches ? 4 : 1) * SHEET_COLUMNS) : plan->columns.size;
 }
 
 /* The distance between the rows of a buffer that runs along k. An extra line keeps them in different cache sets. */
@@ -94,6 +97,9 @@ static void plan_gemm(gemm_plan *plan) {
     const gemm_problem *p = &plan->p;
     const gemm_loops *loops = plan->loops;
     plan->method = choose_method(p, loops);
+    plan->multiply = plan->method == DOTS ? loops->multiply_by_dots
+                     : p->pairs           ? loops->multiply_pairs
+                                          : loops->multiply;
     plan_depth(plan);
     double operations =
         (double)p->batch * (double)max64(p->m, FEW) * (double)ceil_div(p->n, loops->lanes) * (double)(p->k + 8);
@@ -103,7 +109,7 @@ static void plan_gemm(gemm_plan *plan) {
     plan->blocks = p->batch * plan->parts * plan->rows.count * plan->columns.count;
     plan->blocks_per_task = 1 + (int64_t)((double)plan->blocks * THREAD_OPERATIONS / 8 / operations);
     plan->a_bytes = plan->band_rows * slice_stride(plan) * loops->bytes;
-    plan->b_bytes = plan->sheet_columns * slice_stride(plan) * loops->bytes;
+    plan->b_bytes = (plan->sheet_columns + (p->b.patches ? 32 : 0)) * slice_stride(plan) * loops->bytes;
     plan->c_bytes = plan->staged ? plan->rows.size * plan->columns.size * loops->bytes : 0;
     plan->thread_bytes = round_up(plan->a_bytes + plan->b_bytes + plan->c_bytes, 128);
 }
@@ -117,18 +123,20 @@ static buffer rows_of(const gemm_plan *plan, const gemm_matrix *m, region r, voi
     return rows;
 }
 
+/* The lanes beyond the last column are never stored, but subnormal numbers in them would be slow. */
+static void clear_stray_lanes(const gemm_plan *plan, region r, void *last_vector, int64_t stride) {
+    rectangle lanes = {.to = last_vector, .to_row = stride, .rows = r.rows, .columns = plan->loops->lanes};
+    if (r.columns % lanes.columns) plan->loops->copy(&lanes, plan->operand_dtype);
+}
+
 static void pack_panels(const gemm_plan *plan, region r, void *space, block_product *product) {
     const gemm_loops *loops = plan->loops;
     int64_t width = min64(loops->panel, round_up(r.columns, loops->lanes));
     product->b = space;
     product->b_step = width;
     product->b_panel = r.rows * width;
-    if (r.columns % loops->lanes) { /* stray lanes are never stored, but subnormal ones would be slow */
-        int64_t last = r.columns / loops->lanes * loops->lanes;
-        void *lanes = advance(space, last / width * product->b_panel + last % width, loops->bytes);
-        loops->copy(&(rectangle){.to = lanes, .to_row = width, .rows = r.rows, .columns = loops->lanes},
-                    plan->operand_dtype);
-    }
+    int64_t last = r.columns / loops->lanes * loops->lanes;
+    clear_stray_lanes(plan, r, advance(space, last / width * product->b_panel + last % width, loops->bytes), width);
     /* Stored rows are read a few at a time from end to end, which the processor can see coming. */
     int64_t together = plan->p.b.transposed || plan->p.b.patches ? r.rows : STREAM_DEPTH;
     for (int64_t k = 0; k < r.rows; k += together) {
@@ -140,36 +148,48 @@ static void pack_panels(const gemm_plan *plan, region r, void *space, block_prod
     }
 }
 
+/* Dot products take the columns of b as rows. */
+static void prepare_columns(const gemm_plan *plan, region r, void *space, block_product *product) {
+    gemm_matrix turned = plan->p.b;
+    turned.transposed = !turned.transposed;
+    region columns = {r.batch, r.column, r.columns, r.row, r.rows};
+    bool as_stored = !turned.transposed && !turned.patches && r.rows % plan->loops->lanes == 0;
+    buffer rows = as_stored ? (buffer){matrix_corner(&turned, plan->operand_dtype, columns), turned.stride}
+                            : rows_of(plan, &turned, columns, space);
+    product->b = rows.data;
+    product->b_panel = rows.stride;
+    product->b_dtype = as_stored ? plan->operand_dtype : TL_DTYPE_AUTO;
+}
+
 static void prepare_b(const gemm_plan *plan, region r, void *space, block_product *product) {
     const gemm_loops *loops = plan->loops;
     const gemm_matrix *b = &plan->p.b;
-    product->b_dtype = TL_DTYPE_AUTO;
-    if (plan->method == DOTS && b->transposed && !b->patches && r.rows % loops->lanes == 0) {
-        product->b =
-            advance(b->data, r.batch * b->batch_stride + r.column * b->stride + r.row, itemsize(plan->operand_dtype));
-        product->b_panel = b->stride;
-        product->b_dtype = plan->operand_dtype;
-        return;
-    }
-    if (plan->method == DOTS) {
-        gemm_matrix turned = plan->p.b;
-        turned.transposed = !turned.transposed;
-        buffer columns = rows_of(plan, &turned, (region){r.batch, r.column, r.columns, r.row, r.rows}, space);
-        product->b = columns.data;
-        product->b_panel = columns.stride;
-        return;
-    }
-    buffer stored = matrix_in_place(&plan->p.b, plan->operand_dtype, r);
-    bool small = r.rows * stored.stride * loops->bytes <= 32 << 10 && plan->rows.size <= 2 * BAND_ROWS;
+    buffer rows = matrix_in_place(b, plan->operand_dtype, r);
+    bool small = r.rows * rows.stride * loops->bytes <= 32 << 10 && plan->rows.size <= 2 * BAND_ROWS;
     int64_t beyond = (plan->p.batch - 1 - r.batch) * b->batch_stride + (plan->p.k - r.row - r.rows) * b->stride;
     bool whole_vectors = r.columns % loops->lanes == 0 || beyond >= loops->lanes; /* can be read without leaving b */
-    if (stored.data && whole_vectors && (plan->p.m <= FEW || small)) {
-        product->b = stored.data;
-        product->b_step = stored.stride;
-        product->b_panel = loops->panel;
-    } else {
+    if (b->patches && r.columns > loops->panel) { /* gathering them panel by panel would cost more than it saves */
+        rows = (buffer){space, round_up(r.columns, 16) | 16};
+        clear_stray_lanes(plan, r, advance(space, r.columns / loops->lanes * loops->lanes, loops->bytes), rows.stride);
+        matrix_read(b, plan->operand_dtype, r, rows);
+    } else if (!rows.data || !whole_vectors || (plan->p.m > FEW && !small)) {
         pack_panels(plan, r, space, product);
+        return;
     }
+    product->b = rows.data;
+    product->b_step = rows.stride;
+    product->b_panel = loops->panel;
+}
+
+/* A transposed a is read where it lies if few panels will use it, and its rows are not too far apart for the cache. */
+static void prepare_a(const gemm_plan *plan, region r, void *space, block_product *product) {
+    const gemm_matrix *a = &plan->p.a;
+    bool as_stored = a->transposed && !a->patches && !is_half(plan->operand_dtype) && plan->method != DOTS &&
+                     plan->columns.size <= 4 * plan->loops->panel && a->stride * plan->loops->bytes <= 2048;
+    buffer band = as_stored ? (buffer){matrix_corner(a, plan->operand_dtype, r), 1} : rows_of(plan, a, r, space);
+    product->a = band.data;
+    product->a_row = band.stride;
+    product->a_step = as_stored ? a->stride : 1;
 }
 
 /* One product of a band of a and a sheet of b. */
@@ -194,27 +214,15 @@ static stage stage_at(const gemm_plan *plan, region c, int64_t row, int64_t colu
 
 static bool same_corner(region x, region y) { return x.row == y.row && x.column == y.column; }
 
-static area area_of_region(const gemm_plan *plan, const gemm_matrix *m, region r) {
-    if (m->patches || r.rows == 0 || r.columns == 0) return (area){0};
-    if (m->transposed) r = (region){r.batch, r.column, r.columns, r.row, r.rows};
-    int64_t bytes = itemsize(plan->operand_dtype);
-    const void *first = advance(m->data, r.batch * m->batch_stride + r.row * m->stride + r.column, bytes);
-    return area_of(first, r.rows, r.columns, m->stride, bytes);
-}
-
 /* Sums one part of k into `sums`, which stands for the region `r` of c. */
 static void multiply_block(const gemm_plan *plan, region r, int64_t part, buffer sums, char *space) {
     const gemm_loops *loops = plan->loops;
     int64_t first = part * plan->part_depth, end = min64(plan->p.k, first + plan->part_depth);
-    block_product product = {.a_step = 1, .c_row = sums.stride};
+    block_product product = {.c_row = sums.stride};
     bool new_a = true, new_b = true;
     for (stage now = stage_at(plan, r, r.row, r.column, first, end), next; now.b.rows > 0; now = next) {
-        if (new_b) prepare_b(plan, now.b, space + plan->a_bytes, &product);
-        if (new_a) {
-            buffer band = rows_of(plan, &plan->p.a, now.a, space);
-            product.a = band.data;
-            product.a_row = band.stride;
-        }
+        if (new_b) (plan->method == DOTS ? prepare_columns : prepare_b)(plan, now.b, space + plan->a_bytes, &product);
+        if (new_a) prepare_a(plan, now.a, space, &product);
         product.rows = now.a.rows;
         product.columns = now.b.columns;
         product.depth = now.b.rows;
@@ -227,12 +235,12 @@ static void multiply_block(const gemm_plan *plan, region r, int64_t part, buffer
         new_a = !same_corner(now.a, next.a);
         new_b = !same_corner(now.b, next.b);
         lookahead ahead = {0};
-        if (plan->p.m > FEW) /* fewer rows leave no arithmetic to hide it behind */
-            ahead = look_ahead(new_a ? area_of_region(plan, &plan->p.a, next.a) : (area){0},
-                               new_b ? area_of_region(plan, &plan->p.b, next.b) : (area){0}, loops, &product, 1);
-        (plan->method == DOTS ? loops->multiply_by_dots
-         : plan->p.pairs      ? loops->multiply_pairs
-                              : loops->multiply)(&product, &ahead);
+        if (plan->p.m > FEW && next.b.rows > 0) { /* fewer rows leave no arithmetic to hide it behind */
+            area a = new_a ? matrix_area(&plan->p.a, plan->operand_dtype, next.a) : (area){0};
+            area b = new_b ? matrix_area(&plan->p.b, plan->operand_dtype, next.b) : (area){0};
+            ahead = look_ahead(a, b, loops, &product, 1);
+        }
+        plan->multiply(&product, &ahead);
     }
 }
 

@@ -1,34 +1,39 @@
 #include "cpu/gemm_matrix.h"
 
-#include "core/integer.h"
+#include "cpu/gemm_tasks.h"
 
-/* The number of taps inside the image for a window that starts at `start`, and the first of them. */
-static int64_t taps_inside(const patch_axis *axis, int64_t start, int64_t *first) {
-    int64_t end = axis->taps;
-    *first = start < 0 ? ceil_div(-start, axis->spacing) : 0;
-    if (start + (end - 1) * axis->spacing >= axis->extent) end = ceil_div(axis->extent - start, axis->spacing);
-    return max64(0, end - *first);
+/* Takes one axis off the number of a row, and gives where its window starts there. */
+static inline int64_t window_start(const patch_axis *axis, int64_t *row) {
+    if (axis->count == 1) return axis->origin;
+    int64_t index = *row % axis->count;
+    *row /= axis->count;
+    return axis->origin + index * axis->step;
 }
 
-strip strip_at(const patches *p, int64_t row, int64_t limit) {
-    strip s = {.rows = 1};
+static inline int64_t steps_to_cover(int64_t distance, int64_t size) {
+    return size == 1 ? distance : ceil_div(distance, size);
+}
+
+void find_strip(const patches *p, int64_t row, int64_t limit, strip *s) {
+    int64_t offset = 0;
+    bool empty = false;
+    s->rows = 1;
     for (int dim = 2; dim >= 0; dim--) {
         const patch_axis *axis = &p->axis[dim + 1];
-        int64_t index = 0;
-        if (axis->count > 1) {
-            index = row % axis->count;
-            row /= axis->count;
-        }
-        int64_t start = axis->origin + index * axis->step;
-        s.taps[dim] = taps_inside(axis, start, &s.first[dim]);
-        s.offset += (start + s.first[dim] * axis->spacing) * axis->stride;
-        if (dim == 2 && s.taps[dim] == axis->taps) {
-            int64_t room = axis->extent - 1 - start - (axis->taps - 1) * axis->spacing;
-            s.rows = min64(min64(limit, axis->count - index), room / axis->step + 1);
+        int64_t start = window_start(axis, &row), last = start + (axis->taps - 1) * axis->spacing;
+        int64_t first = start < 0 ? steps_to_cover(-start, axis->spacing) : 0;
+        int64_t end = last < axis->extent ? axis->taps : steps_to_cover(axis->extent - start, axis->spacing);
+        s->first[dim] = first;
+        s->taps[dim] = end - first;
+        empty |= end <= first;
+        offset += (start + first * axis->spacing) * axis->stride;
+        if (dim == 2 && end - first == axis->taps) {
+            int64_t room = min64(axis->extent - last, axis->origin + axis->count * axis->step - start);
+            s->rows = min64(limit, steps_to_cover(room, axis->step));
         }
     }
-    s.offset += (p->axis[0].origin + row * p->axis[0].step) * p->axis[0].stride;
-    return s.taps[0] && s.taps[1] && s.taps[2] ? s : (strip){.rows = s.rows};
+    s->offset = empty ? 0 : offset + (p->axis[0].origin + row * p->axis[0].step) * p->axis[0].stride;
+    if (empty) s->taps[0] = s->taps[1] = s->taps[2] = 0;
 }
 
 gemm_matrix matrix_of_patches(void *data, int64_t batch_stride, const patches *p) {
@@ -49,9 +54,42 @@ static void *element(const gemm_matrix *m, tl_dtype dtype, int64_t batch, int64_
     return advance(m->data, batch * m->batch_stride + offset, itemsize(dtype));
 }
 
+void *matrix_corner(const gemm_matrix *m, tl_dtype dtype, region r) {
+    return element(m, dtype, r.batch, m->transposed ? r.column * m->stride + r.row : r.row * m->stride + r.column);
+}
+
 buffer matrix_in_place(const gemm_matrix *m, tl_dtype dtype, region r) {
     if (m->patches || m->transposed || is_half(dtype)) return (buffer){0};
-    return (buffer){element(m, dtype, r.batch, r.row * m->stride + r.column), m->stride};
+    return (buffer){matrix_corner(m, dtype, r), m->stride};
+}
+
+/* The offset of the pixel nearest to one tap of one row. */
+static int64_t nearest_pixel(const patches *p, int64_t row, int64_t tap) {
+    int64_t offset = 0;
+    for (int dim = 3; dim >= 0; dim--) {
+        const patch_axis *axis = &p->axis[dim];
+        int64_t place = window_start(axis, &row) + tap % axis->taps * axis->spacing;
+        offset += min64(max64(place, 0), axis->extent - 1) * axis->stride;
+        tap /= axis->taps;
+    }
+    return offset;
+}
+
+area matrix_area(const gemm_matrix *m, tl_dtype dtype, region r) {
+
+    if (m->transposed) r = (region){r.batch, r.column, r.columns, r.row, r.rows};
+    const patches *p = m->patches;
+    if (!p)
+        return area_of(element(m, dtype, r.batch, r.row * m->stride + r.column), r.rows, r.columns, m->stride,
+                       itemsize(dtype));
+
+    int64_t first_tap = r.column / p->channels, last_tap = (r.column + r.columns - 1) / p->channels;
+    int64_t first = nearest_pixel(p, r.row, first_tap), stride = p->axis[3].stride;
+    int64_t pixels = (nearest_pixel(p, r.row + r.rows - 1, last_tap) - first) / stride + 1;
+    if (pixels <= 0 || pixels > 2 * r.rows * (last_tap - first_tap + 1)) return (area){0};
+    if (first_tap == last_tap) first += r.column % p->channels;
+    return area_of(element(m, dtype, r.batch, first), pixels, first_tap == last_tap ? r.columns : p->channels, stride,
+                   itemsize(dtype));
 }
 
 /* Fills the columns of a strip from left to right. */
@@ -115,7 +153,8 @@ static void read_rows(const gemm_matrix *m, tl_dtype dtype, region r, buffer to)
     strip_writer w = {.loops = loops, .dtype = dtype, .first = r.column, .end = r.column + r.columns};
     w.move = (rectangle){.to_row = to.stride, .from_row = p->axis[3].step * p->axis[3].stride};
     for (int64_t done = 0; done < r.rows; done += w.move.rows) {
-        strip s = strip_at(p, r.row + done, r.rows - done);
+        strip s;
+        find_strip(p, r.row + done, r.rows - done, &s);
         w.to = advance(to.data, done * to.stride, loops->bytes);
         w.next = r.column;
         w.move.rows = s.rows;
@@ -129,7 +168,7 @@ static void read_transposed(const gemm_matrix *m, tl_dtype dtype, region r, buff
     _Alignas(64) double space[PIECE_ROWS * PIECE_COLUMNS];
     const gemm_loops *loops = gemm_loops_for(dtype);
     if (!m->patches && !is_half(dtype)) {
-        const void *from = element(m, dtype, r.batch, r.column * m->stride + r.row);
+        const void *from = matrix_corner(m, dtype, r);
         loops->transpose(&(rectangle){to.data, from, to.stride, m->stride, r.columns, r.rows});
         return;
     }
@@ -153,7 +192,8 @@ void matrix_write(const gemm_matrix *m, tl_dtype dtype, region r, buffer from) {
     const patches *p = m->patches;
     int64_t to_row = p ? p->axis[3].step * p->axis[3].stride : m->stride;
     for (int64_t done = 0; done < r.rows;) {
-        strip s = p ? strip_at(p, r.row + done, r.rows - done) : (strip){.rows = r.rows, .offset = r.row * to_row};
+        strip s = {.rows = r.rows, .offset = r.row * to_row};
+        if (p) find_strip(p, r.row + done, r.rows - done, &s);
         void *to = element(m, dtype, r.batch, s.offset + r.column);
         const void *rows = advance(from.data, done * from.stride, loops->bytes);
         loops->narrow(&(rectangle){to, rows, to_row, from.stride, s.rows, r.columns}, dtype);
@@ -164,7 +204,8 @@ void matrix_write(const gemm_matrix *m, tl_dtype dtype, region r, buffer from) {
 void patches_add(const patches *p, void *image, const gemm_loops *loops, int64_t row, int64_t rows, buffer from) {
     const patch_axis *depth = &p->axis[1], *height = &p->axis[2], *width = &p->axis[3];
     for (int64_t done = 0; done < rows;) {
-        strip s = strip_at(p, row + done, rows - done);
+        strip s;
+        find_strip(p, row + done, rows - done, &s);
         int64_t run = adjacent_taps(p, &s);
         rectangle lines = {.to_row = height->spacing * height->stride,
                            .from_row = width->taps * p->channels,

@@ -26,7 +26,7 @@ typedef struct {
 } strip;
 
 /* The longest strip that starts at `row` and has at most `limit` rows. */
-strip strip_at(const patches *p, int64_t row, int64_t limit);
+void find_strip(const patches *p, int64_t row, int64_t limit, strip *found);
 
 /* The stored rows are `stride` apart, or else are `patches`. If `transposed`, they are the matrix's columns. */
 typedef struct {
@@ -49,8 +49,14 @@ typedef struct {
     int64_t stride;
 } buffer;
 
+/* The first element of a region of a matrix that is not made of patches. */
+void *matrix_corner(const gemm_matrix *m, tl_dtype dtype, region r);
+
 /* Gives the region where it is stored, if it is there as rows of reals. Otherwise `data` is NULL. */
 buffer matrix_in_place(const gemm_matrix *m, tl_dtype dtype, region r);
+
+/* The memory that reading the region will touch, roughly. It may be empty where that is too scattered to say. */
+area matrix_area(const gemm_matrix *m, tl_dtype dtype, region r);
 
 void matrix_read(const gemm_matrix *m, tl_dtype dtype, region r, buffer to);
 void matrix_write(const gemm_matrix *m, tl_dtype dtype, region r, buffer from);

@@ -138,12 +138,16 @@ INLINE integers lane_numbers(void) {
 /* Lane i takes lane i ^ bits. */
 INLINE vector swap_lanes(vector value, int64_t bits) {
     integers from = lane_numbers() ^ (lane_integer)bits;
-#if defined(__clang__)
-    vector swapped;
+#if !defined(__clang__)
+    return __builtin_shuffle(value, from);
+#elif defined(ISA_AVX512)
+    return BY_PRECISION(_mm512_permutexvar_ps, _mm512_permutexvar_pd)((__m512i)from, value);
+#elif defined(ISA_AVX2) && REAL_BITS == 32
+    return _mm256_permutevar8x32_ps(value, (__m256i)from);
+#else
+    vector swapped = value;
     UNROLLED for (int i = 0; i < LANES; i++) swapped[i] = value[from[i]];
     return swapped;
-#else
-    return __builtin_shuffle(value, from);
 #endif
 }
 

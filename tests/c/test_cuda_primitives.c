@@ -177,8 +177,8 @@ static void distribution_case(int number) {
 
 /* The first block is the known answer that Philox's authors publish for a zero key and counter. */
 static void stream_of_bits_case(int number) {
-    static tl_generator generator;
-    int64_t count = 5000 + number, *values = draw((distribution){.kind = RANDOM_INTEGER}, TL_INT64, 2, &generator).data;
+    tl_generator generator = {0};
+    int64_t count = number ? 100 : 5000, *values = draw((distribution){.kind = RANDOM_INTEGER}, TL_INT64, 2, &generator).data;
     CHECK((uint64_t)values[0] == 0x6627e8d5e169c58dU && (uint64_t)values[1] == 0xbc57ac4c9b00dbd8U);
     CHECK(generator.state.counter == 1);
     values = draw((distribution){.kind = RANDOM_PERMUTATION}, TL_INT64, count, &generator).data;
@@ -217,7 +217,7 @@ static void bad_index_case(int number) {
 
 /* More bytes than the staging ring holds go up on one stream, across on another, and down into pinned memory. */
 static void copies_case(int number) {
-    int64_t count = (5 << 20) + number, *sent = new_buffer(TL_INT64, count, WILD);
+    int64_t count = number ? 1 : 5 << 20, *sent = new_buffer(TL_INT64, count, WILD);
     size_t bytes = count * sizeof *sent;
     tl_stream *other = cuda_backend.stream_new(0, -1);
     tl_event *start = cuda_backend.event_new(0, true), *end = cuda_backend.event_new(0, true);
@@ -280,9 +280,9 @@ int main(int count, char **arguments) {
         {"conv", conv_case, 72},
         {"pool", pool_case, 32},
         {"random", distribution_case, 16},
-        {"random", stream_of_bits_case, 1},
+        {"random", stream_of_bits_case, 2},
         {"runtime", bad_index_case, 2},
-        {"runtime", copies_case, 1},
+        {"runtime", copies_case, 2},
         {"runtime", fork_case, 1},
     };
     if (cuda_backend.device_count() == 0) {

@@ -106,6 +106,7 @@ typedef struct {
     float best_time;
     int working;             /* the candidates that have run */
     int64_t unmet_workspace; /* what a candidate needed and could not have */
+    unsigned result;         /* of the latest request for suggestions */
 } search;
 
 /* The shortest of a few runs in milliseconds, or infinity. */
@@ -152,6 +153,7 @@ static void try_suggestions(search *s, descriptor graph, unsigned mode) {
     descriptor heuristic = BUILD(&b, CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR,
                                  {CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &graph},
                                  {CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, 1, &mode});
+    s->result = b.result;
     if (b.result != 0) return;
     descriptor engines[MOST_ENGINES];
     int made = 0;
@@ -164,20 +166,30 @@ static void try_suggestions(search *s, descriptor graph, unsigned mode) {
     while (made > 0) nv.cudnnBackendDestroyDescriptor(engines[--made]);
 }
 
+static bool lacks_a_part(unsigned result) {
+    return result == CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH || result == CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED ||
+           result == CUDNN_STATUS_NOT_SUPPORTED_SUBLIBRARY_UNAVAILABLE;
+}
+
 tl_status cudnn_choose(tl_stream *stream, descriptor operation, plan_wishes wishes, const graph_memory *memory,
                        graph_plan *chosen) {
     BUILDER b = {0};
     descriptor graph = BUILD(&b, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR,
                              {CUDNN_ATTR_OPERATIONGRAPH_OPS, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &operation},
                              {CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, 1, &gpu_of(stream)->cudnn});
-    search s = {.stream = stream, .memory = memory, .wishes = wishes, .best_time = INFINITY};
+    search s = {.stream = stream, .memory = memory, .wishes = wishes, .best_time = INFINITY, .result = b.result};
     for (int i = 0; i < COUNT_OF(s.marks) && s.wishes.timed; i++)
         s.wishes.timed = nv.cuEventCreate(&s.marks[i], 0) == 0;
     if (b.result == 0) try_suggestions(&s, graph, CUDNN_HEUR_MODE_A);
     if (b.result == 0 && !s.best.native) try_suggestions(&s, graph, CUDNN_HEUR_MODE_FALLBACK);
     for (int i = 0; i < COUNT_OF(s.marks) && s.marks[i]; i++) nv.cuEventDestroy(s.marks[i]);
     *chosen = s.best;
-    if (s.best.native || s.unmet_workspace == 0) return TL_OK;
+    if (s.best.native) return TL_OK;
+    if (lacks_a_part(s.result))
+        return tl_fail(TL_ERR_DEVICE,
+                       "cuDNN is incomplete (%s): its libcudnn_*.so.9 files must be in one folder and of one release",
+                       nv.cudnnGetErrorString(s.result));
+    if (s.unmet_workspace == 0) return TL_OK;
     return tl_fail(TL_ERR_DEVICE_MEMORY, "CUDA out of memory: cuDNN needs a workspace of %s on %s",
                    bytes_str((double)s.unmet_workspace), device_str(stream->device));
 }

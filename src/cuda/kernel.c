@@ -16,6 +16,7 @@ void write_heading(FILE *source, const char *name, bool wide) {
 /* Machine code loads on any driver of the release. Only a GPU that is newer than NVRTC needs PTX. */
 typedef struct {
     char option[32];
+    int capability;
     bool is_ptx;
 } target;
 
@@ -28,6 +29,7 @@ static tl_status choose_target(const gpu *device, target *chosen) {
     if (best == 0)
         return tl_fail(TL_ERR_DEVICE, "NVRTC %d cannot compile for %s (sm_%d); CUDA 12's libraries serve older GPUs",
                        library_version(TL_LIBRARY_NVRTC) / 10000, device->info.name, wanted);
+    chosen->capability = best;
     chosen->is_ptx = best != wanted;
     snprintf(chosen->option, sizeof chosen->option, "-arch=%s_%d", chosen->is_ptx ? "compute" : "sm", best);
     return TL_OK;
@@ -115,6 +117,7 @@ static tl_status load_kernel(const gpu *device, const char *source, const char *
     TRY(load_module(source, name, &to, &module));
     TRY(DRIVER(cuModuleGetFunction, &made->function, module, name));
     TRY(DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks_each, made->function, made->threads, 0));
+    made->starts_early &= to.capability >= 90;
     made->resident_blocks = (int)max64(blocks_each, 1) * device->info.processors;
     return TL_OK;
 }
@@ -131,21 +134,23 @@ static tl_status make_kernel(const gpu *device, const void *key, source_writer w
     return status;
 }
 
-const kernel *kernel_get(tl_stream *stream, const void *key, size_t key_bytes, source_writer write, int threads) {
+const kernel *kernel_get(tl_stream *stream, const void *key, size_t key_bytes, kernel_kind kind) {
     gpu *device = gpu_of(stream);
     if (gpu_enter(device) != TL_OK) return NULL;
     const kernel *known = table_find(&device->kernels, key, key_bytes);
     if (known) return known;
-    kernel made = {.threads = threads};
-    if (make_kernel(device, key, write, &made) != TL_OK) return NULL;
+    kernel made = {.threads = kind.threads, .starts_early = kind.waits_for_itself};
+    if (make_kernel(device, key, kind.write, &made) != TL_OK) return NULL;
     return table_add(&device->kernels, key, key_bytes, &made, sizeof made);
 }
 
 tl_status kernel_launch(tl_stream *stream, const kernel *code, int64_t blocks_x, int64_t blocks_y, void **arguments) {
     if (blocks_x > INT32_MAX)
         return tl_fail(TL_ERR_UNSUPPORTED, "the work needs %" PRId64 " blocks, more than a GPU can start", blocks_x);
-    return DRIVER(cuLaunchKernel, code->function, blocks_x, blocks_y, 1, code->threads, 1, 1, 0, stream->native,
-                  arguments, NULL);
+    launch_attribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, .value.flag = 1};
+    launch_config launch = {{blocks_x, blocks_y, 1}, {code->threads, 1, 1}, 0, stream->native, &early,
+                            code->starts_early};
+    return DRIVER(cuLaunchKernelEx, &launch, code->function, arguments, NULL);
 }
 
 static void write_recipe(FILE *source, char name[KERNEL_NAME_BYTES], const void *key) {
@@ -161,6 +166,6 @@ static void write_recipe(FILE *source, char name[KERNEL_NAME_BYTES], const void 
 }
 
 tl_status run_recipe(tl_stream *stream, const recipe *what, int64_t threads, void **arguments) {
-    const kernel *code = kernel_get(stream, what, sizeof *what, write_recipe, THREADS);
+    const kernel *code = kernel_get(stream, what, sizeof *what, (kernel_kind){write_recipe, THREADS, false});
     return code ? kernel_launch(stream, code, ceil_div(threads, THREADS), 1, arguments) : tl_last_status();
 }

@@ -14,18 +14,25 @@ typedef struct {
     CUfunction function;
     int threads;         /* in a block */
     int resident_blocks; /* that the whole device runs at once */
+    bool starts_early;   /* before the kernel ahead of it in the stream has finished */
 } kernel;
 
 /* Writes the source that a key stands for, beginning with write_heading, and names its entry. */
 typedef void (*source_writer)(FILE *source, char name[KERNEL_NAME_BYTES], const void *key);
 void write_heading(FILE *source, const char *name, bool wide);
 
+typedef struct {
+    source_writer write;
+    int threads;
+    bool waits_for_itself; /* it begins with wait_for_earlier_kernels, so its start can overlap their end */
+} kernel_kind;
+
 /* The name of a dtype in a kernel. */
 const char *kernel_type(tl_dtype dtype);
 
 /* Enters the stream's device and finds the kernel of a key, which begins with a pointer that no other writer's key
  * does. Gives NULL and a failure if it cannot be made. */
-const kernel *kernel_get(tl_stream *stream, const void *key, size_t key_bytes, source_writer write, int threads);
+const kernel *kernel_get(tl_stream *stream, const void *key, size_t key_bytes, kernel_kind kind);
 
 /* `arguments` points to each of the entry's parameters. */
 tl_status kernel_launch(tl_stream *stream, const kernel *code, int64_t blocks_x, int64_t blocks_y, void **arguments);

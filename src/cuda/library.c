@@ -152,7 +152,8 @@ static bool load(tl_library library) {
         search(TL_LIBRARY_NVRTC, cudnn_release(handle), cudnn_release(handle));
         search(TL_LIBRARY_CUBLAS, cudnn_release(handle), cudnn_release(handle));
     }
-    return library_ready[library] = true;
+    library_ready[library] = true;
+    return true;
 }
 
 static tl_status fail_missing(tl_library library) {

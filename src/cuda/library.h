@@ -12,6 +12,7 @@ VENDOR_TYPES(DECLARE_TYPE)
 #undef DECLARE_TYPE
 
 typedef void *cublasLtMatmulDesc_t, *cublasLtMatrixLayout_t, *cublasLtMatmulPreference_t;
+typedef launch_config CUlaunchConfig;
 typedef cublas_algorithm cublasLtMatmulAlgo_t;
 typedef cublas_choice cublasLtMatmulHeuristicResult_t;
 

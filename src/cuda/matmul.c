@@ -124,10 +124,17 @@ static bool choose_algorithm(const gpu *device, plan *made, const problem *p) {
     return result == 0 && found > 0;
 }
 
+/* The kernels for 16-bit matrices that are not aligned round the product before their epilogue adds the bias. */
+static bool suits_epilogue(const problem *p) {
+    uintptr_t starts = p->out_alignment | p->n * itemsize(p->dtype) | p->k * itemsize(p->dtype);
+    for (int i = 0; i < 2; i++) starts |= p->factors[i].alignment | p->factors[i].leading * itemsize(p->dtype);
+    return p->bias_alignment == BEST_ALIGNMENT && (!is_half(p->dtype) || starts % BEST_ALIGNMENT == 0);
+}
+
 static tl_status make_plan(gpu *device, plan *made, const problem *p, const void *bias) {
     TRY(library_open(TL_LIBRARY_CUBLAS));
     if (!device->cublas) TRY(CUBLAS(cublasLtCreate, &device->cublas));
-    if (p->bias_alignment == BEST_ALIGNMENT) {
+    if (suits_epilogue(p)) {
         TRY(make_descriptors(made, p, bias));
         if (choose_algorithm(device, made, p)) return TL_OK;
         destroy(made);

@@ -1,6 +1,6 @@
 #include "cuda/program.h"
 
-enum { WIDEST_ACCESS = 16, MOST_UNROLLED_STEPS = 512, MOST_UNROLLS = 8 };
+enum { WIDEST_ACCESS = 16, MOST_UNROLLED_STEPS = 512, MOST_UNROLLS = 4 };
 
 tl_status start_form(program_form *form, const map_args *args, int row_dims, int ndim) {
     for (int i = 0; i < args->code.count; i++) {
@@ -68,7 +68,7 @@ const kernel *program_kernel(tl_stream *stream, program_key *key, const map_args
     memcpy(key->steps, front->code.steps, front->code.count * sizeof(step));
     if (back) memcpy(key->steps + front->code.count, back->code.steps, back->code.count * sizeof(step));
     size_t bytes = offsetof(program_key, steps) + (key->front.step_count + key->back.step_count) * sizeof(step);
-    return kernel_get(stream, key, bytes, write_program, threads);
+    return kernel_get(stream, key, bytes, (kernel_kind){write_program, threads, .waits_for_itself = true});
 }
 
 void layout_start(layout_words *layout, int ndim, const int64_t *size) {

@@ -38,8 +38,7 @@ static sharing share_rows(int64_t rows, int64_t columns, int64_t processors) {
 /* A processor runs one block, or few, so the aim is one whole wave of them, or else several. */
 static sharing share_columns(int64_t rows, int64_t columns, int64_t processors) {
     enum { WAVES = 4 };
-    int narrowest = ceil_log2(WARP), widest = ceil_log2(COLUMN_THREADS);
-    int log_width = columns > 4 * WARP ? narrowest + 1 : narrowest;
+    int log_width = ceil_log2(WARP), widest = ceil_log2(COLUMN_THREADS);
     while (log_width < widest && columns >> (log_width + 1) >= WAVES * processors) log_width++;
     int64_t blocks = ceil_div(columns, (int64_t)1 << log_width), height = (int64_t)REDUCE_LANES << (widest - log_width);
     bool one_wave = processors / blocks * blocks >= processors * 3 / 4;

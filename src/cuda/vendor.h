@@ -29,6 +29,7 @@
     X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16) \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
+    X(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 6) \
     X(CU_STREAM_NON_BLOCKING, 1) \
     X(CU_EVENT_DISABLE_TIMING, 2) \
     X(CU_MEMHOSTALLOC_PORTABLE, 1) \
@@ -55,6 +56,9 @@
     X(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, 6) \
     X(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, 7) \
     X(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, 8) \
+    X(CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH, 1002) \
+    X(CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED, 1008) \
+    X(CUDNN_STATUS_NOT_SUPPORTED_SUBLIBRARY_UNAVAILABLE, 3009) \
     X(CUDNN_DATA_FLOAT, 0) \
     X(CUDNN_DATA_DOUBLE, 1) \
     X(CUDNN_DATA_HALF, 2) \
@@ -167,8 +171,7 @@
     X(CUresult, cuModuleLoadData, , (CUmodule *, const void *)) \
     X(CUresult, cuModuleGetFunction, , (CUfunction *, CUmodule, const char *)) \
     X(CUresult, cuOccupancyMaxActiveBlocksPerMultiprocessor, , (int *, CUfunction, int, size_t)) \
-    X(CUresult, cuLaunchKernel, , (CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
-                                   CUstream, void **, void **))
+    X(CUresult, cuLaunchKernelEx, , (const CUlaunchConfig *, CUfunction, void **, void **))
 
 #define NVRTC_FUNCTIONS(X) \
     X(unsigned, nvrtcVersion, , (int *, int *)) \
@@ -222,6 +225,22 @@
 
 #include <stddef.h>
 #include <stdint.h>
+
+/* CUlaunchAttribute and CUlaunchConfig. */
+typedef struct {
+    unsigned id;
+    union {
+        int flag;
+        uint64_t room[8];
+    } value;
+} launch_attribute;
+
+typedef struct {
+    unsigned grid[3], block[3], shared_bytes;
+    struct CUstream_st *stream;
+    launch_attribute *attributes;
+    unsigned attribute_count;
+} launch_config;
 
 /* cublasLtMatmulAlgo_t and cublasLtMatmulHeuristicResult_t. */
 typedef struct {

@@ -56,7 +56,7 @@ static inline scalar flavoured_value(tl_dtype dtype, flavour kind) {
 }
 
 static inline void *new_buffer(tl_dtype dtype, int64_t count, flavour kind) {
-    operand made = {.data = malloc(count * itemsize(dtype)), .dtype = dtype};
+    operand made = {.data = calloc((uint32_t)count, itemsize(dtype)), .dtype = dtype};
     for (int64_t i = 0; i < count; i++) scalar_store(element(&made, i), dtype, flavoured_value(dtype, kind));
     buffers[buffer_count] = made;
     buffer_counts[buffer_count++] = count;
@@ -216,7 +216,8 @@ static inline void scan_case(int number) {
                                          : op == SCAN_PROD ? NEAR_ONE
                                                            : TAME),
                               new_buffer(dtype, count, TAME), extreme ? new_buffer(TL_INT64, count, TAME) : NULL}};
-    run_case(SCAN, &args, 64, format_text("scan %d of %s", op, ints_str(TL_INTS(outer, length, inner))));
+    run_case(SCAN, &args, 64 + sqrt((double)length),
+             format_text("scan %d of %s", op, ints_str(TL_INTS(outer, length, inner))));
 }
 
 static inline void sort_case(int number) {

@@ -63,10 +63,9 @@ static CUresult fake_free(CUdeviceptr address) {
     return 0;
 }
 
-static CUresult fake_launch(CUfunction function, unsigned x, unsigned y, unsigned z, unsigned threads, unsigned block_y,
-                            unsigned block_z, unsigned shared, CUstream stream, void **arguments, void **extra) {
+static CUresult fake_launch(const launch_config *launch, CUfunction function, void **arguments, void **extra) {
     launches++;
-    return !CHECK(x > 0 && y > 0 && y < 1 << 16 && threads <= 1024);
+    return !CHECK(launch->grid[0] > 0 && launch->grid[1] > 0 && launch->grid[1] < 1 << 16);
 }
 
 static unsigned counting_compile(nvrtcProgram unit, int count, const char *const *options) {
@@ -101,7 +100,7 @@ static void stand_in_for_the_driver(void) {
         .cuModuleLoadData = fake_load,
         .cuModuleGetFunction = fake_function,
         .cuOccupancyMaxActiveBlocksPerMultiprocessor = fake_occupancy,
-        .cuLaunchKernel = fake_launch,
+        .cuLaunchKernelEx = fake_launch,
     };
     library_ready[TL_LIBRARY_DRIVER] = true;
     for (int i = 0; i < COUNT_OF(streams); i++) CHECK((streams[i] = cuda_backend.open(i)) != NULL);
@@ -115,7 +114,7 @@ static tl_memory_stats stats(void) {
 
 static void test_blocks_never_overlap_and_all_come_back(void) {
     block held[40] = {0};
-    int64_t bytes[COUNT_OF(held)];
+    int64_t bytes[COUNT_OF(held)] = {0};
     for (int round = 0; round < 20000; round++) {
         int64_t i = random_int(0, COUNT_OF(held) - 1);
         cuda_backend.release(held[i]);

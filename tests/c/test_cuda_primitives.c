@@ -140,6 +140,43 @@ static void huge_case(int number) {
     cuda_backend.release(out);
 }
 
+/* A map writes more than 2^31 bytes, each of which is the low byte of its own position. */
+static void huge_map_case(int number) {
+    enum { TAIL = 1000 };
+    int64_t rows = 50000, columns = 50000 + number, count = rows * columns;
+    uint8_t tail[TAIL];
+    block out;
+    if (cuda_backend.allocate(stream, count, &out) == TL_ERR_DEVICE_MEMORY) return;
+    map_args map = {.ndim = 2, .size = {rows, columns}};
+    int position = add_step(&map, STEP_INDEX, TL_INT64, TL_INT64, add_dense(&map, NULL, TL_INT64), 0, 0);
+    int low_byte = add_function(&map, FN_copy, TL_INT64, TL_UINT8, position, 0, 0);
+    add_store(&map, add_dense(&map, out.data, TL_UINT8), low_byte);
+    CHECK_OK(cuda_backend.map(stream, &map));
+    CHECK_OK(cuda_backend.download(stream, tail, (char *)out.data + count - TAIL, TAIL));
+    for (int64_t i = 0; i < TAIL && CHECK(tail[i] == (uint8_t)(count - TAIL + i)); i++) continue;
+    cuda_backend.release(out);
+}
+
+/* A kernel that starts early must still see all that the one before it wrote: each adds 1 to the other's transpose. */
+static void chain_case(int number) {
+    enum { LINKS = 200 };
+    int64_t side = number ? 1500 : 200, count = side * side;
+    float *values = memset(new_buffer(TL_FLOAT32, count, TAME), 0, count * sizeof(float));
+    block arrays[] = {new_block(values, count * sizeof(float)), new_block(values, count * sizeof(float))};
+    for (int link = 0; link < LINKS; link++) {
+        map_args map = {.ndim = 2, .size = {side, side}, .operand_count = 1};
+        map.operands[0] = (operand){arrays[link % 2].data, TL_FLOAT32, {1, side}};
+        int x = add_load(&map, 0), one = add_constant(&map, TL_FLOAT32, (scalar){.real = 1});
+        int sum = add_function(&map, FN_add, TL_FLOAT32, TL_FLOAT32, x, one, 0);
+        add_store(&map, add_dense(&map, arrays[1 - link % 2].data, TL_FLOAT32), sum);
+        CHECK_OK(cuda_backend.map(stream, &map));
+    }
+    CHECK_OK(cuda_backend.download(stream, values, arrays[0].data, count * sizeof(float)));
+    for (int64_t i = 0; i < count && CHECK(values[i] == LINKS); i++) continue;
+    cuda_backend.release(arrays[0]);
+    cuda_backend.release(arrays[1]);
+}
+
 static operand draw(distribution from, tl_dtype dtype, int64_t count, tl_generator *generator) {
     operand values = {.data = new_buffer(dtype, count, TAME), .dtype = dtype};
     block out = new_block(NULL, count * itemsize(dtype));
@@ -178,7 +215,8 @@ static void distribution_case(int number) {
 /* The first block is the known answer that Philox's authors publish for a zero key and counter. */
 static void stream_of_bits_case(int number) {
     tl_generator generator = {0};
-    int64_t count = number ? 100 : 5000, *values = draw((distribution){.kind = RANDOM_INTEGER}, TL_INT64, 2, &generator).data;
+    int64_t count = number ? 100 : 5000,
+            *values = draw((distribution){.kind = RANDOM_INTEGER}, TL_INT64, 2, &generator).data;
     CHECK((uint64_t)values[0] == 0x6627e8d5e169c58dU && (uint64_t)values[1] == 0xbc57ac4c9b00dbd8U);
     CHECK(generator.state.counter == 1);
     values = draw((distribution){.kind = RANDOM_PERMUTATION}, TL_INT64, count, &generator).data;
@@ -273,6 +311,8 @@ int main(int count, char **arguments) {
         {"reduce", reduce_case, 40},
         {"order", reduce_order_case, 4},
         {"huge", huge_case, 2},
+        {"huge", huge_map_case, 2},
+        {"order", chain_case, 2},
         {"scan", scan_case, 40},
         {"sort", sort_case, 30},
         {"index", index_case, 60},

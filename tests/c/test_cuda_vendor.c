@@ -28,10 +28,14 @@ NVRTC_FUNCTIONS(SAME_FUNCTION)
 CUBLAS_FUNCTIONS(SAME_FUNCTION)
 CUDNN_FUNCTIONS(SAME_FUNCTION)
 
+#define SAME_PLACE(ours, our_member, theirs, their_member)                                                         \
+    _Static_assert(sizeof(ours) == sizeof(theirs) && offsetof(ours, our_member) == offsetof(theirs, their_member), \
+                   #theirs)
+SAME_PLACE(launch_attribute, value, CUlaunchAttribute, value);
+SAME_PLACE(launch_config, stream, CUlaunchConfig, hStream);
+SAME_PLACE(launch_config, attribute_count, CUlaunchConfig, numAttrs);
+SAME_PLACE(cublas_choice, workspaceSize, cublasLtMatmulHeuristicResult_t, workspaceSize);
 _Static_assert(sizeof(cublas_algorithm) == sizeof(cublasLtMatmulAlgo_t), "an algorithm");
-_Static_assert(sizeof(cublas_choice) == sizeof(cublasLtMatmulHeuristicResult_t), "a choice");
-_Static_assert(offsetof(cublas_choice, workspaceSize) == offsetof(cublasLtMatmulHeuristicResult_t, workspaceSize),
-               "its workspace");
 
 int main(void) { return 0; }
 #else

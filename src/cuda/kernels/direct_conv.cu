@@ -28,8 +28,12 @@ ENTRY(THREADS)(conv_job job) {
     if (element >= job.count) return;
     int64_t ins = volume(job.window.in), outs = volume(job.window.out), taps = volume(job.window.kernel);
     int64_t group_in = job.in_channels / job.groups, group_out = job.out_channels / job.groups;
-    auto x = [&](int64_t n, int64_t in, int64_t c) { return widen(((T *)job.x)[(n * ins + in) * job.in_channels + c]); };
-    auto y = [&](int64_t n, int64_t out, int64_t k) { return widen(((T *)job.y)[(n * outs + out) * job.out_channels + k]); };
+    auto x = [&](int64_t n, int64_t in, int64_t c) {
+        return widen(((T *)job.x)[(n * ins + in) * job.in_channels + c]);
+    };
+    auto y = [&](int64_t n, int64_t out, int64_t k) {
+        return widen(((T *)job.y)[(n * outs + out) * job.out_channels + k]);
+    };
     auto w = [&](int64_t k, int64_t tap, int64_t c) { return widen(((T *)job.w)[(k * taps + tap) * group_in + c]); };
 
     double sum = 0;
@@ -45,7 +49,8 @@ ENTRY(THREADS)(conv_job job) {
         int64_t n = element / job.in_channels / ins, first = c / group_in * group_out;
         for (int64_t tap = 0; tap < taps; tap++) {
             int64_t out = partner<true>(job.window, in, tap);
-            for (int64_t k = first; out >= 0 && k < first + group_out; k++) sum += y(n, out, k) * w(k, tap, c % group_in);
+            for (int64_t k = first; out >= 0 && k < first + group_out; k++)
+                sum += y(n, out, k) * w(k, tap, c % group_in);
         }
     } else {
         int64_t tap = element / group_in % taps, k = element / group_in / taps;

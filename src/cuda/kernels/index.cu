@@ -36,7 +36,8 @@ INLINE signed_index_t find_target(const index_job &job, const operands &args, in
 }
 
 template <class E> INLINE E combine(E old, E update) {
-    if constexpr (OP <= SET && sizeof(E) > 0) return update;
+    if constexpr (OP <= SET && sizeof(E) > 0)
+        return update;
     else {
         typedef either<same<math_of<E>, int64_t>, uint64_t, math_of<E>> wrapping;
         wrapping a = widen(old), b = widen(update);
@@ -61,9 +62,12 @@ template <class E> INLINE void combine_by_swapping(E *target, E update) {
 }
 
 template <class E> INLINE void combine_atomically(E *target, E update) {
-    if constexpr (OP <= SET && sizeof(E) > 0) *target = update;
-    else if constexpr (OP == ADD && (same<E, float> || same<E, double> || same<E, int32_t>)) atomicAdd(target, update);
-    else if constexpr (OP == ADD && same<E, int64_t>) atomicAdd((uint64_t *)target, (uint64_t)update);
+    if constexpr (OP <= SET && sizeof(E) > 0)
+        *target = update;
+    else if constexpr (OP == ADD && (same<E, float> || same<E, double> || same<E, int32_t>))
+        atomicAdd(target, update);
+    else if constexpr (OP == ADD && same<E, int64_t>)
+        atomicAdd((uint64_t *)target, (uint64_t)update);
 #if __CUDA_ARCH__ >= 700
     else if constexpr (OP == ADD && same<E, float16>)
         asm volatile("red.add.noftz.f16 [%0], %1;" : : "l"(target), "h"(update.bits) : "memory");
@@ -72,7 +76,8 @@ template <class E> INLINE void combine_atomically(E *target, E update) {
     else if constexpr (OP == ADD && same<E, bfloat16>)
         asm volatile("red.add.noftz.bf16 [%0], %1;" : : "l"(target), "h"(update.bits) : "memory");
 #endif
-    else combine_by_swapping(target, update);
+    else
+        combine_by_swapping(target, update);
 }
 
 INLINE void scatter_in_order(const index_job &job, const operands &args, T *table, index_t first) {
@@ -90,7 +95,10 @@ ENTRY(THREADS)(index_job job, operands args) {
     T *table = (T *)args.operands[TABLE].data, *dense = args.element<T>(DENSE, 0, position);
     if (IN_ORDER) return scatter_in_order(job, args, table, position);
     signed_index_t target = find_target(job, args, position);
-    if (OP == FIND_TARGETS) job.targets[position] = target;
-    else if (OP == GATHER) *dense = target < 0 ? T() : T(table[target]);
-    else if (target >= 0) combine_atomically(table + target, *dense);
+    if (OP == FIND_TARGETS)
+        job.targets[position] = target;
+    else if (OP == GATHER)
+        *dense = target < 0 ? T() : T(table[target]);
+    else if (target >= 0)
+        combine_atomically(table + target, *dense);
 }

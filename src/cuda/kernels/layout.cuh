@@ -15,7 +15,8 @@ template <int ROW_DIMS, int COLUMN_DIMS, int OPERANDS, int CONSTANTS = 0> struct
     template <int FIRST, int COUNT> INLINE index_t offset(int operand, index_t position) const {
         const uint64_t *stride = operands[operand].stride;
         index_t sum = 0;
-        UNROLLED for (int d = FIRST + COUNT - 1; d > FIRST; d--) sum += split_off(position, size[d]) * (index_t)stride[d];
+        UNROLLED for (int d = FIRST + COUNT - 1; d > FIRST; d--) sum +=
+            split_off(position, size[d]) * (index_t)stride[d];
         return COUNT > 0 ? sum + position * (index_t)stride[FIRST] : 0;
     }
 

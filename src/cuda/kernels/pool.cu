@@ -58,9 +58,9 @@ template <class Visit> INLINE void for_each_in(const range (&box)[3], Visit visi
     ROLLED for (coordinate d = box[0].begin; d < box[0].end; d += box[0].step)
         ROLLED for (coordinate h = box[1].begin; h < box[1].end; h += box[1].step)
             ROLLED for (coordinate w = box[2].begin; w < box[2].end; w += box[2].step) {
-                coordinate at[3] = {d, h, w};
-                visit(at);
-            }
+        coordinate at[3] = {d, h, w};
+        visit(at);
+    }
 }
 
 /* The thread's own pixel, and where its channels lie in any pixel of the other array. */
@@ -86,7 +86,8 @@ INLINE void forward(const pool_job &job, const task &mine, math (&results)[LANES
         channels loaded = ((const channels *)job.x)[mine.offset(job.window.in, pixel)];
         UNROLLED for (int lane = 0; lane < LANES; lane++) {
             math value = widen(loaded[lane]);
-            if (OP == AVERAGE) results[lane] += value;
+            if (OP == AVERAGE)
+                results[lane] += value;
             else if (value > results[lane] || value != value) {
                 results[lane] = value;
                 best[lane] = pixel;
@@ -117,8 +118,8 @@ INLINE void backward(const pool_job &job, const task &mine, math (&results)[LANE
             return;
         }
         places best = ((const places *)job.positions)[offset];
-        UNROLLED for (int lane = 0; lane < LANES; lane++)
-            if (best[lane] == pixel) results[lane] += widen(gradient[lane]);
+        UNROLLED for (int lane = 0; lane < LANES; lane++) if (best[lane] == pixel) results[lane] +=
+            widen(gradient[lane]);
     });
 }
 
@@ -130,8 +131,10 @@ ENTRY(THREADS)(pool_job job) {
     UNROLLED for (int d = 2; d >= 0; d--) mine.at[d] = split_off(mine.image, job.sizes[d]);
 
     math results[LANES];
-    if (BACKWARD) backward(job, mine, results);
-    else forward(job, mine, results);
+    if (BACKWARD)
+        backward(job, mine, results);
+    else
+        forward(job, mine, results);
     channels rounded;
     UNROLLED for (int lane = 0; lane < LANES; lane++) rounded.set(lane, cast<T>(results[lane]));
     ((channels *)(BACKWARD ? job.x : job.y))[thread_number()] = rounded;

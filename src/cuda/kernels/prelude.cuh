@@ -47,12 +47,8 @@ typedef int64_t signed_index_t;
 template <class A, class B> constexpr bool same = false;
 template <class A> constexpr bool same<A, A> = true;
 
-template <bool FIRST, class A, class B> struct choice {
-    typedef A type;
-};
-template <class A, class B> struct choice<false, A, B> {
-    typedef B type;
-};
+template <bool FIRST, class A, class B> struct choice { typedef A type; };
+template <class A, class B> struct choice<false, A, B> { typedef B type; };
 template <bool FIRST, class A, class B> using either = typename choice<FIRST, A, B>::type;
 
 template <int BYTES>
@@ -100,27 +96,44 @@ constexpr int64_t INT64_LOWEST = -0x7fffffffffffffff - 1;
 /* Rounds or wraps as the host's scalar_cast does. */
 template <class To, class From> INLINE To cast(From from) {
     typedef math_of<From> math;
-    if constexpr (same<To, From>) return from;
-    else if constexpr (same<To, boolean>) return {widen(from) != 0};
-    else if constexpr (same<To, float16>) return round_to_float16((float)widen(from));
-    else if constexpr (same<To, bfloat16>) return round_to_bfloat16((float)widen(from));
-    else if constexpr (same<To, math_of<To>> && !same<To, int64_t> || same<math, int64_t>) return (To)widen(from);
-    else return (To)(fabs(widen(from)) < (math)0x1p63 ? (int64_t)widen(from) : INT64_LOWEST);
+    if constexpr (same<To, From>)
+        return from;
+    else if constexpr (same<To, boolean>)
+        return {widen(from) != 0};
+    else if constexpr (same<To, float16>)
+        return round_to_float16((float)widen(from));
+    else if constexpr (same<To, bfloat16>)
+        return round_to_bfloat16((float)widen(from));
+    else if constexpr (same<To, math_of<To>> && !same<To, int64_t> || same<math, int64_t>)
+        return (To)widen(from);
+    else
+        return (To)(fabs(widen(from)) < (math)0x1p63 ? (int64_t)widen(from) : INT64_LOWEST);
 }
 
 /* The value of a math dtype that nothing exceeds, and the one that exceeds nothing. */
 template <class M> INLINE M highest() {
-    if constexpr (same<M, int64_t>) return ~INT64_LOWEST;
-    else return __int_as_float(0x7f800000);
+    if constexpr (same<M, int64_t>)
+        return ~INT64_LOWEST;
+    else
+        return __int_as_float(0x7f800000);
 }
 
 template <class M> INLINE M lowest() {
-    if constexpr (same<M, int64_t>) return INT64_LOWEST;
-    else return -highest<M>();
+    if constexpr (same<M, int64_t>)
+        return INT64_LOWEST;
+    else
+        return -highest<M>();
 }
 
 /* Whether a is strictly larger (or smaller) than b, where a NaN beats every number. */
 template <bool LARGER, class M> INLINE bool beats(M a, M b) { return (LARGER ? a > b : a < b) || (a != a && b == b); }
+
+/* From sm_90 on, the host may start a kernel early, which hides about a microsecond. It then calls this first. */
+INLINE void wait_for_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" : : : "memory");
+#endif
+}
 
 INLINE index_t thread_number() { return (index_t)blockIdx.x * THREADS + threadIdx.x; }
 

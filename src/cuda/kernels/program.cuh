@@ -37,8 +37,8 @@ template <class T, access HOW, int LANES> struct lanes {
             *(pack<T, COUNT> *)args.template element<T>(operand, at.row, at.column) = values;
             return;
         }
-        UNROLLED for (int lane = 0; lane < COUNT; lane++)
-            if (at.has(lane)) *args.template element<T>(operand, at.row, at.column_of(lane)) = values[lane];
+        UNROLLED for (int lane = 0; lane < COUNT; lane++) if (at.has(lane)) *
+            args.template element<T>(operand, at.row, at.column_of(lane)) = values[lane];
     }
 };
 

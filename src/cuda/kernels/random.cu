@@ -47,7 +47,8 @@ ENTRY(THREADS)(random_job job) {
     if (first >= job.count) return;
     uint4 block = philox(job.seed, job.counter + thread_number());
     uint64_t words[] = {block.x, block.y, block.z, block.w}, bits[DRAWS];
-    UNROLLED for (int i = 0; i < DRAWS; i++) bits[i] = DRAWS == 4 ? words[i] << 32 : words[2 * i] << 32 | words[2 * i + 1];
+    UNROLLED for (int i = 0; i < DRAWS; i++) bits[i] =
+        DRAWS == 4 ? words[i] << 32 : words[2 * i] << 32 | words[2 * i + 1];
 
     pack<T, DRAWS> values;
     UNROLLED for (int i = 0; i < DRAWS; i++) values.set(i, draw(job, bits, i));
@@ -56,6 +57,5 @@ ENTRY(THREADS)(random_job job) {
         *(pack<T, DRAWS> *)out = values;
         return;
     }
-    UNROLLED for (int i = 0; i < DRAWS; i++)
-        if (first + i < job.count) out[i] = values[i];
+    UNROLLED for (int i = 0; i < DRAWS; i++) if (first + i < job.count) out[i] = values[i];
 }

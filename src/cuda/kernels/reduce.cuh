@@ -8,8 +8,10 @@ template <class M> struct sum_of {
     M result0 = 0;
 
     INLINE void add(M x, index_t, int) {
-        if constexpr (same<M, int64_t>) result0 = wrap_add(result0, x);
-        else result0 += x;
+        if constexpr (same<M, int64_t>)
+            result0 = wrap_add(result0, x);
+        else
+            result0 += x;
     }
     INLINE void merge(sum_of other) { add(other.result0, 0, 0); }
 };
@@ -18,8 +20,10 @@ template <class M> struct product_of {
     M result0 = 1;
 
     INLINE void add(M x, index_t, int) {
-        if constexpr (same<M, int64_t>) result0 = wrap_mul(result0, x);
-        else result0 *= x;
+        if constexpr (same<M, int64_t>)
+            result0 = wrap_mul(result0, x);
+        else
+            result0 *= x;
     }
     INLINE void merge(product_of other) { add(other.result0, 0, 0); }
 };
@@ -116,11 +120,9 @@ template <int BLOCK> INLINE bool hand_in(totals &mine, const reduce_grid &grid, 
     mine = totals();
     ROLLED for (uint32_t first = threadIdx.x; first < count; first += 4 * BLOCK) {
         words_of<totals> batch[4];
-        UNROLLED for (int i = 0; i < 4; i++)
-            UNROLLED for (int w = 0; w < batch[i].COUNT; w++)
-                batch[i].word[w] = __ldcg(&partials[min(first + i * BLOCK, count - 1)].word[w]);
-        UNROLLED for (int i = 0; i < 4; i++)
-            if (first + i * BLOCK < count) mine.merge(reinterpret<totals>(batch[i]));
+        UNROLLED for (int i = 0; i < 4; i++) UNROLLED for (int w = 0; w < batch[i].COUNT; w++) batch[i].word[w] =
+            __ldcg(&partials[min(first + i * BLOCK, count - 1)].word[w]);
+        UNROLLED for (int i = 0; i < 4; i++) if (first + i * BLOCK < count) mine.merge(reinterpret<totals>(batch[i]));
     }
     return true;
 }

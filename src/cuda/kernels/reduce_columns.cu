@@ -25,6 +25,7 @@ INLINE totals fold_warp(totals (&columns)[REDUCE_LANES], int depth) {
 }
 
 ENTRY(COLUMN_THREADS)(reduce_grid grid, front::arguments args, back::arguments back_args) {
+    wait_for_earlier_kernels();
     uint32_t width = 1 << grid.log_width, height = (COLUMN_THREADS >> grid.log_width) * REDUCE_LANES;
     uint32_t depth = threadIdx.x % WARP / ACROSS, warp_column = threadIdx.x & (width - WARP);
     index_t rows = grid.rows, columns = grid.columns;
@@ -50,7 +51,8 @@ ENTRY(COLUMN_THREADS)(reduce_grid grid, front::arguments args, back::arguments b
     fold_threads<COLUMN_THREADS>(mine, COLUMN_THREADS, width);
     if (gridDim.y > 1) {
         if (!hand_in<COLUMN_THREADS>(mine, grid, grid.log_width)) return;
-        fold_threads<COLUMN_THREADS>(mine, COLUMN_THREADS, width);
+        uint32_t holders = width << (32 - __clz(gridDim.y - 1)); /* the threads beyond them got no partial result */
+        fold_threads<COLUMN_THREADS>(mine, min(holders, COLUMN_THREADS), width);
     }
     if (!finishes) return;
     finish.compute(back_args, run, 0, mine);

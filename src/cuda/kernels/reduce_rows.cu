@@ -7,6 +7,7 @@ INLINE void fold_group(totals &mine, uint32_t width) {
 }
 
 ENTRY(THREADS)(reduce_grid grid, front::arguments args, back::arguments back_args) {
+    wait_for_earlier_kernels();
     uint32_t width = 1 << grid.log_width, member = threadIdx.x & (width - 1);
     index_t row = (index_t)blockIdx.x * (THREADS >> grid.log_width) + (threadIdx.x >> grid.log_width);
     index_t columns = grid.columns, step = (index_t)gridDim.y * width * REDUCE_LANES;

@@ -32,8 +32,10 @@ template <class State> INLINE State combine(State a, State b) {
     if constexpr (same<State, placed>) {
         bool later_tie = b.position > a.position && !beats<OP == MAX>(a.value, b.value);
         if (later_tie || beats<OP == MAX>(b.value, a.value)) a = b;
-    } else if constexpr (OP == LOGSUMEXP && !same<M, int64_t>) a.value = log_add_exp(a.value, b.value);
-    else a.value = OP == SUM ? (wrapping)a.value + (wrapping)b.value : (wrapping)a.value * (wrapping)b.value;
+    } else if constexpr (OP == LOGSUMEXP && !same<M, int64_t>)
+        a.value = log_add_exp(a.value, b.value);
+    else
+        a.value = OP == SUM ? (wrapping)a.value + (wrapping)b.value : (wrapping)a.value * (wrapping)b.value;
     return a;
 }
 
@@ -68,13 +70,14 @@ ENTRY(THREADS)(scan_job job) {
     state *totals = (state *)job.totals + line, carry;
 
     if (!job.totals_only) {
-        for (index_t earlier = member; earlier < chunk; earlier += GROUP) carry = combine(carry, totals[earlier * lines]);
+        for (index_t earlier = member; earlier < chunk; earlier += GROUP)
+            carry = combine(carry, totals[earlier * lines]);
         carry = group_total(carry);
     }
     ROLLED for (index_t first = begin; first < end; first += BATCH * GROUP) {
         T loaded[BATCH];
-        UNROLLED for (int i = 0; i < BATCH; i++)
-            loaded[i] = ((const T *)job.in)[origin + min(first + i * GROUP + member, end - 1) * inner];
+        UNROLLED for (int i = 0; i < BATCH; i++) loaded[i] =
+            ((const T *)job.in)[origin + min(first + i * GROUP + member, end - 1) * inner];
         UNROLLED for (int i = 0; i < BATCH; i++) {
             index_t position = first + i * GROUP + member;
             state item;

@@ -65,8 +65,10 @@ INLINE void merge_runs(const sort_job &job) {
         index_t done = first - start, left = start + (done > end - middle ? done - (end - middle) : 0);
         for (index_t limit = min(first, middle); left < limit;) {
             index_t probe = left + (limit - left) / 2;
-            if (before(in[middle + (first - probe) - 1], in[probe], job.descending)) limit = probe;
-            else left = probe + 1;
+            if (before(in[middle + (first - probe) - 1], in[probe], job.descending))
+                limit = probe;
+            else
+                left = probe + 1;
         }
         index_t right = middle + (first - left);
         for (int i = 0; i < MERGE_STRETCH && first + i < end; i++) {
@@ -85,6 +87,8 @@ INLINE void merge_runs(const sort_job &job) {
 static_assert(THREADS * MERGE_STRETCH == SORT_TILE, "a block merges one tile");
 
 ENTRY(THREADS)(sort_job job) {
-    if (job.run_length == 0) sort_pieces(job);
-    else merge_runs(job);
+    if (job.run_length == 0)
+        sort_pieces(job);
+    else
+        merge_runs(job);
 }

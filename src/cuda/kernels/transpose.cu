@@ -5,7 +5,8 @@
 enum { SOURCE, DESTINATION, TILE = TRANSPOSE_TILE, TILE_STEP = THREADS / TILE };
 
 ENTRY(THREADS)(transpose_grid grid, layout<0, BATCH_DIMS, 2> batches) {
-    __shared__ T tile[TILE][TILE + (sizeof(T) < 4 ? 4 / sizeof(T) : 1)]; /* the padding spreads a column over the banks */
+    __shared__ T
+        tile[TILE][TILE + (sizeof(T) < 4 ? 4 / sizeof(T) : 1)]; /* the padding spreads a column over the banks */
     index_t batch = blockIdx.x;
     index_t along = split_off(batch, grid.tiles_along) * TILE, across = split_off(batch, grid.tiles_across) * TILE;
     index_t along_left = (index_t)grid.along - along, across_left = (index_t)grid.across - across;

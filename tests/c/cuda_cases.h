@@ -265,7 +265,7 @@ static inline void matmul_case(int number) {
     tl_dtype dtype = number % 8 == 0 ? nth_dtype(number / 8 % 5 + 1) : nth_floating(number);
     int64_t grain = random_int(0, 1) ? 8 : 1, batch = random_int(0, 1) ? 1 : any_size(5);
     int64_t m = grain * any_size(30), n = grain * any_size(30), k = grain * any_size(60);
-    any_args args = {.matmul = {dtype, batch, m, n, k}};
+    any_args args = {.matmul = {dtype, batch, m, n, .k = k}};
     args.matmul.a = new_matrix(dtype, batch, m, k);
     args.matmul.b = new_matrix(dtype, batch, k, n);
     args.matmul.bias = random_int(0, 1) ? new_buffer(dtype, n, TAME) : NULL;
@@ -296,7 +296,7 @@ static inline void conv_case(int number) {
             batch = random_int(1, 3);
     int64_t ins = groups * grain * any_size(3), outs = groups * grain * any_size(3);
     window w = new_window((int)random_int(1, 3), random_int(0, 1), number % 12 < 3);
-    any_args args = {.conv = {(conv_form)(number % 3), dtype, batch, ins, outs, groups, w}};
+    any_args args = {.conv = {(conv_form)(number % 3), dtype, batch, ins, outs, groups, .window = w}};
     args.conv.x = new_buffer(dtype, batch * product(w.in, 3) * ins, TAME);
     args.conv.w = new_buffer(dtype, outs * product(w.kernel, 3) * ins / groups, TAME);
     args.conv.y = new_buffer(dtype, batch * product(w.out, 3) * outs, TAME);
@@ -316,7 +316,7 @@ static inline void pool_case(int number) {
     window w = new_window((int)random_int(1, 3), how.maximum, false);
     if (how.adaptive) w.out[2] = random_int(1, 12);
     int64_t outputs = batch * product(w.out, 3) * channels;
-    any_args args = {.pool = {how, false, dtype, batch, channels, w}};
+    any_args args = {.pool = {how, false, dtype, batch, channels, .window = w}};
     args.pool.x = new_buffer(dtype, batch * product(w.in, 3) * channels, FEW);
     args.pool.y = new_buffer(dtype, outputs, TAME);
     args.pool.positions = how.maximum ? new_buffer(TL_INT64, outputs, TAME) : NULL;

@@ -40,12 +40,13 @@ static conv_pass forward_pass(const conv_args *c) {
     return pass;
 }
 
+static int64_t common_divisor(int64_t a, int64_t b) { return b ? common_divisor(b, a % b) : a; }
+
 /* Narrows one axis of an input gradient to the places phase, phase + stride, ... Place i takes tap t from the output
  * (i + padding - t dilation) / stride, where that is whole. The taps are listed backwards, so that outputs ascend. */
 static void select_phase(conv_pass *pass, const window *w, int dim, int64_t phase) {
     patch_axis *image = &pass->image.axis[dim + 1], *result = &pass->result.axis[dim + 1];
-    int64_t stride = w->stride[dim], dilation = w->dilation[dim], period = 1;
-    while (period * dilation % stride) period++;
+    int64_t stride = w->stride[dim], dilation = w->dilation[dim], period = stride / common_divisor(stride, dilation);
     int64_t last = w->kernel[dim] - 1;
     while (last >= 0 && (phase + w->padding[dim] - last * dilation) % stride) last--;
     result->origin = phase;

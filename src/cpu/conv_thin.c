@@ -54,7 +54,7 @@ tl_status scatter_input_grad(const conv_args *c, const patches *image) {
     job.length = round_up(columns, job.loops->lanes);
     job.chunk_rows = round_up(min64(ceil_div(CHUNK_REALS / 4, job.length), patch_rows(image)), TILE_ROWS);
     int threads =
-        threads_for((double)(patch_rows(image) * job.length / job.loops->lanes) * (double)(c->out_channels + 8));
+        threads_for((double)(patch_rows(image) * ceil_div(columns, job.loops->lanes)) * (double)(c->out_channels + 8));
     job.images_per_task = ceil_div(c->batch, 8 * (int64_t)threads);
     block memory;
     TRY(cpu_allocate(NULL, (c->out_channels + threads * job.chunk_rows) * job.length * job.loops->bytes, &memory));

@@ -53,6 +53,14 @@ void choose_blocks(block_side *rows, block_side *columns, int64_t results, int t
     }
 }
 
+int64_t choose_parts(int64_t depth, int64_t shortest, int64_t longest, int64_t blocks, int64_t wanted) {
+    enum { MOST_PARTS = 64 };
+    int64_t parts = 1;
+    while (2 * parts * blocks <= wanted && 2 * parts * shortest <= depth) parts *= 2;
+    while (parts < MOST_PARTS && parts * longest < depth) parts *= 2;
+    return parts;
+}
+
 area area_of(const void *data, int64_t rows, int64_t columns, int64_t stride, int64_t bytes) {
     if (columns == stride) return (area){data, rows > 0, rows * columns * bytes, 0};
     bool aligned = ((uintptr_t)data | (uintptr_t)(stride * bytes)) % CACHE_LINE == 0;

@@ -26,6 +26,11 @@ typedef struct {
 /* Fills in the blocks with which `threads` should finish `results` results soonest. */
 void choose_blocks(block_side *rows, block_side *columns, int64_t results, int threads);
 
+/* How many partial results a sum of `depth` terms is split into, which must not depend on the threads. Parts of at
+ * least `shortest` terms turn too few `blocks` into the `wanted` tasks, and parts of at most `longest` stay accurate.
+ */
+int64_t choose_parts(int64_t depth, int64_t shortest, int64_t longest, int64_t blocks, int64_t wanted);
+
 /* The cache lines under rows of elements of `bytes` bytes. */
 area area_of(const void *data, int64_t rows, int64_t columns, int64_t stride, int64_t bytes);
 

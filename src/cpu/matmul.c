@@ -1,4 +1,4 @@
-/* Floating products go to the GEMM. Integer ones are rare, and take a plain loop. */
+/* Floating products go to the GEMM. Plain loops take the tiny ones, and those of integers, which are rare. */
 #if defined(__x86_64__)
 #include <cpuid.h>
 #endif
@@ -9,7 +9,7 @@
 #include "cpu/cpu.h"
 #include "cpu/gemm.h"
 
-enum { INTEGER_COLUMNS = 256 };
+enum { INTEGER_COLUMNS = 256, TINY_PRODUCT = 64, TINY_PER_TASK = 512 };
 
 /* Sums wrap, so they are unsigned. */
 static void add_multiple(uint64_t *sums, uint64_t factor, const void *row, int64_t stride, int64_t count,
@@ -43,6 +43,38 @@ static void integer_row(void *context, int64_t task, int thread) {
             scalar sum = scalar_cast((scalar){.integer = (int64_t)sums[j]}, TL_INT64, p->dtype);
             scalar_store(advance(p->out, task * p->n + first + j, bytes), p->dtype, sum);
         }
+    }
+}
+
+static inline double real_at(const void *data, int64_t i, bool single) {
+    return single ? ((const float *)data)[i] : ((const double *)data)[i];
+}
+
+static inline __attribute__((always_inline)) void tiny_product(const matmul_args *p, int64_t batch, bool single) {
+    for (int64_t i = 0, out = batch * p->m * p->n; i < p->m; i++) {
+        for (int64_t j = 0; j < p->n; j++, out++) {
+            int64_t a = batch * p->a.batch_stride + i * p->a.row_stride,
+                    b = batch * p->b.batch_stride + j * p->b.column_stride;
+            double sum = 0;
+            for (int64_t left = p->k; left > 0; left--, a += p->a.column_stride, b += p->b.row_stride)
+                sum += real_at(p->a.data, a, single) * real_at(p->b.data, b, single);
+            if (p->bias) sum += real_at(p->bias, j, single);
+            if (single)
+                ((float *)p->out)[out] = (float)sum;
+            else
+                ((double *)p->out)[out] = sum;
+        }
+    }
+}
+
+static void tiny_products(void *context, int64_t task, int thread) {
+    (void)thread;
+    const matmul_args *p = context;
+    for (int64_t batch = task * TINY_PER_TASK; batch < min64(p->batch, (task + 1) * TINY_PER_TASK); batch++) {
+        if (p->dtype == TL_FLOAT32)
+            tiny_product(p, batch, true);
+        else
+            tiny_product(p, batch, false);
     }
 }
 
@@ -125,6 +157,10 @@ tl_status cpu_matmul(tl_stream *stream, const matmul_args *args) {
     if (p.b.batch_stride == 0 && p.a.column_stride == 1 && p.a.batch_stride == p.m * p.a.row_stride) {
         p.m *= p.batch; /* one tall product packs b less often */
         p.batch = 1;
+    }
+    if (!is_half(p.dtype) && p.k <= TINY_PRODUCT && p.m * p.n * p.k <= TINY_PRODUCT) {
+        parallel_for(ceil_div(p.batch, TINY_PER_TASK), tl_num_threads(), tiny_products, &p);
+        return TL_OK;
     }
     if (p.n == 1 && !p.bias) /* a column of results is also a row, which fills the vectors */
         p = (matmul_args){p.dtype, p.batch, 1, p.m, p.k, turned(p.b), turned(p.a), NULL, p.out};

@@ -24,6 +24,7 @@ enum {
     KEPT_DEPTH = 64,  /* filters with so few channels are spread once for each thread, and kept */
     KEPT_ROWS = 18,   /* which leaves less of the cache for the rest */
     PART_TILES = 128, /* the least that is worth a partial weight gradient */
+    LONG_PART_TILES = 2048,
     WANTED_TASKS = 16,
     SPREAD_COST = 200, /* of one vector, in multiply-adds */
 };
@@ -210,10 +211,9 @@ static lookahead look_at_slice(const winograd_plan *plan, range rows, range colu
 
 /* After the last slice comes the result. */
 static lookahead look_at_result(const winograd_plan *plan, range rows, range columns, const block_product *shape) {
-    if (plan->args->form == CONV_WEIGHT_GRAD)
-        return look_ahead(plan->parts == 1 ? area_of_filters(plan, rows, columns) : (area){0}, (area){0}, plan->loops,
-                          shape, POINTS);
-    return look_ahead(area_of_squares(plan, &plan->tiles, rows, columns), (area){0}, plan->loops, shape, POINTS);
+    area result = plan->args->form == CONV_WEIGHT_GRAD ? area_of_filters(plan, rows, columns)
+                                                       : area_of_squares(plan, &plan->tiles, rows, columns);
+    return look_ahead(result, (area){0}, plan->loops, shape, POINTS);
 }
 
 /* Points are an odd number of cache lines apart, so that the 36 of a square fall in different sets. */
@@ -230,8 +230,8 @@ static bool run_block(const winograd_plan *plan, range rows, range columns, rang
     bool weight_grad = plan->args->form == CONV_WEIGHT_GRAD;
     int64_t first = part.first, end = first + part.count, depth = plan->slice_depth;
     points a = weight_grad ? take_points(&space, depth, plan->rows.size) : take_points(&space, plan->rows.size, depth);
-    points b = take_points(&space, depth, plan->columns.size),
-           c = take_points(&space, plan->rows.size, plan->columns.size);
+    points b = take_points(&space, depth, plan->columns.size);
+    points c = take_points(&space, plan->rows.size, plan->columns.size);
     block_product product = {.rows = rows.count,
                              .columns = columns.count,
                              .a_row = weight_grad ? 1 : a.width,
@@ -285,9 +285,9 @@ static void run_task(void *context, int64_t task, int thread) {
 /* The depths fix the order of the arithmetic, so only the blocks may depend on the threads. */
 static void plan_blocks(winograd_plan *plan, int threads) {
     bool weight_grad = plan->args->form == CONV_WEIGHT_GRAD, one_slice = !weight_grad && plan->k <= KEPT_DEPTH;
-    int64_t groups = plan->args->groups,
-            blocks = groups * ceil_div(plan->m, BLOCK_COLUMNS) * ceil_div(plan->n, BLOCK_COLUMNS), parts = 1;
-    while (weight_grad && 2 * parts * blocks <= WANTED_TASKS && 2 * parts * PART_TILES <= plan->k) parts *= 2;
+    int64_t groups = plan->args->groups;
+    int64_t blocks = groups * ceil_div(plan->m, BLOCK_COLUMNS) * ceil_div(plan->n, BLOCK_COLUMNS);
+    int64_t parts = weight_grad ? choose_parts(plan->k, PART_TILES, LONG_PART_TILES, blocks, WANTED_TASKS) : 1;
     plan->part_depth = ceil_div(plan->k, parts);
     plan->parts = ceil_div(plan->k, plan->part_depth);
     plan->slice_depth = one_slice ? plan->k : even_piece(plan->part_depth, SLICE_DEPTH, weight_grad ? 1 : CHANNEL_UNIT);
@@ -303,8 +303,8 @@ static void plan_blocks(winograd_plan *plan, int threads) {
 
 tl_status winograd(const conv_args *args, bool *finite) {
     winograd_plan plan = describe(args);
-    int threads =
-        threads_for((double)(args->groups * POINTS * plan.m) * (double)plan.k * (double)(plan.n / plan.loops->lanes));
+    int threads = threads_for((double)(args->groups * POINTS * plan.m) * (double)plan.k *
+                              (double)ceil_div(plan.n, plan.loops->lanes));
     plan_blocks(&plan, threads);
     int64_t point_floats = (plan.rows.size + plan.columns.size) * plan.slice_depth + plan.rows.size * plan.columns.size;
     plan.thread_floats = POINTS * (point_floats + 3 * 16);

@@ -92,6 +92,24 @@ static conv_args planar(int64_t batch, int64_t ins, int64_t outs, int64_t height
         .dtype = TL_FLOAT32, .batch = batch, .in_channels = ins, .out_channels = outs, .groups = 1, .window = w};
 }
 
+/* Terms of one sign are the worst case: added one by one in float32, these would be out by a part in a thousand. */
+static void test_a_weight_gradient_of_many_equal_terms_is_accurate(void) {
+    for (int64_t groups = 1; groups <= 2; groups++) {
+        conv_args c = planar(1, 2, 2, 700, 700, 1, 0);
+        const int64_t pixels = 700L * 700;
+        float *tenths = malloc(2 * pixels * sizeof(float)), w[4];
+        for (int64_t i = 0; i < 2 * pixels; i++) tenths[i] = 0.1F;
+        c.form = CONV_WEIGHT_GRAD;
+        c.groups = groups;
+        c.x = c.y = tenths;
+        c.w = w;
+        CHECK_OK(cpu_conv(NULL, &c));
+        double expected = (double)pixels * 0.1F * 0.1F;
+        CHECK_NEAR(w[0], expected, 5e-6 * expected);
+        free(tenths);
+    }
+}
+
 static void test_long_sums(void) {
     check_all_forms(planar(5, 3, 5, 90, 90, 3, 1), "long", 0);
     check_all_forms(planar(2, 70, 20, 40, 40, 1, 0), "long", 1);
@@ -138,5 +156,6 @@ int main(void) {
     test_random_shapes(false);
     test_random_shapes(true);
     test_long_sums();
+    test_a_weight_gradient_of_many_equal_terms_is_accurate();
     return check_status();
 }

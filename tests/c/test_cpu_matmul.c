@@ -61,6 +61,11 @@ static void test_several_blocks_each_way(void) {
     for (int i = 0; i < 24; i++) check_product(random_floating(), 1, random_size(9), 300, i % 2 ? 320 : 301);
 }
 
+static void test_many_tiny_products(void) {
+    for (int i = 0; i < 20; i++)
+        check_product(random_floating(), random_int(1, 1500), random_size(4), random_size(4), random_size(4));
+}
+
 static void test_integers_wrap(void) {
     for (int i = 0; i < 60; i++)
         check_product((tl_dtype)random_int(TL_UINT8, TL_INT64), random_size(3), random_size(20), random_size(300),
@@ -70,6 +75,7 @@ static void test_integers_wrap(void) {
 int main(void) {
     test_random_shapes();
     test_several_blocks_each_way();
+    test_many_tiny_products();
     test_integers_wrap();
     return check_status();
 }

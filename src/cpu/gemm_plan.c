@@ -1,0 +1,75 @@
+#include "cpu/gemm_plan.h"
+
+enum {
+    BAND_LIMIT = 256,   /* up to so many rows are one band */
+    SHEET_COLUMNS = 64, /* beside such a band */
+    SLICE_DEPTH = 256,
+    DOT_DEPTH = 4096,  /* the slice for dot products */
+    STAGED_ROWS = 480, /* the most in a block of c that is built in a buffer */
+    PART_DEPTH = 1024, /* the least k that is worth a partial result */
+    LONG_PART_DEPTH = 1 << 16,
+    WANTED_TASKS = 32,
+};
+
+static gemm_method choose_method(const gemm_problem *p, const gemm_loops *loops) {
+    if (p->pairs) return PACKED;
+    bool long_rows = p->k >= 4 * loops->lanes;
+    if (long_rows && p->m <= FEW && p->b.transposed) return DOTS;
+    if (long_rows && p->n <= loops->lanes / 4 && !p->a.transposed) return DOTS;
+    return p->m <= FEW && !p->b.transposed && !p->b.patches && p->n > 4 * loops->panel ? STREAMED : PACKED;
+}
+
+/* A small result with a long sum, such as a weight's gradient, has too few blocks to go round, so k is split. */
+static void plan_depth(gemm_plan *plan) {
+    const gemm_problem *p = &plan->p;
+    int64_t blocks = p->batch * ceil_div(p->m, 128) * ceil_div(p->n, plan->method == STREAMED ? 1024 : 128);
+    int64_t shortest = plan->method == STREAMED ? PART_DEPTH / 8 : PART_DEPTH;
+    int64_t parts = choose_parts(p->k, shortest, LONG_PART_DEPTH, blocks, WANTED_TASKS);
+    int64_t limit = plan->method == DOTS ? DOT_DEPTH : plan->method == STREAMED ? STREAM_DEPTH : SLICE_DEPTH;
+    plan->part_depth = round_up(ceil_div(p->k, parts), 16);
+    plan->parts = ceil_div(p->k, plan->part_depth);
+    plan->slice_depth = even_piece(plan->part_depth, limit, 16);
+}
+
+/* The usual block keeps one wide sheet of b in the cache and reads a in bands. One with few rows would soon be done
+ * with its sheet, and would wait for the next, so it keeps all of a as one band, and reads b in narrow sheets. */
+static void plan_blocks(gemm_plan *plan) {
+    const gemm_problem *p = &plan->p;
+    int64_t unit = plan->method == DOTS ? 4 : plan->loops->panel;
+    int64_t reals = second_cache_bytes() / 2 / plan->loops->bytes, fitting = reals / plan->slice_depth;
+    bool few_rows = plan->method == PACKED && p->m <= min64(fitting, BAND_LIMIT);
+    int64_t widest = few_rows                   ? max64(reals / p->m, SHEET_COLUMNS)
+                     : plan->method == STREAMED ? fitting
+                                                : min64(fitting, 1024);
+    plan->rows = (block_side){.total = p->m,
+                              .limit = plan->staged ? STAGED_ROWS : p->m,
+                              .unit = TILE_ROWS,
+                              .overhead = p->a.patches || p->a.transposed ? 24 : 8};
+    plan->columns =
+        (block_side){.total = p->n, .limit = max64(unit, widest / unit * unit), .unit = unit, .overhead = 16};
+    choose_blocks(&plan->rows, &plan->columns, p->batch * plan->parts, plan->threads);
+    plan->band_rows = min64(plan->rows.size, few_rows ? BAND_LIMIT : BAND_ROWS);
+    plan->sheet_columns =
+        few_rows ? min64(plan->columns.size, (p->b.patches ? 4 : 1) * SHEET_COLUMNS) : plan->columns.size;
+}
+
+void plan_gemm(gemm_plan *plan) {
+    const gemm_problem *p = &plan->p;
+    const gemm_loops *loops = plan->loops;
+    plan->method = choose_method(p, loops);
+    plan->multiply = plan->method == DOTS ? loops->multiply_by_dots
+                     : p->pairs           ? loops->multiply_pairs
+                                          : loops->multiply;
+    plan_depth(plan);
+    double operations =
+        (double)p->batch * (double)max64(p->m, FEW) * (double)ceil_div(p->n, loops->lanes) * (double)(p->k + 8);
+    plan->threads = threads_for(operations);
+    plan->staged = plan->parts == 1 && (p->c.patches || is_half(p->dtype));
+    plan_blocks(plan);
+    plan->blocks = p->batch * plan->parts * plan->rows.count * plan->columns.count;
+    plan->blocks_per_task = 1 + (int64_t)((double)plan->blocks * THREAD_OPERATIONS / 8 / operations);
+    plan->a_bytes = plan->band_rows * slice_stride(plan) * loops->bytes;
+    plan->b_bytes = (plan->sheet_columns + (p->b.patches ? 32 : 0)) * slice_stride(plan) * loops->bytes;
+    plan->c_bytes = plan->staged ? plan->rows.size * plan->columns.size * loops->bytes : 0;
+    plan->thread_bytes = round_up(plan->a_bytes + plan->b_bytes + plan->c_bytes, 128);
+}

@@ -1,0 +1,44 @@
+/* The choices that fit a matrix product to its shape, the caches and the threads. */
+#ifndef TALLOW_CPU_GEMM_PLAN_H
+#define TALLOW_CPU_GEMM_PLAN_H
+
+#include "cpu/gemm.h"
+
+enum {
+    BAND_ROWS = 8 * TILE_ROWS,
+    STREAM_DEPTH = 16, /* the rows of b that are read side by side */
+    FEW = 8,           /* up to so many rows do not repay the packing of b */
+};
+
+typedef enum {
+    PACKED,   /* the usual way */
+    STREAMED, /* a has few rows, so b is read once, where it lies */
+    DOTS,     /* a has few rows or b few columns, and the other one is stored along k */
+} gemm_method;
+
+typedef struct {
+    gemm_problem p;
+    const gemm_loops *loops;
+    tl_dtype operand_dtype;
+    /* These fix the order of the arithmetic. */
+    gemm_method method;
+    void (*multiply)(const block_product *, lookahead *);
+    int64_t parts, part_depth, slice_depth;
+    /* These do not. */
+    int threads;
+    block_side rows, columns;
+    int64_t blocks, blocks_per_task;
+    int64_t band_rows, sheet_columns; /* of a and b, in one call of the inner loops */
+    bool staged;                      /* c cannot be summed in place */
+    int64_t a_bytes, b_bytes, c_bytes, thread_bytes;
+    char *workspace, *partials;
+    const void *bias;
+} gemm_plan;
+
+/* Fills in all but the last three members from the first three. */
+void plan_gemm(gemm_plan *plan);
+
+/* The distance between the rows of a buffer that runs along k. An extra line keeps them in different cache sets. */
+static inline int64_t slice_stride(const gemm_plan *plan) { return plan->slice_depth + 16; }
+
+#endif

@@ -1,12 +1,13 @@
-"""Nonlinearities."""
+"""Nonlinearities, and multi-head attention."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tallow import Tensor
 from tallow.nn import functional as F
 from tallow.nn import init
+from tallow.nn.modules.linear import NonDynamicallyQuantizableLinear
 from tallow.nn.modules.module import Module
 from tallow.nn.modules.utils import _check_rank
 from tallow.nn.parameter import _blank
@@ -330,3 +331,104 @@ class Softmax2d(Module):
     def forward(self, input: Tensor) -> Tensor:
         _check_rank(self, input, 3, 4)
         return F.softmax(input, -3)
+
+
+class MultiheadAttention(Module):
+    """Projects queries, keys and values, attends with several heads, and projects the result."""
+
+    batch_first = False
+    _qkv_same_embed_dim = True
+
+    def __init__(
+        self,
+        embed_dim: int,
+        num_heads: int,
+        dropout: float = 0.0,
+        bias: bool = True,
+        add_bias_kv: bool = False,
+        add_zero_attn: bool = False,
+        kdim: int | None = None,
+        vdim: int | None = None,
+        batch_first: bool = False,
+        device: _Device = None,
+        dtype: _DType = None,
+    ) -> None:
+        super().__init__()
+        if embed_dim <= 0 or num_heads <= 0:
+            raise ValueError(
+                f"MultiheadAttention: embed_dim ({embed_dim}) and num_heads ({num_heads}) must be positive"
+            )
+        if embed_dim % num_heads:
+            raise AssertionError(f"embed_dim must be divisible by num_heads, got {embed_dim} and {num_heads}")
+        self.embed_dim, self.num_heads, self.head_dim = embed_dim, num_heads, embed_dim // num_heads
+        self.kdim, self.vdim = embed_dim if kdim is None else kdim, embed_dim if vdim is None else vdim
+        self.dropout, self.add_zero_attn, self.batch_first = dropout, add_zero_attn, batch_first
+        self._qkv_same_embed_dim = packed = self.kdim == self.vdim == embed_dim
+        self.register_parameter("in_proj_weight", _blank((3 * embed_dim, embed_dim), device, dtype) if packed else None)
+        for role, width in (("q", embed_dim), ("k", self.kdim), ("v", self.vdim)):
+            self.register_parameter(
+                f"{role}_proj_weight", None if packed else _blank((embed_dim, width), device, dtype)
+            )
+        self.register_parameter("in_proj_bias", _blank((3 * embed_dim,), device, dtype) if bias else None)
+        self.out_proj = NonDynamicallyQuantizableLinear(embed_dim, embed_dim, bias, device, dtype)
+        self.bias_k = _blank((1, 1, embed_dim), device, dtype) if add_bias_kv else None
+        self.bias_v = _blank((1, 1, embed_dim), device, dtype) if add_bias_kv else None
+        self._reset_parameters()
+
+    def _separate_weights(self) -> tuple[Any, Any, Any]:
+        return (
+            (None, None, None)
+            if self._qkv_same_embed_dim
+            else (self.q_proj_weight, self.k_proj_weight, self.v_proj_weight)
+        )
+
+    def _reset_parameters(self) -> None:
+        for fill, tensors in (
+            (init.xavier_uniform_, (self.in_proj_weight, *self._separate_weights())),
+            (init.zeros_, (self.in_proj_bias, self.out_proj.bias)),
+            (init.xavier_normal_, (self.bias_k, self.bias_v)),
+        ):
+            for tensor in tensors:
+                if tensor is not None:
+                    fill(tensor)
+
+    def forward(
+        self,
+        query: Tensor,
+        key: Tensor,
+        value: Tensor,
+        key_padding_mask: Tensor | None = None,
+        need_weights: bool = True,
+        attn_mask: Tensor | None = None,
+        average_attn_weights: bool = True,
+        is_causal: bool = False,
+    ) -> tuple[Tensor, Tensor | None]:
+        swap = self.batch_first and query.dim() == 3
+        if swap and query is key is value:
+            query = key = value = query.transpose(0, 1)
+        elif swap:
+            query, key, value = (x.transpose(0, 1) for x in (query, key, value))
+        output, weights = F.multi_head_attention_forward(
+            query,
+            key,
+            value,
+            self.embed_dim,
+            self.num_heads,
+            self.in_proj_weight,
+            self.in_proj_bias,
+            self.bias_k,
+            self.bias_v,
+            self.add_zero_attn,
+            self.dropout,
+            self.out_proj.weight,
+            self.out_proj.bias,
+            self.training,
+            key_padding_mask,
+            need_weights,
+            attn_mask,
+            not self._qkv_same_embed_dim,
+            *self._separate_weights(),
+            average_attn_weights=average_attn_weights,
+            is_causal=is_causal,
+        )
+        return output.transpose(0, 1) if swap else output, weights

@@ -1,0 +1,287 @@
+"""Recurrent layers, and their single steps."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from typing import TYPE_CHECKING, Any
+
+import tallow
+from tallow import _C, Tensor
+from tallow.nn import init
+from tallow.nn.modules.module import Module
+from tallow.nn.modules.utils import _check_rank
+from tallow.nn.parameter import _blank
+from tallow.nn.utils.rnn import PackedSequence
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from tallow.nn.common_types import _Device, _DType
+
+
+_GATES = {"RNN_TANH": 1, "RNN_RELU": 1, "GRU": 3, "LSTM": 4}
+
+
+def _reset_uniformly(module: Module) -> None:
+    bound = 1 / math.sqrt(module.hidden_size) if module.hidden_size > 0 else 0
+    for parameter in module.parameters():
+        init.uniform_(parameter, -bound, bound)
+
+
+def _changed_settings(module: Module, **defaults: Any) -> str:
+    values = {name: getattr(module, name, default) for name, default in defaults.items()}
+    changed = [f"{name}={value}" for name, value in values.items() if value != defaults[name]]
+    return ", ".join([f"{module.input_size}, {module.hidden_size}", *changed])
+
+
+def _plain_mode(nonlinearity: str, error: type[Exception]) -> str:
+    if nonlinearity not in ("tanh", "relu"):
+        raise error(f"the nonlinearity must be 'tanh' or 'relu', got {nonlinearity!r}")
+    return "RNN_" + nonlinearity.upper()
+
+
+def _state_list(mode: str, hx: Any) -> list[Tensor]:
+    """No tensor, the hidden state, or for an LSTM the hidden and the cell state."""
+    if hx is None:
+        return []
+    if mode == "LSTM" and len(hx) != 2:
+        raise RuntimeError(f"the state of an LSTM is a pair (h, c), got {len(hx)} items")
+    return list(hx) if mode == "LSTM" else [hx]
+
+
+def _state_value(state: Sequence[Tensor]) -> Any:
+    return state[0] if len(state) == 1 else tuple(state)
+
+
+def _reordered(state: Sequence[Tensor], order: Tensor | None) -> list[Tensor]:
+    return [part if order is None else part.index_select(1, order) for part in state]
+
+
+class RNNBase(Module):
+    """Stacked recurrent layers of one kind of cell, each in one direction or both."""
+
+    proj_size = 0
+
+    def __init__(
+        self,
+        mode: str,
+        input_size: int,
+        hidden_size: int,
+        num_layers: int = 1,
+        bias: bool = True,
+        batch_first: bool = False,
+        dropout: float = 0.0,
+        bidirectional: bool = False,
+        proj_size: int = 0,
+        device: _Device = None,
+        dtype: _DType = None,
+    ) -> None:
+        super().__init__()
+        self.mode, self.input_size, self.hidden_size, self.num_layers = mode, input_size, hidden_size, num_layers
+        self.bias, self.batch_first, self.dropout = bias, batch_first, float(dropout)
+        self.bidirectional, self.proj_size = bidirectional, proj_size
+        self._check_settings()
+        self._all_weights: list[list[str]] = []
+        directions = ("", "_reverse") if bidirectional else ("",)
+        for layer in range(num_layers):
+            shapes = self._shapes(input_size if layer == 0 else (proj_size or hidden_size) * len(directions))
+            for suffix in directions:
+                self._all_weights.append([f"{role}_l{layer}{suffix}" for role in shapes])
+                for name, shape in zip(self._all_weights[-1], shapes.values()):
+                    self.register_parameter(name, _blank(shape, device, dtype))
+        self.reset_parameters()
+
+    def _check_settings(self) -> None:
+        name = type(self).__name__
+        for setting, kind in (("bias", bool), ("batch_first", bool), ("input_size", int), ("hidden_size", int)):
+            if not isinstance(getattr(self, setting), kind):
+                raise TypeError(f"{name}: {setting} must be of type {kind.__name__}, got {getattr(self, setting)!r}")
+        for setting in ("input_size", "hidden_size", "num_layers"):
+            if getattr(self, setting) <= 0:
+                raise ValueError(f"{name}: {setting} must be positive, got {getattr(self, setting)}")
+        if self.mode not in _GATES:
+            raise ValueError(f"{name}: mode must be one of {list(_GATES)}, got {self.mode!r}")
+        if not 0 <= self.proj_size < (self.hidden_size if self.mode == "LSTM" else 1):
+            raise ValueError(f"{name}: proj_size is for an LSTM, and must be below hidden_size; got {self.proj_size}")
+        if not 0 <= self.dropout <= 1:
+            raise ValueError(f"{name}: dropout must be from 0 to 1, got {self.dropout}")
+        if self.dropout and self.num_layers == 1:
+            warnings.warn(f"{name}: dropout acts between layers, so it does nothing with num_layers=1", stacklevel=4)
+
+    def _shapes(self, inputs: int) -> dict[str, tuple[int, ...]]:
+        """The parameters of one direction of one layer."""
+        gates = _GATES[self.mode] * self.hidden_size
+        shapes: dict[str, tuple[int, ...]] = {"weight_ih": (gates, inputs)}
+        shapes["weight_hh"] = (gates, self.proj_size or self.hidden_size)
+        if self.bias:
+            shapes["bias_ih"] = shapes["bias_hh"] = (gates,)
+        if self.proj_size:
+            shapes["weight_hr"] = (self.proj_size, self.hidden_size)
+        return shapes
+
+    @property
+    def all_weights(self) -> list[list[Tensor]]:
+        """The parameters of each direction of each layer."""
+        return [[getattr(self, name) for name in names] for names in self._all_weights]
+
+    @property
+    def _flat_weights_names(self) -> list[str]:
+        return [name for names in self._all_weights for name in names]
+
+    @property
+    def _flat_weights(self) -> list[Tensor]:
+        return [getattr(self, name) for name in self._flat_weights_names]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """PyTorch stores these two lists, where Tallow works them out."""
+        lists = {"_flat_weights_names": self._flat_weights_names, "_flat_weights": self._flat_weights}
+        return super().__getstate__() | lists
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({name: value for name, value in state.items() if not name.startswith("_flat_weight")})
+
+    def reset_parameters(self) -> None:
+        """Draws new parameters."""
+        _reset_uniformly(self)
+
+    def flatten_parameters(self) -> None:
+        """Does nothing: the weights need not be adjacent in memory."""
+
+    def _run(self, input: Tensor, batch_sizes: list[int] | None, state: list[Tensor]) -> Sequence[Tensor]:
+        if input.dtype != self.weight_ih_l0.dtype and not tallow.is_autocast_enabled(input.device.type):
+            raise ValueError(
+                f"{type(self).__name__}: the input is {input.dtype}, the weights {self.weight_ih_l0.dtype}"
+            )
+        dropout, both = self.dropout if self.training else 0.0, bool(self.bidirectional)
+        return _C._recurrent(
+            self.mode, input, batch_sizes, state, self._flat_weights, self.bias, self.num_layers, dropout, both
+        )
+
+    def forward(self, input: Tensor | PackedSequence, hx: Any = None) -> tuple[Any, Any]:
+        state = _state_list(self.mode, hx)
+        if isinstance(input, PackedSequence):
+            output, *state = self._run(input.data, input.batch_sizes.tolist(), _reordered(state, input.sorted_indices))
+            return PackedSequence(output, *input[1:]), _state_value(_reordered(state, input.unsorted_indices))
+        _check_rank(self, input, 2, 3)
+        if input.dim() == 2:
+            output, *state = self._run(input.unsqueeze(1), None, [part.unsqueeze(1) for part in state])
+            return output.squeeze(1), _state_value([part.squeeze(1) for part in state])
+        output, *state = self._run(input.transpose(0, 1) if self.batch_first else input, None, state)
+        return output.transpose(0, 1) if self.batch_first else output, _state_value(state)
+
+    def extra_repr(self) -> str:
+        return _changed_settings(
+            self, proj_size=0, num_layers=1, bias=True, batch_first=False, dropout=0, bidirectional=False
+        )
+
+
+class RNN(RNNBase):
+    """Layers of plain cells, with a tanh or a ReLU. The arguments after `nonlinearity` are `RNNBase`'s."""
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        num_layers: int = 1,
+        nonlinearity: str = "tanh",
+        *args: Any,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(_plain_mode(nonlinearity, ValueError), input_size, hidden_size, num_layers, *args, **kwargs)
+        self.nonlinearity = nonlinearity
+
+
+class LSTM(RNNBase):
+    """Layers of long short-term memory cells, with a state (h, c). It takes `RNNBase`'s arguments but `mode`."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__("LSTM", *args, **kwargs)
+
+
+class GRU(RNNBase):
+    """Layers of gated recurrent units. It takes `RNNBase`'s arguments but `mode`."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__("GRU", *args, **kwargs)
+
+
+class RNNCellBase(Module):
+    """The parameters of one step of a recurrent layer."""
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        bias: bool,
+        num_chunks: int,
+        device: _Device = None,
+        dtype: _DType = None,
+    ) -> None:
+        super().__init__()
+        self.input_size, self.hidden_size, self.bias = input_size, hidden_size, bias
+        gates = num_chunks * hidden_size
+        self.weight_ih = _blank((gates, input_size), device, dtype)
+        self.weight_hh = _blank((gates, hidden_size), device, dtype)
+        self.register_parameter("bias_ih", _blank((gates,), device, dtype) if bias else None)
+        self.register_parameter("bias_hh", _blank((gates,), device, dtype) if bias else None)
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        """Draws new parameters."""
+        _reset_uniformly(self)
+
+    def _step(self, mode: str, input: Tensor, hx: Any) -> Any:
+        state, weights = _state_list(mode, hx), (self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh)
+        for tensor in (input, *state):
+            _check_rank(self, tensor, 1, 2)
+        if input.dim() == 2:
+            return _state_value(_C._recurrent_cell(mode, input, state, *weights))
+        batch = _C._recurrent_cell(mode, input.unsqueeze(0), [part.unsqueeze(0) for part in state], *weights)
+        return _state_value([part.squeeze(0) for part in batch])
+
+    def extra_repr(self) -> str:
+        return _changed_settings(self, bias=True, nonlinearity="tanh")
+
+
+class RNNCell(RNNCellBase):
+    """One step of an `RNN`."""
+
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        bias: bool = True,
+        nonlinearity: str = "tanh",
+        device: _Device = None,
+        dtype: _DType = None,
+    ) -> None:
+        super().__init__(input_size, hidden_size, bias, 1, device, dtype)
+        self.nonlinearity = nonlinearity
+
+    def forward(self, input: Tensor, hx: Tensor | None = None) -> Any:
+        return self._step(_plain_mode(self.nonlinearity, RuntimeError), input, hx)
+
+
+class LSTMCell(RNNCellBase):
+    """One step of an `LSTM`."""
+
+    def __init__(
+        self, input_size: int, hidden_size: int, bias: bool = True, device: _Device = None, dtype: _DType = None
+    ) -> None:
+        super().__init__(input_size, hidden_size, bias, 4, device, dtype)
+
+    def forward(self, input: Tensor, hx: tuple[Tensor, Tensor] | None = None) -> Any:
+        return self._step("LSTM", input, hx)
+
+
+class GRUCell(RNNCellBase):
+    """One step of a `GRU`."""
+
+    def __init__(
+        self, input_size: int, hidden_size: int, bias: bool = True, device: _Device = None, dtype: _DType = None
+    ) -> None:
+        super().__init__(input_size, hidden_size, bias, 3, device, dtype)
+
+    def forward(self, input: Tensor, hx: Tensor | None = None) -> Any:
+        return self._step("GRU", input, hx)

@@ -27,9 +27,13 @@ void error_begin_call(const char *op) {
     errors.failed = false;
 }
 
-bool error_end_call(void) {
-    errors.op = NULL;
-    return errors.failed;
+bool error_in_call(void) { return errors.failed; }
+void error_end_call(void) { errors.op = NULL; }
+
+void error_blame(const char *op) {
+    size_t length = strlen(errors.message);
+    if (op && op != errors.op && !strstr(errors.message, "(in the deferred"))
+        snprintf(errors.message + length, MESSAGE_BYTES - length, " (in the deferred work of %s)", op);
 }
 
 tl_status tl_fail(tl_status status, const char *format, ...) {

@@ -14,9 +14,13 @@
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
 /* From error_begin_call to error_end_call, tl_fail starts its message with `op` and keeps the first failure.
- * So a function that can recover from a fault must not report it. error_end_call says whether there was one. */
+ * So a function that can recover from a fault must not report it. */
 void error_begin_call(const char *op);
-bool error_end_call(void);
+bool error_in_call(void);
+void error_end_call(void);
+
+/* Adds to the latest message that the failure arose in the deferred work of `op`, unless that is the current op. */
+void error_blame(const char *op);
 
 /* The op that the user called, or NULL outside any call. */
 const char *error_current_op(void);

@@ -1,0 +1,75 @@
+/* Tensors: who owns them, what can be asked of them, and how data gets in and out.
+ *
+ * Arguments are borrowed. A tensor that a call returns is the caller's, to be freed with tl_release; inside a scope it
+ * is the scope's. */
+#ifndef TALLOW_TENSOR_H
+#define TALLOW_TENSOR_H
+
+#include "tallow/base.h"
+
+/* These take NULL and TL_NONE too. tl_retain returns its argument. */
+TL_API tl_tensor *tl_retain(tl_tensor *t);
+TL_API void tl_release(tl_tensor *t);
+TL_API void tl_release_list(tl_tensors list);
+
+/* A scope owns every tensor and list that calls return on this thread until it ends; tl_retain keeps one longer.
+ * Scopes nest, and must end in order.
+ *
+ * A scope that is given a name acts as a single op: messages carry that name, and its heavy work runs when it ends, with
+ * its temporaries already gone, so that they need never be written. If a call inside it has failed, the work that it
+ * has not yet run is dropped. tl_scope_end reports either failure. The name must outlast the process's last tensor. */
+typedef struct tl_scope {
+    int64_t mark;
+    bool named;
+} tl_scope;
+
+TL_API tl_scope tl_scope_begin(const char *name);
+TL_API tl_status tl_scope_end(tl_scope scope);
+
+/* A plain number to use as an operand. Like Python's, it suits any device and does not widen a tensor's dtype. */
+TL_API tl_tensor *tl_real(double value);
+TL_API tl_tensor *tl_integer(int64_t value);
+TL_API tl_tensor *tl_boolean(bool value);
+
+/* The lists last until t's shape changes. Strides and the offset count elements. A failed tensor reads as empty. */
+TL_API int tl_ndim(const tl_tensor *t);
+TL_API tl_ints tl_sizes(const tl_tensor *t);
+TL_API tl_ints tl_strides(const tl_tensor *t);
+TL_API int64_t tl_storage_offset(const tl_tensor *t);
+TL_API int64_t tl_numel(const tl_tensor *t);
+TL_API tl_dtype tl_dtype_of(const tl_tensor *t);
+TL_API tl_device tl_device_of(const tl_tensor *t);
+TL_API bool tl_is_contiguous(const tl_tensor *t, tl_memory_format format);
+TL_API bool tl_is_pinned(const tl_tensor *t);
+
+/* The storage under t: its size, and an identity that all its views share while it lives. */
+TL_API size_t tl_storage_bytes(const tl_tensor *t);
+TL_API const void *tl_storage_id(const tl_tensor *t);
+
+/* A new contiguous tensor with a copy of `data`, which holds elements of options.dtype on the host. */
+TL_API tl_tensor *tl_from_data(const void *data, tl_ints size, tl_options options);
+
+/* A tensor over the caller's memory; absent strides mean contiguous. `deleter`, unless NULL, is given `context` when
+ * the last view is gone, or at once if the call fails. */
+TL_API tl_tensor *tl_from_memory(void *data, tl_ints size, tl_ints stride, tl_dtype dtype, tl_device device,
+                                 void (*deleter)(void *), void *context);
+
+/* Copies t's elements to the host in row-major order, as they are. `bytes` must be their exact size. */
+TL_API tl_status tl_read(tl_tensor *t, void *out, size_t bytes);
+
+/* The one element of t, converted. */
+TL_API tl_status tl_item(tl_tensor *t, double *value);
+TL_API tl_status tl_item_integer(tl_tensor *t, int64_t *value);
+
+/* The address of t's first element, laid out as tl_strides says. From here on every op on this storage has run, or on a
+ * GPU has been launched, when its call returns, which costs it fusion across calls. */
+TL_API tl_status tl_data(tl_tensor *t, void **data);
+
+/* Moves the storage of a CPU tensor, for all its views, into tl_storage_bytes of the caller's memory. The deleter is as
+ * for tl_from_memory. */
+TL_API tl_status tl_move_storage(tl_tensor *t, void *data, void (*deleter)(void *), void *context);
+
+/* A slot in which a language binding keeps its one object for this tensor. The library never looks inside. */
+TL_API void **tl_wrapper_slot(tl_tensor *t);
+
+#endif

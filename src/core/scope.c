@@ -1,0 +1,95 @@
+#include "core/scope.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/error.h"
+#include "tallow/tensor.h"
+
+enum { INLINE_ENTRIES = 128 };
+
+typedef struct {
+    void *pointer;
+    bool is_tensor;
+} entry;
+
+/* Entries past the inline ones go to the heap, which is freed when the stack empties: a thread leaves nothing behind. */
+typedef struct {
+    int depth;
+    int64_t count, extra_capacity;
+    entry *extra;
+    entry first[INLINE_ENTRIES];
+} scope_stack;
+
+static _Thread_local scope_stack owned;
+
+static entry *entry_at(scope_stack *stack, int64_t i) {
+    return i < INLINE_ENTRIES ? &stack->first[i] : &stack->extra[i - INLINE_ENTRIES];
+}
+
+static void drop(entry item) {
+    if (item.is_tensor)
+        tl_release(item.pointer);
+    else
+        free(item.pointer);
+}
+
+static void *adopt(scope_stack *stack, entry item) {
+    if (!item.pointer || stack->depth == 0) return item.pointer;
+    if (stack->count == INLINE_ENTRIES + stack->extra_capacity) {
+        entry *grown = realloc(stack->extra, 2 * stack->count * sizeof(entry));
+        if (!grown) {
+            drop(item);
+            return fail_no_memory(2 * stack->count * sizeof(entry)), NULL;
+        }
+        stack->extra = grown;
+        stack->extra_capacity = 2 * stack->count;
+    }
+    *entry_at(stack, stack->count++) = item;
+    return item.pointer;
+}
+
+tl_tensor *scope_adopt(tl_tensor *t) { return adopt(&owned, (entry){t, true}); }
+void *scope_adopt_memory(void *memory) { return adopt(&owned, (entry){memory, false}); }
+bool scope_is_open(void) { return owned.depth > 0; }
+
+void *scope_alloc(int64_t count, size_t bytes_each) {
+    void *memory = calloc(count > 0 ? count : 1, bytes_each);
+    if (!memory) fail_no_memory((size_t)count * bytes_each);
+    return scope_adopt_memory(memory);
+}
+
+int64_t scope_open(void) {
+    owned.depth++;
+    return owned.count;
+}
+
+tl_tensor *scope_close(int64_t mark, tl_tensor *kept) {
+    scope_stack *stack = &owned;
+    if (kept && stack->count > mark && entry_at(stack, stack->count - 1)->pointer == kept)
+        stack->count--; /* a result is mostly the last tensor made, so its reference can just move */
+    else
+        tl_retain(kept);
+    while (stack->count > mark) drop(*entry_at(stack, --stack->count));
+    if (stack->count == 0 && stack->extra) {
+        free(stack->extra);
+        stack->extra = NULL;
+        stack->extra_capacity = 0;
+    }
+    stack->depth--;
+    return adopt(stack, (entry){kept, true});
+}
+
+int scope_suspend(void) {
+    int depth = owned.depth;
+    owned.depth = 0;
+    return depth;
+}
+
+void scope_resume(int suspended) { owned.depth = suspended; }
+
+void call_deleter(void (*deleter)(void *), void *context) {
+    int suspended = scope_suspend();
+    deleter(context);
+    scope_resume(suspended);
+}

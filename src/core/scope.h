@@ -1,0 +1,29 @@
+/* The thread's stack of things that open scopes own. */
+#ifndef TALLOW_CORE_SCOPE_H
+#define TALLOW_CORE_SCOPE_H
+
+#include "tallow/base.h"
+
+/* Returns the mark that closes it. */
+int64_t scope_open(void);
+
+/* Frees what the scope owns. Unless it is NULL, `kept` goes to the enclosing scope or the caller, and is returned. */
+tl_tensor *scope_close(int64_t mark, tl_tensor *kept);
+
+bool scope_is_open(void);
+
+/* Gives a reference to the open scope, or leaves it with the caller if there is none. Returns t, or NULL on failure. */
+tl_tensor *scope_adopt(tl_tensor *t);
+
+/* The same for memory from malloc. */
+void *scope_adopt_memory(void *memory);
+
+/* Zeroed memory that lasts until the open scope closes. */
+void *scope_alloc(int64_t count, size_t bytes_each);
+
+/* Users' code runs outside any scope: between these two, results belong to the caller again. */
+int scope_suspend(void);
+void scope_resume(int suspended);
+void call_deleter(void (*deleter)(void *), void *context);
+
+#endif

@@ -1,0 +1,21 @@
+#include "core/storage.h"
+
+#include <stdlib.h>
+
+#include "core/error.h"
+#include "core/scope.h"
+
+tl_storage *storage_new(tl_device device, const tl_backend *backend, size_t bytes) {
+    tl_storage *storage = malloc(sizeof *storage);
+    if (!storage) return fail_no_memory(sizeof *storage), NULL;
+    *storage = (tl_storage){.device = device, .backend = backend, .bytes = bytes, .slot = -1};
+    return storage;
+}
+
+void storage_free(tl_storage *storage) {
+    if (storage->memory.data) storage->backend->release(storage->memory);
+    if (storage->deleter) call_deleter(storage->deleter, storage->context);
+    if (storage->former) storage_free(storage->former);
+    if (storage->failure) free(storage->failure);
+    free(storage);
+}

@@ -1,0 +1,57 @@
+/* The memory that tensors are views of. */
+#ifndef TALLOW_CORE_STORAGE_H
+#define TALLOW_CORE_STORAGE_H
+
+#include <stdatomic.h>
+
+#include "core/backend.h"
+
+/* The queue's hold on a storage, in `refs`; the rest of that count is tensors. */
+enum { HELD_BY_QUEUE = 1 << 30 };
+
+typedef struct tl_storage {
+    atomic_int refs;
+    atomic_uint version; /* counts in-place writes, for autograd */
+    tl_device device;
+    const tl_backend *backend;
+    size_t bytes;
+
+    /* Everything below is guarded by the lock of the device's queue. */
+    void *data;        /* NULL until a kernel needs it */
+    block memory;      /* the allocator's block, if there is one */
+    tl_stream *stream; /* the only stream that has a claim on the block, or NULL */
+    void (*deleter)(void *context);
+    void *context;
+    struct tl_storage *former; /* keeps alive the memory that this storage has moved out of */
+    bool exported; /* outsiders can see the memory */
+    bool settled;  /* it may not take a hidden order again */
+    bool pinned;
+
+    /* Unless channels is 0, the elements of (images, channels, pixels) lie in the order (images, pixels, channels). */
+    struct {
+        int64_t channels, pixels, itemsize;
+    } hidden;
+
+    char *failure; /* why the contents were never computed */
+    tl_status failure_status;
+
+    struct use *last_use; /* the end of the list of pending reads and writes */
+    int pending;          /* its length */
+    int slot;             /* the kernel builder's note; -1 between kernels */
+    size_t counted_bytes; /* what it adds to the queue's total */
+    struct tl_storage *next_to_free;
+
+    scalar number; /* the memory of a plain number */
+} tl_storage;
+
+/* A storage with no memory yet, and no reference: the first tensor takes one. */
+tl_storage *storage_new(tl_device device, const tl_backend *backend, size_t bytes);
+void storage_free(tl_storage *storage);
+
+static inline int storage_views(const tl_storage *storage) { return storage->refs & ~HELD_BY_QUEUE; }
+
+static inline void storage_release(tl_storage *storage) {
+    if (--storage->refs == 0) storage_free(storage);
+}
+
+#endif

@@ -1,0 +1,12 @@
+/* A call is an outermost op, with the ops inside it. The work that it makes due runs when it ends. */
+#ifndef TALLOW_EXEC_CALL_H
+#define TALLOW_EXEC_CALL_H
+
+#include "tallow/base.h"
+
+void call_enter(const char *op);
+
+/* For the outermost op, runs its due work and reports any failure in the call, whose unfinished work it then drops. */
+tl_status call_leave(void);
+
+#endif

@@ -1,0 +1,113 @@
+/* What ops ask of a device. Nothing above this header knows which device it is on, and nothing below it knows gradients.
+ *
+ * These are for use inside an op, whose scope owns what they return. They check devices and sizes in memory, and trust
+ * the op for the rest. A NULL argument gives NULL or the earlier failure. Empty tensors are fine. None of them counts as
+ * an in-place write for autograd. */
+#ifndef TALLOW_EXEC_EXEC_H
+#define TALLOW_EXEC_EXEC_H
+
+#include "core/generator.h"
+#include "core/geometry.h"
+#include "tallow/random.h"
+
+/* Devices */
+
+/* Fills in a default type and index, and prepares the device at its first use. */
+tl_status resolve_device(tl_device *device);
+
+/* Fails unless all the tensors, TL_NONE aside, are on one device. */
+tl_status check_same_device(tl_tensors tensors);
+
+/* Whether bad data can be reported at the call that meets it, without making the host wait for a device. */
+bool reports_at_once(tl_device device);
+
+/* Holds a device's lock, which also guards its generators, around `action`. Its due work has run by then. */
+tl_status with_device_locked(tl_device device, void (*action)(void *), void *context);
+
+/* New tensors, with no values yet. The memory is taken when a kernel first needs it. */
+
+tl_tensor *exec_empty(tl_ints size, tl_dtype dtype, tl_device device);
+tl_tensor *exec_empty_in(tl_ints size, dim_order order, tl_dtype dtype, tl_device device);
+tl_tensor *exec_empty_strided(tl_ints size, const int64_t *stride, tl_dtype dtype, tl_device device);
+tl_tensor *exec_empty_pinned(tl_ints size, tl_dtype dtype);
+
+/* In the order of `model`, both reported and hidden. `size` has as many dimensions as the model. */
+tl_tensor *exec_empty_like(const tl_tensor *model, tl_ints size, tl_dtype dtype);
+
+/* (images, channels, ...) for convolution: reported as channels-last, or else as contiguous and hidden. */
+tl_tensor *exec_empty_images(tl_ints size, bool channels_last, tl_dtype dtype, tl_device device);
+
+/* Puts a weight's storage in hidden order, if it may be. */
+tl_status exec_hide(tl_tensor *t);
+
+/* The dtype with arithmetic whose copies keep every bit of an element of that size. */
+static inline tl_dtype bits_dtype(int64_t bytes) {
+    return bytes == 1 ? TL_UINT8 : bytes == 2 ? TL_INT16 : bytes == 4 ? TL_INT32 : TL_INT64;
+}
+
+/* Maps and reduces. These stay pending, and fuse. */
+
+/* fn of broadcast inputs, each converted to `common`, as a new tensor of dtype `result`. */
+tl_tensor *exec_map(scalar_fn fn, tl_dtype common, tl_dtype result, tl_tensors inputs);
+
+/* Writes `from`, broadcast and converted, to `to`. They may be on different devices, and may overlap. */
+tl_status exec_copy(tl_tensor *to, tl_tensor *from);
+
+/* An int64 tensor that holds the sum of each position's coordinates times `steps`. */
+tl_tensor *exec_positions(tl_ints size, const int64_t *steps, tl_device device);
+
+/* Reduces the dimensions whose bits are set in `dims`, and keeps them with a size of 1 if `keep`. The first result has
+ * `dtype`. The second is TL_NONE unless the op has two; positions count row-major through the reduced dimensions. */
+tl_pair exec_reduce(reduce_op op, tl_tensor *x, uint32_t dims, bool keep, tl_dtype dtype);
+
+/* The other primitives. These run when the outermost op returns. src/core/backend.h says what each computes. */
+
+/* The second result is TL_NONE but for SCAN_MAX and SCAN_MIN. */
+tl_pair exec_scan(scan_op op, tl_tensor *x, int dim);
+tl_pair exec_sort(tl_tensor *x, int dim, bool descending);
+
+/* How each position of a dense tensor picks an element of a table. */
+typedef struct {
+    int8_t follows[TL_MAX_DIMS]; /* for each dense dimension, the table's that moves with it, or -1 */
+    int count;
+    tl_tensor *indices[MAX_INDICES]; /* int64, and broadcastable to the dense shape */
+    int dims[MAX_INDICES];           /* the table's dimension that each one indexes */
+    bool wrap;                       /* negative indices count from the end */
+    tl_status bad_index;
+} indexing;
+
+tl_tensor *exec_gather(tl_ints size, tl_tensor *table, const indexing *how);
+tl_status exec_scatter(scatter_op op, tl_tensor *table, tl_tensor *dense, const indexing *how);
+
+/* Fills t in its reported order. A NULL generator is the device's own. */
+tl_status exec_random(tl_tensor *t, distribution from, tl_generator *generator);
+
+/* a (m, k) b (k, n) + bias (n, or TL_NONE), as a contiguous tensor of shape `size`. Both may have a batch in front. */
+tl_tensor *exec_matmul(tl_ints size, tl_tensor *a, tl_tensor *b, tl_tensor *bias);
+
+/* Overwrites the one of x, w and y that `form` names. They are (images, channels, ...) in any order; the window's `in`,
+ * `out` and `kernel` are taken from their shapes. */
+tl_status exec_conv(conv_form form, window geometry, int64_t groups, tl_tensor *x, tl_tensor *w, tl_tensor *y);
+
+/* Overwrites y and `positions`, or for `backward` x. `positions` may be TL_NONE. `in` and `out` are as for exec_conv. */
+tl_status exec_pool(pooling how, bool backward, window geometry, tl_tensor *x, tl_tensor *y, tl_tensor *positions);
+
+/* The host's side. These run what they need at once. */
+
+/* Copies t's elements out of or into the host's memory, in row-major order. exec_write takes a new tensor. */
+tl_status exec_read(tl_tensor *t, void *out);
+tl_status exec_write(tl_tensor *t, const void *data);
+
+/* The first element of t. */
+tl_status exec_item(tl_tensor *t, scalar *value);
+
+/* A tensor over memory that the library does not own. */
+tl_tensor *exec_wrap(void *data, tl_ints size, const int64_t *stride, tl_dtype dtype, tl_device device);
+
+/* Makes t's storage one that outsiders can see, and gives the address of its start. */
+tl_status exec_export(tl_tensor *t, void **start);
+
+/* Moves t's storage to `data`. The storage takes the deleter on success. */
+tl_status exec_move_storage(tl_tensor *t, void *data, void (*deleter)(void *), void *context);
+
+#endif

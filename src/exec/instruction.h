@@ -1,0 +1,88 @@
+/* Work that has been asked for and has not yet run. */
+#ifndef TALLOW_EXEC_INSTRUCTION_H
+#define TALLOW_EXEC_INSTRUCTION_H
+
+#include "core/geometry.h"
+
+typedef struct instruction instruction;
+
+/* One read or write of a storage. The pending uses of each storage form a list in program order. */
+typedef struct use {
+    tl_storage *storage;
+    instruction *owner;
+    struct use *previous, *next;
+    struct use *writer; /* the nearest earlier write in the list */
+    bool writes;
+    bool creates; /* the storage is this instruction's own new result */
+    tl_dtype dtype;
+    int64_t offset;        /* physical, like the strides */
+    void **address;        /* of a primitive: the place in its arguments that gets the pointer */
+    const dim_list *shape; /* of a map or reduce: what the strides step over, with no sizes of 1 */
+    int64_t stride[TL_MAX_DIMS];
+} use;
+
+typedef enum {
+    DO_MAP,
+    DO_REDUCE,
+    DO_SCAN,
+    DO_SORT,
+    DO_GATHER,
+    DO_SCATTER,
+    DO_RANDOM,
+    DO_MATMUL,
+    DO_CONV,
+    DO_POOL
+} instruction_kind;
+
+/* The planner's notes on an instruction that it has selected. */
+typedef struct {
+    int index; /* in the selection, or -1 */
+    int stage, latest, wanted, group, rank;
+    bool follows_reduce;
+} placement;
+
+struct instruction {
+    instruction_kind kind;
+    bool due; /* it runs when its call returns */
+    instruction *previous, *next;
+    uint64_t serial;    /* program order */
+    const void *thread; /* with `call`, tells whose it is */
+    unsigned call;
+    const char *op;
+    placement place;
+    dim_list shape;
+    union {
+        struct {
+            scalar_fn fn; /* or STEP_INDEX, whose strides are those of the use after the last */
+            tl_dtype common, result;
+            int arity;
+            int8_t source[3]; /* the use that an argument reads, or -1 for its constant */
+            scalar constants[3];
+        } map;
+        struct {
+            reduce_op op;
+            dim_list kept;
+            dim_order order; /* the dimensions of the rows, then those of the columns */
+            uint32_t dims;   /* a bit for each that is reduced */
+            bool along_rows;
+        } reduce;
+        struct {
+            void *args;
+            bool heavy;
+        } primitive;
+    };
+    int use_count;
+    use uses[]; /* reads before writes */
+};
+
+static inline bool is_fusable(const instruction *it) { return it->kind == DO_MAP || it->kind == DO_REDUCE; }
+
+/* Whether two uses by maps or reduces touch the same element at each position. */
+static inline bool same_elements(const use *a, const use *b) {
+    if (a->offset != b->offset || a->dtype != b->dtype || a->shape->count != b->shape->count) return false;
+    for (int i = 0; i < a->shape->count; i++)
+        if (a->shape->items[i] != b->shape->items[i] || a->stride[i] != b->stride[i]) return false;
+    return true;
+}
+
+#endif

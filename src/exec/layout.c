@@ -1,0 +1,127 @@
+#include "exec/layout.h"
+
+#include "exec/exec.h"
+
+/* Each dimension of a view must step through images alone, channels alone or pixels alone, and never carry over from one
+ * into the next. */
+static bool translate(const tl_tensor *t, location *at) {
+    const int64_t channels = t->storage->hidden.channels, pixels = t->storage->hidden.pixels, image = channels * pixels;
+    if (t->storage->hidden.itemsize != itemsize(t->dtype)) return false;
+    int64_t channel = 0, pixel = 0;
+    at->offset = 0;
+    if (t->offset) {
+        channel = t->offset % image / pixels;
+        pixel = t->offset % pixels;
+        at->offset = t->offset - t->offset % image + pixel * channels + channel;
+    }
+    for (int i = 0; i < t->ndim; i++) {
+        int64_t stride = t->size[i] > 1 ? t->stride[i] : 0;
+        if (stride < pixels) {
+            at->stride[i] = stride * channels;
+            pixel += stride * (t->size[i] - 1);
+        } else if (stride < image) {
+            at->stride[i] = stride == pixels ? 1 : stride / pixels;
+            if (at->stride[i] * pixels != stride) return false;
+            channel += at->stride[i] * (t->size[i] - 1);
+        } else {
+            at->stride[i] = stride;
+            if (stride != image && stride % image != 0) return false;
+        }
+    }
+    return channel < channels && pixel < pixels;
+}
+
+location locate(const tl_tensor *t) {
+    location at;
+    if (t->storage->hidden.channels && translate(t, &at)) return at;
+    at.offset = t->offset;
+    for (int i = 0; i < t->ndim; i++) at.stride[i] = t->stride[i];
+    return at;
+}
+
+/* Moves a storage's (images, rows, columns) elements into new memory as (images, columns, rows). */
+static tl_status transpose_storage(queue *q, tl_storage *storage, int64_t rows, int64_t columns, int64_t bytes_each) {
+    if (!q->backend || (!storage->data && !storage->pending)) return TL_OK;
+    TRY(queue_prepare(q, storage, true));
+    block moved;
+    TRY(q->backend->allocate(q->stream, storage->bytes, &moved));
+    tl_dtype dtype = bits_dtype(bytes_each);
+    int64_t image = rows * columns;
+    map_args copy = {
+        .code = {2, {{STEP_LOAD, math_dtype(dtype), dtype, {0}}, {STEP_STORE, math_dtype(dtype), dtype, {1, 0}}}},
+        .ndim = 3,
+        .operand_count = 2,
+        .size = {(int64_t)storage->bytes / bytes_each / image, columns, rows},
+        .operands = {{storage->data, dtype, {image, 1, columns}}, {moved.data, dtype, {image, rows, 1}}},
+    };
+    q->launches++;
+    tl_status status = q->backend->map(q->stream, &copy);
+    if (status == TL_OK && storage->stream != q->stream && q->backend->record_stream)
+        status = q->backend->record_stream(storage->memory, q->stream);
+    q->backend->release(status == TL_OK ? storage->memory : moved);
+    TRY(status);
+    storage->memory = moved;
+    storage->data = moved.data;
+    storage->stream = q->stream;
+    return TL_OK;
+}
+
+tl_status settle(queue *q, tl_storage *storage) {
+    if (storage->hidden.channels)
+        TRY(transpose_storage(q, storage, storage->hidden.pixels, storage->hidden.channels, storage->hidden.itemsize));
+    storage->hidden.channels = 0;
+    storage->settled = true;
+    return TL_OK;
+}
+
+tl_status settle_for(queue *q, const tl_tensor *t) {
+    location at;
+    if (!t->storage->hidden.channels || numel(t) == 0 || translate(t, &at)) return TL_OK;
+    return settle(q, t->storage);
+}
+
+bool is_hidden_image(const tl_tensor *t) {
+    return t->storage->hidden.channels && t->ndim >= 3 && t->size[1] > 1 && t->stride[1] == t->storage->hidden.pixels;
+}
+
+static int64_t pixels_of(const tl_tensor *t) { return product(t->size + 2, t->ndim - 2); }
+
+static bool gains_from_hiding(const tl_tensor *t) {
+    return t->ndim >= 3 && t->size[0] > 0 && t->size[1] > 1 && pixels_of(t) > 1 && has_arithmetic(t->dtype) &&
+           tl_get_setting(TL_SETTING_LAYOUT) && is_contiguous(t);
+}
+
+tl_tensor *with_hidden_order(tl_tensor *t) {
+    if (!t || !gains_from_hiding(t)) return t;
+    t->storage->hidden.channels = t->size[1];
+    t->storage->hidden.pixels = pixels_of(t);
+    t->storage->hidden.itemsize = itemsize(t->dtype);
+    return t;
+}
+
+tl_status exec_hide(tl_tensor *t) {
+    LOCK(q, queue_of(t->device));
+    tl_storage *storage = t->storage;
+    if (storage->hidden.channels || storage->settled || storage->exported || !gains_from_hiding(t)) return TL_OK;
+    if (storage->bytes != (size_t)(numel(t) * itemsize(t->dtype))) return TL_OK;
+    TRY(transpose_storage(q, storage, t->size[1], pixels_of(t), itemsize(t->dtype)));
+    with_hidden_order(t);
+    return TL_OK;
+}
+
+bool lies_dense(const tl_tensor *t, dim_order order) {
+    location at = locate(t);
+    return is_dense_in(sizes(t), at.stride, order);
+}
+
+tl_tensor *dense_output(queue *q, tl_tensor *t, dim_order order) {
+    if (!t || settle_for(q, t) != TL_OK) return NULL;
+    return lies_dense(t, order) ? t : exec_empty_in(sizes(t), order, t->dtype, t->device);
+}
+
+tl_tensor *dense_input(queue *q, tl_tensor *t, dim_order order) {
+    tl_tensor *dense = dense_output(q, t, order);
+    return !dense || dense == t || exec_copy(dense, t) == TL_OK ? dense : NULL;
+}
+
+tl_status finish_output(tl_tensor *t, tl_tensor *computed) { return computed == t ? TL_OK : exec_copy(t, computed); }

@@ -1,0 +1,268 @@
+/* The planner puts instructions that can share a kernel next to each other, in linear time and with no search.
+ *
+ * Each instruction gets a stage: the number of kernel boundaries that must come before it. Within a stage, those that
+ * are joined by fusable dependencies form a group. Groups of one stage are independent, so there is never a cycle.
+ * The order is only a suggestion to the kernel builder, which alone decides what is safe to fuse. */
+#include "exec/plan.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+#include "exec/kernel.h"
+
+static bool grow(void *array, int *capacity, size_t bytes_each) {
+    int wanted = *capacity ? 2 * *capacity : 64;
+    void *items;
+    memcpy((void *)&items, array, sizeof items);
+    items = realloc(items, wanted * bytes_each);
+    if (!items) return fail_no_memory(wanted * bytes_each), false;
+    memcpy(array, (void *)&items, sizeof items);
+    *capacity = wanted;
+    return true;
+}
+
+/* Unselects the instructions from `first` on; those before it have been retired. */
+static void clear_selection(queue *q, int first) {
+    for (int i = first; i < q->selected_count; i++) q->selected[i]->place.index = -1;
+    q->selected_count = q->dependency_count = 0;
+}
+
+static bool is_selected(const instruction *it) { return it->place.index >= 0; }
+
+tl_status select_instruction(queue *q, instruction *it) {
+    if (is_selected(it)) return TL_OK;
+    if (q->selected_count == q->selected_capacity && !grow(&q->selected, &q->selected_capacity, sizeof(instruction *)))
+        return clear_selection(q, 0), TL_ERR_MEMORY;
+    it->place = (placement){.index = q->selected_count, .latest = INT_MAX, .wanted = INT_MAX};
+    q->selected[q->selected_count++] = it;
+    return TL_OK;
+}
+
+/* A read waits for the write before it. A write waits for that too, and for the reads in between. */
+static use *first_awaited(const use *u) { return u->writes ? u->previous : u->writer; }
+static use *next_awaited(const use *earlier) { return earlier->writes ? NULL : earlier->previous; }
+
+#define FOR_EACH_AWAITED(earlier, u, it)                         \
+    for (use *u = (it)->uses; u < (it)->uses + (it)->use_count; u++) \
+        for (use *earlier = first_awaited(u); earlier; earlier = next_awaited(earlier))
+
+static bool can_fuse(const use *earlier, const use *later) {
+    if (!is_fusable(earlier->owner) || !is_fusable(later->owner) || !same_elements(earlier, later)) return false;
+    return earlier->owner->kind == DO_MAP || (earlier->writes && later->owner->kind == DO_MAP);
+}
+
+static tl_status select_dependencies(queue *q) {
+    for (int i = 0; i < q->selected_count; i++) {
+        instruction *it = q->selected[i];
+        FOR_EACH_AWAITED(earlier, u, it) TRY(select_instruction(q, earlier->owner));
+    }
+    return TL_OK;
+}
+
+/* An insertion sort, as the lists are short or nearly in order. */
+static void sort_selection(queue *q, bool (*before)(const instruction *, const instruction *)) {
+    for (int i = 1; i < q->selected_count; i++) {
+        instruction *it = q->selected[i];
+        int at = i;
+        for (; at > 0 && before(it, q->selected[at - 1]); at--) q->selected[at] = q->selected[at - 1];
+        q->selected[at] = it;
+    }
+    for (int i = 0; i < q->selected_count; i++) q->selected[i]->place.index = i;
+}
+
+static int compare_serials(const void *a, const void *b) {
+    return (*(instruction *const *)a)->serial < (*(instruction *const *)b)->serial ? -1 : 1;
+}
+
+static bool earlier_in_program(const instruction *a, const instruction *b) { return a->serial < b->serial; }
+
+static void sort_by_program_order(queue *q) {
+    if (q->selected_count > 32) qsort((void *)q->selected, q->selected_count, sizeof(instruction *), compare_serials);
+    sort_selection(q, earlier_in_program);
+}
+
+static bool is_ready(instruction *it) {
+    FOR_EACH_AWAITED(earlier, u, it) if (earlier->owner != it && !is_selected(earlier->owner)) return false;
+    return true;
+}
+
+/* Maps over a reduce's results, such as an update of running statistics, ride in its kernel although nothing needs them
+ * yet. Left behind, each would cost a launch of its own. */
+static tl_status select_chores(queue *q) {
+    for (int i = 0; i < q->selected_count; i++) {
+        instruction *it = q->selected[i];
+        if (it->kind != DO_REDUCE && !it->place.follows_reduce) continue;
+        for (use *u = it->uses; u < it->uses + it->use_count; u++)
+            for (use *later = u->next; u->writes && later && !later->writes; later = later->next) {
+                if (!can_fuse(u, later) || !is_ready(later->owner)) continue;
+                TRY(select_instruction(q, later->owner));
+                later->owner->place.follows_reduce = true;
+            }
+    }
+    return TL_OK;
+}
+
+static bool is_unwanted(const instruction *it) {
+    for (const use *u = it->uses; u < it->uses + it->use_count; u++)
+        if (u->writes && (u->next || storage_views(u->storage) > 0)) return false;
+    return is_fusable(it);
+}
+
+/* Drops the maps and reduces whose results nobody can read. */
+static void drop_unwanted(queue *q) {
+    int first = q->selected_count;
+    for (int i = q->selected_count - 1; i >= 0; i--) {
+        if (is_unwanted(q->selected[i]))
+            queue_retire(q, q->selected[i]);
+        else
+            q->selected[--first] = q->selected[i];
+    }
+    q->selected_count -= first;
+    for (int i = 0; i < q->selected_count; i++) (q->selected[i] = q->selected[first + i])->place.index = i;
+}
+
+/* Lists the dependencies, in the order of their `to`, and gives each instruction its earliest stage. */
+static tl_status assign_stages(queue *q) {
+    for (int i = 0; i < q->selected_count; i++) {
+        instruction *it = q->selected[i];
+        it->place.group = it->place.rank = i;
+        FOR_EACH_AWAITED(earlier, u, it) {
+            if (earlier->owner == it) continue;
+            if (q->dependency_count == q->dependency_capacity &&
+                !grow(&q->dependencies, &q->dependency_capacity, sizeof(dependency)))
+                return TL_ERR_MEMORY;
+            dependency d = {earlier->owner, it, can_fuse(earlier, u)};
+            q->dependencies[q->dependency_count++] = d;
+            it->place.stage = (int)max64(it->place.stage, d.from->place.stage + !d.fusable);
+        }
+    }
+    return TL_OK;
+}
+
+/* Moves an instruction down to the stage of the one that consumes it, if nothing needs it sooner, so that its result
+ * need not be stored in between. */
+static void sink_to_consumers(queue *q) {
+    const dependency *d = q->dependencies + q->dependency_count;
+    for (int i = q->selected_count - 1; i >= 0; i--) {
+        placement *place = &q->selected[i]->place;
+        if (place->wanted != INT_MAX && place->wanted == place->latest) place->stage = place->wanted;
+        while (d > q->dependencies && d[-1].to == q->selected[i]) {
+            placement *source = &(--d)->from->place;
+            source->latest = (int)min64(source->latest, place->stage - !d->fusable);
+            if (d->fusable) source->wanted = (int)min64(source->wanted, place->stage);
+        }
+    }
+}
+
+/* A group is known by its last member. */
+static placement *group_of(queue *q, const instruction *it) {
+    placement *place = &q->selected[it->place.group]->place;
+    while (place->group != place->index) {
+        place->group = q->selected[place->group]->place.group;
+        place = &q->selected[place->group]->place;
+    }
+    return place;
+}
+
+static void join(queue *q, const instruction *a, const instruction *b) {
+    if (a->place.stage != b->place.stage) return;
+    placement *first = group_of(q, a), *second = group_of(q, b);
+    first->group = second->group = (int)max64(first->index, second->index);
+}
+
+/* A reduce shares its pass over memory with a neighbour that reads the same elements. */
+static void join_fellow_readers(queue *q, const instruction *it) {
+    for (const use *u = it->uses; u < it->uses + it->use_count; u++) {
+        const use *other = u->previous;
+        if (u->writes || !other || other->writes || !is_selected(other->owner) || !is_fusable(other->owner)) continue;
+        if ((it->kind == DO_REDUCE || other->owner->kind == DO_REDUCE) && same_elements(u, other))
+            join(q, it, other->owner);
+    }
+}
+
+static bool earlier_in_plan(const instruction *a, const instruction *b) {
+    if (a->place.rank != b->place.rank) return a->place.rank < b->place.rank;
+    return a->place.stage != b->place.stage ? a->place.stage < b->place.stage : a->place.group < b->place.group;
+}
+
+/* A group runs where its last member stands in the program, or sooner if something needs it. Keeping close to program
+ * order keeps the peak of memory close to the program's. */
+static void order_groups(queue *q) {
+    for (int i = 0; i < q->dependency_count; i++)
+        if (q->dependencies[i].fusable) join(q, q->dependencies[i].from, q->dependencies[i].to);
+    for (int i = 0; i < q->selected_count; i++)
+        if (is_fusable(q->selected[i])) join_fellow_readers(q, q->selected[i]);
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (int i = q->dependency_count - 1; i >= 0; i--) {
+            placement *from = group_of(q, q->dependencies[i].from), *to = group_of(q, q->dependencies[i].to);
+            changed |= from->rank > to->rank;
+            from->rank = (int)min64(from->rank, to->rank);
+        }
+    }
+    for (int i = 0; i < q->selected_count; i++) {
+        const placement *group = group_of(q, q->selected[i]);
+        q->selected[i]->place.rank = group->rank;
+        q->selected[i]->place.group = group->index;
+    }
+    sort_selection(q, earlier_in_plan);
+}
+
+static tl_status arrange(queue *q) {
+    TRY(select_dependencies(q));
+    sort_by_program_order(q);
+    int needed = q->selected_count;
+    TRY(select_chores(q));
+    if (q->selected_count > needed) sort_by_program_order(q);
+    drop_unwanted(q);
+    if (q->selected_count < 2) return TL_OK;
+    if (assign_stages(q) != TL_OK) return clear_selection(q, 0), TL_ERR_MEMORY;
+    sink_to_consumers(q);
+    order_groups(q);
+    return TL_OK;
+}
+
+static bool lacks_input(const instruction *it) {
+    for (const use *u = it->uses; u < it->uses + it->use_count; u++)
+        if (!u->writes && u->storage->failure) return true;
+    return false;
+}
+
+static void mark_results_failed(queue *q, const instruction *it) {
+    for (const use *u = it->uses; u < it->uses + it->use_count; u++)
+        if (u->writes && u->storage != &q->random_order) mark_failed(u->storage);
+}
+
+static tl_status run_plan(queue *q, bool to_the_end) {
+    if (q->selected_count == 0) return TL_OK;
+    TRY(arrange(q));
+    tl_status first_failure = TL_OK;
+    int done = 0, group_end = 0;
+    while (done < q->selected_count) {
+        instruction **next = q->selected + done;
+        while (group_end < q->selected_count &&
+               (group_end <= done || q->selected[group_end]->place.group == next[0]->place.group))
+            group_end++;
+        int taken = 1;
+        bool hopeless = lacks_input(next[0]);
+        tl_status status = launch(q, next, group_end - done, &taken);
+        if (status != TL_OK) {
+            error_blame(next[taken - 1]->op);
+            if (first_failure == TL_OK) first_failure = status;
+            if (!to_the_end && !(hopeless && !next[0]->due)) break;
+            for (int i = 0; i < taken; i++) mark_results_failed(q, next[i]);
+        }
+        for (int i = 0; i < taken; i++) queue_retire(q, next[i]);
+        done += taken;
+    }
+    clear_selection(q, done);
+    return first_failure;
+}
+
+tl_status run_selected(queue *q) { return run_plan(q, false); }
+
+tl_status run_everything(queue *q) {
+    for (instruction *it = q->lazy.first; it; it = it->next) TRY(select_instruction(q, it));
+    for (instruction *it = q->due.first; it; it = it->next) TRY(select_instruction(q, it));
+    return run_plan(q, true);
+}

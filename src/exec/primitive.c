@@ -1,0 +1,279 @@
+/* Queueing and launching the primitives that do not fuse. Each gets its operands in the form that back ends expect. */
+#include "exec/exec.h"
+#include "exec/kernel.h"
+#include "exec/map.h"
+
+/* Work below this many multiplications or elements is over before another thread could have started. */
+enum { LONG_PRIMITIVE = 1 << 17 };
+
+/* A tensor, and the pointer in the primitive's arguments that gets its address. TL_NONE leaves that pointer NULL. */
+typedef struct {
+    const tl_tensor *tensor;
+    const void *field;
+    bool writes;
+} binding;
+
+#define BINDINGS(...) (binding[]){__VA_ARGS__}, COUNT_OF(((binding[]){__VA_ARGS__}))
+
+static tl_status push_primitive(queue *q, instruction_kind kind, const void *args, size_t args_bytes, double work,
+                                const binding *bindings, int count) {
+    for (int i = 0; i < count; i++)
+        if (!bindings[i].tensor) return tl_last_status();
+    instruction *it = instruction_new(kind, count + 1, args_bytes);
+    if (!it) return TL_ERR_MEMORY;
+    char *copy = memcpy(it->uses + count + 1, args, args_bytes);
+    it->primitive.args = copy;
+    it->primitive.heavy = q->device.type == TL_CPU && work >= LONG_PRIMITIVE;
+    for (int writes = 0; writes < 2; writes++)
+        for (const binding *b = bindings; b < bindings + count; b++) {
+            if (b->writes != writes || !given(b->tensor)) continue;
+            tl_storage *storage = b->tensor->storage;
+            use *u = &it->uses[it->use_count++];
+            u->storage = storage;
+            u->writes = writes;
+            u->creates = writes && !storage->data && !storage->pending;
+            u->dtype = b->tensor->dtype;
+            u->offset = locate(b->tensor).offset;
+            u->address = (void **)(copy + ((const char *)b->field - (const char *)args));
+        }
+    if (kind == DO_RANDOM) it->uses[it->use_count++] = (use){.storage = &q->random_order, .writes = true};
+    return queue_push(q, it);
+}
+
+tl_status launch_primitive(queue *q, instruction *it) {
+    for (const use *u = it->uses; u < it->uses + it->use_count; u++) {
+        if (!u->address) continue;
+        TRY(ensure_memory(q, u->storage));
+        *u->address = (char *)u->storage->data + u->offset * itemsize(u->dtype);
+    }
+    if (it->primitive.heavy) expect_long_wait();
+    q->launches++;
+    const void *args = it->primitive.args;
+    switch (it->kind) {
+    case DO_SCAN: return q->backend->scan(q->stream, args);
+    case DO_SORT: return q->backend->sort(q->stream, args);
+    case DO_GATHER: return q->backend->gather(q->stream, args);
+    case DO_SCATTER: return q->backend->scatter(q->stream, args);
+    case DO_RANDOM: return q->backend->random(q->stream, args);
+    case DO_MATMUL: return q->backend->matmul(q->stream, args);
+    case DO_CONV: return q->backend->conv(q->stream, args);
+    default: return q->backend->pool(q->stream, args);
+    }
+}
+
+/* Settling a storage moves all its views, so it comes before any of them is looked at. */
+static tl_status prepare(queue *q, tl_tensors tensors) {
+    TRY(check_same_device(tensors));
+    for (int64_t i = 0; i < tensors.count; i++) {
+        if (!given(tensors.items[i])) continue;
+        TRY(check_arithmetic(tensors.items[i]->dtype));
+        TRY(settle_for(q, tensors.items[i]));
+    }
+    return TL_OK;
+}
+
+static tl_pair pair_if(tl_status status, tl_pair result) { return status == TL_OK ? result : (tl_pair){0}; }
+
+tl_pair exec_scan(scan_op op, tl_tensor *x, int dim) {
+    if (!x || check_arithmetic(x->dtype) != TL_OK) return (tl_pair){0};
+    tl_pair out = {exec_empty(sizes(x), x->dtype, x->device), TL_NONE};
+    if (op == SCAN_MAX || op == SCAN_MIN) out.second = exec_empty(sizes(x), TL_INT64, x->device);
+    if (!out.first || !out.second) return (tl_pair){0};
+    if (numel(x) == 0) return out;
+    LOCK(q, queue_of(x->device));
+    scan_args args = {.op = op, .dtype = x->dtype, .outer = product(x->size, dim), .length = x->ndim ? x->size[dim] : 1};
+    args.inner = numel(x) / args.outer / args.length;
+    tl_tensor *in = dense_input(q, x, row_major_order());
+    return pair_if(push_primitive(q, DO_SCAN, &args, sizeof args, (double)numel(x),
+                                  BINDINGS({in, &args.in, false}, {out.first, &args.out, true},
+                                           {out.second, &args.positions, true})),
+                   out);
+}
+
+static tl_status push_sort(tl_tensor *x, int dim, bool descending, tl_pair out) {
+    LOCK(q, queue_of(x->device));
+    dim_order order = row_major_order();
+    for (int i = dim; i < x->ndim; i++) order.dims[i] = (int8_t)(i == x->ndim - 1 ? dim : i + 1);
+    sort_args args = {.dtype = x->dtype, .length = x->ndim ? x->size[dim] : 1, .descending = descending};
+    args.rows = numel(x) / args.length;
+    tl_tensor *in = dense_input(q, x, order);
+    tl_tensor *values = dense_output(q, out.first, order), *positions = dense_output(q, out.second, order);
+    TRY(push_primitive(q, DO_SORT, &args, sizeof args, 16 * (double)numel(x),
+                       BINDINGS({in, &args.in, false}, {values, &args.out, true}, {positions, &args.positions, true})));
+    TRY(finish_output(out.first, values));
+    return finish_output(out.second, positions);
+}
+
+tl_pair exec_sort(tl_tensor *x, int dim, bool descending) {
+    if (!x || check_arithmetic(x->dtype) != TL_OK) return (tl_pair){0};
+    tl_pair out = {exec_empty(sizes(x), x->dtype, x->device), exec_empty(sizes(x), TL_INT64, x->device)};
+    if (!out.first || !out.second) return (tl_pair){0};
+    return numel(x) == 0 ? out : pair_if(push_sort(x, dim, descending, out), out);
+}
+
+static void set_operand(operand *o, const tl_tensor *t, tl_ints size) {
+    location at = locate(t);
+    o->dtype = t->dtype;
+    broadcast_strides(sizes(t), at.stride, size, o->stride);
+}
+
+/* t, or a copy if it shares the storage that is about to be written. */
+static tl_tensor *apart_from(tl_tensor *t, const tl_tensor *written) {
+    return t && t->storage == written->storage ? exec_map(FN_copy, t->dtype, t->dtype, TL_TENSORS(t)) : t;
+}
+
+static tl_status push_indexed(instruction_kind kind, scatter_op op, tl_tensor *table, tl_tensor *dense, indexing how) {
+    if (!table || !dense) return tl_last_status();
+    if (numel(dense) == 0) return TL_OK;
+    if (itemsize(table->dtype) <= 8 && op == SCATTER_SET) table = as_bits(table), dense = as_bits(dense);
+    if (!table) return tl_last_status();
+    tl_tensor *tensors[2 + MAX_INDICES] = {table, kind == DO_SCATTER ? apart_from(dense, table) : dense};
+    for (int i = 0; i < how.count; i++) {
+        tensors[2 + i] = kind == DO_SCATTER ? apart_from(how.indices[i], table) : how.indices[i];
+        if (table->size[how.dims[i]] == 0)
+            return tl_fail(how.bad_index, "every index is out of bounds for dimension %d, whose size is 0", how.dims[i]);
+    }
+    LOCK(q, queue_of(table->device));
+    TRY(prepare(q, (tl_tensors){2 + how.count, tensors}));
+
+    index_args args = {.index_count = how.count, .wrap = how.wrap, .op = op, .bad_index = how.bad_index};
+    binding bindings[2 + MAX_INDICES] = {{table, &args.table.data, kind == DO_SCATTER},
+                                         {tensors[1], &args.dense.data, kind == DO_GATHER}};
+    int64_t *stride_lists[2 + MAX_INDICES] = {args.table.stride, args.dense.stride};
+    dim_list size = to_list(sizes(dense));
+    location at = locate(table);
+    args.table.dtype = table->dtype;
+    for (int i = 0; i < size.count; i++) args.table.stride[i] = how.follows[i] < 0 ? 0 : at.stride[how.follows[i]];
+    set_operand(&args.dense, tensors[1], sizes(dense));
+    for (int i = 0; i < how.count; i++) {
+        set_operand(&args.indices[i].values, tensors[2 + i], sizes(dense));
+        args.indices[i].dim = how.dims[i];
+        args.indices[i].bound = table->size[how.dims[i]];
+        args.indices[i].table_stride = at.stride[how.dims[i]];
+        bindings[2 + i] = (binding){tensors[2 + i], &args.indices[i].values.data, false};
+        stride_lists[2 + i] = args.indices[i].values.stride;
+    }
+    merge_dims(&size, row_major_order(), -1, stride_lists, 2 + how.count);
+    args.ndim = size.count;
+    memcpy(args.size, size.items, size.count * sizeof(int64_t));
+    return push_primitive(q, kind, &args, sizeof args, (double)numel(dense), bindings, 2 + how.count);
+}
+
+tl_tensor *exec_gather(tl_ints size, tl_tensor *table, const indexing *how) {
+    tl_tensor *out = table ? exec_empty(size, table->dtype, table->device) : NULL;
+    return out && push_indexed(DO_GATHER, SCATTER_SET, table, out, *how) == TL_OK ? out : NULL;
+}
+
+tl_status exec_scatter(scatter_op op, tl_tensor *table, tl_tensor *dense, const indexing *how) {
+    return push_indexed(DO_SCATTER, op, table, dense, *how);
+}
+
+tl_status exec_random(tl_tensor *t, distribution from, tl_generator *generator) {
+    if (!t) return tl_last_status();
+    if (numel(t) == 0 || t->device.type == TL_META) return TL_OK;
+    if (!generator && !(generator = tl_default_generator(t->device))) return tl_last_status();
+    if (!same_device(generator->device, t->device))
+        return tl_fail(TL_ERR_DEVICE, "a generator for %s cannot fill a tensor on %s", device_str(generator->device),
+                       device_str(t->device));
+    LOCK(q, queue_of(t->device));
+    TRY(prepare(q, TL_TENSORS(t)));
+    const int64_t *stride = t->stride;
+    from.one_by_one = !is_contiguous(t);
+    random_args args = {.from = from, .generator = generator, .dtype = t->dtype, .count = numel(t)};
+    tl_tensor *out = dense_output(q, t, order_by_strides(sizes(t), &stride, 1));
+    TRY(push_primitive(q, DO_RANDOM, &args, sizeof args, 4 * (double)numel(t), BINDINGS({out, &args.out, true})));
+    return finish_output(t, out);
+}
+
+/* Describes t as a matrix with a unit stride, after copying it if it has none. */
+static tl_tensor *as_matrix(queue *q, tl_tensor *t, matrix *m) {
+    location at = locate(t);
+    int last = t->ndim - 1;
+    int64_t rows = t->size[last - 1], columns = t->size[last];
+    *m = (matrix){NULL, t->ndim == 3 && t->size[0] > 1 ? at.stride[0] : 0, at.stride[last - 1], at.stride[last]};
+    if ((m->column_stride == 1 || columns == 1) && (m->row_stride >= columns || rows == 1)) {
+        m->column_stride = 1;
+        if (rows == 1) m->row_stride = columns;
+        return t;
+    }
+    if ((m->row_stride == 1 || rows == 1) && (m->column_stride >= rows || columns == 1)) {
+        m->row_stride = 1;
+        if (columns == 1) m->column_stride = rows;
+        return t;
+    }
+    tl_tensor *copy = dense_input(q, t, row_major_order());
+    return copy ? as_matrix(q, copy, m) : NULL;
+}
+
+static tl_status push_matmul(tl_tensor *out, tl_tensor *a, tl_tensor *b, tl_tensor *bias) {
+    LOCK(q, queue_of(a->device));
+    TRY(prepare(q, TL_TENSORS(a, b, bias)));
+    if (numel(out) == 0) return TL_OK;
+    if (numel(a) == 0) return exec_copy(out, given(bias) ? bias : tl_integer(0));
+    matmul_args args = {.dtype = a->dtype, .m = a->size[a->ndim - 2], .k = a->size[a->ndim - 1], .n = b->size[b->ndim - 1]};
+    args.batch = numel(out) / args.m / args.n;
+    a = as_matrix(q, a, &args.a);
+    b = as_matrix(q, b, &args.b);
+    if (given(bias)) bias = dense_input(q, bias, row_major_order());
+    return push_primitive(q, DO_MATMUL, &args, sizeof args, (double)numel(out) * (double)args.k / 8,
+                          BINDINGS({a, &args.a.data, false}, {b, &args.b.data, false}, {bias, &args.bias, false},
+                                   {out, &args.out, true}));
+}
+
+tl_tensor *exec_matmul(tl_ints size, tl_tensor *a, tl_tensor *b, tl_tensor *bias) {
+    tl_tensor *out = a ? exec_empty(size, a->dtype, a->device) : NULL;
+    return out && push_matmul(out, a, b, bias) == TL_OK ? out : NULL;
+}
+
+static void set_extent(int64_t extent[3], const tl_tensor *t) {
+    for (int i = 0; i < 3; i++) extent[i] = t->ndim - 3 + i >= 2 ? t->size[t->ndim - 3 + i] : 1;
+}
+
+static tl_tensor *dense_operand(queue *q, tl_tensor *t, dim_order order, bool is_output) {
+    return !given(t) ? t : is_output ? dense_output(q, t, order) : dense_input(q, t, order);
+}
+
+tl_status exec_conv(conv_form form, window geometry, int64_t groups, tl_tensor *x, tl_tensor *w, tl_tensor *y) {
+    if (!x || !w || !y) return tl_last_status();
+    LOCK(q, queue_of(x->device));
+    TRY(prepare(q, TL_TENSORS(x, w, y)));
+    tl_tensor *out = form == CONV_FORWARD ? y : form == CONV_INPUT_GRAD ? x : w;
+    if (numel(x) == 0 || numel(w) == 0 || numel(y) == 0) return exec_copy(out, tl_integer(0));
+
+    conv_args args = {.form = form, .dtype = x->dtype, .batch = x->size[0], .in_channels = x->size[1],
+                      .out_channels = y->size[1], .groups = groups, .window = geometry};
+    set_extent(args.window.in, x);
+    set_extent(args.window.kernel, w);
+    set_extent(args.window.out, y);
+    dim_order order = channels_last_order(x->ndim);
+    x = dense_operand(q, x, order, form == CONV_INPUT_GRAD);
+    w = dense_operand(q, w, order, form == CONV_WEIGHT_GRAD);
+    y = dense_operand(q, y, order, form == CONV_FORWARD);
+    TRY(push_primitive(q, DO_CONV, &args, sizeof args, LONG_PRIMITIVE,
+                       BINDINGS({x, &args.x, form == CONV_INPUT_GRAD}, {w, &args.w, form == CONV_WEIGHT_GRAD},
+                                {y, &args.y, form == CONV_FORWARD})));
+    return finish_output(out, form == CONV_FORWARD ? y : form == CONV_INPUT_GRAD ? x : w);
+}
+
+tl_status exec_pool(pooling how, bool backward, window geometry, tl_tensor *x, tl_tensor *y, tl_tensor *positions) {
+    if (!x || !y || !positions) return tl_last_status();
+    LOCK(q, queue_of(x->device));
+    TRY(prepare(q, TL_TENSORS(x, y, positions)));
+    if (numel(x) == 0 || numel(y) == 0) return exec_copy(backward ? x : y, tl_integer(0));
+
+    bool interleaved = lies_dense(x, channels_last_order(x->ndim));
+    pool_args args = {.how = how, .backward = backward, .dtype = x->dtype, .window = geometry};
+    args.channels = interleaved ? x->size[1] : 1;
+    args.batch = x->size[0] * x->size[1] / args.channels;
+    set_extent(args.window.in, x);
+    set_extent(args.window.out, y);
+    dim_order order = interleaved ? channels_last_order(x->ndim) : row_major_order();
+    tl_tensor *dense_x = dense_operand(q, x, order, backward), *dense_y = dense_operand(q, y, order, !backward);
+    tl_tensor *places = dense_operand(q, positions, order, !backward);
+    TRY(push_primitive(q, DO_POOL, &args, sizeof args, (double)numel(x),
+                       BINDINGS({dense_x, &args.x, backward}, {dense_y, &args.y, !backward},
+                                {places, &args.positions, !backward})));
+    if (backward) return finish_output(x, dense_x);
+    TRY(finish_output(y, dense_y));
+    return finish_output(positions, places);
+}

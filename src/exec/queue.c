@@ -1,0 +1,192 @@
+#include "exec/queue.h"
+
+#include <stdlib.h>
+
+#include "exec/call.h"
+#include "exec/plan.h"
+
+/* A queue is full at MAX_PENDING instructions, or when it keeps alive more than HELD_BYTES, unless those are only a few
+ * operands: a chain over large tensors must still fuse. */
+enum { MAX_PENDING = 512, HELD_BYTES = 128 << 20, FEW_OPERANDS = 6 };
+
+typedef struct {
+    int depth;
+    unsigned serial;
+    uint32_t touched, with_work; /* a bit for each queue */
+} call_state;
+
+static _Thread_local call_state call;
+
+instruction *instruction_new(instruction_kind kind, int use_capacity, size_t extra) {
+    size_t bytes = sizeof(instruction) + use_capacity * sizeof(use) + extra;
+    instruction *it = malloc(bytes);
+    if (!it) return fail_no_memory(bytes), NULL;
+    it->kind = kind;
+    it->use_count = 0;
+    return it;
+}
+
+static void link_use(queue *q, use *u) {
+    tl_storage *storage = u->storage;
+    u->previous = storage->last_use;
+    u->next = NULL;
+    u->writer = !u->previous ? NULL : u->previous->writes ? u->previous : u->previous->writer;
+    if (u->previous) u->previous->next = u;
+    storage->last_use = u;
+    if (storage->pending++ > 0) return;
+    storage->refs += HELD_BY_QUEUE;
+    storage->counted_bytes = storage->data ? storage->bytes : 0;
+    q->held_bytes += storage->counted_bytes;
+    if (storage->counted_bytes > q->largest_held) q->largest_held = storage->counted_bytes;
+}
+
+static void unlink_use(queue *q, use *u) {
+    tl_storage *storage = u->storage;
+    for (use *later = u->next; u->writes && later && later->writer == u; later = later->next) later->writer = u->writer;
+    if (u->previous) u->previous->next = u->next;
+    *(u->next ? &u->next->previous : &storage->last_use) = u->previous;
+    if (--storage->pending > 0) return;
+    q->held_bytes -= storage->counted_bytes;
+    if ((storage->refs -= HELD_BY_QUEUE) > 0) return;
+    if (storage->deleter || storage->former) {
+        storage->next_to_free = q->to_free;
+        q->to_free = storage;
+    } else {
+        storage_free(storage);
+    }
+}
+
+void queue_retire(queue *q, instruction *it) {
+    for (int i = 0; i < it->use_count; i++) unlink_use(q, &it->uses[i]);
+    instruction_list *list = it->due ? &q->due : &q->lazy;
+    *(it->previous ? &it->previous->next : &list->first) = it->next;
+    *(it->next ? &it->next->previous : &list->last) = it->previous;
+    if (--q->count == 0) q->largest_held = 0;
+    free(it);
+}
+
+static bool is_full(const queue *q) {
+    return q->count >= MAX_PENDING || (q->held_bytes > HELD_BYTES && q->held_bytes > FEW_OPERANDS * q->largest_held);
+}
+
+tl_status queue_follow_stream(queue *q) {
+    tl_stream *stream = q->backend && q->backend->stream_new ? current_stream(q) : q->stream;
+    if (stream == q->stream) return TL_OK;
+    tl_status status = run_everything(q);
+    q->stream = stream;
+    return status;
+}
+
+tl_status queue_push(queue *q, instruction *it) {
+    tl_status status = queue_follow_stream(q);
+    it->due = !is_fusable(it);
+    for (int i = 0; i < it->use_count && status == TL_OK; i++) {
+        if (it->uses[i].storage->failure) status = check_intact(it->uses[i].storage);
+        it->due |= it->uses[i].storage->exported;
+    }
+    if (status != TL_OK || !q->backend) {
+        free(it);
+        return status;
+    }
+    call_state *state = &call;
+    it->serial = q->next_serial++;
+    it->thread = state;
+    it->call = state->serial;
+    it->op = error_current_op();
+    it->place.index = -1;
+    for (int i = 0; i < it->use_count; i++) {
+        it->uses[i].owner = it;
+        link_use(q, &it->uses[i]);
+    }
+    instruction_list *list = it->due ? &q->due : &q->lazy;
+    it->previous = list->last;
+    it->next = NULL;
+    *(list->last ? &list->last->next : &list->first) = it;
+    list->last = it;
+    q->count++;
+
+    uint32_t bit = 1U << (q - queues);
+    state->touched |= bit;
+    if (it->due || is_full(q)) state->with_work |= bit;
+    if (tl_get_setting(TL_SETTING_FUSE)) return TL_OK;
+    TRY(select_instruction(q, it));
+    return run_selected(q);
+}
+
+void mark_failed(tl_storage *storage) {
+    if (storage->failure) return;
+    storage->failure = strdup(tl_last_error());
+    storage->failure_status = tl_last_status();
+}
+
+tl_status check_intact(const tl_storage *storage) {
+    if (!storage->failure) return TL_OK;
+    return tl_fail(storage->failure_status, "a tensor has no values, because of this earlier error: %s",
+                   storage->failure);
+}
+
+tl_status ensure_memory(queue *q, tl_storage *storage) {
+    if (storage->data || storage->bytes == 0) return TL_OK;
+    TRY(q->backend->allocate(q->stream, storage->bytes, &storage->memory));
+    storage->data = storage->memory.data;
+    storage->stream = q->stream;
+    return TL_OK;
+}
+
+tl_status queue_prepare(queue *q, tl_storage *storage, bool to_write) {
+    if (!q->backend) return tl_fail(TL_ERR_UNSUPPORTED, "a meta tensor has no data");
+    TRY(queue_follow_stream(q));
+    for (use *u = storage->last_use; u; u = u->previous) {
+        if (to_write || u->writes) TRY(select_instruction(q, u->owner));
+        if (u->writes) break;
+    }
+    TRY(run_selected(q));
+    TRY(check_intact(storage));
+    return ensure_memory(q, storage);
+}
+
+/* Heavy work is a natural seam, so a queue that is half full drains there rather than in the middle of a chain. */
+static tl_status run_due(queue *q) {
+    for (instruction *it = q->due.first; it; it = it->next)
+        if (it->thread == &call) TRY(select_instruction(q, it));
+    TRY(run_selected(q));
+    return is_full(q) || q->count > MAX_PENDING / 2 ? run_everything(q) : TL_OK;
+}
+
+/* What the call was writing in place stays as it was. What it was creating never gets values. */
+static void cancel(queue *q, instruction_list *list) {
+    for (instruction *it = list->last, *previous; it; it = previous) {
+        previous = it->previous;
+        if (it->thread != &call || it->call != call.serial) continue;
+        for (int i = 0; i < it->use_count; i++)
+            if (it->uses[i].creates) mark_failed(it->uses[i].storage);
+        queue_retire(q, it);
+    }
+}
+
+void call_enter(const char *op) {
+    call_state *state = &call;
+    if (state->depth++ > 0) return;
+    state->serial++;
+    error_begin_call(op);
+}
+
+tl_status call_leave(void) {
+    call_state *state = &call;
+    if (state->depth > 1) return state->depth--, TL_OK;
+    while (state->with_work && !error_in_call()) { /* a deleter that runs at the unlock may add more */
+        LOCK(q, &queues[__builtin_ctz(state->with_work)]);
+        state->with_work &= state->with_work - 1;
+        (void)run_due(q);
+    }
+    bool failed = error_in_call();
+    for (uint32_t left = failed ? state->touched : 0; left; left &= left - 1) {
+        LOCK(q, &queues[__builtin_ctz(left)]);
+        cancel(q, &q->lazy);
+        cancel(q, &q->due);
+    }
+    state->depth = 0;
+    state->touched = state->with_work = 0;
+    error_end_call();
+    return failed ? tl_last_status() : TL_OK;
+}

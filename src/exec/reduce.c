@@ -1,0 +1,88 @@
+/* Queueing reduces, and choosing the order of their arithmetic. */
+#include <math.h>
+
+#include "exec/exec.h"
+#include "exec/map.h"
+
+/* Fewer elements than this do not fill a vector. */
+enum { FEW = 8 };
+
+static bool has_bit(uint32_t bits, int i) { return bits >> i & 1; }
+static bool finds_position(reduce_op op) { return op == REDUCE_ARGMAX || op == REDUCE_ARGMIN; }
+
+/* The order depends on the operand's shape and physical strides alone, so that fusion cannot change a bit. Runs lie along
+ * the rows if memory does, unless that leaves too little for a vector. */
+static void choose_order(instruction *it) {
+    const int64_t *stride = it->uses[0].stride;
+    const int ndim = it->shape.count;
+    const uint32_t dims = it->reduce.dims;
+    const dim_order memory = order_by_strides(as_ints(&it->shape), &stride, 1);
+    int64_t runs = product(it->reduce.kept.items, it->reduce.kept.count);
+    int64_t length = product(it->shape.items, ndim) / runs;
+    bool along_rows = has_bit(dims, memory.dims[ndim - 1]) ? length >= FEW || runs <= length : runs < FEW && runs <= length;
+    it->reduce.along_rows = along_rows;
+
+    int count = 0;
+    for (int side = 0; side < 2; side++) {
+        bool reduced = side == along_rows;
+        dim_order order = reduced && finds_position(it->reduce.op) ? row_major_order() : memory;
+        for (int i = 0; i < ndim; i++)
+            if (has_bit(dims, order.dims[i]) == reduced) it->reduce.order.dims[count++] = order.dims[i];
+    }
+}
+
+static tl_status push_reduce(reduce_op op, tl_tensor *x, uint32_t dims, tl_pair out) {
+    LOCK(q, queue_of(x->device));
+    TRY(settle_for(q, x));
+    instruction *it = instruction_new(DO_REDUCE, 3, 0);
+    if (!it) return TL_ERR_MEMORY;
+    drop_unit_dims(&it->shape, sizes(x));
+    drop_unit_dims(&it->reduce.kept, sizes(out.first));
+    it->reduce.op = op;
+    it->reduce.dims = 0;
+    for (int i = 0, kept = 0; i < x->ndim; i++)
+        if (x->size[i] != 1) it->reduce.dims |= (uint32_t)has_bit(dims, i) << kept++;
+    add_use(it, x, sizes(x), &it->shape);
+    for (int i = 0; i < 1 + given(out.second); i++) {
+        use *written = add_use(it, i ? out.second : out.first, sizes(out.first), &it->reduce.kept);
+        written->writes = written->creates = true;
+    }
+    choose_order(it);
+    return queue_push(q, it);
+}
+
+/* A run of one element is its own result. */
+static tl_status reduce_single(reduce_op op, tl_tensor *x, uint32_t dims, tl_pair out) {
+    int64_t stride[TL_MAX_DIMS];
+    for (int i = 0, kept = 0; i < x->ndim; i++)
+        if (!has_bit(dims, i) || out.first->ndim == x->ndim) stride[kept++] = x->stride[i];
+    tl_tensor *only = tensor_view(x, sizes(out.first), stride, x->offset);
+    TRY(exec_copy(out.first, only));
+    if (op == REDUCE_MOMENTS) return exec_copy(out.second, exec_map(FN_sub, x->dtype, x->dtype, TL_TENSORS(only, only)));
+    return given(out.second) ? exec_copy(out.second, tl_integer(0)) : TL_OK;
+}
+
+static tl_status reduce_nothing(reduce_op op, tl_pair out) {
+    if (op == REDUCE_SUM || op == REDUCE_PROD) return exec_copy(out.first, tl_integer(op == REDUCE_PROD));
+    if (op != REDUCE_MOMENTS) return tl_fail(TL_ERR_SHAPE, "there is no extreme among no elements");
+    TRY(exec_copy(out.first, tl_real(NAN)));
+    return exec_copy(out.second, tl_real(NAN));
+}
+
+tl_pair exec_reduce(reduce_op op, tl_tensor *x, uint32_t dims, bool keep, tl_dtype dtype) {
+    if (!x || check_arithmetic(x->dtype) != TL_OK) return (tl_pair){0};
+    dim_list size = {0};
+    int64_t length = 1;
+    for (int i = 0; i < x->ndim; i++) {
+        if (has_bit(dims, i)) length *= x->size[i];
+        if (!has_bit(dims, i) || keep) size.items[size.count++] = has_bit(dims, i) ? 1 : x->size[i];
+    }
+    tl_pair out = {exec_empty(as_ints(&size), dtype, x->device), TL_NONE};
+    if (op >= REDUCE_ARGMAX) out.second = exec_empty(as_ints(&size), finds_position(op) ? TL_INT64 : dtype, x->device);
+    if (!out.first || !out.second) return (tl_pair){0};
+    tl_status status = numel(out.first) == 0 ? TL_OK
+                       : length == 0         ? reduce_nothing(op, out)
+                       : length == 1         ? reduce_single(op, x, dims, out)
+                                             : push_reduce(op, x, dims, out);
+    return status == TL_OK ? out : (tl_pair){0};
+}

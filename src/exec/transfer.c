@@ -1,0 +1,113 @@
+/* Moving data between devices, and to and from the host's own memory. */
+#include "exec/transfer.h"
+
+#include "exec/exec.h"
+#include "exec/map.h"
+#include "exec/plan.h"
+
+static char *address_of(const tl_tensor *t) { return (char *)t->storage->data + locate(t).offset * itemsize(t->dtype); }
+static size_t bytes_of(const tl_tensor *t) { return numel(t) * itemsize(t->dtype); }
+
+/* A copy to the host is a point where the user expects the GPU to have caught up, so it drains the queue. */
+static tl_status read_dense(queue *q, const tl_tensor *t, size_t bytes, void *out) {
+    TRY(queue_prepare(q, t->storage, false));
+    if (!q->backend->download) return memcpy(out, address_of(t), bytes), TL_OK;
+    TRY(run_everything(q));
+    expect_long_wait();
+    return q->backend->download(q->stream, out, address_of(t), bytes);
+}
+
+static tl_status write_dense(queue *q, const tl_tensor *t, const void *data) {
+    TRY(queue_prepare(q, t->storage, true));
+    if (!q->backend->upload) return memcpy(address_of(t), data, bytes_of(t)), TL_OK;
+    if (bytes_of(t) > 1 << 16) expect_long_wait();
+    return q->backend->upload(q->stream, address_of(t), data, bytes_of(t));
+}
+
+tl_status exec_read(tl_tensor *t, void *out) {
+    if (!t) return tl_last_status();
+    if (numel(t) == 0) return TL_OK;
+    TRY(resolve_device(&(tl_device){t->device.type, t->device.index}));
+    LOCK(q, queue_of(t->device));
+    t = dense_input(q, t, row_major_order());
+    return t ? read_dense(q, t, bytes_of(t), out) : tl_last_status();
+}
+
+tl_status exec_item(tl_tensor *t, scalar *value) {
+    if (!t) return tl_last_status();
+    TRY(check_arithmetic(t->dtype));
+    scalar element;
+    TRY(exec_read(t->ndim ? tensor_view(t, SCALAR_SHAPE, NULL, t->offset) : t, &element));
+    *value = scalar_load(&element, t->dtype);
+    return TL_OK;
+}
+
+tl_status exec_write(tl_tensor *t, const void *data) {
+    if (!t) return tl_last_status();
+    if (numel(t) == 0 || t->device.type == TL_META) return TL_OK;
+    LOCK(q, queue_of(t->device));
+    return write_dense(q, t, data);
+}
+
+/* Both tensors lie dense, and both queues are locked. */
+static tl_status move_bytes(queue *target, const tl_tensor *to, queue *source, const tl_tensor *from) {
+    TRY(queue_prepare(source, from->storage, false));
+    if (from->device.type == TL_CPU) return write_dense(target, to, address_of(from));
+    TRY(queue_prepare(target, to->storage, true));
+    if (to->device.type == TL_CPU) return read_dense(source, from, bytes_of(from), address_of(to));
+    return target->backend->transfer(target->stream, address_of(to), source->stream, address_of(from), bytes_of(to));
+}
+
+/* The elements cross in the source's order and dtype, and are rearranged on arrival if need be. */
+tl_status copy_between_devices(tl_tensor *to, tl_tensor *from) {
+    queue *source = queue_of(from->device), *target = queue_of(to->device);
+    LOCK(first, source < target ? source : target);
+    LOCK(second, source < target ? target : source);
+    const int64_t *stride = from->stride;
+    dim_order order = order_by_strides(sizes(from), &stride, 1);
+    tl_tensor *sent = dense_input(source, from, order);
+    tl_tensor *received = same_shape(to, from) && to->dtype == from->dtype
+                              ? dense_output(target, to, order)
+                              : exec_empty_in(sizes(from), order, from->dtype, to->device);
+    if (!sent || !received) return tl_last_status();
+    TRY(move_bytes(target, received, source, sent));
+    return finish_output(to, received);
+}
+
+tl_status exec_export(tl_tensor *t, void **start) {
+    *start = NULL;
+    if (t->device.type == TL_META) return TL_OK;
+    TRY(resolve_device(&(tl_device){t->device.type, t->device.index}));
+    LOCK(q, queue_of(t->device));
+    TRY(settle(q, t->storage));
+    TRY(queue_prepare(q, t->storage, true));
+    t->storage->exported = true;
+    *start = t->storage->data;
+    return TL_OK;
+}
+
+tl_status exec_move_storage(tl_tensor *t, void *data, void (*deleter)(void *), void *context) {
+    tl_storage *storage = t->storage;
+    LOCK(q, queue_of(t->device));
+    bool seen_outside = storage->exported;
+    void *start;
+    TRY(exec_export(t, &start));
+    if (storage->deleter) { /* the old owner's turn comes when the new one's does, as outsiders may still look there */
+        tl_storage *previous = storage_new(storage->device, NULL, 0);
+        if (!previous) return TL_ERR_MEMORY;
+        previous->deleter = storage->deleter;
+        previous->context = storage->context;
+        previous->former = storage->former;
+        storage->former = previous;
+    }
+    if (storage->bytes) memcpy(data, start, storage->bytes);
+    if (!seen_outside && storage->memory.data) {
+        storage->backend->release(storage->memory);
+        storage->memory = (block){0};
+    }
+    storage->data = data;
+    storage->deleter = deleter;
+    storage->context = context;
+    storage->pinned = false;
+    return TL_OK;
+}

@@ -163,6 +163,11 @@ typedef enum tl_setting {
 TL_API bool tl_get_setting(tl_setting setting);
 TL_API void tl_set_setting(tl_setting setting, bool on);
 
+/* Autocast, for the calling thread: on devices of this type, matrix products and convolutions cast their operands to
+ * the dtype, and ops that need range cast theirs to float32. TL_DTYPE_AUTO means off. */
+TL_API tl_dtype tl_autocast_dtype(tl_device_type type);
+TL_API tl_status tl_set_autocast(tl_device_type type, tl_dtype dtype);
+
 /* The threads that CPU kernels use. At first: TALLOW_NUM_THREADS, OMP_NUM_THREADS, or the cores that may be used. */
 TL_API int tl_num_threads(void);
 TL_API tl_status tl_set_num_threads(int count);

@@ -15,9 +15,10 @@ TL_API void tl_release_list(tl_tensors list);
 /* A scope owns every tensor and list that calls return on this thread until it ends; tl_retain keeps one longer.
  * Scopes nest, and must end in order.
  *
- * A scope that is given a name acts as a single op: messages carry that name, and its heavy work runs when it ends, with
- * its temporaries already gone, so that they need never be written. If a call inside it has failed, the work that it
- * has not yet run is dropped. tl_scope_end reports either failure. The name must outlast the process's last tensor. */
+ * A scope that is given a name acts as a single op: messages carry that name, and its heavy work runs when it ends,
+ * with its temporaries already gone, so that they need never be written. If a call inside it has failed, the work that
+ * it has not yet run is dropped. tl_scope_end reports either failure. The name must outlast the process's last tensor.
+ */
 typedef struct tl_scope {
     int64_t mark;
     bool named;

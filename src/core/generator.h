@@ -2,8 +2,6 @@
 #ifndef TALLOW_CORE_GENERATOR_H
 #define TALLOW_CORE_GENERATOR_H
 
-#include <stdatomic.h>
-
 #include "tallow/base.h"
 
 enum { TWISTER_WORDS = 624 };
@@ -20,7 +18,7 @@ typedef struct {
 
 /* The state is guarded by the lock of the device's queue. */
 struct tl_generator {
-    atomic_int refs;
+    bool seeded; /* a default generator is seeded at its first use */
     tl_device device;
     generator_state state;
 };

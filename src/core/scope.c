@@ -13,7 +13,8 @@ typedef struct {
     bool is_tensor;
 } entry;
 
-/* Entries past the inline ones go to the heap, which is freed when the stack empties: a thread leaves nothing behind. */
+/* Entries past the inline ones go to the heap, which is freed when the stack empties: a thread leaves nothing behind.
+ */
 typedef struct {
     int depth;
     int64_t count, extra_capacity;
@@ -50,13 +51,21 @@ static void *adopt(scope_stack *stack, entry item) {
 }
 
 tl_tensor *scope_adopt(tl_tensor *t) { return adopt(&owned, (entry){t, true}); }
-void *scope_adopt_memory(void *memory) { return adopt(&owned, (entry){memory, false}); }
-bool scope_is_open(void) { return owned.depth > 0; }
+
+void scope_disown(tl_tensor *t) {
+    if (owned.depth == 0) tl_release(t);
+}
 
 void *scope_alloc(int64_t count, size_t bytes_each) {
     void *memory = calloc(count > 0 ? count : 1, bytes_each);
     if (!memory) fail_no_memory((size_t)count * bytes_each);
-    return scope_adopt_memory(memory);
+    return adopt(&owned, (entry){memory, false});
+}
+
+tl_tensors scope_adopt_list(tl_tensors list) {
+    bool complete = true;
+    for (int64_t i = 0; i < list.count; i++) complete &= scope_adopt(list.items[i]) != NULL;
+    return adopt(&owned, (entry){(void *)list.items, false}) && complete ? list : (tl_tensors){0};
 }
 
 int64_t scope_open(void) {

@@ -23,8 +23,8 @@ typedef struct tl_storage {
     void (*deleter)(void *context);
     void *context;
     struct tl_storage *former; /* keeps alive the memory that this storage has moved out of */
-    bool exported; /* outsiders can see the memory */
-    bool settled;  /* it may not take a hidden order again */
+    bool exported;             /* outsiders can see the memory */
+    bool settled;              /* it may not take a hidden order again */
     bool pinned;
 
     /* Unless channels is 0, the elements of (images, channels, pixels) lie in the order (images, pixels, channels). */

@@ -1,4 +1,5 @@
-/* A tensor is a strided view of a storage. The strides are the ones that users see; src/exec knows the physical ones. */
+/* A tensor is a strided view of a storage. The strides are the ones that users see; src/exec knows the physical ones.
+ */
 #ifndef TALLOW_CORE_TENSOR_H
 #define TALLOW_CORE_TENSOR_H
 
@@ -20,8 +21,8 @@ typedef struct {
     int output;           /* which of the node's results this is */
     bool requires_grad;
     uint8_t view_kind;
-    unsigned view_version; /* of a view: the version that `node` describes */
-    tl_tensor *base;       /* of a view: the tensor that an in-place write changes the history of */
+    uint64_t base_stamp; /* of a view: tells which history of the base `node` follows from */
+    tl_tensor *base;     /* of a view: the tensor that an in-place write changes the history of */
     tl_tensor *grad;
 } tensor_history;
 

@@ -44,7 +44,8 @@ static tl_status open_device(queue *unopened) {
 /* Fills in the defaults, and checks that the device exists. */
 static tl_status name_device(tl_device *device) {
     if (device->type == TL_DEVICE_AUTO) *device = tl_default_device();
-    if ((unsigned)device->type >= TL_DEVICE_TYPE_COUNT) return tl_fail(TL_ERR_DEVICE, "unknown device type %d", device->type);
+    if ((unsigned)device->type >= TL_DEVICE_TYPE_COUNT)
+        return tl_fail(TL_ERR_DEVICE, "unknown device type %d", device->type);
     if (device->type != TL_CUDA) return device->index = 0, TL_OK;
     if (device->index < 0) device->index = current.gpu;
     if (device->index < MAX_GPUS && queue_of(*device)->opened) return TL_OK;
@@ -84,7 +85,8 @@ static queue *real_queue(tl_device device) {
 
 static queue *gpu_queue(tl_device device) {
     queue *q = real_queue(device);
-    if (q && !q->backend->stream_new) return tl_fail(TL_ERR_DEVICE, "%s has no streams or events", device_str(device)), NULL;
+    if (q && !q->backend->stream_new)
+        return tl_fail(TL_ERR_DEVICE, "%s has no streams or events", device_str(device)), NULL;
     return q;
 }
 
@@ -92,13 +94,6 @@ static tl_status drain(queue *which) {
     if (!which) return tl_last_status();
     LOCK(q, which);
     return run_everything(q);
-}
-
-tl_status with_device_locked(tl_device device, void (*action)(void *), void *context) {
-    LOCK(q, queue_of(device));
-    tl_status status = q->random_order.pending ? queue_prepare(q, &q->random_order, true) : TL_OK;
-    if (status == TL_OK) action(context);
-    return status;
 }
 
 tl_status tl_get_device_info(tl_device device, tl_device_info *info) {
@@ -180,7 +175,8 @@ tl_status tl_set_current_stream(tl_stream *stream) {
 
 tl_status tl_record_stream(tl_tensor *t, tl_stream *stream) {
     if (!t || !stream) return tl_last_status();
-    if (t->device.type != TL_CUDA) return tl_fail(TL_ERR_DEVICE, "record_stream: the tensor is on %s", device_str(t->device));
+    if (t->device.type != TL_CUDA)
+        return tl_fail(TL_ERR_DEVICE, "record_stream: the tensor is on %s", device_str(t->device));
     LOCK(q, queue_of(t->device));
     TRY(queue_prepare(q, t->storage, false));
     t->storage->stream = NULL;

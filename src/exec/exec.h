@@ -1,8 +1,9 @@
-/* What ops ask of a device. Nothing above this header knows which device it is on, and nothing below it knows gradients.
+/* What ops ask of a device. Nothing above this header knows which device it is on, and nothing below it knows
+ * gradients.
  *
  * These are for use inside an op, whose scope owns what they return. They check devices and sizes in memory, and trust
- * the op for the rest. A NULL argument gives NULL or the earlier failure. Empty tensors are fine. None of them counts as
- * an in-place write for autograd. */
+ * the op for the rest. A NULL argument gives NULL or the earlier failure. Empty tensors are fine. None of them counts
+ * as an in-place write for autograd. */
 #ifndef TALLOW_EXEC_EXEC_H
 #define TALLOW_EXEC_EXEC_H
 
@@ -21,8 +22,8 @@ tl_status check_same_device(tl_tensors tensors);
 /* Whether bad data can be reported at the call that meets it, without making the host wait for a device. */
 bool reports_at_once(tl_device device);
 
-/* Holds a device's lock, which also guards its generators, around `action`. Its due work has run by then. */
-tl_status with_device_locked(tl_device device, void (*action)(void *), void *context);
+tl_status exec_get_generator_state(tl_generator *generator, generator_state *state);
+tl_status exec_set_generator_state(tl_generator *generator, const generator_state *state);
 
 /* New tensors, with no values yet. The memory is taken when a kernel first needs it. */
 
@@ -89,7 +90,8 @@ tl_tensor *exec_matmul(tl_ints size, tl_tensor *a, tl_tensor *b, tl_tensor *bias
  * `out` and `kernel` are taken from their shapes. */
 tl_status exec_conv(conv_form form, window geometry, int64_t groups, tl_tensor *x, tl_tensor *w, tl_tensor *y);
 
-/* Overwrites y and `positions`, or for `backward` x. `positions` may be TL_NONE. `in` and `out` are as for exec_conv. */
+/* Overwrites y and `positions`, or for `backward` x. `positions` may be TL_NONE. `in` and `out` are as for exec_conv.
+ */
 tl_status exec_pool(pooling how, bool backward, window geometry, tl_tensor *x, tl_tensor *y, tl_tensor *positions);
 
 /* The host's side. These run what they need at once. */

@@ -75,14 +75,16 @@ static bool races(kernel *k, const use *u) {
 static bool has_room(const kernel_side *side, int operands) {
     enum { MOST_STEPS_EACH = 10 }; /* three loads, their casts, the function, a cast, and stores */
     const map_args *args = side->args;
-    return args->code.count + side->stores + MOST_STEPS_EACH <= MAX_STEPS && args->constant_count + 3 <= MAX_CONSTANTS &&
+    return args->code.count + side->stores + MOST_STEPS_EACH <= MAX_STEPS &&
+           args->constant_count + 3 <= MAX_CONSTANTS &&
            args->operand_count + side->new_stores + operands <= MAX_OPERANDS;
 }
 
 /* Reduces that share a kernel must each keep the order of arithmetic that they would have alone. */
 static bool reduces_alike(const instruction *a, const instruction *b) {
     return same_dims(&a->shape, &b->shape) && a->reduce.dims == b->reduce.dims &&
-           a->reduce.along_rows == b->reduce.along_rows && memcmp(&a->reduce.order, &b->reduce.order, a->shape.count) == 0;
+           a->reduce.along_rows == b->reduce.along_rows &&
+           memcmp(&a->reduce.order, &b->reduce.order, a->shape.count) == 0;
 }
 
 static bool accepts(kernel *k, const instruction *it) {
@@ -171,7 +173,8 @@ static void add_map(kernel *k, const instruction *it) {
     int args[3] = {0, 0, 0};
     for (int i = 0; i < it->map.arity; i++) args[i] = map_argument(k, side, it, i);
     if (it->map.fn == STEP_INDEX) args[0] = add_operand(side, out + 1);
-    if (it->map.fn != FN_copy) args[0] = emit(side, it->map.fn, it->map.common, it->map.result, args[0], args[1], args[2]);
+    if (it->map.fn != FN_copy)
+        args[0] = emit(side, it->map.fn, it->map.common, it->map.result, args[0], args[1], args[2]);
     write_value(k, out, args[0]);
 }
 
@@ -194,7 +197,8 @@ static slot *find_donor(const queue *q, kernel *k, const slot *s) {
         const tl_storage *input = other->view->storage;
         if (other->operand < 0 || other->stored || other->side != s->side || !dies_here(other)) continue;
         if (input->bytes == result->bytes && input->stream == q->stream && input->data == input->memory.data &&
-            input->data && !input->exported && !k->sides[s->side].heirs[other->operand] && same_elements(other->view, s->view))
+            input->data && !input->exported && !k->sides[s->side].heirs[other->operand] &&
+            same_elements(other->view, s->view))
             return other;
     }
     return NULL;
@@ -325,7 +329,8 @@ tl_status launch(queue *q, instruction *const *instructions, int count, int *tak
     kernel_begin(k, instructions, count);
     *taken = add_instructions(k, instructions, count);
     if (k->args.reduction_count == 0 && k->sides[FRONT].stores > 0 && k->sides[BACK].stores > 0) {
-        /* The reduce did not fit, so the sides would be two launches, of which one might fail. Take one side's worth. */
+        /* The reduce did not fit, so the sides would be two launches, of which one might fail. Take one side's worth.
+         */
         for (int i = 0; i < k->slot_count; i++) k->slots[i].view->storage->slot = -1;
         kernel_begin(k, instructions, 1);
         *taken = add_instructions(k, instructions, *taken);

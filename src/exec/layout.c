@@ -2,8 +2,8 @@
 
 #include "exec/exec.h"
 
-/* Each dimension of a view must step through images alone, channels alone or pixels alone, and never carry over from one
- * into the next. */
+/* Each dimension of a view must step through images alone, channels alone or pixels alone, and never carry over from
+ * one into the next. */
 static bool translate(const tl_tensor *t, location *at) {
     const int64_t channels = t->storage->hidden.channels, pixels = t->storage->hidden.pixels, image = channels * pixels;
     if (t->storage->hidden.itemsize != itemsize(t->dtype)) return false;

@@ -1,4 +1,5 @@
-/* Hidden layout: the one place that turns the strides users see into physical ones. All of it needs the queue's lock. */
+/* Hidden layout: the one place that turns the strides users see into physical ones. All of it needs the queue's lock.
+ */
 #ifndef TALLOW_EXEC_LAYOUT_H
 #define TALLOW_EXEC_LAYOUT_H
 
@@ -20,7 +21,8 @@ tl_status settle(queue *q, tl_storage *storage);
 /* Whether t is (images, channels, ...) with its storage's hidden channels as its own. */
 bool is_hidden_image(const tl_tensor *t);
 
-/* Gives a new, contiguous (images, channels, ...) tensor a hidden order, if that is switched on and makes a difference. */
+/* Gives a new, contiguous (images, channels, ...) tensor a hidden order, if that is switched on and makes a difference.
+ */
 tl_tensor *with_hidden_order(tl_tensor *t);
 
 /* t if it physically lies dense in `order`, else a copy that does. */

@@ -89,7 +89,8 @@ static tl_tensor *result_for(tl_tensors inputs, tl_ints size, tl_dtype dtype, tl
 }
 
 static tl_status fail_mixed_devices(tl_device a, tl_device b) {
-    return tl_fail(TL_ERR_DEVICE, "expected all tensors to be on the same device, but found %s and %s; move one with .to()",
+    return tl_fail(TL_ERR_DEVICE,
+                   "expected all tensors to be on the same device, but found %s and %s; move one with .to()",
                    device_str(a), device_str(b));
 }
 

@@ -42,7 +42,7 @@ tl_status select_instruction(queue *q, instruction *it) {
 static use *first_awaited(const use *u) { return u->writes ? u->previous : u->writer; }
 static use *next_awaited(const use *earlier) { return earlier->writes ? NULL : earlier->previous; }
 
-#define FOR_EACH_AWAITED(earlier, u, it)                         \
+#define FOR_EACH_AWAITED(earlier, u, it)                             \
     for (use *u = (it)->uses; u < (it)->uses + (it)->use_count; u++) \
         for (use *earlier = first_awaited(u); earlier; earlier = next_awaited(earlier))
 

@@ -81,7 +81,8 @@ tl_pair exec_scan(scan_op op, tl_tensor *x, int dim) {
     if (!out.first || !out.second) return (tl_pair){0};
     if (numel(x) == 0) return out;
     LOCK(q, queue_of(x->device));
-    scan_args args = {.op = op, .dtype = x->dtype, .outer = product(x->size, dim), .length = x->ndim ? x->size[dim] : 1};
+    scan_args args = {
+        .op = op, .dtype = x->dtype, .outer = product(x->size, dim), .length = x->ndim ? x->size[dim] : 1};
     args.inner = numel(x) / args.outer / args.length;
     tl_tensor *in = dense_input(q, x, row_major_order());
     return pair_if(push_primitive(q, DO_SCAN, &args, sizeof args, (double)numel(x),
@@ -131,7 +132,8 @@ static tl_status push_indexed(instruction_kind kind, scatter_op op, tl_tensor *t
     for (int i = 0; i < how.count; i++) {
         tensors[2 + i] = kind == DO_SCATTER ? apart_from(how.indices[i], table) : how.indices[i];
         if (table->size[how.dims[i]] == 0)
-            return tl_fail(how.bad_index, "every index is out of bounds for dimension %d, whose size is 0", how.dims[i]);
+            return tl_fail(how.bad_index, "every index is out of bounds for dimension %d, whose size is 0",
+                           how.dims[i]);
     }
     LOCK(q, queue_of(table->device));
     TRY(prepare(q, (tl_tensors){2 + how.count, tensors}));
@@ -210,7 +212,8 @@ static tl_status push_matmul(tl_tensor *out, tl_tensor *a, tl_tensor *b, tl_tens
     TRY(prepare(q, TL_TENSORS(a, b, bias)));
     if (numel(out) == 0) return TL_OK;
     if (numel(a) == 0) return exec_copy(out, given(bias) ? bias : tl_integer(0));
-    matmul_args args = {.dtype = a->dtype, .m = a->size[a->ndim - 2], .k = a->size[a->ndim - 1], .n = b->size[b->ndim - 1]};
+    matmul_args args = {
+        .dtype = a->dtype, .m = a->size[a->ndim - 2], .k = a->size[a->ndim - 1], .n = b->size[b->ndim - 1]};
     args.batch = numel(out) / args.m / args.n;
     a = as_matrix(q, a, &args.a);
     b = as_matrix(q, b, &args.b);
@@ -240,8 +243,13 @@ tl_status exec_conv(conv_form form, window geometry, int64_t groups, tl_tensor *
     tl_tensor *out = form == CONV_FORWARD ? y : form == CONV_INPUT_GRAD ? x : w;
     if (numel(x) == 0 || numel(w) == 0 || numel(y) == 0) return exec_copy(out, tl_integer(0));
 
-    conv_args args = {.form = form, .dtype = x->dtype, .batch = x->size[0], .in_channels = x->size[1],
-                      .out_channels = y->size[1], .groups = groups, .window = geometry};
+    conv_args args = {.form = form,
+                      .dtype = x->dtype,
+                      .batch = x->size[0],
+                      .in_channels = x->size[1],
+                      .out_channels = y->size[1],
+                      .groups = groups,
+                      .window = geometry};
     set_extent(args.window.in, x);
     set_extent(args.window.kernel, w);
     set_extent(args.window.out, y);
@@ -270,9 +278,9 @@ tl_status exec_pool(pooling how, bool backward, window geometry, tl_tensor *x, t
     dim_order order = interleaved ? channels_last_order(x->ndim) : row_major_order();
     tl_tensor *dense_x = dense_operand(q, x, order, backward), *dense_y = dense_operand(q, y, order, !backward);
     tl_tensor *places = dense_operand(q, positions, order, !backward);
-    TRY(push_primitive(q, DO_POOL, &args, sizeof args, (double)numel(x),
-                       BINDINGS({dense_x, &args.x, backward}, {dense_y, &args.y, !backward},
-                                {places, &args.positions, !backward})));
+    TRY(push_primitive(
+        q, DO_POOL, &args, sizeof args, (double)numel(x),
+        BINDINGS({dense_x, &args.x, backward}, {dense_y, &args.y, !backward}, {places, &args.positions, !backward})));
     if (backward) return finish_output(x, dense_x);
     TRY(finish_output(y, dense_y));
     return finish_output(positions, places);

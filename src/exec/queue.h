@@ -56,7 +56,8 @@ static inline queue *queue_of(tl_device device) {
 /* The calling thread's stream for a queue. */
 tl_stream *current_stream(const queue *q);
 
-/* The lock is re-entrant. LOCK holds it to the end of the block. Of two locks, the earlier in `queues` is taken first. */
+/* The lock is re-entrant. LOCK holds it to the end of the block. Of two locks, the earlier in `queues` is taken first.
+ */
 queue *queue_lock(queue *q);
 void queue_unlock(queue *q);
 static inline void queue_unlock_at_exit(queue **q) { queue_unlock(*q); }
@@ -88,7 +89,8 @@ tl_status ensure_memory(queue *q, tl_storage *storage);
 /* Makes the queue's stream the calling thread's, draining it first if that is a change. */
 tl_status queue_follow_stream(queue *q);
 
-/* Makes a storage's memory ready to be touched directly: it runs the pending writes, and the reads too if `to_write`. */
+/* Makes a storage's memory ready to be touched directly: it runs the pending writes, and the reads too if `to_write`.
+ */
 tl_status queue_prepare(queue *q, tl_storage *storage, bool to_write);
 
 #endif

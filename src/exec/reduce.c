@@ -10,8 +10,8 @@ enum { FEW = 8 };
 static bool has_bit(uint32_t bits, int i) { return bits >> i & 1; }
 static bool finds_position(reduce_op op) { return op == REDUCE_ARGMAX || op == REDUCE_ARGMIN; }
 
-/* The order depends on the operand's shape and physical strides alone, so that fusion cannot change a bit. Runs lie along
- * the rows if memory does, unless that leaves too little for a vector. */
+/* The order depends on the operand's shape and physical strides alone, so that fusion cannot change a bit. Runs lie
+ * along the rows if memory does, unless that leaves too little for a vector. */
 static void choose_order(instruction *it) {
     const int64_t *stride = it->uses[0].stride;
     const int ndim = it->shape.count;
@@ -19,7 +19,8 @@ static void choose_order(instruction *it) {
     const dim_order memory = order_by_strides(as_ints(&it->shape), &stride, 1);
     int64_t runs = product(it->reduce.kept.items, it->reduce.kept.count);
     int64_t length = product(it->shape.items, ndim) / runs;
-    bool along_rows = has_bit(dims, memory.dims[ndim - 1]) ? length >= FEW || runs <= length : runs < FEW && runs <= length;
+    bool along_rows =
+        has_bit(dims, memory.dims[ndim - 1]) ? length >= FEW || runs <= length : runs < FEW && runs <= length;
     it->reduce.along_rows = along_rows;
 
     int count = 0;
@@ -58,7 +59,8 @@ static tl_status reduce_single(reduce_op op, tl_tensor *x, uint32_t dims, tl_pai
         if (!has_bit(dims, i) || out.first->ndim == x->ndim) stride[kept++] = x->stride[i];
     tl_tensor *only = tensor_view(x, sizes(out.first), stride, x->offset);
     TRY(exec_copy(out.first, only));
-    if (op == REDUCE_MOMENTS) return exec_copy(out.second, exec_map(FN_sub, x->dtype, x->dtype, TL_TENSORS(only, only)));
+    if (op == REDUCE_MOMENTS)
+        return exec_copy(out.second, exec_map(FN_sub, x->dtype, x->dtype, TL_TENSORS(only, only)));
     return given(out.second) ? exec_copy(out.second, tl_integer(0)) : TL_OK;
 }
 

@@ -1,0 +1,25 @@
+/* Tallow's C API. base.h says how errors are reported, and tensor.h who owns what.
+ *
+ * An op has the name, the arguments and the meaning of its Python counterpart unless its comment says otherwise. A
+ * dimension may count from the end. A name that ends in an underscore writes its first argument and returns it. */
+#ifndef TALLOW_TALLOW_H
+#define TALLOW_TALLOW_H
+
+#include "tallow/activation.h"
+#include "tallow/autograd.h"
+#include "tallow/base.h"
+#include "tallow/convolution.h"
+#include "tallow/create.h"
+#include "tallow/device.h"
+#include "tallow/elementwise.h"
+#include "tallow/index.h"
+#include "tallow/loss.h"
+#include "tallow/matmul.h"
+#include "tallow/normalization.h"
+#include "tallow/random.h"
+#include "tallow/reduce.h"
+#include "tallow/shape.h"
+#include "tallow/tensor.h"
+#include "tallow/write.h"
+
+#endif

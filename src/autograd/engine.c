@@ -1,0 +1,254 @@
+/* The backward pass. It runs on the caller's thread, outside any scope, and makes each node a call of its own. */
+#include <stdlib.h>
+
+#include "autograd/pass.h"
+#include "core/autocast.h"
+#include "core/geometry.h"
+#include "core/scope.h"
+#include "exec/call.h"
+#include "exec/exec.h"
+
+typedef struct {
+    pass tasks;
+    tl_backward_options options;
+    tl_tensors inputs;
+    edge *targets;      /* of the inputs, as they were when the pass began */
+    tl_tensor **caught; /* their gradients; NULL if those are to be accumulated instead */
+} engine;
+
+static int64_t begin_step(void) {
+    call_enter("backward");
+    return scope_open();
+}
+
+static tl_status end_step(int64_t mark) {
+    scope_close(mark, NULL);
+    return call_leave();
+}
+
+/* Adds a gradient to those that an output has had so far. */
+static tl_status deliver(task *to, int output, tl_tensor *grad, const char *source) {
+    const node_output *expected = &to->node->outputs[output];
+    if (!grad) return error_in_call() ? tl_last_status() : tl_fail(TL_ERR_AUTOGRAD, "%s gave no gradient", source);
+    if (!given(grad)) return TL_OK;
+    if (!broadcasts_to(as_ints(&expected->size), sizes(grad)))
+        return tl_fail(TL_ERR_SHAPE, "%s gave a gradient of shape %s for a tensor of shape %s", source, shape_str(grad),
+                       ints_str(as_ints(&expected->size)));
+    if (!same_device(grad->device, expected->device) && grad->ndim > 0 && expected->size.count > 0)
+        return tl_fail(TL_ERR_DEVICE, "%s gave a gradient on %s for a tensor on %s", source, device_str(grad->device),
+                       device_str(expected->device));
+    if (!same_ints(sizes(grad), as_ints(&expected->size)) || grad->dtype != expected->dtype ||
+        !same_device(grad->device, expected->device) || grad->is_number)
+        grad = graph_ops.fit(grad, as_ints(&expected->size), expected->dtype, expected->device);
+    tl_tensor *earlier = to->grads[output];
+    if (given(earlier)) grad = graph_ops.add(earlier, grad);
+    if (!grad) return tl_last_status();
+    to->grads[output] = tl_retain(grad);
+    tl_release(earlier);
+    return TL_OK;
+}
+
+/* A gradient that nobody else can see, and that lies as its tensor does, is kept as it is. */
+static bool can_keep(const tl_tensor *grad, const tl_tensor *owner) {
+    if (storage_views(grad->storage) > 1 || grad->storage->exported) return false;
+    if (grad->storage->bytes != (size_t)(numel(grad) * itemsize(grad->dtype)) || is_expanded(grad)) return false;
+    for (int i = 0; i < grad->ndim; i++)
+        if (grad->size[i] > 1 && grad->stride[i] != owner->stride[i]) return false;
+    return true;
+}
+
+/* Takes the reference in *grad if `last_use`. */
+static tl_status add_to_grad(tl_tensor *owner, tl_tensor **grad, bool last_use) {
+    tl_tensor *value = tl_grad_enabled() ? *grad : tensor_alias(*grad);
+    if (last_use && value != *grad) tl_release(*grad), *grad = TL_NONE;
+    tl_tensor *old = tl_grad(owner);
+    if (!value || !old) return tl_last_status();
+    if (!given(old)) {
+        if (tl_grad_enabled() || !can_keep(value, owner)) value = graph_ops.copy_like(value, owner);
+        if (!value) return tl_last_status();
+        graph_lock(); /* another thread's pass may have come first */
+        old = owner->history.grad;
+        if (!old) owner->history.grad = tl_retain(value);
+        tl_retain(old);
+        graph_unlock();
+        if (!old) return TL_OK;
+        old = scope_adopt(old);
+    }
+    if (tl_grad_enabled()) return tl_set_grad(owner, graph_ops.add(old, value));
+    return graph_ops.add_in_place(old, value) ? TL_OK : tl_last_status();
+}
+
+static tl_status accumulate(task *t, int output) {
+    node_output *slot = &t->node->outputs[output];
+    tl_tensor *owner = slot->keeper ? keeper_of(slot) : NULL;
+    tl_status status = TL_OK;
+    if (owner && owner->history.requires_grad) {
+        int64_t mark = begin_step();
+        (void)add_to_grad(owner, &t->grads[output], is_leaf_node(t->node));
+        status = end_step(mark);
+        if (status == TL_OK) status = run_hooks(slot, TL_HOOK_ACCUMULATED, &owner);
+    }
+    tl_release(owner);
+    return status;
+}
+
+/* An output's gradient is complete: its hooks see it, and then whoever asked for it gets it. */
+static tl_status complete_output(engine *e, task *t, int output) {
+    TRY(run_hooks(&t->node->outputs[output], TL_HOOK_GRADIENT, &t->grads[output]));
+    bool asked_for = e->tasks.wants_all;
+    for (int64_t i = 0; t->wanted && i < e->inputs.count; i++) {
+        if (e->targets[i].node != t->node || e->targets[i].output != output) continue;
+        asked_for = true;
+        if (e->caught) e->caught[i] = tl_retain(t->grads[output]);
+    }
+    return asked_for && !e->caught ? accumulate(t, output) : TL_OK;
+}
+
+static tl_status deliver_all(const task *t, tl_tensor *const *results) {
+    const tl_node *node = t->node;
+    for (int i = 0; i < node->input_count; i++) {
+        if (!t->needs[i]) continue;
+        bool has_nan = false;
+        if (checks_for_nan() && results[i] && given(results[i])) TRY(graph_ops.has_nan(results[i], &has_nan));
+        if (has_nan)
+            return tl_fail(TL_ERR_AUTOGRAD, "the gradient of %s returned nan values for its input %d", node->name, i);
+        TRY(deliver(t->next[i], node->inputs[i].output, results[i], node->name));
+    }
+    return TL_OK;
+}
+
+static void drop_grads(task *t) {
+    for (int i = 0; i < t->node->output_count; i++) {
+        tl_release(t->grads[i]);
+        t->grads[i] = TL_NONE;
+    }
+}
+
+/* The gradients and saved tensors go before the call ends, so that its kernels see them as dead. */
+static tl_status run_node(const engine *e, task *t) {
+    tl_node *node = t->node;
+    tl_tensor *few[8] = {0}, **results = few;
+    if (node->input_count > COUNT_OF(few) && !(results = (tl_tensor **)calloc(node->input_count, sizeof(tl_tensor *))))
+        return fail_no_memory(node->input_count * sizeof(tl_tensor *));
+    tl_status status = TL_OK;
+    if (node->custom)
+        status = node->custom(node->context, node, (tl_tensors){node->output_count, t->grads}, t->needs, results);
+
+    int64_t mark = begin_step();
+    for (int i = 0; node->custom && i < node->input_count; i++) scope_adopt(results[i]);
+    if (node->rule) node->rule(&(backward){node, t->needs, t->grads, node->attrs}, t->grads[0], results);
+    if (status == TL_OK) (void)deliver_all(t, results);
+    drop_grads(t);
+    if (!e->options.retain_graph) free_saved(node);
+    if (results != few) free((void *)results);
+    if (end_step(mark) != TL_OK) status = tl_last_status();
+    if (status == TL_OK || !node->note || status == TL_ERR_CALLBACK) return status;
+    return tl_fail(status, "%s\nThe forward call of %s was made here:\n%s", tl_last_error(), node->name, node->note);
+}
+
+static tl_status run_task(engine *e, task *t) {
+    bool any = false;
+    for (int i = 0; i < t->node->output_count; i++) {
+        if (!given(t->grads[i])) continue;
+        any = true;
+        TRY(complete_output(e, t, i));
+    }
+    if (any && t->runs) TRY(run_node(e, t));
+    drop_grads(t);
+    for (int i = 0; i < t->node->input_count; i++)
+        if (t->needs[i] && --t->next[i]->waiting == 0) push_ready(&e->tasks, t->next[i]);
+    return TL_OK;
+}
+
+static tl_status mark_targets(engine *e) {
+    for (int64_t i = 0; i < e->inputs.count; i++) {
+        if (!e->inputs.items[i]) return tl_last_status();
+        e->targets[i] = edge_of(e->inputs.items[i]);
+        if (!e->targets[i].node)
+            return tl_fail(TL_ERR_AUTOGRAD, "input %d, whose gradient was asked for, does not require grad", (int)i);
+        task *t = task_for(&e->tasks, e->targets[i].node);
+        if (!t) return TL_ERR_MEMORY;
+        t->wanted = true;
+        if (!e->caught) TRY(tl_retain_grad(e->inputs.items[i]));
+    }
+    return TL_OK;
+}
+
+static tl_tensor *seed_for(tl_tensor *output, tl_tensor *seed) {
+    if (seed && given(seed) && !same_shape(seed, output))
+        return tl_fail(TL_ERR_SHAPE, "a gradient of shape %s was given for an output of shape %s", shape_str(seed),
+                       shape_str(output)),
+               NULL;
+    if (given(seed)) return seed;
+    if (numel(output) != 1) {
+        tl_fail(TL_ERR_AUTOGRAD,
+                "grad can be implicitly created only for scalar outputs, but this one has shape %s; "
+                "pass a gradient, or reduce it first",
+                shape_str(output));
+        return NULL;
+    }
+    tl_tensor *one = exec_empty(sizes(output), output->dtype, output->device);
+    return exec_copy(one, tl_integer(1)) == TL_OK ? one : NULL;
+}
+
+static tl_status start(engine *e, tl_tensors outputs, tl_tensors seeds) {
+    if (seeds.count != outputs.count)
+        return tl_fail(TL_ERR_ARGUMENT, "%d gradients were given for %d outputs", (int)seeds.count, (int)outputs.count);
+    TRY(mark_targets(e));
+    for (int64_t i = 0; i < outputs.count; i++) {
+        if (!outputs.items[i]) return tl_last_status();
+        edge root = edge_of(outputs.items[i]);
+        if (!root.node)
+            return tl_fail(TL_ERR_AUTOGRAD, "output %d does not require grad and does not have a grad_fn", (int)i);
+        tl_tensor *seed = seed_for(outputs.items[i], seeds.items[i]);
+        task *t = seed ? task_for(&e->tasks, root.node) : NULL;
+        if (!t) return tl_last_status();
+        TRY(pass_search(&e->tasks, t));
+        TRY(deliver(t, root.output, seed, "the caller"));
+    }
+    for (int64_t i = 0; i < e->tasks.capacity; i++) {
+        task *t = e->tasks.table[i];
+        if (t && t->waiting == 0 && (t->runs || t->wanted || e->tasks.wants_all)) push_ready(&e->tasks, t);
+    }
+    return TL_OK;
+}
+
+static tl_status run_pass(engine *e, tl_tensors outputs, tl_tensors seeds) {
+    e->targets = calloc(e->inputs.count + 1, sizeof(edge));
+    if (!e->targets) return fail_no_memory(e->inputs.count * sizeof(edge));
+    int suspended = scope_suspend();
+    bool was_enabled = tl_set_grad_enabled(e->options.create_graph);
+    autocast_state autocast = autocast_suspend();
+
+    int64_t mark = begin_step();
+    tl_status status = start(e, outputs, seeds);
+    if (end_step(mark) != TL_OK) status = tl_last_status();
+    for (task *t; status == TL_OK && (t = pop_ready(&e->tasks));) status = run_task(e, t);
+    pass_free(&e->tasks);
+    free(e->targets);
+
+    autocast_resume(autocast);
+    tl_set_grad_enabled(was_enabled);
+    scope_resume(suspended);
+    return status == TL_OK ? tl_flush() : status;
+}
+
+tl_status tl_backward_from(tl_tensors outputs, tl_tensors seeds, tl_tensors inputs, tl_backward_options options) {
+    return run_pass(&(engine){.tasks.wants_all = inputs.count == 0, .options = options, .inputs = inputs}, outputs,
+                    seeds);
+}
+
+tl_status tl_backward(tl_tensor *loss) {
+    return tl_backward_from(TL_TENSORS(loss), TL_TENSORS(TL_NONE), (tl_tensors){0}, (tl_backward_options){0});
+}
+
+tl_tensors tl_gradients(tl_tensors outputs, tl_tensors seeds, tl_tensors inputs, tl_backward_options options) {
+    tl_tensor **caught = (tl_tensor **)calloc(inputs.count + 1, sizeof(tl_tensor *));
+    if (!caught) return fail_no_memory(inputs.count * sizeof(tl_tensor *)), (tl_tensors){0};
+    for (int64_t i = 0; i < inputs.count; i++) caught[i] = TL_NONE;
+    tl_tensors result = {inputs.count, caught};
+    if (run_pass(&(engine){.options = options, .inputs = inputs, .caught = caught}, outputs, seeds) == TL_OK)
+        return scope_adopt_list(result);
+    tl_release_list(result);
+    return (tl_tensors){0};
+}

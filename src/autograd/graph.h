@@ -1,0 +1,155 @@
+/* The graph of nodes that ops record. Nothing in this folder knows a particular op.
+ *
+ * Nodes own the nodes behind them and never own a tensor that has history, so the graph has no cycles. */
+#ifndef TALLOW_AUTOGRAD_GRAPH_H
+#define TALLOW_AUTOGRAD_GRAPH_H
+
+#include "core/tensor.h"
+#include "tallow/autograd.h"
+
+/* What a gradient rule is told. */
+typedef struct {
+    tl_node *node;
+    const bool *needs;       /* for each input */
+    tl_tensor *const *grads; /* for each output; TL_NONE where there is none */
+    const void *attrs;       /* the copy that ATTRS made */
+} backward;
+
+/* Stores each needed input's gradient in d; g is the first output's. The engine gives a rule its scope, sums over
+ * broadcast dimensions and casts. A needed slot left NULL is a failure; TL_NONE means no gradient. Rules are written in
+ * ops, so they have gradients themselves. */
+typedef void (*grad_rule)(const backward *b, tl_tensor *g, tl_tensor **d);
+
+typedef struct {
+    tl_node *node; /* NULL if no gradient flows here */
+    int output;
+} edge;
+
+struct tl_hook {
+    atomic_int refs;
+    tl_hook_time when;
+    tl_hook_fn fn; /* NULL once removed */
+    void *context;
+    void (*free_context)(void *);
+    tl_hook *next;
+};
+
+typedef struct {
+    tl_dtype dtype;
+    tl_device device;
+    tl_hook *hooks;
+    tl_tensor *keeper; /* weak: the tensor that adds this gradient to its own; guarded by the graph's lock */
+    dim_list size;
+} node_output;
+
+typedef struct {
+    tl_tensor *value; /* an alias with no history; TL_NONE if nothing was saved, NULL if it is packed or freed */
+    edge source;      /* for one of the node's own outputs, `node` is NULL and `own` is set */
+    bool own;
+    unsigned version;
+    void *packed;
+    tl_tensor *(*unpack)(void *);
+    void (*free_packed)(void *);
+} saved_tensor;
+
+/* A leaf's node has no inputs, and its one output's keeper is the leaf. */
+struct tl_node {
+    atomic_int refs;
+    uint64_t sequence; /* above that of every node behind it */
+    const char *name;
+    grad_rule rule;
+    tl_backward_fn custom; /* instead of `rule` */
+    void *context;
+    void (*free_context)(void *);
+    char *note; /* from anomaly detection */
+    int input_count, output_count, saved_count;
+    edge *inputs;
+    node_output *outputs;
+    saved_tensor *saved;
+    void *attrs;
+    tl_node *next_to_free;
+};
+
+static inline bool is_leaf_node(const tl_node *node) { return !node->rule && !node->custom; }
+
+typedef struct {
+    grad_rule rule;
+    tl_tensors inputs, saved;
+    const void *attrs;
+    size_t attr_bytes;
+} recipe;
+
+bool needs_grad(tl_tensor *t);
+
+/* Whether an op on these tensors would record a node. */
+bool is_recorded(tl_tensors inputs);
+
+/* Gives new tensors the history of a node, if any input needs a gradient. Outputs that are not floating get none. */
+tl_status record_node(tl_tensors outputs, const recipe *how);
+
+/* The same whether or not anything needs a gradient. The node is the caller's to release. */
+tl_node *node_new(tl_tensors outputs, const recipe *how);
+
+/* The sequence number that the next node will have. */
+uint64_t next_sequence(void);
+
+/* Where t's gradient goes. Borrowed. A view whose base has been written in place gets a new history here. */
+edge edge_of(tl_tensor *t);
+
+/* Replaces t's history. A gradient that t retains follows it; hooks stay with the old value. */
+void set_history(tl_tensor *t, edge source);
+
+void free_saved(tl_node *node);
+
+/* Makes a node that has saved its own result keep `holder`, which has the same values, instead. */
+tl_status move_saved_result(tl_tensor *result, tl_tensor *holder);
+
+/* Guards keepers, lists of hooks, and the `grad` of every tensor. Nothing is called while it is held. */
+void graph_lock(void);
+void graph_unlock(void);
+
+/* A new reference to the tensor that keeps an output's gradient, or NULL. */
+tl_tensor *keeper_of(node_output *output);
+
+/* Runs the hooks of one time. `value` is an owned reference, which they may replace. */
+tl_status run_hooks(node_output *output, tl_hook_time when, tl_tensor **value);
+void free_hooks(tl_hook *first);
+
+bool checks_for_nan(void);
+
+/* Views */
+
+enum {
+    NOT_A_VIEW,
+    TRACKED_VIEW,
+    VIEW_WITHOUT_GRAD, /* taken while gradients were disabled */
+    CUSTOM_VIEW,       /* a custom function's output that shares memory with an input */
+};
+
+/* Makes `view`, a new tensor over x's storage, follow x's base. */
+void link_view(tl_tensor *view, tl_tensor *x);
+void unlink_view(tl_tensor *view);
+
+/* The base whose history an in-place write to t changes, or NULL. */
+tl_tensor *live_base(const tl_tensor *t);
+
+/* Fails if t may not be written in place; `with_grad` says that what is written needs a gradient. */
+tl_status check_writable(tl_tensor *t, bool with_grad);
+
+/* After t has been written in place: its values now have the history of `value`. */
+tl_status rebase_history(tl_tensor *t, tl_tensor *value);
+
+/* The few ops that the graph itself needs. src/ops defines them. */
+typedef struct {
+    tl_tensor *(*add)(tl_tensor *, tl_tensor *);
+    tl_tensor *(*add_in_place)(tl_tensor *, tl_tensor *);
+    tl_tensor *(*fit)(tl_tensor *grad, tl_ints size, tl_dtype, tl_device); /* sums over broadcasts, and casts */
+    tl_tensor *(*copy_like)(tl_tensor *grad, tl_tensor *model);
+    tl_status (*has_nan)(tl_tensor *, bool *found);
+    tl_tensor *(*view_of)(tl_tensor *base, const tl_tensor *view); /* the view again, with a history from base's */
+    tl_tensor *(*with_view_replaced)(tl_tensor *base, const tl_tensor *view, tl_tensor *value); /* history alone */
+} graph_op_table;
+
+extern const graph_op_table graph_ops;
+
+#endif

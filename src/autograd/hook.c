@@ -1,0 +1,102 @@
+/* Hooks on the outputs of nodes. */
+#include <stdlib.h>
+
+#include "autograd/graph.h"
+#include "core/scope.h"
+
+void tl_hook_remove(tl_hook *hook) {
+    if (!hook) return;
+    graph_lock();
+    bool first_time = hook->fn != NULL;
+    hook->fn = NULL;
+    graph_unlock();
+    if (first_time && hook->free_context) call_deleter(hook->free_context, hook->context);
+}
+
+void tl_hook_free(tl_hook *hook) {
+    if (hook && --hook->refs == 0) free(hook);
+}
+
+void free_hooks(tl_hook *first) {
+    for (tl_hook *hook = first, *next; hook; hook = next) {
+        next = hook->next;
+        tl_hook_remove(hook);
+        tl_hook_free(hook);
+    }
+}
+
+/* Appends, and prunes the removed hooks that have no handle left and that no pass is running. */
+static void append(node_output *output, tl_hook *hook) {
+    graph_lock();
+    tl_hook **link = &output->hooks;
+    while (*link) {
+        tl_hook *old = *link;
+        if (old->fn || old->refs > 1) {
+            link = &old->next;
+        } else {
+            *link = old->next;
+            free(old);
+        }
+    }
+    *link = hook;
+    graph_unlock();
+}
+
+tl_hook *tl_add_hook(tl_tensor *t, tl_hook_time when, tl_hook_fn fn, void *context, void (*free_context)(void *)) {
+    edge source = edge_of(t);
+    tl_hook *hook = NULL;
+    if (t && !source.node)
+        tl_fail(TL_ERR_AUTOGRAD, "register_hook: the tensor does not require grad, so it has no gradient to hook");
+    else if (t && when == TL_HOOK_ACCUMULATED && !is_leaf_node(source.node))
+        tl_fail(TL_ERR_AUTOGRAD, "register_post_accumulate_grad_hook: the tensor is not a leaf");
+    else if (t && !(hook = malloc(sizeof *hook)))
+        fail_no_memory(sizeof *hook);
+    if (!hook) {
+        if (free_context) call_deleter(free_context, context);
+        return NULL;
+    }
+    *hook = (tl_hook){.refs = 2, .when = when, .fn = fn, .context = context, .free_context = free_context};
+    append(&source.node->outputs[source.output], hook);
+    return hook;
+}
+
+/* The hook after `hook`, or the first, with a reference that keeps it in the list. Gives up the one to `hook`. */
+static tl_hook *advance(node_output *output, tl_hook *hook) {
+    graph_lock();
+    tl_hook *next = hook ? hook->next : output->hooks;
+    if (next) next->refs++;
+    graph_unlock();
+    tl_hook_free(hook);
+    return next;
+}
+
+tl_status run_hooks(node_output *output, tl_hook_time when, tl_tensor **value) {
+    if (!output->hooks) return TL_OK;
+    for (tl_hook *hook = advance(output, NULL); hook; hook = advance(output, hook)) {
+        tl_hook_fn fn = hook->fn;
+        if (!fn || hook->when != when) continue;
+        tl_tensor *replacement = NULL;
+        tl_status status = fn(hook->context, *value, &replacement);
+        if (status == TL_OK && replacement &&
+            (!given(replacement) || !same_shape(replacement, *value) || replacement->dtype != (*value)->dtype ||
+             !same_device(replacement->device, (*value)->device)))
+            status = tl_fail(TL_ERR_AUTOGRAD,
+                             "backward: a hook changed a %s gradient of shape %s on %s into a %s one of shape %s on %s",
+                             dtype_str(*value), shape_str(*value), device_str((*value)->device),
+                             tl_dtype_name(tl_dtype_of(replacement)), ints_str(tl_sizes(replacement)),
+                             device_str(tl_device_of(replacement)));
+        if (replacement) tl_release(status == TL_OK ? *value : replacement);
+        if (status != TL_OK) return tl_hook_free(hook), status;
+        if (replacement) *value = replacement;
+    }
+    return TL_OK;
+}
+
+int tl_visit_hooks(tl_tensor *t, tl_hook_fn fn, int (*visit)(void *context, void *state), void *state) {
+    const tl_node *node = t->history.node;
+    if (t->refs != 1 || !node || node->refs != 1) return 0;
+    int result = 0;
+    for (const tl_hook *hook = node->outputs[t->history.output].hooks; hook && !result; hook = hook->next)
+        if (hook->fn == fn) result = visit(hook->context, state);
+    return result;
+}

@@ -1,0 +1,236 @@
+/* Making nodes, what they save, and freeing them. */
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "autograd/graph.h"
+#include "core/scope.h"
+
+static _Atomic uint64_t sequence = 1;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local const tl_save_hooks *save_hooks;
+static char *(*_Atomic describe_node)(void);
+static atomic_bool check_nan_in_grads;
+
+/* Nodes that wait to be freed. Working through a list keeps the stack flat however deep the graph is. */
+static _Thread_local struct {
+    bool busy;
+    tl_node *first;
+} doomed;
+
+void graph_lock(void) { pthread_mutex_lock(&lock); }
+void graph_unlock(void) { pthread_mutex_unlock(&lock); }
+__attribute__((constructor)) static void survive_fork(void) { pthread_atfork(graph_lock, graph_unlock, graph_unlock); }
+
+uint64_t next_sequence(void) { return atomic_load_explicit(&sequence, memory_order_relaxed); }
+void tl_set_save_hooks(const tl_save_hooks *hooks) { save_hooks = hooks; }
+bool checks_for_nan(void) { return check_nan_in_grads; }
+
+void tl_set_anomaly_detection(char *(*describe)(void), bool check_nan) {
+    describe_node = describe;
+    check_nan_in_grads = describe && check_nan;
+}
+
+tl_node *tl_node_retain(tl_node *node) {
+    if (node) node->refs++;
+    return node;
+}
+
+void free_saved(tl_node *node) {
+    for (saved_tensor *s = node->saved; s < node->saved + node->saved_count; s++) {
+        saved_tensor old = *s;
+        *s = (saved_tensor){.value = given(old.value) ? NULL : TL_NONE};
+        tl_release(old.value);
+        tl_node_release(old.source.node);
+        if (old.packed) call_deleter(old.free_packed, old.packed);
+    }
+}
+
+void tl_node_release(tl_node *node) {
+    if (!node || --node->refs > 0) return;
+    node->next_to_free = doomed.first;
+    doomed.first = node;
+    if (doomed.busy) return;
+    doomed.busy = true;
+    while ((node = doomed.first)) {
+        doomed.first = node->next_to_free;
+        free_saved(node);
+        for (int i = 0; i < node->input_count; i++) tl_node_release(node->inputs[i].node);
+        for (int i = 0; i < node->output_count; i++) free_hooks(node->outputs[i].hooks);
+        if (node->free_context) call_deleter(node->free_context, node->context);
+        free(node->note);
+        free(node);
+    }
+    doomed.busy = false;
+}
+
+/* A tensor of the library's own, which no scope owns. */
+static tl_tensor *unowned_alias(const tl_tensor *t) {
+    int suspended = scope_suspend();
+    tl_tensor *alias = tensor_alias(t);
+    scope_resume(suspended);
+    return alias;
+}
+
+static tl_status pack(saved_tensor *s) {
+    const tl_save_hooks *hooks = save_hooks;
+    int suspended = scope_suspend();
+    save_hooks = NULL;
+    s->unpack = hooks->unpack;
+    s->free_packed = hooks->free_packed;
+    s->packed = hooks->pack(hooks->context, s->value);
+    save_hooks = hooks;
+    scope_resume(suspended);
+    tl_release(s->value);
+    s->value = NULL;
+    return s->packed ? TL_OK : tl_last_status();
+}
+
+static tl_status save(saved_tensor *s, tl_tensor *t, tl_tensors outputs) {
+    *s = (saved_tensor){.value = t && given(t) ? unowned_alias(t) : t};
+    if (!s->value) return tl_last_status();
+    if (!given(t)) return TL_OK;
+    s->version = *version_of(t);
+    for (int i = 0; i < outputs.count; i++)
+        if (outputs.items[i] == t) s->own = true, s->source.output = i;
+    if (!s->own) s->source = edge_of(t);
+    tl_node_retain(s->source.node);
+    return save_hooks && !t->is_number ? pack(s) : TL_OK;
+}
+
+static void describe_output(node_output *output, const tl_tensor *t) {
+    output->dtype = tl_dtype_of(t);
+    output->device = tl_device_of(t);
+    output->hooks = NULL;
+    output->keeper = NULL;
+    output->size.count = tl_ndim(t);
+    memcpy(output->size.items, tl_sizes(t).items, output->size.count * sizeof(int64_t));
+}
+
+tl_node *node_new(tl_tensors outputs, const recipe *how) {
+    size_t attr_bytes = round_up((int64_t)how->attr_bytes, sizeof(int64_t));
+    size_t bytes = sizeof(tl_node) + attr_bytes + how->inputs.count * sizeof(edge) +
+                   outputs.count * sizeof(node_output) + how->saved.count * sizeof(saved_tensor);
+    tl_node *node = malloc(bytes);
+    if (!node) return fail_no_memory(bytes), NULL;
+    *node = (tl_node){.refs = 1, .name = "view", .rule = how->rule, .attrs = node + 1};
+    node->inputs = (edge *)((char *)node->attrs + attr_bytes);
+    node->outputs = (node_output *)(node->inputs + how->inputs.count);
+    node->saved = (saved_tensor *)(node->outputs + outputs.count);
+    if (how->attr_bytes) memcpy(node->attrs, how->attrs, how->attr_bytes);
+    for (; node->input_count < how->inputs.count; node->input_count++) {
+        node->inputs[node->input_count] = edge_of(how->inputs.items[node->input_count]);
+        tl_node_retain(node->inputs[node->input_count].node);
+    }
+    for (; node->output_count < outputs.count; node->output_count++)
+        describe_output(&node->outputs[node->output_count], outputs.items[node->output_count]);
+    for (int i = 0; i < how->saved.count; i++)
+        if (save(&node->saved[node->saved_count++], how->saved.items[i], outputs) != TL_OK)
+            return tl_node_release(node), NULL;
+    node->sequence = sequence++;
+    char *(*describe)(void) = describe_node;
+    if (describe && how->inputs.count) {
+        int suspended = scope_suspend();
+        node->note = describe();
+        scope_resume(suspended);
+    }
+    return node;
+}
+
+bool is_recorded(tl_tensors inputs) {
+    for (int64_t i = 0; i < inputs.count; i++)
+        if (needs_grad(inputs.items[i])) return tl_grad_enabled();
+    return false;
+}
+
+tl_status record_node(tl_tensors outputs, const recipe *how) {
+    bool differentiable = false;
+    for (int64_t i = 0; i < outputs.count; i++) {
+        if (!outputs.items[i]) return tl_last_status();
+        differentiable |= given(outputs.items[i]) && is_floating(outputs.items[i]->dtype);
+    }
+    if (!differentiable || !is_recorded(how->inputs)) return TL_OK;
+    tl_node *node = node_new(outputs, how);
+    if (!node) return tl_last_status();
+    for (int i = 0; i < outputs.count; i++)
+        if (given(outputs.items[i]) && is_floating(outputs.items[i]->dtype))
+            set_history(outputs.items[i], (edge){node, i});
+    tl_node_release(node);
+    return TL_OK;
+}
+
+tl_status move_saved_result(tl_tensor *result, tl_tensor *holder) {
+    tl_node *node = result->history.node;
+    for (int i = 0; node && i < node->saved_count; i++) {
+        saved_tensor *s = &node->saved[i];
+        if (!s->own || s->source.output != result->history.output || !s->value) continue;
+        tl_tensor *alias = unowned_alias(holder);
+        if (!alias) return tl_last_status();
+        tl_release(s->value);
+        s->value = alias;
+        s->version = *version_of(alias);
+    }
+    return TL_OK;
+}
+
+static tl_tensor *unpack(const saved_tensor *s) {
+    int suspended = scope_suspend();
+    tl_tensor *unpacked = s->unpack(s->packed);
+    scope_resume(suspended);
+    tl_tensor *alias = tensor_alias(unpacked);
+    tl_release(unpacked);
+    return alias;
+}
+
+tl_tensor *tl_saved(tl_node *node, int index) {
+    if (index < 0 || index >= node->saved_count)
+        return tl_fail(TL_ERR_INDEX, "%s saved %d tensors, so there is no number %d", node->name, node->saved_count,
+                       index),
+               NULL;
+    const saved_tensor *s = &node->saved[index];
+    if (!given(s->value)) return TL_NONE;
+    if (!s->value && !s->packed) {
+        tl_fail(
+            TL_ERR_AUTOGRAD,
+            "cannot go backward through the graph a second time: the first pass freed the tensors that %s had saved; "
+            "pass retain_graph=True to the first",
+            node->name);
+        return NULL;
+    }
+    if (s->value && *version_of(s->value) != s->version) {
+        tl_fail(
+            TL_ERR_AUTOGRAD,
+            "a %s tensor of shape %s that the gradient of %s needs has been modified by an inplace operation (it is at "
+            "version %u, and was saved at %u); change a clone of it, or use the op without the underscore",
+            dtype_str(s->value), shape_str(s->value), node->name, (unsigned)*version_of(s->value), s->version);
+        return NULL;
+    }
+    edge source = s->own ? (edge){node, s->source.output} : s->source;
+    bool with_history = source.node && (tl_grad_enabled() || node->custom);
+    if (s->value && !with_history && !node->custom) return scope_adopt(tl_retain(s->value));
+    tl_tensor *t = s->value ? tensor_alias(s->value) : unpack(s);
+    if (t && with_history && is_floating(t->dtype)) set_history(t, source);
+    return t;
+}
+
+const char *tl_node_name(const tl_node *node) { return node->name; }
+int tl_node_input_count(const tl_node *node) { return node->input_count; }
+
+tl_node *tl_node_next(const tl_node *node, int input, int *output) {
+    edge next = input >= 0 && input < node->input_count ? node->inputs[input] : (edge){0};
+    *output = next.output;
+    return next.node;
+}
+
+tl_tensor *keeper_of(node_output *output) {
+    graph_lock();
+    tl_tensor *keeper = output->keeper && tensor_try_retain(output->keeper) ? output->keeper : NULL;
+    graph_unlock();
+    return keeper;
+}
+
+tl_tensor *tl_node_leaf(tl_node *node) {
+    tl_tensor *leaf = is_leaf_node(node) ? keeper_of(node->outputs) : NULL;
+    return leaf ? scope_adopt(leaf) : TL_NONE;
+}
+
+void *tl_node_context(const tl_node *node, tl_backward_fn fn) { return node->custom == fn ? node->context : NULL; }

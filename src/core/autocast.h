@@ -1,0 +1,15 @@
+/* The calling thread's autocast state. */
+#ifndef TALLOW_CORE_AUTOCAST_H
+#define TALLOW_CORE_AUTOCAST_H
+
+#include "tallow/base.h"
+
+typedef struct {
+    tl_dtype dtypes[TL_DEVICE_TYPE_COUNT];
+} autocast_state;
+
+/* Switches autocast off, as it is in a backward pass and inside an op that has made its casts. */
+autocast_state autocast_suspend(void);
+void autocast_resume(autocast_state state);
+
+#endif

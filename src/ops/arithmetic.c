@@ -1,0 +1,204 @@
+/* Arithmetic on two or three tensors. */
+#include "ops/op.h"
+
+tl_tensor *tl_add(tl_tensor *a, tl_tensor *b) {
+    OP("add", a, b);
+    return RESULT(record(MAP(add, a, b), identity_grad, INPUTS(a, b)));
+}
+
+static void sub_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    d[0] = g;
+    if (b->needs[1]) d[1] = tl_neg(g);
+}
+
+tl_tensor *tl_sub(tl_tensor *a, tl_tensor *b) {
+    OP("sub", a, b);
+    REQUIRE(a->dtype != TL_BOOL && b->dtype != TL_BOOL, TL_ERR_DTYPE,
+            "bools cannot be subtracted; use ~ to invert a mask, or ^ to compare two");
+    return RESULT(record(MAP(sub, a, b), sub_grad, INPUTS(a, b)));
+}
+
+static void mul_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    if (b->needs[0]) d[0] = tl_mul(g, saved(b, 1));
+    if (b->needs[1]) d[1] = tl_mul(g, saved(b, 0));
+}
+
+tl_tensor *tl_mul(tl_tensor *a, tl_tensor *b) {
+    OP("mul", a, b);
+    return RESULT(record(MAP(mul, a, b), mul_grad, INPUTS(a, b), SAVE(if_grad(b, a), if_grad(a, b))));
+}
+
+static void div_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    tl_tensor *divisor = saved(b, 1);
+    if (b->needs[0]) d[0] = tl_div(g, divisor);
+    if (b->needs[1]) d[1] = tl_mul(tl_neg(g), tl_div(tl_div(widened(saved(b, 0)), divisor), divisor));
+}
+
+tl_tensor *tl_div(tl_tensor *a, tl_tensor *b) {
+    OP("div", a, b);
+    return RESULT(record(MAP(div, a, b), div_grad, INPUTS(a, b), SAVE(if_grad(b, a), b)));
+}
+
+static void scaled_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    d[0] = g;
+    if (b->needs[1]) d[1] = tl_mul(g, saved(b, 0));
+}
+
+tl_tensor *tl_add_scaled(tl_tensor *a, tl_tensor *b, tl_tensor *alpha) {
+    if (!given(alpha)) return tl_add(a, b);
+    OP("add", a, b, alpha);
+    tl_dtype dtype = common_dtype(TL_TENSORS(a, b));
+    REQUIRE(alpha->ndim == 0 && !needs_grad(alpha), TL_ERR_TYPE, "alpha must be a number");
+    REQUIRE(is_floating(dtype) || !is_floating(alpha->dtype), TL_ERR_DTYPE,
+            "alpha must not be a floating point number for %s tensors", tl_dtype_name(dtype));
+    REQUIRE(alpha->dtype != TL_BOOL || dtype == TL_BOOL, TL_ERR_DTYPE, "alpha can be a bool only for bool tensors");
+    tl_tensor *y = exec_map(FN_fma, dtype, dtype, TL_TENSORS(b, alpha, a));
+    return RESULT(record(y, scaled_grad, INPUTS(a, b), SAVE(alpha)));
+}
+
+tl_tensor *tl_sub_scaled(tl_tensor *a, tl_tensor *b, tl_tensor *alpha) {
+    OP("sub", a, b, OPTIONAL(alpha));
+    if (!given(alpha) || a->dtype == TL_BOOL || b->dtype == TL_BOOL) return RESULT(tl_sub(a, b));
+    double value;
+    int64_t integer;
+    CHECK(tl_item(alpha, &value) || tl_item_integer(alpha, &integer));
+    return RESULT(tl_add_scaled(a, b, is_floating(alpha->dtype) ? num(-value) : whole((int64_t) - (uint64_t)integer)));
+}
+
+/* Only a device that the host need not wait for is asked; elsewhere an integer divided by zero gives 0. */
+static tl_tensor *divide(scalar_fn fn, tl_tensor *a, tl_tensor *b) {
+    tl_dtype dtype = common_dtype(TL_TENSORS(a, b));
+    REQUIRE(dtype != TL_BOOL, TL_ERR_DTYPE, "not defined for bool tensors");
+    tl_tensor *y = op_map(fn, TL_TENSORS(a, b));
+    NEED(y);
+    if (is_floating(dtype) || numel(y) == 0 || !reports_at_once(y->device)) return y;
+    int64_t divisors_fine = 0;
+    CHECK(tl_item_integer(b->ndim || b->dtype != dtype ? tl_all(tl_cast(b, dtype), TL_NO_INTS, false) : b,
+                          &divisors_fine));
+    REQUIRE(divisors_fine, TL_ERR_ARGUMENT, "ZeroDivisionError: an integer was divided by zero");
+    return y;
+}
+
+static void steps_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    for (int i = 0; i < 2; i++)
+        if (b->needs[i]) d[i] = tl_zeros(input_size(b, i), options_of(g));
+}
+
+tl_tensor *tl_div_rounded(tl_tensor *a, tl_tensor *b, const char *mode) {
+    if (!mode) return tl_div(a, b);
+    OP("div", a, b);
+    bool floors = strcmp(mode, "floor") == 0;
+    REQUIRE(floors || strcmp(mode, "trunc") == 0, TL_ERR_ARGUMENT,
+            "rounding_mode must be None, 'trunc' or 'floor', not '%s'", mode);
+    return RESULT(record(divide(floors ? FN_floor_divide : FN_trunc_divide, a, b), steps_grad, INPUTS(a, b)));
+}
+
+tl_tensor *tl_floor_divide(tl_tensor *a, tl_tensor *b) {
+    OP("floor_divide", a, b);
+    return RESULT(tl_div_rounded(a, b, "floor"));
+}
+
+static void modulo_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    d[0] = g;
+    if (b->needs[1]) d[1] = tl_mul(tl_neg(g), tl_div_rounded(saved(b, 0), saved(b, 1), b->attrs));
+}
+
+tl_tensor *tl_remainder(tl_tensor *a, tl_tensor *b) {
+    OP("remainder", a, b);
+    return RESULT(record(divide(FN_remainder, a, b), modulo_grad, INPUTS(a, b), SAVE(if_grad(b, a), if_grad(b, b)),
+                         ATTRS("floor")));
+}
+
+tl_tensor *tl_fmod(tl_tensor *a, tl_tensor *b) {
+    OP("fmod", a, b);
+    return RESULT(
+        record(divide(FN_fmod, a, b), modulo_grad, INPUTS(a, b), SAVE(if_grad(b, a), if_grad(b, b)), ATTRS("trunc")));
+}
+
+/* The common exponents have cheaper forms. */
+static tl_tensor *raised(tl_tensor *base, tl_tensor *exponent) {
+    NO_GRAD;
+    tl_dtype dtype = common_dtype(TL_TENSORS(base, exponent));
+    double power = NAN;
+    if (exponent->is_number) CHECK(tl_item(exponent, &power));
+    REQUIRE(is_floating(dtype) || !(power < 0), TL_ERR_ARGUMENT, "Integers to negative integer powers are not allowed");
+    if (!is_floating(dtype) || base->is_number) return MAP(pow, base, exponent);
+    if (power != 2 && power != 3 && power != -2 && fabs(power) != 1 && fabs(power) != 0.5)
+        return MAP(pow, base, exponent);
+    tl_tensor *x = widened(tl_cast(base, dtype));
+    tl_tensor *y = power == 1      ? MAP(copy, x)
+                   : power == 2    ? MAP(mul, x, x)
+                   : power == 3    ? MAP(mul, MAP(mul, x, x), x)
+                   : power == 0.5  ? MAP(sqrt, x)
+                   : power == -0.5 ? MAP(rsqrt, x)
+                                   : MAP(div, num(1), power == -1 ? x : MAP(mul, x, x));
+    return tl_cast(y, dtype);
+}
+
+static tl_tensor *slope_of_power(tl_tensor *g, tl_tensor *base, tl_tensor *exponent) {
+    double power;
+    NEED(exponent);
+    if (!exponent->is_number) {
+        exponent = tl_cast(exponent, math_dtype(g->dtype));
+        return tl_where(tl_eq(exponent, num(0)), num(0),
+                        tl_mul(g, tl_mul(exponent, tl_pow(base, tl_sub(exponent, num(1))))));
+    }
+    CHECK(tl_item(exponent, &power));
+    if (power == 0) return tl_zeros_like(g, (tl_options){0}, TL_PRESERVE_FORMAT);
+    return tl_mul(g, tl_mul(tl_pow(base, num(power - 1)), num(power)));
+}
+
+static void pow_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    tl_tensor *base = tl_cast(saved(b, 0), math_dtype(g->dtype)), *exponent = saved(b, 1);
+    if (b->needs[0]) d[0] = slope_of_power(g, base, exponent);
+    if (!b->needs[1]) return;
+    tl_tensor *flat = tl_logical_and(tl_eq(base, num(0)), tl_ge(exponent, num(0)));
+    d[1] = tl_mul(g, tl_where(flat, num(0), tl_mul(saved(b, 2), tl_log(tl_where(flat, num(1), base)))));
+}
+
+tl_tensor *tl_pow(tl_tensor *base, tl_tensor *exponent) {
+    OP("pow", base, exponent);
+    base = autocast_float_on_gpu(base);
+    exponent = autocast_float_on_gpu(exponent);
+    NEED(base && exponent);
+    tl_tensor *y = raised(base, exponent);
+    return RESULT(record(y, pow_grad, INPUTS(base, exponent), SAVE(base, exponent, if_grad(exponent, y))));
+}
+
+static tl_tensor *add_product(const char *name, tl_tensor *(*combine)(tl_tensor *, tl_tensor *), tl_tensor *x,
+                              tl_tensor *a, tl_tensor *b, tl_tensor *value) {
+    OP(name, x, a, b, OPTIONAL(value));
+    tl_dtype dtype = common_dtype(TL_TENSORS(x, a, b));
+    REQUIRE(dtype != TL_BOOL, TL_ERR_DTYPE, "not defined for bool tensors");
+    a = widened(tl_cast(a, dtype));
+    if (given(value)) a = tl_mul(a, is_floating(dtype) ? value : tl_cast(value, dtype));
+    return RESULT(tl_cast(tl_add(widened(x), combine(a, widened(b))), dtype));
+}
+
+tl_tensor *tl_addcmul(tl_tensor *x, tl_tensor *a, tl_tensor *b, tl_tensor *value) {
+    return add_product("addcmul", tl_mul, x, a, b, value);
+}
+
+tl_tensor *tl_addcdiv(tl_tensor *x, tl_tensor *a, tl_tensor *b, tl_tensor *value) {
+    OP("addcdiv", x, a, b);
+    REQUIRE(is_floating(a->dtype) || is_floating(b->dtype), TL_ERR_DTYPE,
+            "integers cannot be divided here; cast one operand to a float");
+    return RESULT(add_product("addcdiv", tl_div, x, a, b, value));
+}
+
+static void lerp_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    if (b->needs[1] || b->needs[0]) d[1] = tl_mul(widened(g), saved(b, 2));
+    if (b->needs[0]) d[0] = tl_sub(widened(g), d[1]);
+    if (b->needs[2]) d[2] = tl_mul(g, tl_sub(widened(saved(b, 1)), saved(b, 0)));
+}
+
+tl_tensor *tl_lerp(tl_tensor *start, tl_tensor *end, tl_tensor *weight) {
+    OP("lerp", start, end, weight);
+    REQUIRE(is_floating(start->dtype) && start->dtype == end->dtype &&
+                (weight->ndim == 0 || weight->dtype == start->dtype),
+            TL_ERR_DTYPE, "expected one floating point dtype, got %s, %s and %s", dtype_str(start), dtype_str(end),
+            dtype_str(weight));
+    tl_tensor *y = exec_map(FN_lerp, start->dtype, start->dtype, TL_TENSORS(start, end, weight));
+    return RESULT(
+        record(y, lerp_grad, INPUTS(start, end, weight), SAVE(if_grad(weight, start), if_grad(weight, end), weight)));
+}

@@ -1,0 +1,125 @@
+/* Comparisons, logic, bits, and the ops that choose between values. */
+#include "ops/create.h"
+
+static tl_tensor *plain_map(const char *name, scalar_fn fn, tl_tensors operands) {
+    OP(name, NO_TENSORS);
+    return RESULT(op_map(fn, operands));
+}
+
+tl_tensor *tl_eq(tl_tensor *a, tl_tensor *b) { return plain_map("eq", FN_eq, TL_TENSORS(a, b)); }
+tl_tensor *tl_ne(tl_tensor *a, tl_tensor *b) { return plain_map("ne", FN_ne, TL_TENSORS(a, b)); }
+tl_tensor *tl_lt(tl_tensor *a, tl_tensor *b) { return plain_map("lt", FN_lt, TL_TENSORS(a, b)); }
+tl_tensor *tl_le(tl_tensor *a, tl_tensor *b) { return plain_map("le", FN_le, TL_TENSORS(a, b)); }
+tl_tensor *tl_gt(tl_tensor *a, tl_tensor *b) { return plain_map("gt", FN_lt, TL_TENSORS(b, a)); }
+tl_tensor *tl_ge(tl_tensor *a, tl_tensor *b) { return plain_map("ge", FN_le, TL_TENSORS(b, a)); }
+tl_tensor *tl_isnan(tl_tensor *x) { return plain_map("isnan", FN_ne, TL_TENSORS(x, x)); }
+tl_tensor *tl_signbit(tl_tensor *x) { return plain_map("signbit", FN_signbit, TL_TENSORS(x)); }
+
+tl_tensor *tl_isinf(tl_tensor *x) {
+    OP("isinf", x);
+    return RESULT(MAP(eq, MAP(abs, x), num(INFINITY)));
+}
+
+tl_tensor *tl_isfinite(tl_tensor *x) {
+    OP("isfinite", x);
+    return RESULT(MAP(lt, MAP(abs, x), num(INFINITY)));
+}
+
+tl_tensor *tl_bitwise_and(tl_tensor *a, tl_tensor *b) {
+    return plain_map("bitwise_and", FN_bitwise_and, TL_TENSORS(a, b));
+}
+tl_tensor *tl_bitwise_or(tl_tensor *a, tl_tensor *b) {
+    return plain_map("bitwise_or", FN_bitwise_or, TL_TENSORS(a, b));
+}
+tl_tensor *tl_bitwise_xor(tl_tensor *a, tl_tensor *b) {
+    return plain_map("bitwise_xor", FN_bitwise_xor, TL_TENSORS(a, b));
+}
+tl_tensor *tl_bitwise_left_shift(tl_tensor *a, tl_tensor *b) {
+    return plain_map("bitwise_left_shift", FN_left_shift, TL_TENSORS(a, b));
+}
+tl_tensor *tl_bitwise_right_shift(tl_tensor *a, tl_tensor *b) {
+    return plain_map("bitwise_right_shift", FN_right_shift, TL_TENSORS(a, b));
+}
+
+tl_tensor *tl_bitwise_not(tl_tensor *x) {
+    OP("bitwise_not", x);
+    return RESULT(x->dtype == TL_BOOL ? tl_logical_not(x) : MAP(bitwise_not, x));
+}
+
+tl_tensor *tl_logical_not(tl_tensor *x) {
+    OP("logical_not", x);
+    return RESULT(MAP(eq, x, tl_boolean(false)));
+}
+
+static tl_tensor *logical(const char *name, scalar_fn fn, tl_tensor *a, tl_tensor *b) {
+    OP(name, a, b);
+    return RESULT(op_map(fn, TL_TENSORS(tl_cast(a, TL_BOOL), tl_cast(b, TL_BOOL))));
+}
+
+tl_tensor *tl_logical_and(tl_tensor *a, tl_tensor *b) { return logical("logical_and", FN_minimum, a, b); }
+tl_tensor *tl_logical_or(tl_tensor *a, tl_tensor *b) { return logical("logical_or", FN_maximum, a, b); }
+tl_tensor *tl_logical_xor(tl_tensor *a, tl_tensor *b) { return logical("logical_xor", FN_ne, a, b); }
+
+static void where_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    if (b->needs[0]) d[0] = tl_where(saved(b, 0), g, num(0));
+    if (b->needs[1]) d[1] = tl_where(saved(b, 0), num(0), g);
+}
+
+tl_tensor *tl_where(tl_tensor *condition, tl_tensor *a, tl_tensor *b) {
+    OP("where", condition, a, b);
+    REQUIRE(condition->dtype == TL_BOOL || condition->dtype == TL_UINT8, TL_ERR_DTYPE,
+            "the condition must be a bool tensor, not %s", dtype_str(condition));
+    condition = tl_cast(condition, TL_BOOL);
+    return RESULT(record(MAP(where, condition, a, b), where_grad, INPUTS(a, b), SAVE(condition)));
+}
+
+tl_tensor *tl_masked_fill(tl_tensor *x, tl_tensor *mask, tl_tensor *value) {
+    OP("masked_fill", x, mask, value);
+    REQUIRE(mask->dtype == TL_BOOL, TL_ERR_DTYPE, "the mask must be a bool tensor, not %s", dtype_str(mask));
+    REQUIRE(value->ndim == 0, TL_ERR_SHAPE, "the value must have no dimensions, but has shape %s", shape_str(value));
+    CHECK(check_fits(value, x->dtype));
+    tl_tensor *y = exec_map(FN_where, x->dtype, x->dtype, TL_TENSORS(mask, value, x));
+    return RESULT(record(y, where_grad, INPUTS(value, x), SAVE(mask)));
+}
+
+/* The winner gets the gradient, and a tie shares it. The attribute says whether the larger one wins. */
+static void extreme_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    bool larger = *(const bool *)b->attrs;
+    tl_tensor *share = tl_where(tl_eq(saved(b, 0), saved(b, 1)), tl_mul(g, num(0.5)), g);
+    for (int i = 0; i < 2; i++)
+        if (b->needs[i]) d[i] = tl_where((larger ? tl_lt : tl_gt)(saved(b, i), saved(b, 1 - i)), num(0), share);
+}
+
+static tl_tensor *extreme(const char *name, bool larger, tl_tensor *a, tl_tensor *b) {
+    OP(name, a, b);
+    return RESULT(record(op_map(larger ? FN_maximum : FN_minimum, TL_TENSORS(a, b)), extreme_grad, INPUTS(a, b),
+                         SAVE(a, b), ATTRS(larger)));
+}
+
+tl_tensor *tl_maximum(tl_tensor *a, tl_tensor *b) { return extreme("maximum", true, a, b); }
+tl_tensor *tl_minimum(tl_tensor *a, tl_tensor *b) { return extreme("minimum", false, a, b); }
+
+/* A value on a bound keeps its gradient. Where the bounds cross, the upper one wins. */
+static void clamp_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    tl_tensor *x = saved(b, 0), *low = saved(b, 1), *high = saved(b, 2);
+    if (b->needs[0]) {
+        d[0] = given(low) ? tl_where(tl_ge(x, low), g, num(0)) : g;
+        if (given(high)) d[0] = tl_where(tl_le(x, high), d[0], num(0));
+    }
+    if (b->needs[1])
+        d[1] = tl_where(given(high) ? tl_logical_and(tl_lt(x, low), tl_lt(low, high)) : tl_lt(x, low), g, num(0));
+    if (b->needs[2])
+        d[2] = tl_where(given(low) ? tl_logical_or(tl_gt(x, high), tl_lt(high, low)) : tl_gt(x, high), g, num(0));
+}
+
+tl_tensor *tl_clamp(tl_tensor *x, tl_tensor *min, tl_tensor *max) {
+    OP("clamp", x, OPTIONAL(min), OPTIONAL(max));
+    REQUIRE(given(min) || given(max), TL_ERR_ARGUMENT, "at least one of min and max must not be None");
+    tl_dtype dtype = common_dtype(TL_TENSORS(x, min, max));
+    tl_tensor *y = x;
+    if (given(min)) CHECK(check_fits(min, dtype));
+    if (given(max)) CHECK(check_fits(max, dtype));
+    if (given(min)) y = exec_map(FN_maximum, dtype, dtype, TL_TENSORS(y, min));
+    if (given(max)) y = exec_map(FN_minimum, dtype, dtype, TL_TENSORS(y, max));
+    return RESULT(record(y, clamp_grad, INPUTS(x, min, max), SAVE(x, min, max)));
+}

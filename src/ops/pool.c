@@ -1,0 +1,112 @@
+/* Pooling, and its transpose, which spreads each output back over its window. They are each other's gradients. */
+#include "ops/window.h"
+
+typedef struct {
+    pooling how;
+    window window;
+} pool_setup;
+
+static tl_pair pool(pool_setup p, tl_tensor *x, tl_ints size, bool with_positions);
+
+static void spread_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    const pool_setup *p = b->attrs;
+    if (p->how.maximum)
+        d[0] = tl_reshape(tl_gather(tl_flatten(g, 2, -1), 2, tl_flatten(saved(b, 0), 2, -1)), input_size(b, 0));
+    else
+        d[0] = pool(*p, g, input_size(b, 0), false).first;
+}
+
+static void pool_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    const pool_setup *p = b->attrs;
+    tl_tensor *positions = saved(b, 0);
+    tl_tensor *x = exec_empty_like(given(positions) ? positions : g, input_size(b, 0), g->dtype);
+    if (exec_pool(p->how, true, p->window, x, g, positions) == TL_OK)
+        d[0] = record(x, spread_grad, INPUTS(g), SAVE(positions), ATTRS(*p));
+}
+
+static tl_pair pool(pool_setup p, tl_tensor *x, tl_ints size, bool with_positions) {
+    RETURNS(tl_pair);
+    REQUIRE(x->dtype != TL_BOOL, TL_ERR_DTYPE, "not defined for bool tensors");
+    REQUIRE(product(x->size + 1, x->ndim - 1) > 0, TL_ERR_SHAPE,
+            "only the batch may be empty, but the input has shape %s", shape_str(x));
+    tl_pair y = {exec_empty_like(x, size, x->dtype), TL_NONE};
+    if (p.how.maximum && (with_positions || is_recorded(TL_TENSORS(x)))) y.second = exec_empty_like(x, size, TL_INT64);
+    CHECK(exec_pool(p.how, false, p.window, x, y.first, y.second));
+    y.first = record(y.first, pool_grad, INPUTS(x), SAVE(y.second), ATTRS(p));
+    return y;
+}
+
+static tl_pair pool_images(pool_setup p, tl_tensor *input, tl_tensor *x, tl_ints size, bool with_positions) {
+    int dims = x->ndim - 2;
+    tl_pair y = pool(p, x, size, with_positions);
+    return (tl_pair){batched_as(y.first, input, dims), with_positions ? batched_as(y.second, input, dims) : TL_NONE};
+}
+
+static tl_pair sliding(int dims, tl_tensor *input, tl_pool_options o, pooling how, bool with_positions) {
+    RETURNS(tl_pair);
+    tl_tensor *x = batched(input, dims);
+    NEED(x);
+    pool_setup p = {.how = how};
+    window *w = &p.window;
+    REQUIRE(o.kernel.count > 0, TL_ERR_ARGUMENT, "kernel_size is empty");
+    CHECK(window_sizes("kernel_size", o.kernel, dims, 1, w->kernel) ||
+          window_sizes("stride", o.stride.count ? o.stride : o.kernel, dims, 1, w->stride) ||
+          window_sizes("padding", o.padding, dims, 0, w->padding) ||
+          window_sizes("dilation", o.dilation, dims, 1, w->dilation));
+    dim_list size = to_list(sizes(x));
+    for (int dim = 2, i = 3 - dims; dim < x->ndim; dim++, i++) {
+        REQUIRE(w->padding[i] <= w->kernel[i] / 2, TL_ERR_ARGUMENT, "padding %s must be at most half of kernel_size %s",
+                ints_str(o.padding), ints_str(o.kernel));
+        int64_t room = x->size[dim] + 2 * w->padding[i] - w->dilation[i] * (w->kernel[i] - 1) - 1 +
+                       (o.ceil_mode ? w->stride[i] - 1 : 0);
+        REQUIRE(room >= 0, TL_ERR_SHAPE, "input %s is too small for kernel_size %s: the output would be empty",
+                shape_str(input), ints_str(o.kernel));
+        size.items[dim] = room / w->stride[i] + 1;
+        if (o.ceil_mode && (size.items[dim] - 1) * w->stride[i] >= x->size[dim] + w->padding[i])
+            size.items[dim]--; /* all padding */
+    }
+    return pool_images(p, input, x, as_ints(&size), with_positions);
+}
+
+tl_tensor *tl_max_pool(int dims, tl_tensor *x, tl_pool_options options) {
+    OP(NAME_FOR(dims, "max_pool"), x);
+    return RESULT(sliding(dims, x, options, (pooling){.maximum = true}, false).first);
+}
+
+tl_pair tl_max_pool_with_indices(int dims, tl_tensor *x, tl_pool_options options) {
+    OP_RETURNING(tl_pair, NAME_FOR(dims, "max_pool"), x);
+    return RESULT(sliding(dims, x, options, (pooling){.maximum = true}, true));
+}
+
+tl_tensor *tl_avg_pool(int dims, tl_tensor *x, tl_pool_options options, bool count_padding, int64_t divisor) {
+    OP(NAME_FOR(dims, "avg_pool"), x);
+    REQUIRE(divisor != 0, TL_ERR_ARGUMENT, "the divisor must not be zero");
+    REQUIRE(options.dilation.count == 0, TL_ERR_UNSUPPORTED, "an average has no dilation");
+    pooling how = {.count_padding = count_padding, .divisor = divisor == TL_ABSENT ? 0 : divisor};
+    return RESULT(sliding(dims, x, options, how, false).first);
+}
+
+static tl_pair adaptive(int dims, tl_tensor *input, tl_ints output_size, bool maximum) {
+    RETURNS(tl_pair);
+    tl_tensor *x = batched(input, dims);
+    NEED(x);
+    REQUIRE(output_size.count > 0, TL_ERR_ARGUMENT, "output_size is empty");
+    REQUIRE(is_floating(x->dtype), TL_ERR_DTYPE, "expected a floating point tensor, got %s", dtype_str(x));
+    int64_t out[3];
+    CHECK(window_sizes("output_size", output_size, dims, 0, out));
+    dim_list size = to_list(sizes(x));
+    for (int i = 0; i < dims; i++) size.items[2 + i] = out[3 - dims + i];
+    if (!maximum && product(size.items + 2, dims) == 1 && numel(x) > 0)
+        return (tl_pair){tl_mean(input, (tl_ints){dims, (int64_t[]){-1, -2, -3}}, true, TL_DTYPE_AUTO), TL_NONE};
+    return pool_images((pool_setup){.how = {.maximum = maximum, .adaptive = true}}, input, x, as_ints(&size), maximum);
+}
+
+tl_pair tl_adaptive_max_pool(int dims, tl_tensor *x, tl_ints output_size) {
+    OP_RETURNING(tl_pair, NAME_FOR(dims, "adaptive_max_pool"), x);
+    return RESULT(adaptive(dims, x, output_size, true));
+}
+
+tl_tensor *tl_adaptive_avg_pool(int dims, tl_tensor *x, tl_ints output_size) {
+    OP(NAME_FOR(dims, "adaptive_avg_pool"), x);
+    return RESULT(adaptive(dims, x, output_size, false).first);
+}

@@ -1,0 +1,205 @@
+/* Sums, extremes and moments. */
+#include "ops/reduce.h"
+
+tl_status axes_of(const tl_tensor *x, tl_ints dims, bool keep, axes *out) {
+    if (!x) return tl_last_status();
+    *out = (axes){.keep = keep, .count = 1, .kept = to_list(sizes(x))};
+    TRY(dim_bits(dims, x->ndim, &out->bits));
+    for (int i = 0; i < x->ndim; i++) {
+        if (!(out->bits >> i & 1)) continue;
+        out->count *= x->size[i];
+        out->dims.items[out->dims.count++] = i;
+        out->kept.items[i] = 1;
+    }
+    return TL_OK;
+}
+
+tl_tensor *unreduced(tl_tensor *t, const axes *over) { return over->keep ? t : tl_reshape(t, as_ints(&over->kept)); }
+
+static tl_pair reduced(reduce_op op, tl_tensor *x, const axes *over, tl_dtype dtype) {
+    return exec_reduce(op, x, over->bits, over->keep, dtype);
+}
+
+static void sum_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    d[0] = tl_expand(unreduced(g, b->attrs), input_size(b, 0));
+}
+
+tl_tensor *tl_sum(tl_tensor *x, tl_ints dims, bool keepdim, tl_dtype dtype) {
+    OP("sum", x);
+    axes over;
+    CHECK(axes_of(x, dims, keepdim, &over));
+    NEED(x = dtype ? tl_cast(x, dtype) : autocast_float_on_gpu(x));
+    if (!dtype) dtype = is_floating(x->dtype) ? x->dtype : TL_INT64;
+    return RESULT(record(reduced(REDUCE_SUM, x, &over, dtype).first, sum_grad, INPUTS(x), ATTRS(over)));
+}
+
+static void mean_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    const axes *over = b->attrs;
+    sum_grad(b, tl_div(g, whole(over->count)), d);
+}
+
+tl_tensor *tl_mean(tl_tensor *x, tl_ints dims, bool keepdim, tl_dtype dtype) {
+    OP("mean", x);
+    axes over;
+    CHECK(axes_of(x, dims, keepdim, &over));
+    if (!dtype) dtype = x->dtype;
+    REQUIRE(is_floating(dtype), TL_ERR_DTYPE, "expected a floating point tensor or dtype=, got %s",
+            tl_dtype_name(dtype));
+    x = tl_cast(x, dtype);
+    tl_tensor *sum = reduced(REDUCE_SUM, x, &over, math_dtype(dtype)).first;
+    tl_tensor *y = exec_map(FN_div, math_dtype(dtype), dtype, TL_TENSORS(sum, whole(over.count)));
+    return RESULT(record(y, mean_grad, INPUTS(x), ATTRS(over)));
+}
+
+static tl_tensor *truth(const char *name, bool all, tl_tensor *x, tl_ints dims, bool keepdim) {
+    OP(name, x);
+    axes over;
+    CHECK(axes_of(x, dims, keepdim, &over));
+    if (dims.items && dims.count == 0) over.bits = 0, over.count = 1;
+    reduce_op op = over.count == 0 ? (all ? REDUCE_PROD : REDUCE_SUM) : all ? REDUCE_MIN : REDUCE_MAX;
+    return RESULT(reduced(op, tl_cast(x, TL_BOOL), &over, x->dtype == TL_UINT8 ? TL_UINT8 : TL_BOOL).first);
+}
+
+tl_tensor *tl_any(tl_tensor *x, tl_ints dims, bool keepdim) { return truth("any", false, x, dims, keepdim); }
+tl_tensor *tl_all(tl_tensor *x, tl_ints dims, bool keepdim) { return truth("all", true, x, dims, keepdim); }
+
+static tl_status check_not_empty(const tl_tensor *x, const axes *over, tl_status status) {
+    if (over->count > 0) return TL_OK;
+    return tl_fail(status, "shape %s has no elements along %s, so there is no extreme", shape_str(x),
+                   ints_str(as_ints(&over->dims)));
+}
+
+/* Ties share the gradient. */
+static void extreme_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    const axes *over = b->attrs;
+    tl_tensor *x = saved(b, 0), *y = unreduced(saved(b, 1), over);
+    tl_tensor *hits = tl_logical_or(tl_eq(x, y), tl_isnan(x));
+    d[0] = tl_mul(tl_div(unreduced(g, over), tl_sum(hits, as_ints(&over->dims), true, TL_DTYPE_AUTO)), hits);
+}
+
+static tl_tensor *extreme(const char *name, reduce_op op, tl_tensor *x, tl_ints dims, bool keepdim) {
+    OP(name, x);
+    axes over;
+    CHECK(axes_of(x, dims, keepdim, &over));
+    CHECK(check_not_empty(x, &over, dims.count ? TL_ERR_INDEX : TL_ERR_SHAPE));
+    tl_tensor *y = reduced(op, x, &over, x->dtype).first;
+    return RESULT(record(y, extreme_grad, INPUTS(x), SAVE(x, y), ATTRS(over)));
+}
+
+tl_tensor *tl_amax(tl_tensor *x, tl_ints dims, bool keepdim) { return extreme("amax", REDUCE_MAX, x, dims, keepdim); }
+tl_tensor *tl_amin(tl_tensor *x, tl_ints dims, bool keepdim) { return extreme("amin", REDUCE_MIN, x, dims, keepdim); }
+tl_tensor *tl_max(tl_tensor *x) { return extreme("max", REDUCE_MAX, x, TL_NO_INTS, false); }
+tl_tensor *tl_min(tl_tensor *x) { return extreme("min", REDUCE_MIN, x, TL_NO_INTS, false); }
+
+static void located_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    const axes *over = b->attrs;
+    int64_t steps[TL_MAX_DIMS] = {0};
+    steps[over->dims.items[0]] = 1;
+    dim_list line = {over->kept.count, {0}};
+    for (int i = 0; i < line.count; i++) line.items[i] = steps[i] ? input_size(b, 0).items[i] : 1;
+    tl_tensor *places = exec_positions(as_ints(&line), steps, g->device);
+    d[0] = tl_where(tl_eq(places, unreduced(saved(b, 0), over)), unreduced(g, over), num(0));
+}
+
+static tl_pair located(const char *name, reduce_op op, tl_tensor *x, int64_t dim, bool keepdim) {
+    OP_RETURNING(tl_pair, name, x);
+    axes over;
+    CHECK(axes_of(x, SHAPE(dim), keepdim, &over));
+    CHECK(check_not_empty(x, &over, TL_ERR_INDEX));
+    tl_pair y = reduced(op, x, &over, x->dtype);
+    y.first = record(y.first, located_grad, INPUTS(x), SAVE(y.second), ATTRS(over));
+    return RESULT(y);
+}
+
+tl_pair tl_max_along(tl_tensor *x, int64_t dim, bool keepdim) { return located("max", REDUCE_ARGMAX, x, dim, keepdim); }
+tl_pair tl_min_along(tl_tensor *x, int64_t dim, bool keepdim) { return located("min", REDUCE_ARGMIN, x, dim, keepdim); }
+
+static tl_tensor *position(const char *name, reduce_op op, tl_tensor *x, int64_t dim, bool keepdim) {
+    OP(name, x);
+    REQUIRE(x->dtype != TL_BOOL, TL_ERR_DTYPE, "not defined for a bool tensor; cast it to an integer");
+    axes over;
+    CHECK(axes_of(x, dim == TL_ABSENT ? TL_NO_INTS : SHAPE(dim), keepdim, &over));
+    CHECK(check_not_empty(x, &over, TL_ERR_INDEX));
+    return RESULT(reduced(op, x, &over, x->dtype).second);
+}
+
+tl_tensor *tl_argmax(tl_tensor *x, int64_t dim, bool keepdim) {
+    return position("argmax", REDUCE_ARGMAX, x, dim, keepdim);
+}
+tl_tensor *tl_argmin(tl_tensor *x, int64_t dim, bool keepdim) {
+    return position("argmin", REDUCE_ARGMIN, x, dim, keepdim);
+}
+
+typedef struct {
+    axes over;
+    double divisor;
+} moments;
+
+static void moments_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    const moments *m = b->attrs;
+    d[0] = tl_zeros(SCALAR_SHAPE, options_of(given(g) ? g : b->grads[1]));
+    if (given(g)) {
+        tl_tensor *x = widened(saved(b, 0)),
+                  *centred = tl_sub(x, tl_mean(x, as_ints(&m->over.dims), true, TL_DTYPE_AUTO));
+        d[0] = tl_mul(centred, tl_mul(unreduced(g, &m->over), num(2 / m->divisor)));
+    }
+    if (given(b->grads[1])) d[0] = tl_add(d[0], tl_div(unreduced(b->grads[1], &m->over), whole(m->over.count)));
+    d[0] = tl_expand(d[0], input_size(b, 0));
+}
+
+/* In the math dtype, so that a standard deviation rounds once. */
+static tl_pair wide_var_mean(tl_tensor *x, tl_ints dims, double correction, bool keepdim) {
+    RETURNS(tl_pair);
+    REQUIRE(is_floating(x->dtype), TL_ERR_DTYPE, "expected a floating point tensor, got %s", dtype_str(x));
+    moments m;
+    CHECK(axes_of(x, dims, keepdim, &m.over));
+    m.divisor = fmax((double)m.over.count - correction, 0);
+    tl_pair y = reduced(REDUCE_MOMENTS, x, &m.over, math_dtype(x->dtype));
+    y = (tl_pair){MAP(div, y.second, num(m.divisor)), y.first};
+    CHECK(record_node(TL_TENSORS(y.first, y.second), &(recipe){moments_grad, INPUTS(x), SAVE(x), ATTRS(m)}));
+    return y;
+}
+
+tl_pair tl_var_mean(tl_tensor *x, tl_ints dims, double correction, bool keepdim) {
+    OP_RETURNING(tl_pair, "var_mean", x);
+    tl_pair y = wide_var_mean(x, dims, correction, keepdim);
+    return RESULT(((tl_pair){tl_cast(y.first, x->dtype), tl_cast(y.second, x->dtype)}));
+}
+
+tl_tensor *tl_var(tl_tensor *x, tl_ints dims, double correction, bool keepdim) {
+    OP("var", x);
+    return RESULT(tl_cast(wide_var_mean(x, dims, correction, keepdim).first, x->dtype));
+}
+
+/* y^power, whose gradient at 0 is taken to be 0, as a norm's is. */
+static tl_tensor *root(tl_tensor *y, double power) {
+    if (!is_recorded(TL_TENSORS(y))) return tl_pow(y, num(power));
+    tl_tensor *zero = tl_eq(y, num(0));
+    return tl_where(zero, num(power > 0 ? 0 : INFINITY), tl_pow(tl_where(zero, num(1), y), num(power)));
+}
+
+tl_tensor *tl_std(tl_tensor *x, tl_ints dims, double correction, bool keepdim) {
+    OP("std", x);
+    return RESULT(tl_cast(root(wide_var_mean(x, dims, correction, keepdim).first, 0.5), x->dtype));
+}
+
+static tl_tensor *norm_of(tl_tensor *x, double order, const axes *over) {
+    tl_ints dims = as_ints(&over->dims);
+    if (order == 2) return root(tl_sum(tl_square(x), dims, over->keep, TL_DTYPE_AUTO), 0.5);
+    if (order == 1 || over->count == 0) return tl_sum(tl_abs(x), dims, over->keep, TL_DTYPE_AUTO);
+    if (order == 0) return tl_sum(tl_abs(tl_sign(tl_where(tl_isnan(x), num(1), x))), dims, over->keep, TL_DTYPE_AUTO);
+    if (isinf(order)) return (order > 0 ? tl_amax : tl_amin)(tl_abs(x), dims, over->keep);
+    return root(tl_sum(root(tl_abs(x), order), dims, over->keep, TL_DTYPE_AUTO), 1 / order);
+}
+
+tl_tensor *tl_vector_norm(tl_tensor *x, double order, tl_ints dims, bool keepdim, tl_dtype dtype) {
+    OP("norm", x);
+    axes over;
+    CHECK(axes_of(x, dims, keepdim, &over));
+    REQUIRE(is_floating(x->dtype) && (!dtype || is_floating(dtype)), TL_ERR_DTYPE,
+            "expected a floating point tensor, got %s", is_floating(x->dtype) ? tl_dtype_name(dtype) : dtype_str(x));
+    REQUIRE(over.count > 0 || (order >= 0 && !isinf(order)), TL_ERR_SHAPE,
+            "a norm of order %g is not defined for no elements", order);
+    NEED(x = dtype ? tl_cast(x, dtype) : autocast_float_on_gpu(x));
+    return RESULT(tl_cast(norm_of(widened(x), order, &over), x->dtype));
+}

@@ -1,0 +1,160 @@
+/* Writing in place. An op has no in-place form of its own: its result is copied over the operand, and fusion removes
+ * the copy. */
+#include "ops/create.h"
+
+tl_status tl_check_overlap(tl_tensor *written, tl_tensor *read) {
+    if (!written || !read) return tl_last_status();
+    if (!given(written) || !given(read) || !partly_overlap(written, read)) return TL_OK;
+    return tl_fail(TL_ERR_ARGUMENT,
+                   "the tensor that is written (shape %s) and one that is read (shape %s) share part of their "
+                   "memory, so the result would depend on the order of the elements; clone() the one that is read",
+                   shape_str(written), shape_str(read));
+}
+
+static void copy_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    if (b->needs[0]) d[0] = tl_zeros_like(g, (tl_options){0}, TL_PRESERVE_FORMAT);
+    if (b->needs[1]) d[1] = tl_to(g, *(const tl_device *)b->attrs, TL_DTYPE_AUTO, false, TL_PRESERVE_FORMAT);
+}
+
+tl_tensor *tl_copy_(tl_tensor *t, tl_tensor *source) {
+    OP("copy_", t, source);
+    REQUIRE(broadcasts_to(sizes(source), sizes(t)), TL_ERR_SHAPE, "shape %s does not broadcast to the destination's %s",
+            shape_str(source), shape_str(t));
+    CHECK(check_writable(t, needs_grad(source) && is_floating(t->dtype)));
+    CHECK(tl_check_overlap(t, source));
+    CHECK(exec_copy(t, source));
+    return RESULT(record_write(t, copy_grad, INPUTS(t, source), ATTRS(source->device)));
+}
+
+/* Filling an expanded tensor has a clear meaning, so it goes through a view of each element once. */
+tl_tensor *tl_fill_(tl_tensor *t, tl_tensor *value) {
+    OP("fill_", t, value);
+    REQUIRE(value->ndim == 0, TL_ERR_SHAPE, "the value must have no dimensions, but has shape %s", shape_str(value));
+    CHECK(check_fits(value, t->dtype));
+    tl_tensor *target = t;
+    for (int dim = 0; is_expanded(t) && dim < t->ndim; dim++)
+        if (t->stride[dim] == 0) target = tl_narrow(target, dim, 0, 1);
+    NEED(tl_copy_(target, value));
+    return RESULT(t);
+}
+
+tl_tensor *tl_zero_(tl_tensor *t) {
+    OP("zero_", t);
+    return RESULT(tl_fill_(t, whole(0)));
+}
+
+/* The copy is dead, and so never made, unless the op saves it. It takes t's place in the graph without a node. */
+tl_tensor *tl_before_update(tl_tensor *t) {
+    OP("update", t);
+    CHECK(check_writable(t, false));
+    if (!tl_grad_enabled() || !is_floating(t->dtype)) return RESULT(t);
+    tl_tensor *before = exec_empty_like(t, sizes(t), t->dtype);
+    CHECK(exec_copy(before, t));
+    if (needs_grad(t)) set_history(before, edge_of(t));
+    return RESULT(before);
+}
+
+static tl_status check_result_fits(const tl_tensor *t, const tl_tensor *result) {
+    RETURNS(tl_status);
+    REQUIRE(tl_can_cast(result->dtype, t->dtype), TL_ERR_DTYPE, "result type %s can't be cast to the output's type %s",
+            dtype_str(result), dtype_str(t));
+    REQUIRE(same_device(result->device, t->device), TL_ERR_DEVICE,
+            "expected all tensors to be on the same device, but the "
+            "result is on %s and the output on %s",
+            device_str(result->device), device_str(t->device));
+    return TL_OK;
+}
+
+tl_tensor *tl_update(tl_tensor *t, tl_tensor *result) {
+    OP("update", t, result);
+    REQUIRE(same_shape(t, result), TL_ERR_SHAPE, "a result of shape %s does not fit in a tensor of shape %s",
+            shape_str(result), shape_str(t));
+    CHECK(check_result_fits(t, result));
+    CHECK(check_writable(t, needs_grad(result)));
+    if (!tl_grad_enabled() || !tl_grad_fn(result) || result->dtype != t->dtype || live_base(result))
+        return RESULT(tl_copy_(t, result));
+    CHECK(exec_copy(t, result));
+    ++*version_of(t);
+    CHECK(move_saved_result(result, t));
+    CHECK(rebase_history(t, result));
+    return RESULT(t);
+}
+
+static tl_tensor *binary_in_place(const char *name, tl_tensor *(*op)(tl_tensor *, tl_tensor *), tl_tensor *t,
+                                  tl_tensor *other) {
+    OP(name, t, other);
+    CHECK(tl_check_overlap(t, other));
+    tl_tensor *before = tl_before_update(t);
+    return RESULT(tl_update(t, op(before, other == t ? before : other)));
+}
+
+tl_tensor *tl_add_(tl_tensor *t, tl_tensor *other) { return binary_in_place("add_", tl_add, t, other); }
+tl_tensor *tl_sub_(tl_tensor *t, tl_tensor *other) { return binary_in_place("sub_", tl_sub, t, other); }
+tl_tensor *tl_mul_(tl_tensor *t, tl_tensor *other) { return binary_in_place("mul_", tl_mul, t, other); }
+tl_tensor *tl_div_(tl_tensor *t, tl_tensor *other) { return binary_in_place("div_", tl_div, t, other); }
+
+tl_tensor *tl_store(tl_tensor *out, tl_tensor *result) {
+    OP("out", out, result);
+    REQUIRE(!is_recorded(TL_TENSORS(out, result)), TL_ERR_AUTOGRAD,
+            "out= does not support automatic differentiation, but one of the arguments requires grad");
+    CHECK(check_result_fits(out, result));
+    if (!same_shape(out, result)) NEED(tl_resize_(out, sizes(result), TL_CONTIGUOUS_FORMAT));
+    CHECK(check_writable(out, false));
+    CHECK(exec_copy(out, result));
+    ++*version_of(out);
+    return RESULT(out);
+}
+
+/* All of t's storage from its offset on, as a vector. */
+static tl_tensor *rest_of_storage(const tl_tensor *t) {
+    return tensor_view(t, SHAPE(max64((int64_t)t->storage->bytes / itemsize(t->dtype) - t->offset, 0)), (int64_t[]){1},
+                       t->offset);
+}
+
+tl_tensor *tl_resize_(tl_tensor *t, tl_ints size, tl_memory_format format) {
+    OP("resize_", t);
+    if (same_ints(size, sizes(t)) && format == TL_PRESERVE_FORMAT) return RESULT(t);
+    REQUIRE(!needs_grad(t), TL_ERR_AUTOGRAD, "cannot resize a tensor that requires grad");
+    dim_order order;
+    CHECK(check_size(size));
+    CHECK(order_of_format(format, size.count, &order));
+    tl_tensor *memory = rest_of_storage(t);
+    NEED(memory);
+    if (numel(memory) < product(size.items, size.count)) {
+        tl_tensor *larger = exec_empty(SHAPE(product(size.items, size.count)), t->dtype, t->device);
+        NEED(larger);
+        CHECK(exec_copy(tensor_view(larger, sizes(memory), larger->stride, 0), memory));
+        memory = larger;
+    }
+    dim_list stride = dense_strides(size, order);
+    CHECK(tl_set_data(t, tensor_view(memory, size, stride.items, memory->offset)));
+    return RESULT(t);
+}
+
+tl_tensor *tl_become_(tl_tensor *t, tl_tensor *view) {
+    OP("become_", t, view);
+    REQUIRE(view->storage == t->storage && view->dtype == t->dtype, TL_ERR_ARGUMENT, "the view is of another tensor");
+    if (view == t) return RESULT(t);
+    bool recorded = is_recorded(TL_TENSORS(t));
+    if (recorded && !is_expanded(t)) CHECK(check_writable(t, false));
+    edge source = edge_of(view);
+    if (!recorded && !live_base(t)) {
+        CHECK(tl_set_data(t, view));
+    } else {
+        tensor_rebind(t, view);
+        if (recorded) set_history(t, source);
+    }
+    ++*version_of(t);
+    return RESULT(t);
+}
+
+tl_tensor *tl_set_(tl_tensor *t, tl_tensor *source) {
+    OP("set_", t, source);
+    REQUIRE(t->dtype == source->dtype, TL_ERR_DTYPE, "a %s tensor cannot take %s memory", dtype_str(t),
+            dtype_str(source));
+    CHECK(check_same_device(TL_TENSORS(t, source)));
+    REQUIRE(!is_recorded(TL_TENSORS(t, source)), TL_ERR_AUTOGRAD,
+            "it has no gradient, but a tensor requires grad; use no_grad()");
+    CHECK(tl_set_data(t, source));
+    return RESULT(t);
+}

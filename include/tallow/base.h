@@ -48,6 +48,7 @@ typedef enum tl_status {
     TL_ERR_TYPE,          /* TypeError */
     TL_ERR_UNSUPPORTED,   /* NotImplementedError: something that Tallow does not have */
     TL_ERR_CALLBACK,      /* whatever the caller's own hook or function raised */
+    TL_ERR_FILE,          /* OSError: the system refused to read or write a file, and errno says why */
 } tl_status;
 
 /* The status and the message of this thread's latest failure. The text lasts until its next failure. */

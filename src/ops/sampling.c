@@ -1,0 +1,174 @@
+/* Gamma, Poisson and binomial samples. Each is a proposal and a test on float64 vectors, repeated for the rejected. */
+#include <float.h>
+
+#include "ops/op.h"
+
+/* Gives a candidate for each element, and whether it is rejected. A NaN must not be, or it would be for ever. */
+typedef tl_pair (*proposal)(tl_tensor *a, tl_tensor *b, tl_generator *generator);
+
+static tl_tensor *as_vector(tl_tensor *t) { return tl_reshape(tl_cast(t, TL_FLOAT64), SHAPE(-1)); }
+static tl_tensor *uniform_like(tl_tensor *t, tl_generator *generator) {
+    return tl_rand(tl_sizes(t), generator, options_of(t));
+}
+
+/* In (0, 1], so that it has a logarithm. */
+static tl_tensor *positive_like(tl_tensor *t, tl_generator *generator) {
+    return tl_sub(num(1), uniform_like(t, generator));
+}
+
+/* The candidates, and the positions of the rejected ones. */
+static tl_pair try_once(proposal propose, tl_tensor *a, tl_tensor *b, tl_generator *generator) {
+    OP_RETURNING(tl_pair, "sample", a, b);
+    tl_pair tried = propose(a, b, generator);
+    return RESULT(((tl_pair){tried.first, tl_select(tl_nonzero(tried.second), 1, 0)}));
+}
+
+/* At least a fifth of the candidates pass each time, which bounds the depth and the work. */
+static tl_tensor *sample(proposal propose, tl_tensor *a, tl_tensor *b, tl_generator *generator) {
+    NEED(a);
+    if (a->device.type == TL_META) return tl_empty(sizes(a), options_of(a));
+    tl_pair tried = try_once(propose, a, b, generator);
+    if (tl_numel(tried.second) == 0) return tried.first;
+    tl_tensors rejected = TL_TENSORS(tried.second);
+    return tl_index_put_(tried.first, rejected,
+                         sample(propose, tl_index(a, rejected), tl_index(b, rejected), generator), false);
+}
+
+static tl_status check_parameter(tl_tensor *t, tl_tensor *valid, const char *wanted) {
+    RETURNS(tl_status);
+    REQUIRE(is_floating(t->dtype), TL_ERR_DTYPE, "expected floating-point parameters, got %s", dtype_str(t));
+    int64_t all = 1;
+    if (t->device.type != TL_META) CHECK(tl_item_integer(tl_all(valid, TL_NO_INTS, false), &all));
+    REQUIRE(all, TL_ERR_ARGUMENT, "%s", wanted);
+    return TL_OK;
+}
+
+/* Gamma */
+
+/* Marsaglia and Tsang's method for a concentration of d + 1/3, at least 1: d (1 + c x)^3 for a Gaussian x. */
+static tl_pair propose_gamma(tl_tensor *d, tl_tensor *c, tl_generator *generator) {
+    tl_tensor *x = tl_randn(sizes(d), generator, options_of(d));
+    tl_tensor *u = positive_like(d, generator);
+    tl_tensor *root = tl_add(num(1), tl_mul(c, x)), *cube = tl_mul(root, tl_square(root));
+    tl_tensor *bound = tl_add(tl_mul(tl_square(x), num(0.5)), tl_mul(d, tl_add(tl_sub(num(1), cube), tl_log(cube))));
+    return (tl_pair){tl_mul(d, cube), tl_logical_or(tl_le(root, num(0)), tl_gt(tl_log(u), bound))};
+}
+
+/* A sample x keeps its quantile as the concentration a moves. From the series for the incomplete gamma function,
+ * dx/da is the sum over n of (digamma(a + n + 1) - log x) x^(n + 1) / (a (a + 1) ... (a + n)). */
+static tl_tensor *gamma_slope_by_series(tl_tensor *a, tl_tensor *x) {
+    enum { TERMS = 112 };
+    tl_tensor *term = num(1), *sum = num(0), *factor = tl_sub(MAP(polygamma, a, num(0)), tl_log(x));
+    for (int n = 0; n < TERMS; n++) {
+        tl_tensor *inverse = MAP(div, num(1), MAP(add, a, num(n)));
+        term = MAP(mul, term, MAP(mul, x, inverse));
+        factor = MAP(add, factor, inverse);
+        sum = MAP(fma, term, factor, sum);
+    }
+    return sum;
+}
+
+/* For large a, with x = a (1 + e): (1 + e) log(1 + e) / e + (1/6 + e/12 - e^2/30) / a, good to about 1e-4 from a = 30.
+ */
+static tl_tensor *gamma_slope_by_expansion(tl_tensor *a, tl_tensor *x) {
+    tl_tensor *ratio = tl_div(x, a), *e = tl_sub(ratio, num(1));
+    tl_tensor *leading = tl_where(tl_eq(e, num(0)), num(1), tl_div(tl_mul(ratio, tl_log1p(e)), e));
+    tl_tensor *correction = MAP(fma, e, MAP(fma, e, num(-1.0 / 30), num(1.0 / 12)), num(1.0 / 6));
+    return tl_add(leading, tl_div(correction, a));
+}
+
+static void no_second_gradient(const backward *b, tl_tensor *g, tl_tensor **d) {
+    (void)b, (void)g, (void)d;
+    tl_fail(TL_ERR_UNSUPPORTED, "a gamma sample has no second derivative by its concentration");
+}
+
+static tl_tensor *gamma_slope(tl_tensor *concentration, tl_tensor *value) {
+    OP("gamma_slope", concentration, value);
+    tl_tensor *a = tl_cast(tl_detach(concentration), TL_FLOAT64), *x = tl_cast(tl_detach(value), TL_FLOAT64);
+    tl_tensor *slope = tl_where(tl_lt(a, num(30)), gamma_slope_by_series(a, x), gamma_slope_by_expansion(a, x));
+    return RESULT(record(tl_cast(slope, value->dtype), no_second_gradient, INPUTS(concentration)));
+}
+
+static void gamma_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    d[0] = tl_mul(g, gamma_slope(saved(b, 0), saved(b, 1)));
+}
+
+static double least_normal(tl_dtype dtype) {
+    return dtype == TL_FLOAT64 ? DBL_MIN : dtype == TL_FLOAT16 ? 0x1p-14 : FLT_MIN;
+}
+
+/* Below 1, a sample for a + 1 is scaled by u^(1/a). */
+tl_tensor *tl_standard_gamma(tl_tensor *concentration, tl_generator *generator) {
+    OP("standard_gamma", concentration);
+    tl_tensor *a = as_vector(tl_detach(concentration));
+    CHECK(check_parameter(concentration, tl_logical_not(tl_lt(a, num(0))), "the concentration must not be negative"));
+    tl_tensor *small = tl_lt(a, num(1)), *d = tl_sub(tl_add(a, small), num(1.0 / 3));
+    tl_tensor *x = sample(propose_gamma, d, tl_rsqrt(tl_mul(d, num(9))), generator);
+    x = tl_where(small, tl_mul(x, tl_pow(positive_like(a, generator), tl_reciprocal(a))), x);
+    x = tl_maximum(x, num(least_normal(concentration->dtype)));
+    x = tl_detach(tl_reshape(tl_cast(x, concentration->dtype), sizes(concentration)));
+    return RESULT(record(x, gamma_grad, INPUTS(concentration), SAVE(concentration, x)));
+}
+
+/* Counts, by Stadlober's ratio of uniforms: floor(mean + 1/2 + width (v - 1/2) / u) passes if u^2 is no more than its
+ * probability over that of the mode. */
+
+static const double MOST_COUNTED = 1e12; /* beyond it the test would drown in the rounding of lgamma */
+
+static tl_tensor *candidate_count(tl_tensor *mean, tl_tensor *variance, tl_tensor *u, tl_generator *generator) {
+    tl_tensor *width =
+        MAP(fma, tl_sqrt(tl_add(variance, num(0.5))), num(2 * sqrt(2 / M_E)), num(3 - 2 * sqrt(3 / M_E)));
+    tl_tensor *v = tl_sub(uniform_like(mean, generator), num(0.5));
+    return tl_floor(MAP(fma, width, tl_div(v, u), tl_add(mean, num(0.5))));
+}
+
+/* log(a! / b!) */
+static tl_tensor *log_factorials(tl_tensor *a, tl_tensor *b) {
+    return tl_sub(MAP(lgamma, tl_add(a, num(1))), MAP(lgamma, tl_add(b, num(1))));
+}
+
+/* Whether k fails, where the probability of k is in proportion to exp(k slope + rest) / k!, and `rest` is 0 at the
+ * mode. */
+static tl_tensor *rejects_count(tl_tensor *k, tl_tensor *mode, tl_tensor *slope, tl_tensor *rest, tl_tensor *u) {
+    tl_tensor *log_ratio = tl_add(MAP(fma, tl_sub(k, mode), slope, rest), log_factorials(mode, k));
+    return tl_logical_or(tl_lt(k, num(0)), tl_gt(tl_log(tl_square(u)), log_ratio));
+}
+
+static tl_pair propose_poisson(tl_tensor *rate, tl_tensor *log_rate, tl_generator *generator) {
+    tl_tensor *u = positive_like(rate, generator);
+    tl_tensor *k = candidate_count(rate, rate, u, generator);
+    return (tl_pair){k, rejects_count(k, tl_floor(rate), log_rate, num(0), u)};
+}
+
+static tl_tensor *is_within(tl_tensor *x, double most) { return tl_logical_and(tl_ge(x, num(0)), tl_le(x, num(most))); }
+
+tl_tensor *tl_poisson(tl_tensor *rate, tl_generator *generator) {
+    OP("poisson", rate);
+    NO_GRAD;
+    tl_tensor *mean = as_vector(rate);
+    CHECK(check_parameter(rate, is_within(mean, MOST_COUNTED), "the rate must be from 0 to 1e12"));
+    return RESULT(
+        tl_reshape(tl_cast(sample(propose_poisson, mean, tl_log(mean), generator), rate->dtype), sizes(rate)));
+}
+
+/* For p up to 1/2. */
+static tl_pair propose_binomial(tl_tensor *n, tl_tensor *p, tl_generator *generator) {
+    tl_tensor *q = tl_sub(num(1), p), *mean = tl_mul(n, p), *mode = tl_floor(tl_add(mean, p));
+    tl_tensor *u = positive_like(n, generator);
+    tl_tensor *k = candidate_count(mean, tl_mul(mean, q), u, generator);
+    tl_tensor *rest = log_factorials(tl_sub(n, mode), tl_sub(n, k));
+    return (tl_pair){k, tl_logical_or(tl_gt(k, n), rejects_count(k, mode, tl_log(tl_div(p, q)), rest, u))};
+}
+
+tl_tensor *tl_binomial(tl_tensor *count, tl_tensor *prob, tl_generator *generator) {
+    OP("binomial", count, prob);
+    NO_GRAD;
+    tl_tensor *both = tl_add(count, prob);
+    NEED(both);
+    tl_tensor *n = tl_floor(as_vector(tl_expand(count, sizes(both)))), *p = as_vector(tl_expand(prob, sizes(both)));
+    CHECK(check_parameter(count, is_within(n, MOST_COUNTED), "the count must be from 0 to 1e12"));
+    CHECK(check_parameter(prob, is_within(p, 1), "the probability must be from 0 to 1"));
+    tl_tensor *rarer = sample(propose_binomial, n, tl_minimum(p, tl_sub(num(1), p)), generator);
+    tl_tensor *successes = tl_where(tl_gt(p, num(0.5)), tl_sub(n, rarer), rarer);
+    return RESULT(tl_reshape(tl_cast(successes, both->dtype), sizes(both)));
+}

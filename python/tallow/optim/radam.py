@@ -1,0 +1,56 @@
+from __future__ import annotations
+
+from typing import Any
+
+from tallow import _C, Tensor
+
+from ._rule import Group, RuleOptimizer
+from .optimizer import ParamsT
+
+
+class RAdam(RuleOptimizer):
+    """Adam that holds back its adaptive scale until the variance behind it can be trusted."""
+
+    def __init__(
+        self,
+        params: ParamsT,
+        lr: float | Tensor = 0.001,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+        decoupled_weight_decay: bool = False,
+        *,
+        foreach: bool | None = None,
+        maximize: bool = False,
+        capturable: bool = False,
+        differentiable: bool = False,
+    ) -> None:
+        super().__init__(
+            params,
+            lr=lr,
+            betas=betas,
+            eps=eps,
+            weight_decay=weight_decay,
+            maximize=maximize,
+            foreach=foreach,
+            capturable=capturable,
+            decoupled_weight_decay=decoupled_weight_decay,
+            differentiable=differentiable,
+        )
+
+    def _state_names(self, group: Group) -> tuple[str, ...]:
+        return ("step", "exp_avg", "exp_avg_sq")
+
+    def _update(self, group: Group, params: list[Tensor], grads: list[Any], state: list[Tensor]) -> None:
+        _C._radam_update(
+            params,
+            grads,
+            state,
+            group["lr"],
+            group["betas"][0],
+            group["betas"][1],
+            group["eps"],
+            group["weight_decay"],
+            group["decoupled_weight_decay"],
+            group["maximize"],
+        )

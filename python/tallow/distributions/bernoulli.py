@@ -1,0 +1,54 @@
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import tallow
+from tallow import Tensor
+
+from . import constraints
+from ._families import Odds
+from .utils import _softplus, _weighted
+
+
+def _log_likelihood(logits: Tensor, successes: Tensor, failures: Tensor) -> Tensor:
+    return -_weighted(successes, _softplus(-logits)) - _weighted(failures, _softplus(logits))
+
+
+class Bernoulli(Odds):
+    """1 with a given probability, and otherwise 0."""
+
+    support = constraints.boolean
+    has_enumerate_support = True
+
+    def __init__(
+        self,
+        probs: Tensor | float | None = None,
+        logits: Tensor | float | None = None,
+        validate_args: bool | None = None,
+    ) -> None:
+        self._take(validate_args, **self._choose(probs, logits))
+
+    @property
+    def mean(self) -> Tensor:
+        return self.probs
+
+    @property
+    def mode(self) -> Tensor:
+        return (self.probs > 0.5).to(self.probs.dtype).masked_fill(self.probs == 0.5, math.nan)
+
+    @property
+    def variance(self) -> Tensor:
+        return self.probs * (1 - self.probs)
+
+    def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        return tallow.bernoulli(self.probs.detach().expand(self._extended_shape(sample_shape)))
+
+    def log_prob(self, value: Tensor) -> Tensor:
+        return _log_likelihood(self.logits, self._checked(value), 1 - value)
+
+    def entropy(self) -> Tensor:
+        return -_log_likelihood(self.logits, self.probs, 1 - self.probs)
+
+    def enumerate_support(self, expand: bool = True) -> Tensor:
+        return self._enumerated(self._param.new_tensor([0, 1]), expand)

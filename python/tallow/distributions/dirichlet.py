@@ -1,0 +1,58 @@
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import tallow
+from tallow import _C, Tensor
+
+from . import constraints
+from ._families import Family
+
+
+class Dirichlet(Family):
+    """Random vectors of probabilities, in proportion to `concentration` on average."""
+
+    arg_constraints = {"concentration": constraints.independent(constraints.positive, 1)}
+    support = constraints.simplex
+    has_rsample = True
+
+    def __init__(self, concentration: Tensor, validate_args: bool | None = None) -> None:
+        if concentration.ndim == 0:
+            raise ValueError("a Dirichlet's concentration needs at least one dimension")
+        self.concentration = concentration
+        super().__init__(concentration.shape[:-1], concentration.shape[-1:], validate_args)
+
+    @property
+    def mean(self) -> Tensor:
+        return self.concentration / self.concentration.sum(-1, keepdim=True)
+
+    @property
+    def mode(self) -> Tensor:
+        excess = (self.concentration - 1).clamp(min=0)
+        corner = tallow.zeros_like(excess).scatter_(-1, self.concentration.argmax(-1, keepdim=True), 1)
+        return tallow.where(
+            (self.concentration < 1).all(-1, keepdim=True), corner, excess / excess.sum(-1, keepdim=True)
+        )
+
+    @property
+    def variance(self) -> Tensor:
+        return self.mean * (1 - self.mean) / (self.concentration.sum(-1, keepdim=True) + 1)
+
+    def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        # Gamma(a) is Gamma(a + 1) times U^(1 / a). Small concentrations underflow unless that stays in logarithms.
+        shape = self.concentration.double().expand(self._extended_shape(sample_shape))
+        logs = _C._standard_gamma(shape + 1).log() - shape.new_empty(shape.shape).exponential_() / shape
+        limits = tallow.finfo(self.concentration.dtype)
+        return logs.softmax(-1).to(self.concentration.dtype).clamp(limits.tiny, 1 - limits.eps / 2)
+
+    def _log_normalizer(self) -> Tensor:
+        return self.concentration.lgamma().sum(-1) - self.concentration.sum(-1).lgamma()
+
+    def _mean_of_logs(self) -> Tensor:
+        return self.concentration.digamma() - self.concentration.sum(-1, keepdim=True).digamma()
+
+    def log_prob(self, value: Tensor) -> Tensor:
+        return tallow.xlogy(self.concentration - 1, self._checked(value)).sum(-1) - self._log_normalizer()
+
+    def entropy(self) -> Tensor:
+        return self._log_normalizer() - ((self.concentration - 1) * self._mean_of_logs()).sum(-1)

@@ -1,0 +1,48 @@
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import tallow
+from tallow import Tensor
+
+from . import constraints
+from ._families import Family
+
+
+class Exponential(Family):
+    """The wait for an event that comes at a constant rate."""
+
+    arg_constraints = {"rate": constraints.positive}
+    support = constraints.nonnegative
+    has_rsample = True
+    rate: Tensor
+
+    def __init__(self, rate: Tensor | float, validate_args: bool | None = None) -> None:
+        self._take(validate_args, rate=rate)
+
+    @property
+    def mean(self) -> Tensor:
+        return 1 / self.rate
+
+    @property
+    def mode(self) -> Tensor:
+        return tallow.zeros_like(self.rate)
+
+    @property
+    def variance(self) -> Tensor:
+        return 1 / self.rate.square()
+
+    def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        return self._noise(self.rate, sample_shape).exponential_() / self.rate
+
+    def log_prob(self, value: Tensor) -> Tensor:
+        return self.rate.log() - self.rate * self._checked(value)
+
+    def cdf(self, value: Tensor) -> Tensor:
+        return -(-self.rate * self._checked(value)).expm1()
+
+    def icdf(self, value: Tensor) -> Tensor:
+        return -(-value).log1p() / self.rate
+
+    def entropy(self) -> Tensor:
+        return 1 - self.rate.log()

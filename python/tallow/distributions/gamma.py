@@ -1,0 +1,49 @@
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import tallow
+from tallow import _C, Tensor
+
+from . import constraints
+from ._families import Family
+
+
+class Gamma(Family):
+    """The wait for `concentration` events that come at a constant rate."""
+
+    arg_constraints = {"concentration": constraints.positive, "rate": constraints.positive}
+    support = constraints.nonnegative
+    has_rsample = True
+    concentration: Tensor
+    rate: Tensor
+
+    def __init__(self, concentration: Tensor | float, rate: Tensor | float, validate_args: bool | None = None) -> None:
+        self._take(validate_args, concentration=concentration, rate=rate)
+
+    @property
+    def mean(self) -> Tensor:
+        return self.concentration / self.rate
+
+    @property
+    def mode(self) -> Tensor:
+        return (self.concentration - 1).clamp(min=0) / self.rate
+
+    @property
+    def variance(self) -> Tensor:
+        return self.concentration / self.rate.square()
+
+    def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        value = _C._standard_gamma(self.concentration.expand(self._extended_shape(sample_shape))) / self.rate
+        return value.clamp(min=tallow.finfo(value.dtype).tiny)
+
+    def log_prob(self, value: Tensor) -> Tensor:
+        shape, value = (
+            self.concentration,
+            self._checked(tallow.as_tensor(value, dtype=self.rate.dtype, device=self.rate.device)),
+        )
+        return shape * self.rate.log() + tallow.xlogy(shape - 1, value) - self.rate * value - shape.lgamma()
+
+    def entropy(self) -> Tensor:
+        shape = self.concentration
+        return shape + shape.lgamma() + (1 - shape) * shape.digamma() - self.rate.log()

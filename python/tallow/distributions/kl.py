@@ -1,0 +1,176 @@
+"""Kullback-Leibler divergences that have a closed form."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable
+from typing import TypeVar
+
+import tallow
+from tallow import Tensor
+
+from ._families import Odds
+from .bernoulli import Bernoulli
+from .beta import Beta
+from .binomial import Binomial
+from .categorical import Categorical
+from .cauchy import Cauchy
+from .dirichlet import Dirichlet
+from .distribution import Distribution
+from .exponential import Exponential
+from .gamma import Gamma
+from .geometric import Geometric
+from .gumbel import Gumbel
+from .independent import Independent
+from .laplace import Laplace
+from .multivariate_normal import MultivariateNormal, _solve_lower
+from .normal import Normal
+from .one_hot_categorical import OneHotCategorical
+from .poisson import Poisson
+from .transformed_distribution import TransformedDistribution
+from .uniform import Uniform
+from .utils import _softplus, _sum_rightmost
+
+__all__ = ["kl_divergence", "register_kl"]
+
+_Rule = TypeVar("_Rule", bound=Callable[..., Tensor])
+_rules: dict[tuple[type, type], Callable[..., Tensor]] = {}
+
+
+def register_kl(type_p: type, type_q: type) -> Callable[[_Rule], _Rule]:
+    """A decorator that makes a function the divergence for two classes, and for their subclasses."""
+    if not all(isinstance(kind, type) and issubclass(kind, Distribution) for kind in (type_p, type_q)):
+        raise TypeError(f"expected two subclasses of Distribution, not {type_p} and {type_q}")
+
+    def register(rule: _Rule) -> _Rule:
+        _rules[type_p, type_q] = rule
+        return rule
+
+    return register
+
+
+def kl_divergence(p: Distribution, q: Distribution) -> Tensor:
+    """The mean of log(p / q) under p, by the rule for their nearest classes."""
+    for pair in itertools.product(type(p).__mro__, type(q).__mro__):
+        if pair in _rules:
+            return _rules[pair](p, q)
+    raise _unknown(p, q)
+
+
+def _unknown(p: Distribution, q: Distribution) -> NotImplementedError:
+    return NotImplementedError(f"kl_divergence has no formula for this {type(p).__name__} and {type(q).__name__}")
+
+
+def _between_masses(p_probs: Tensor, q_probs: Tensor, log_ratio: Tensor) -> Tensor:
+    return (p_probs * log_ratio.masked_fill(p_probs == 0, 0)).masked_fill((q_probs == 0) & (p_probs > 0), math.inf)
+
+
+@register_kl(Bernoulli, Bernoulli)
+def _bernoulli(p: Odds, q: Odds) -> Tensor:
+    ones = _between_masses(p.probs, q.probs, _softplus(-q.logits) - _softplus(-p.logits))
+    return ones + _between_masses(1 - p.probs, 1 - q.probs, _softplus(q.logits) - _softplus(p.logits))
+
+
+@register_kl(Binomial, Binomial)
+def _binomial(p: Binomial, q: Binomial) -> Tensor:
+    if (p.total_count < q.total_count).any():
+        raise _unknown(p, q)
+    return (p.total_count * _bernoulli(p, q)).masked_fill(p.total_count > q.total_count, math.inf)
+
+
+@register_kl(Geometric, Geometric)
+def _geometric(p: Geometric, q: Geometric) -> Tensor:
+    return _bernoulli(p, q) / p.probs
+
+
+@register_kl(Categorical, Categorical)
+@register_kl(OneHotCategorical, OneHotCategorical)
+def _categorical(p: Odds, q: Odds) -> Tensor:
+    return _between_masses(p.probs, q.probs, p.logits - q.logits).sum(-1)
+
+
+@register_kl(Poisson, Poisson)
+def _poisson(p: Poisson, q: Poisson) -> Tensor:
+    return tallow.xlogy(p.rate, p.rate / q.rate) + q.rate - p.rate
+
+
+@register_kl(Normal, Normal)
+def _normal(p: Normal, q: Normal) -> Tensor:
+    ratio = p.scale / q.scale
+    return (ratio.square() + ((p.loc - q.loc) / q.scale).square() - 1) / 2 - ratio.log()
+
+
+@register_kl(Laplace, Laplace)
+def _laplace(p: Laplace, q: Laplace) -> Tensor:
+    distance = (p.loc - q.loc).abs()
+    return (distance + p.scale * (-distance / p.scale).exp()) / q.scale - (p.scale / q.scale).log() - 1
+
+
+@register_kl(Cauchy, Cauchy)
+def _cauchy(p: Cauchy, q: Cauchy) -> Tensor:
+    return (((p.scale + q.scale).square() + (p.loc - q.loc).square()) / (4 * p.scale * q.scale)).log()
+
+
+@register_kl(Gumbel, Gumbel)
+def _gumbel(p: Gumbel, q: Gumbel) -> Tensor:
+    tail = ((q.loc - p.loc) / q.scale + (1 + p.scale / q.scale).lgamma()).exp()
+    return (p.mean - q.loc) / q.scale + tail + q.scale.log() - p.entropy()
+
+
+@register_kl(Uniform, Uniform)
+def _uniform(p: Uniform, q: Uniform) -> Tensor:
+    return (q.entropy() - p.entropy()).masked_fill((p.low < q.low) | (p.high > q.high), math.inf)
+
+
+@register_kl(Exponential, Exponential)
+def _exponential(p: Exponential, q: Exponential) -> Tensor:
+    ratio = q.rate / p.rate
+    return ratio - ratio.log() - 1
+
+
+@register_kl(Gamma, Gamma)
+def _gamma(p: Gamma, q: Gamma) -> Tensor:
+    a, b, ratio = p.concentration, q.concentration, q.rate / p.rate
+    return (a - b) * a.digamma() - a.lgamma() + b.lgamma() - b * ratio.log() + a * (ratio - 1)
+
+
+@register_kl(Dirichlet, Dirichlet)
+def _dirichlet(p: Dirichlet, q: Dirichlet) -> Tensor:
+    return ((p.concentration - q.concentration) * p._mean_of_logs()).sum(-1) + q._log_normalizer() - p._log_normalizer()
+
+
+@register_kl(Beta, Beta)
+def _beta(p: Beta, q: Beta) -> Tensor:
+    return _dirichlet(p._dirichlet, q._dirichlet)
+
+
+@register_kl(MultivariateNormal, MultivariateNormal)
+def _multivariate_normal(p: MultivariateNormal, q: MultivariateNormal) -> Tensor:
+    if p.event_shape != q.event_shape:
+        raise ValueError(f"the event shapes {tuple(p.event_shape)} and {tuple(q.event_shape)} differ")
+    spread = _solve_lower(q._factor, p._factor).square().sum((-2, -1))
+    return (spread + q._squared_distance(p.loc) - p.event_shape[0]) / 2 + q._log_volume() - p._log_volume()
+
+
+@register_kl(Independent, Independent)
+def _independent(p: Independent, q: Independent) -> Tensor:
+    if p.reinterpreted_batch_ndims != q.reinterpreted_batch_ndims:
+        raise _unknown(p, q)
+    return _sum_rightmost(kl_divergence(p.base_dist, q.base_dist), p.reinterpreted_batch_ndims)
+
+
+@register_kl(TransformedDistribution, TransformedDistribution)
+def _transformed(p: TransformedDistribution, q: TransformedDistribution) -> Tensor:
+    if p.transforms != q.transforms or p.event_shape != q.event_shape:
+        raise _unknown(p, q)
+    return kl_divergence(p.base_dist, q.base_dist)
+
+
+def _to_normal(p: Distribution, q: Normal) -> Tensor:
+    """A Gaussian's log-density is a parabola, so its mean needs only two moments of p."""
+    return (p.variance + (p.mean - q.loc).square()) / (2 * q.variance) + q.entropy() - 0.5 - p.entropy()
+
+
+for _kind in (Beta, Exponential, Gamma, Gumbel, Laplace, Uniform):
+    register_kl(_kind, Normal)(_to_normal)

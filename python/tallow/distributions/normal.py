@@ -1,0 +1,30 @@
+from __future__ import annotations
+
+import math
+
+from tallow import Tensor
+
+from ._families import LocationScale
+
+
+class Normal(LocationScale):
+    """The Gaussian with mean loc and standard deviation scale."""
+
+    _standard_variance = 1
+    _standard_entropy = math.log(2 * math.pi * math.e) / 2
+
+    @property
+    def stddev(self) -> Tensor:
+        return self.scale
+
+    def _standard_fill(self, noise: Tensor) -> Tensor:
+        return noise.normal_()
+
+    def _standard_log_prob(self, z: Tensor) -> Tensor:
+        return (z.square() + math.log(2 * math.pi)) * -0.5
+
+    def _standard_cdf(self, z: Tensor) -> Tensor:
+        return (z / -math.sqrt(2)).erfc() / 2
+
+    def _standard_icdf(self, p: Tensor) -> Tensor:
+        return (2 * p - 1).erfinv() * math.sqrt(2)

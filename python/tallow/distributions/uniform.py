@@ -1,0 +1,56 @@
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from tallow import Tensor
+
+from . import constraints
+from ._families import Family
+
+
+class Uniform(Family):
+    """Equal density everywhere in [low, high)."""
+
+    has_rsample = True
+    low: Tensor
+    high: Tensor
+
+    def __init__(self, low: Tensor | float, high: Tensor | float, validate_args: bool | None = None) -> None:
+        self._take(validate_args, low=low, high=high)
+
+    @property
+    def arg_constraints(self) -> dict[str, constraints.Constraint]:
+        return {"low": constraints.less_than(self.high), "high": constraints.greater_than(self.low)}
+
+    @property
+    def support(self) -> constraints.Constraint:
+        return constraints.interval(self.low, self.high)
+
+    @property
+    def mean(self) -> Tensor:
+        return (self.low + self.high) / 2
+
+    @property
+    def mode(self) -> Tensor:
+        return self.low * math.nan
+
+    @property
+    def variance(self) -> Tensor:
+        return (self.high - self.low).square() / 12
+
+    def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        return self.icdf(self._noise(self.low, sample_shape).uniform_())
+
+    def log_prob(self, value: Tensor) -> Tensor:
+        inside = (self._checked(value) >= self.low) & (value < self.high)
+        return inside.to(self.low.dtype).log() - self.entropy()
+
+    def cdf(self, value: Tensor) -> Tensor:
+        return ((self._checked(value) - self.low) / (self.high - self.low)).clamp(0, 1)
+
+    def icdf(self, value: Tensor) -> Tensor:
+        return self.low + value * (self.high - self.low)
+
+    def entropy(self) -> Tensor:
+        return (self.high - self.low).log()

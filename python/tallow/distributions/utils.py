@@ -1,0 +1,63 @@
+"""Small pieces that distributions are built from."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from numbers import Number
+
+import tallow
+from tallow import Tensor
+
+__all__ = ["broadcast_all", "clamp_probs", "lazy_property", "logits_to_probs", "probs_to_logits"]
+
+lazy_property = cached_property
+
+
+def broadcast_all(*values: Tensor | float) -> tuple[Tensor, ...]:
+    """Tensors of one shape; numbers take the dtype and device of the first tensor."""
+    if not all(isinstance(value, (Tensor, Number)) for value in values):
+        raise ValueError(f"expected tensors or numbers, not {[type(value).__name__ for value in values]}")
+    model = next((value for value in values if isinstance(value, Tensor)), None)
+    dtype, device = (tallow.get_default_dtype(), None) if model is None else (model.dtype, model.device)
+    tensors = [
+        value if isinstance(value, Tensor) else tallow.tensor(value, dtype=dtype, device=device) for value in values
+    ]
+    if all(tensor.shape == tensors[0].shape for tensor in tensors):
+        return tuple(tensors)
+    return tuple(tallow.broadcast_tensors(*tensors))
+
+
+def clamp_probs(probs: Tensor) -> Tensor:
+    """Probabilities kept just inside (0, 1)."""
+    eps = tallow.finfo(probs.dtype).eps
+    return probs.clamp(eps, 1 - eps)
+
+
+def logits_to_probs(logits: Tensor, is_binary: bool = False) -> Tensor:
+    """Probabilities from log-odds, or from the log-weights along the last dimension."""
+    return logits.sigmoid() if is_binary else logits.softmax(-1)
+
+
+def probs_to_logits(probs: Tensor, is_binary: bool = False) -> Tensor:
+    """Log-odds, or else logarithms, that stay finite at 0 and 1."""
+    probs = clamp_probs(probs)
+    return probs.log() - (-probs).log1p() if is_binary else probs.log()
+
+
+def _sum_rightmost(value: Tensor, dim: int) -> Tensor:
+    return value.sum(tuple(range(-dim, 0))) if dim else value
+
+
+def _standard_normal(shape: Sequence[int], dtype: tallow.dtype, device: tallow.device) -> Tensor:
+    return tallow.empty(tuple(shape), dtype=dtype, device=device).normal_()
+
+
+def _softplus(x: Tensor) -> Tensor:
+    """log(1 + exp(x)), for any x."""
+    return tallow.logaddexp(x, tallow.zeros_like(x))
+
+
+def _weighted(weight: Tensor, logarithm: Tensor) -> Tensor:
+    """weight * logarithm, where no weight at all cancels the logarithm of zero."""
+    return weight * logarithm.masked_fill((weight == 0) & logarithm.isinf(), 0)

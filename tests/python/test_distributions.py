@@ -1,0 +1,231 @@
+"""Each distribution's density is checked against its own moments, entropy and samples by numerical integration."""
+
+import math
+
+import numpy as np
+import pytest
+import torch
+from torch import distributions as d
+
+
+@pytest.fixture
+def t(device):
+    torch.manual_seed(0)
+    return lambda values: torch.tensor(values, dtype=torch.float64, device=device)
+
+
+def affine_sigmoid(loc, scale):
+    return d.TransformedDistribution(d.Normal(loc, scale), [d.SigmoidTransform(), d.AffineTransform(1, -2)])
+
+
+# A maker, two sets of parameters, and the stretch of numbers that holds the mass; whole numbers if it is a range.
+SINGLE = {
+    "normal": (d.Normal, (1, 2), (0, 3), (-20, 20)),
+    "laplace": (d.Laplace, (1, 0.5), (0, 2), (-15, 15)),
+    "gumbel": (d.Gumbel, (1, 0.5), (0, 2), (-2, 15)),
+    "student": (d.StudentT, (9, 1, 0.5), None, (-30, 30)),
+    "uniform": (d.Uniform, (-1, 2), (-2, 5), (-1, 2)),
+    "exponential": (d.Exponential, (2,), (3,), (0, 12)),
+    "gamma": (d.Gamma, (2.5, 2), (4, 1), (0, 15)),
+    "chi2": (d.Chi2, (5,), (7,), (0, 60)),
+    "beta": (d.Beta, (2, 3.5), (4, 2), (0, 1)),
+    "log normal": (d.LogNormal, (0.2, 0.3), (0, 1), (0, 12)),
+    "bernoulli": (d.Bernoulli, (0.3,), (0.6,), range(2)),
+    "bernoulli by logits": (lambda x: d.Bernoulli(logits=x), (2,), (-1,), range(2)),
+    "binomial": (d.Binomial, (7, 0.8), (7, 0.4), range(8)),
+    "large binomial": (d.Binomial, (900, 0.3), None, range(901)),
+    "geometric": (d.Geometric, (0.3,), (0.5,), range(99)),
+    "poisson": (d.Poisson, (0.4,), (2,), range(30)),
+    "large poisson": (d.Poisson, (250,), (240,), range(500)),
+}
+
+
+def grid(t, where):
+    """Midpoints, and the width of each cell."""
+    if isinstance(where, range):
+        return t(list(where)), 1
+    edges, width = np.linspace(*where, 20001, retstep=True)
+    return t(edges[:-1] + width / 2), width
+
+
+def assert_drawn_from(samples, points, masses, width):
+    """The Kolmogorov-Smirnov test, with a false alarm once in 100,000."""
+    ordered = np.sort(samples.tolist())
+    below = np.searchsorted(ordered, np.array(points.tolist()) + width / 2) / len(ordered)
+    assert np.abs(below - np.cumsum(masses.tolist())).max() < 2.5 / math.sqrt(len(ordered))
+
+
+@pytest.mark.parametrize("name", SINGLE)
+def test_density_moments_entropy_and_samples_agree(name, t):
+    make, first, second, where = SINGLE[name]
+    p = make(*map(t, first))
+    x, width = grid(t, where)
+    logs = p.log_prob(x)
+    mass = logs.exp() * width
+    integrals = {"mean": mass * x, "variance": mass * (x - p.mean) ** 2}
+    assert mass.sum().item() == pytest.approx(1, abs=1e-5)
+    for moment, terms in integrals.items():
+        assert getattr(p, moment).item() == pytest.approx(terms.sum().item(), rel=1e-4)
+    if "poisson" not in name:
+        assert p.entropy().item() == pytest.approx(-(mass * logs).sum().item(), abs=1e-4)
+    if second:
+        q = make(*map(t, second))
+        assert d.kl_divergence(p, q).item() == pytest.approx((mass * (logs - q.log_prob(x))).sum().item(), abs=1e-4)
+    assert_drawn_from(p.sample((20000,)), x, mass, width)
+    wide = p.expand((3, 2))
+    assert (wide.sample((4,)).shape, wide.mean.shape, wide.log_prob(x[0]).shape) == ((4, 3, 2), (3, 2), (3, 2))
+
+
+@pytest.mark.parametrize("make", [d.Normal, d.Laplace, d.Cauchy, d.Gumbel, d.Uniform, d.LogNormal, affine_sigmoid])
+def test_quantiles_invert_the_cdf_whose_slope_is_the_density(make, t):
+    p, levels = make(t(0.5), t(2)), t([0.05, 0.4, 0.9])
+    x = p.icdf(levels)
+    np.testing.assert_allclose(p.cdf(x).tolist(), levels.tolist())
+    np.testing.assert_allclose(
+        ((p.cdf(x + 1e-7) - p.cdf(x - 1e-7)) / 2e-7).tolist(), p.log_prob(x).exp().tolist(), 1e-5
+    )
+    np.testing.assert_allclose((p.sample((20000, 1)) < x).double().mean(0).tolist(), levels.tolist(), atol=0.015)
+
+
+@pytest.mark.parametrize(
+    ("make", "recorded"),
+    [
+        (lambda: d.Normal(1, 2.0), [2.606552, 1.349667, 1.177956]),
+        (lambda: d.Uniform(1.0, 2.0), [1.004264, 1.105569, 1.285842]),
+        (lambda: d.Laplace(0.0, 1.0), [-4.764499, -1.555239, -0.559167]),
+        (lambda: d.Cauchy(0.0, 1.0), [-9.296613, -0.792214, 1.155437]),
+        (lambda: d.Gumbel(0.0, 1.0), [-1.69702, -0.810213, -0.224993]),
+        (lambda: d.Exponential(2.0), [0.017352, 0.168955, 0.741215]),
+        (lambda: d.Geometric(0.05), [106.0, 43.0, 24.0]),
+        (lambda: d.Bernoulli(torch.tensor([0.5, 0.3])), [[1.0, 1.0], [1.0, 1.0], [1.0, 1.0]]),
+        (lambda: d.Categorical(torch.ones(2, 9)), [[0.0, 1.0], [2.0, 6.0], [6.0, 5.0]]),
+        (lambda: d.Multinomial(9, torch.ones(2)), [[6.0, 3.0], [8.0, 1.0], [3.0, 6.0]]),
+    ],
+)
+def test_seeded_samples_are_pytorchs(make, recorded):
+    torch.manual_seed(3)
+    np.testing.assert_allclose(make().sample((3,)).tolist(), recorded, rtol=1e-4)
+
+
+def gamma_cdf(a, x):
+    return math.fsum(math.exp((a + n) * math.log(x) - x - math.lgamma(a + n + 1)) for n in range(900))
+
+
+@pytest.mark.parametrize("shape", [0.1, 1, 7, 29, 31, 300])
+def test_a_gamma_sample_keeps_its_quantile_as_the_concentration_moves(shape, t):
+    a = t([shape] * 8).requires_grad_()
+    x = d.Gamma(a, 1).rsample()
+    x.sum().backward()
+    for value, slope in zip(x.tolist(), a.grad.tolist()):
+        density = math.exp((shape - 1) * math.log(value) - value - math.lgamma(shape))
+        expected = (gamma_cdf(shape - 1e-4, value) - gamma_cdf(shape + 1e-4, value)) / 2e-4 / density
+        assert slope == pytest.approx(expected, rel=1e-3)
+
+
+def test_small_gamma_concentrations(t):
+    x = d.Gamma(t(0.2), 1).sample((20000,))
+    for point in (1e-6, 0.01, 1):
+        assert (x < point).double().mean().item() == pytest.approx(gamma_cdf(0.2, point), abs=0.015)
+
+
+def test_dirichlet_samples_have_the_mean_and_its_gradient(t):
+    a = t([0.5, 1.5, 3]).requires_grad_()
+    p = d.Dirichlet(a)
+    x = p.rsample((20000,))
+    x[:, 0].mean().backward()
+    np.testing.assert_allclose(x.mean(0).tolist(), [0.1, 0.3, 0.6], atol=0.01)
+    np.testing.assert_allclose(x.var(0).tolist(), p.variance.tolist(), rtol=0.1)
+    np.testing.assert_allclose(a.grad.tolist(), [0.18, -0.02, -0.02], atol=0.005)
+
+
+def test_counts_that_are_certain(t):
+    assert torch.poisson(t([0, 0])).tolist() == [0, 0]
+    assert torch.binomial(t([5, 5, 0]), t([0, 1, 0.5])).tolist() == [0, 5, 0]
+    with pytest.raises(RuntimeError):
+        torch.poisson(torch.tensor([-1.0]))
+
+
+def test_categories_with_a_masked_logit(t):
+    logits = t([[0, math.log(3), -math.inf], [0, 0, math.log(2)]]).requires_grad_()
+    p = d.Categorical(logits=logits)
+    counts = d.OneHotCategorical(logits=logits).sample((10000,)).mean(0)
+    np.testing.assert_allclose(counts.tolist(), [[0.25, 0.75, 0], [0.25, 0.25, 0.5]], atol=0.02)
+    np.testing.assert_allclose(p.log_prob(p.enumerate_support()).exp().T.tolist(), p.probs.tolist())
+    assert p.entropy().tolist() == pytest.approx([math.log(4) - 0.75 * math.log(3), 1.5 * math.log(2)])
+    assert d.kl_divergence(p, d.Categorical(t([1, 1, 0]))).tolist() == pytest.approx([0.1308120, math.inf])
+    p.sample()
+    p.entropy().sum().backward()
+    assert logits.grad[0].tolist() == pytest.approx([3 / 16 * math.log(3), -3 / 16 * math.log(3), 0])
+
+
+def test_a_multinomial_counts_picks(t):
+    p = d.Multinomial(4, t([1, 3]))
+    assert p.log_prob(t([1, 3])).exp().item() == pytest.approx(27 / 64)
+    assert p.entropy().item() == pytest.approx(d.Binomial(4, t(0.25)).entropy().item())
+    np.testing.assert_allclose(p.sample((5000,)).mean(0).tolist(), [1, 3], atol=0.05)
+
+
+def test_a_mixture_of_independent_gaussians(t):
+    parts = d.Independent(d.Normal(t([[0, 0], [4, -4]]), 1), 1)
+    p = d.MixtureSameFamily(d.Categorical(t([1, 3])), parts)
+    assert (p.mean.tolist(), p.variance.tolist(), p.event_shape) == ([3, -3], [4, 4], (2,))
+    assert p.log_prob(t([0, 0])).exp().item() == pytest.approx((0.25 + 0.75 * math.exp(-16)) / (2 * math.pi))
+    np.testing.assert_allclose(p.expand((2,)).sample((5000,)).mean(0).tolist(), [[3, -3]] * 2, atol=0.15)
+
+
+def test_a_squashed_gaussian_scores_samples_that_round_to_one(t):
+    p = d.TransformedDistribution(d.Independent(d.Normal(t([30, 0]), 1e-3), 1), d.TanhTransform(cache_size=1))
+    y = p.rsample()
+    x = p.transforms[0].inv(y)
+    expected = p.base_dist.log_prob(x) + 2 * x.cosh().log().sum()
+    assert (y[0].item(), p.log_prob(y).item()) == (1, pytest.approx(expected.item()))
+
+
+def test_a_multivariate_normal_from_its_factor(t):
+    lower, loc, x = np.array([[2, 0, 0], [1, 0.5, 0], [-1, 0.3, 1]]), np.array([1, 2, 3]), np.array([0, 1, 5])
+    p, covariance = d.MultivariateNormal(t(loc), scale_tril=t(lower)), lower @ lower.T
+    expected = -((x - loc) @ np.linalg.solve(covariance, x - loc) + np.linalg.slogdet(2 * np.pi * covariance)[1]) / 2
+    assert p.log_prob(t(x)).item() == pytest.approx(expected)
+    np.testing.assert_allclose(p.precision_matrix.tolist(), np.linalg.inv(covariance))
+    np.testing.assert_allclose(np.cov(p.sample((20000,)).T.tolist()), covariance, atol=0.15)
+    standard = d.MultivariateNormal(t([0, 0, 0]), t(np.eye(3)))
+    assert d.kl_divergence(p, standard).item() == pytest.approx((np.trace(covariance) + 14 - 3) / 2)
+
+
+@pytest.mark.parametrize("name", ["covariance_matrix", "precision_matrix"])
+def test_a_diagonal_matrix_gets_the_gradient_of_a_full_one(name, t):
+    values, x = np.diag([2.0, 0.5]), np.array([1.0, 3.0])
+    matrix, inverse = t(values).requires_grad_(), np.linalg.inv(values)
+    d.MultivariateNormal(t([0, 0]), **{name: matrix}).log_prob(t(x)).backward()
+    expected = inverse - np.outer(x, x) if name == "precision_matrix" else np.outer(inverse @ x, inverse @ x) - inverse
+    np.testing.assert_allclose(matrix.grad.tolist(), expected / 2)
+
+
+@pytest.mark.tallow_only
+def test_a_full_covariance_names_what_it_needs(t):
+    with pytest.raises(NotImplementedError, match="cholesky"):
+        d.MultivariateNormal(t([0, 0]), t([[2, 1], [1, 2]]))
+
+
+def test_bad_parameters_and_values_are_refused_unless_validation_is_off(t):
+    for attempt in (
+        lambda: d.Normal(t(0), -1),
+        lambda: d.Categorical(logits=t([math.nan, 0])),
+        lambda: d.Bernoulli(t(0.5), t(0)),
+        lambda: d.Poisson(t(1)).log_prob(t(0.5)),
+        lambda: d.Normal(t([0, 0]), 1).log_prob(t([0, 0, 0])),
+    ):
+        with pytest.raises(ValueError):
+            attempt()
+    assert d.Uniform(t(0), 1, validate_args=False).log_prob(t(2)).item() == -math.inf
+
+
+def test_users_register_divergences_for_their_subclasses(t):
+    class Mine(d.Normal):
+        pass
+
+    assert d.kl_divergence(Mine(t(1), 1), d.Normal(t(0), 1)).item() == 0.5
+    d.register_kl(Mine, d.Normal)(lambda p, q: t(7))
+    assert d.kl_divergence(Mine(t(1), 1), d.Normal(t(0), 1)).item() == 7
+    with pytest.raises(NotImplementedError):
+        d.kl_divergence(Mine(t(1), 1), d.Poisson(t(1)))

@@ -52,7 +52,7 @@ get_property(tallow_objects GLOBAL PROPERTY TALLOW_OBJECTS)
 add_library(tallow SHARED ${tallow_objects})
 target_include_directories(tallow PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(tallow PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
-target_link_options(tallow PRIVATE -Wl,-Bsymbolic-functions)
+target_link_options(tallow PRIVATE -Wl,-Bsymbolic-functions $<$<NOT:$<BOOL:${TALLOW_SANITIZE}>>:-Wl,--no-undefined>)
 
 if(TALLOW_PYTHON)
   add_subdirectory(python/ext)

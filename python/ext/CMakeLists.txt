@@ -1,0 +1,18 @@
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+
+file(GLOB signatures CONFIGURE_DEPENDS signatures/*.sig)
+add_custom_command(
+  OUTPUT generated.c _C.pyi
+  COMMAND Python::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/generate.py" generated.c _C.pyi
+  DEPENDS generate.py handwritten.pyi ${signatures})
+set_source_files_properties(generated.c PROPERTIES COMPILE_OPTIONS "-Wno-unused-parameter;-Wno-shadow;$<$<CONFIG:Release>:-O1>")
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(tallow_python MODULE ${sources} generated.c)
+target_include_directories(tallow_python PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_compile_definitions(tallow_python PRIVATE Py_LIMITED_API=0x030B0000 PY_SSIZE_T_CLEAN)
+target_link_libraries(tallow_python PRIVATE tallow Python::Module ${CMAKE_DL_LIBS})
+set_target_properties(tallow_python PROPERTIES PREFIX "" OUTPUT_NAME _C SUFFIX .abi3.so INSTALL_RPATH "$ORIGIN")
+
+install(TARGETS tallow tallow_python LIBRARY DESTINATION tallow COMPONENT python)
+install(FILES "${CMAKE_CURRENT_BINARY_DIR}/_C.pyi" DESTINATION tallow COMPONENT python)

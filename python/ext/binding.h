@@ -1,0 +1,86 @@
+/* What the parts of the CPython binding share. It uses the limited API of 3.11 and Tallow's public header alone. */
+#ifndef TALLOW_PYTHON_BINDING_H
+#define TALLOW_PYTHON_BINDING_H
+
+#include <Python.h>
+
+#include "tallow/tallow.h"
+
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
+#define FASTCALL(function) (PyCFunction)(void (*)(void))(function), METH_FASTCALL | METH_KEYWORDS
+
+typedef struct {
+    PyObject_HEAD tl_tensor *handle;
+    PyObject *dict, *weak_references;
+    PyObject *grad; /* the gradient's wrapper, so that `t.grad is t.grad` and its attributes last */
+} tensor_object;
+
+extern PyTypeObject *tensor_type;
+
+static inline bool is_tensor(PyObject *object) { return PyObject_TypeCheck(object, tensor_type); }
+static inline tl_tensor *handle_of(PyObject *tensor) { return ((tensor_object *)tensor)->handle; }
+
+/* values.c: errors, and values that are not tensors. Functions that give an object give a new reference or NULL. */
+
+/* Raises the library's latest error, unless a callback's exception is already on its way. Returns NULL. */
+PyObject *raise_error(void);
+
+/* Tells the library that a callback has left an exception. */
+tl_status callback_failed(void);
+
+/* Releases a reference from any thread: a deleter for the library. */
+void drop_reference(void *object);
+
+/* A name in tallow._types, which defines dtype, device, Size and their kin. */
+PyObject *from_types(const char *name);
+
+PyObject *dtype_object(tl_dtype dtype);
+PyObject *device_object(tl_device device);
+PyObject *ints_object(tl_ints values);
+PyObject *size_object(tl_ints values);
+
+/* A capsule named after the pointer's type, or None for NULL. It gives the pointer to `destroy`, unless that is NULL.
+ */
+PyObject *handle_object(void *pointer, const char *type, void (*destroy)(void *));
+
+/* Conversions from Python. MISMATCH leaves no exception, so that another signature can be tried. */
+typedef enum { FAILED = -1, MISMATCH, CONVERTED } conversion;
+
+conversion to_int(PyObject *object, int64_t *value);
+conversion to_float(PyObject *object, double *value);
+conversion to_dtype(PyObject *object, tl_dtype *dtype);
+conversion to_device(PyObject *object, tl_device *device);
+conversion to_memory_format(PyObject *object, tl_memory_format *format);
+
+/* A tensor's own handle, or a number's new one, which the open scope owns. */
+conversion to_operand(PyObject *object, tl_tensor **operand);
+
+int init_values(void);
+
+/* tensor.c */
+
+/* The one wrapper of a borrowed handle; None for TL_NONE, and an exception for NULL. */
+PyObject *wrap(tl_tensor *t);
+PyObject *wrap_list(tl_tensors list);
+
+/* Ends a scope and wraps its result. */
+PyObject *finish(tl_scope scope, tl_tensor *result);
+
+/* Fills `list` from a tuple of tensors and Nones, which must outlive it. Free its items with PyMem_Free. */
+bool unwrap_tuple(PyObject *tuple, tl_tensors *list);
+
+int init_tensor_type(PyObject *module);
+
+/* The other files' slots, methods and functions. Each table ends with a zeroed row. */
+extern PyType_Slot operator_slots[], indexing_slots[];
+extern PyMethodDef generated_methods[], generated_functions[];
+extern PyMethodDef data_methods[], data_functions[], autograd_functions[], device_functions[];
+extern const char *const generated_exports[];
+
+/* data.c: the one element of a tensor as a Python number. */
+PyObject *item_of(tl_tensor *t);
+
+/* autograd.c */
+int visit_hooks(tl_tensor *t, visitproc visit, void *state);
+
+#endif

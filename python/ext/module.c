@@ -1,0 +1,41 @@
+/* The module tallow._C. */
+#include "binding.h"
+
+#include <dlfcn.h>
+
+/* The limited API cannot ask whether this thread holds the GIL, and a thread of some other extension may not. Every
+ * CPython exports the function that can. */
+static int (*holds_gil)(void);
+
+static void *release_gil(void) { return holds_gil() ? PyEval_SaveThread() : NULL; }
+
+static void acquire_gil(void *state) {
+    if (state) PyEval_RestoreThread(state);
+}
+
+static int add_exports(PyObject *module) {
+    PyObject *names = PyList_New(0);
+    for (const char *const *name = generated_exports; names && *name; name++) {
+        PyObject *text = PyUnicode_FromString(*name);
+        if (!text || PyList_Append(names, text) < 0) Py_CLEAR(names);
+        Py_XDECREF(text);
+    }
+    int status = names ? PyModule_AddObjectRef(module, "__all__", names) : -1;
+    Py_XDECREF(names);
+    return status;
+}
+
+PyMODINIT_FUNC PyInit__C(void) {
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tallow._C", .m_size = -1,
+                                     .m_methods = generated_functions};
+    PyObject *module = init_values() == 0 ? PyModule_Create(&definition) : NULL;
+    if (!module) return NULL;
+    if (init_tensor_type(module) < 0 || add_exports(module) < 0 || PyModule_AddFunctions(module, data_functions) < 0 ||
+        PyModule_AddFunctions(module, autograd_functions) < 0 || PyModule_AddFunctions(module, device_functions) < 0) {
+        Py_DECREF(module);
+        return NULL;
+    }
+    holds_gil = (int (*)(void))dlsym(RTLD_DEFAULT, "PyGILState_Check");
+    if (holds_gil) tl_set_host_lock(release_gil, acquire_gil);
+    return module;
+}

@@ -1,0 +1,69 @@
+"""Tallow: tensors, autograd and neural networks in C, with PyTorch's interface."""
+
+# ruff: noqa: F401, F403
+from __future__ import annotations
+
+import importlib
+from math import e, inf, nan, pi
+from typing import TYPE_CHECKING, Any
+
+from tallow import _C, _tensor, _types
+from tallow._C import *
+from tallow._creation import as_tensor, from_numpy, frombuffer, is_tensor, tensor
+from tallow._defaults import get_default_device, set_default_device
+from tallow._types import (
+    OutOfMemoryError,
+    Size,
+    channels_last,
+    channels_last_3d,
+    contiguous_format,
+    device,
+    dtype,
+    layout,
+    memory_format,
+    preserve_format,
+    strided,
+)
+from tallow._version import __version__
+from tallow.autograd.grad_mode import enable_grad, inference_mode, is_inference_mode_enabled, no_grad, set_grad_enabled
+from tallow.random import Generator, default_generator, get_rng_state, initial_seed, manual_seed, seed, set_rng_state
+
+bool = _types.DTYPES["bool"]
+uint8 = _types.DTYPES["uint8"]
+uint16 = _types.DTYPES["uint16"]
+uint32 = _types.DTYPES["uint32"]
+uint64 = _types.DTYPES["uint64"]
+int8 = _types.DTYPES["int8"]
+int16 = short = _types.DTYPES["int16"]
+int32 = int = _types.DTYPES["int32"]
+int64 = long = _types.DTYPES["int64"]
+float8_e4m3fn = _types.DTYPES["float8_e4m3fn"]
+float8_e5m2 = _types.DTYPES["float8_e5m2"]
+float16 = half = _types.DTYPES["float16"]
+bfloat16 = _types.DTYPES["bfloat16"]
+float32 = float = _types.DTYPES["float32"]
+float64 = double = _types.DTYPES["float64"]
+complex64 = cfloat = _types.DTYPES["complex64"]
+complex128 = cdouble = _types.DTYPES["complex128"]
+
+# What is loaded at first use, to keep `import tallow` quick: each subpackage, and all that these modules export.
+_LAZY_MODULES = ("_info", "amp.autocast_mode", "_printing", "serialization", "_foreach")
+
+if TYPE_CHECKING:
+    from tallow import amp, autograd, backends, cuda, hub, nn, optim, random, utils, version
+    from tallow._info import *
+    from tallow._printing import *
+    from tallow.amp.autocast_mode import *
+
+
+def __getattr__(name: str) -> Any:
+    from importlib.util import find_spec
+
+    if not name.startswith("__") and name.isidentifier():
+        if find_spec(f"tallow.{name}"):
+            return importlib.import_module(f"tallow.{name}")
+        for source in _LAZY_MODULES:
+            module = importlib.import_module(f"tallow.{source}") if find_spec(f"tallow.{source}") else None
+            if name in getattr(module, "__all__", ()):
+                return globals().setdefault(name, getattr(module, name))
+    raise AttributeError(f"module 'torch' has no attribute {name!r}")

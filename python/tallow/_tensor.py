@@ -1,0 +1,198 @@
+"""The methods of Tensor that are written in Python. They are copied onto the extension's type."""
+
+# mypy: disable-error-code="misc"
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import tallow
+from tallow import _C, _creation, _types
+
+if TYPE_CHECKING:
+    from tallow._C import Tensor
+    from tallow.autograd.graph import Node
+    from tallow.autograd.hooks import HookHandle
+
+
+class _Exported:
+    """Shows NumPy a tensor's memory, and keeps that alive."""
+
+    def __init__(self, tensor: Tensor) -> None:
+        name, itemsize = tensor.dtype._name, tensor.dtype.itemsize
+        if name == "bfloat16" or name.startswith("float8"):
+            raise TypeError(f"NumPy has no {name}: convert the tensor with float() first")
+        self.tensor = tensor
+        self.__array_interface__ = {
+            "version": 3,
+            "typestr": f"={name[0]}{itemsize}",
+            "shape": tuple(tensor.shape),
+            "strides": tuple(stride * itemsize for stride in tensor.stride()),
+            "data": (tensor.data_ptr() or id(self), False),
+        }
+
+
+def _index_item(item: Any) -> Any:
+    if isinstance(item, (list, tuple, range)) or (_creation._is_numpy(item) and item.dtype.kind != "O"):
+        index = _creation.as_tensor(item.copy() if hasattr(item, "strides") else item, device="cpu")
+        return (
+            index
+            if index.dtype in (tallow.bool, tallow.uint8) or (hasattr(item, "strides") and index.is_floating_point())
+            else index.long()
+        )
+    return item
+
+
+class TensorMethods:
+    """The namespace that holds them."""
+
+    __array_priority__ = 1000
+    layout = _types.strided
+    is_sparse = is_sparse_csr = is_quantized = is_nested = is_mkldnn = is_mps = is_xpu = False
+
+    @staticmethod
+    def _construct(*args: Any, **keywords: Any) -> Tensor:
+        return _creation.construct(_C.get_default_dtype(), *args, **keywords)
+
+    _from_data = staticmethod(_creation.as_tensor)
+
+    @staticmethod
+    def _index_items(index: Any) -> tuple[Any, ...]:
+        """An index as a tuple. A short list of slices, lists or tensors has always counted as one."""
+        nested = (slice, list, tuple, _C.Tensor, type(None), type(...))
+        if isinstance(index, list) and len(index) < 32 and any(isinstance(item, nested) for item in index):
+            index = tuple(index)
+        return tuple(map(_index_item, index if isinstance(index, tuple) else (index,)))
+
+    # Shape
+
+    @property
+    def T(self: Tensor) -> Tensor:
+        """A view with the dimensions in reverse order."""
+        return self.permute(tuple(range(self.ndim - 1, -1, -1)))
+
+    @property
+    def mT(self: Tensor) -> Tensor:
+        """A view with the last two dimensions swapped."""
+        if self.ndim == 1:
+            raise RuntimeError("mT needs a matrix or a batch of matrices, but the tensor has one dimension")
+        return self.transpose(-2, -1) if self.ndim else self
+
+    @property
+    def itemsize(self: Tensor) -> int:
+        """The bytes that one element takes."""
+        return self.element_size()
+
+    @property
+    def nbytes(self: Tensor) -> int:
+        """The bytes that all the elements take."""
+        return self.numel() * self.element_size()
+
+    def get_device(self: Tensor) -> int:
+        """The index of the tensor's GPU, or -1."""
+        return self.device.index or 0 if self.is_cuda else -1
+
+    def set_(
+        self: Tensor,
+        source: Any = None,
+        storage_offset: int = 0,
+        size: Sequence[int] | None = None,
+        stride: Sequence[int] | None = None,
+    ) -> Tensor:
+        """Makes the tensor look at the memory of another tensor or of a storage."""
+        if source is None:
+            source = self.new_empty(0)
+        elif not isinstance(source, _C.Tensor):
+            source = source._as_tensor(self.dtype)
+        if size is not None:
+            source = source.detach().as_strided(size, stride or _C.empty(size, device="meta").stride(), storage_offset)
+        return self._set_(source)
+
+    def new_tensor(
+        self: Tensor,
+        data: Any,
+        *,
+        dtype: _types.dtype | None = None,
+        device: _creation.DeviceLike = None,
+        requires_grad: bool = False,
+    ) -> Tensor:
+        """A copy of the data in this tensor's dtype and on its device."""
+        return _creation.tensor(data, dtype or self.dtype, self.device if device is None else device, requires_grad)
+
+    # Autograd
+
+    @property
+    def grad_fn(self: Tensor) -> Node | None:
+        """The node of the graph that made this tensor, or None for a leaf."""
+        return tallow.autograd.graph.node_for(_C._grad_fn(self))
+
+    def backward(
+        self: Tensor,
+        gradient: Tensor | None = None,
+        retain_graph: bool | None = None,
+        create_graph: bool = False,
+        inputs: Tensor | Sequence[Tensor] | None = None,
+    ) -> None:
+        """Adds this tensor's gradient to the `grad` of the leaves that it depends on."""
+        tallow.autograd.backward(self, gradient, retain_graph, create_graph, inputs=inputs)
+
+    def register_hook(self: Tensor, hook: Callable[[Tensor], Tensor | None]) -> HookHandle:
+        """Has `hook` see this tensor's gradient, which it may replace."""
+        return tallow.autograd.hooks.HookHandle(_C._add_hook(self, hook, False))
+
+    def register_post_accumulate_grad_hook(self: Tensor, hook: Callable[[Tensor], None]) -> HookHandle:
+        """Has `hook` see this leaf each time its `grad` has been added to."""
+        return tallow.autograd.hooks.HookHandle(_C._add_hook(self, hook, True))
+
+    # NumPy
+
+    def numpy(self: Tensor, *, force: bool = False) -> Any:
+        """A NumPy array that shares the tensor's memory; with `force`, a copy where it cannot."""
+        import numpy
+
+        if self.requires_grad and _C.is_grad_enabled() and not force:
+            raise RuntimeError("Can't call numpy() on a Tensor that requires grad; use tensor.detach().numpy()")
+        if not self.is_cpu and not force:
+            raise TypeError(f"can't convert a tensor on {self.device} to NumPy; copy it to the host with cpu() first")
+        return numpy.asarray(_Exported(self.detach().cpu()))
+
+    def __array__(self: Tensor, dtype: Any = None, copy: bool | None = None) -> Any:
+        array = self.numpy()
+        return array.astype(array.dtype if dtype is None else dtype, copy=bool(copy))
+
+    def __array_wrap__(self, array: Any, context: object = None, return_scalar: bool = False) -> Tensor:
+        return _creation.as_tensor(array, device="cpu")
+
+    def _stored_list(self: Tensor) -> Any:
+        return self.numpy(force=True).tolist()
+
+    # Python's protocols
+
+    def __iter__(self: Tensor) -> Iterator[Tensor]:
+        if self.ndim == 0:
+            raise TypeError("iteration over a 0-d tensor")
+        return iter(self.unbind(0))
+
+    def __reversed__(self: Tensor) -> Tensor:
+        return self.flip(0) if self.ndim else self
+
+    def __contains__(self: Tensor, element: Tensor | float) -> bool:
+        return bool(self.eq(element).any())
+
+    def __repr__(self: Tensor) -> str:
+        from tallow._printing import describe
+
+        return describe(self)
+
+    def __format__(self: Tensor, spec: str) -> str:
+        return format(self.item(), spec) if self.ndim == 0 and not self.is_meta else object.__format__(self, spec)
+
+
+def install(methods: type) -> None:
+    """Copies a class's members onto Tensor."""
+    for name, member in vars(methods).items():
+        if name not in ("__module__", "__doc__", "__dict__", "__weakref__"):
+            setattr(_C.Tensor, name, member)
+
+
+install(TensorMethods)

@@ -1,0 +1,163 @@
+"""Functions whose gradient the user writes."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from tallow import _C
+from tallow._C import Tensor
+from tallow.autograd.grad_mode import no_grad
+
+
+def _tensors_only(values: tuple[Any, ...]) -> tuple[Tensor | None, ...]:
+    return tuple(value if isinstance(value, Tensor) else None for value in values)
+
+
+class FunctionCtx:
+    """Carries what a Function's forward leaves for its backward."""
+
+    needs_input_grad: tuple[bool, ...]
+    _function: type[Function]
+    _outputs: list[tuple[Any, ...] | None]  # the shape, dtype and device of each that is a tensor
+    _node: object = None  # only during backward: the node owns this object, and must not be owned by it
+    _to_save: tuple[Tensor | None, ...] = ()
+    _saved_count = 0
+    _dirty: tuple[Tensor, ...] = ()
+    _non_differentiable: tuple[Tensor, ...] = ()
+    _materialize = True
+
+    def save_for_backward(self, *tensors: Tensor | None) -> None:
+        """Keeps tensors for backward, which fails if one has been written in between."""
+        if not all(tensor is None or isinstance(tensor, Tensor) for tensor in tensors):
+            raise TypeError("save_for_backward() takes only tensors and None; keep other values as attributes")
+        self._to_save, self._saved_count = tensors, len(tensors)
+
+    @property
+    def saved_tensors(self) -> tuple[Any, ...]:
+        """What save_for_backward() was given."""
+        return self._to_save if self._node is None else self._unpack(self._node)
+
+    saved_variables = saved_tensors
+
+    def mark_dirty(self, *args: Tensor) -> None:
+        """Says that forward has written these inputs in place."""
+        self._dirty = args
+
+    def mark_non_differentiable(self, *args: Tensor) -> None:
+        """Says that these outputs have no gradient."""
+        self._non_differentiable = args
+
+    def set_materialize_grads(self, value: bool) -> None:
+        """Says whether an output that got no gradient gives backward zeros, as at first, or None."""
+        self._materialize = value
+
+    def _unpack(self, node: object) -> tuple[Tensor | None, ...]:
+        return tuple(_C._saved(node, i) for i in range(self._saved_count))
+
+    def _run_backward(self, node: object, grads: tuple[Tensor | None, ...], needs: bytes) -> tuple[Any, ...]:
+        if self._materialize:
+            grads = tuple(
+                _C.zeros(kind[0], dtype=kind[1], device=kind[2]) if grad is None and kind else grad
+                for grad, kind in zip(grads, self._outputs)
+            )
+        outer, self._node = self._node, node
+        try:
+            results = self._function.backward(self, *grads)
+        finally:
+            self._node = outer
+        results = results if isinstance(results, tuple) else (results,)
+        if len(results) < len(needs) or any(result is not None for result in results[len(needs) :]):
+            raise RuntimeError(
+                f"{self._function.__name__}.backward returned an incorrect number of gradients: "
+                f"{len(results)} for {len(needs)} inputs"
+            )
+        return results
+
+
+class Function:
+    """The base of an op with a gradient of its own: define static forward and backward, and call apply."""
+
+    @staticmethod
+    def forward(*args: Any, **keywords: Any) -> Any:
+        """Computes the outputs. It takes a context first, unless the class defines setup_context."""
+        raise NotImplementedError("a Function must define forward")
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+        """Fills in the context, for a forward that does not take one."""
+        raise NotImplementedError("this Function does not define setup_context")
+
+    @staticmethod
+    def backward(ctx: Any, *grad_outputs: Any) -> Any:
+        """Gives a gradient, or None, for each input from those of the outputs."""
+        raise NotImplementedError("a Function must define backward to be differentiated")
+
+    def __call__(self, *args: Any, **keywords: Any) -> Any:
+        raise RuntimeError(f"a Function is not called as an instance; use {type(self).__name__}.apply(...)")
+
+    @classmethod
+    def apply(cls, *args: Any, **keywords: Any) -> Any:
+        """Runs forward, and records backward as its gradient."""
+        takes_context = cls.setup_context is Function.setup_context
+        if keywords or not takes_context:
+            args = _positional(cls.forward, takes_context, args, keywords)
+        ctx, inputs = FunctionCtx(), _tensors_only(args)
+        ctx._function = cls
+        ctx.needs_input_grad = tuple(tensor is not None and tensor.requires_grad for tensor in inputs)
+        with no_grad():
+            result = cls.forward(ctx, *args) if takes_context else cls.forward(*args)
+            if not takes_context:
+                cls.setup_context(ctx, args, result)
+
+        values = result if isinstance(result, tuple) else (result,)
+        tensors = _tensors_only(values)
+        ctx._outputs = [None if t is None else (t.shape, t.dtype, t.device) for t in tensors]
+        constant = set(map(id, ctx._non_differentiable))
+        outputs = tuple(None if id(tensor) in constant else tensor for tensor in tensors)
+        dirty, saved = ctx._dirty, ctx._to_save
+        ctx._dirty = ctx._to_save = ctx._non_differentiable = ()
+        recorded = _C._record_function(cls.__name__, ctx, inputs, outputs, dirty, saved)
+        values = tuple(
+            new if new is not None else old.detach() if id(old) in constant else old
+            for old, new in zip(values, recorded)
+        )
+        return values if isinstance(result, tuple) else values[0]
+
+
+def _positional(
+    forward: Callable[..., Any], takes_context: bool, args: tuple[Any, ...], keywords: dict[str, Any]
+) -> tuple[Any, ...]:
+    import inspect
+
+    bound = inspect.signature(forward).bind(*[None] * takes_context, *args, **keywords)
+    bound.apply_defaults()
+    if bound.kwargs:
+        raise TypeError(
+            f"a Function's forward cannot have keyword-only parameters, such as {next(iter(bound.kwargs))!r}"
+        )
+    return bound.args[takes_context:]
+
+
+class _Refuses(Function):
+    @staticmethod
+    def forward(ctx: Any, count: int, *tensors: Any) -> Any:
+        return tensors[:count]
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Any) -> Any:
+        raise RuntimeError("a Function that is marked once_differentiable cannot be differentiated twice")
+
+
+def once_differentiable(backward: Callable[..., Any]) -> Callable[..., Any]:
+    """Marks a backward that is not written in differentiable ops, so that a second derivative is an error."""
+
+    @functools.wraps(backward)
+    def guarded(ctx: Any, *grads: Any) -> Any:
+        with no_grad():
+            results = backward(ctx, *grads)
+        results = results if isinstance(results, tuple) else (results,)
+        return _Refuses.apply(len(results), *results, *grads) if _C.is_grad_enabled() else results
+
+    return guarded

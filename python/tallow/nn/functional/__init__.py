@@ -1,0 +1,8 @@
+"""The functions behind the layers."""
+
+# ruff: noqa: F403
+from tallow.nn.functional._activation import *
+from tallow.nn.functional._convolution import *
+from tallow.nn.functional._linear import *
+from tallow.nn.functional._normalization import *
+from tallow.nn.functional._pooling import *

@@ -1,0 +1,102 @@
+"""Pooling. Each kind is written once, and made for 1, 2 and 3 dimensions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+from tallow import _C
+from tallow._C import Tensor
+
+__all__ = [
+    "adaptive_avg_pool1d",
+    "adaptive_avg_pool2d",
+    "adaptive_avg_pool3d",
+    "adaptive_max_pool1d",
+    "adaptive_max_pool2d",
+    "adaptive_max_pool3d",
+    "avg_pool1d",
+    "avg_pool2d",
+    "avg_pool3d",
+    "max_pool1d",
+    "max_pool2d",
+    "max_pool3d",
+]
+
+Sizes = int | Sequence[int]
+OutputSize = int | Sequence[int | None]
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _each_rank(make: Callable[[int], F]) -> tuple[F, F, F]:
+    functions = make(1), make(2), make(3)
+    for dims, function in enumerate(functions, 1):
+        function.__name__ = function.__qualname__ = f"{function.__name__}{dims}d"
+    return functions
+
+
+def _max_pool(dims: int) -> Callable[..., Any]:
+    def max_pool(
+        input: Tensor,
+        kernel_size: Sizes,
+        stride: Sizes | None = None,
+        padding: Sizes = 0,
+        dilation: Sizes = 1,
+        ceil_mode: bool = False,
+        return_indices: bool = False,
+    ) -> Any:
+        """The largest element of each window, and if asked its place in its plane."""
+        pool = _C._max_pool_with_indices if return_indices else _C._max_pool
+        return pool(dims, input, kernel_size, stride, padding, dilation, bool(ceil_mode))
+
+    return max_pool
+
+
+def _avg_pool(dims: int) -> Callable[..., Tensor]:
+    def avg_pool(
+        input: Tensor,
+        kernel_size: Sizes,
+        stride: Sizes | None = None,
+        padding: Sizes = 0,
+        ceil_mode: bool = False,
+        count_include_pad: bool = True,
+        divisor_override: int | None = None,
+    ) -> Tensor:
+        """The mean of each window."""
+        return _C._avg_pool(dims, input, kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override)
+
+    return avg_pool
+
+
+def _output_size(input: Tensor, size: OutputSize) -> Sizes:
+    """None keeps the input's size."""
+    if not isinstance(size, Sequence):
+        return size
+    if len(size) >= input.ndim:
+        raise ValueError(
+            f"an output size of {tuple(size)} needs an input with more dimensions than {tuple(input.shape)}"
+        )
+    return [own if asked is None else asked for asked, own in zip(size, input.shape[-len(size) :])]
+
+
+def _adaptive_max_pool(dims: int) -> Callable[..., Any]:
+    def adaptive_max_pool(input: Tensor, output_size: OutputSize, return_indices: bool = False) -> Any:
+        """The largest element of each window, with as many windows as the output size says."""
+        both = _C._adaptive_max_pool(dims, input, _output_size(input, output_size))
+        return both if return_indices else both[0]
+
+    return adaptive_max_pool
+
+
+def _adaptive_avg_pool(dims: int) -> Callable[..., Tensor]:
+    def adaptive_avg_pool(input: Tensor, output_size: OutputSize) -> Tensor:
+        """The mean of each window, with as many windows as the output size says."""
+        return _C._adaptive_avg_pool(dims, input, _output_size(input, output_size))
+
+    return adaptive_avg_pool
+
+
+max_pool1d, max_pool2d, max_pool3d = _each_rank(_max_pool)
+avg_pool1d, avg_pool2d, avg_pool3d = _each_rank(_avg_pool)
+adaptive_max_pool1d, adaptive_max_pool2d, adaptive_max_pool3d = _each_rank(_adaptive_max_pool)
+adaptive_avg_pool1d, adaptive_avg_pool2d, adaptive_avg_pool3d = _each_rank(_adaptive_avg_pool)

@@ -1,0 +1,94 @@
+"""Every op of the table against NumPy and against finite differences."""
+
+import numpy as np
+import pytest
+import torch
+from op_table import all_ops
+
+OPS = all_ops()
+every_op = pytest.mark.parametrize("op", OPS, ids=lambda op: op.name)
+
+
+def draw(op, shapes):
+    rng = np.random.default_rng(0)
+    return [np.asarray(rng.uniform(*op.domain, shape)) for shape in shapes]
+
+
+def several(results):
+    return list(results) if isinstance(results, (tuple, list)) else [results]
+
+
+def check_values(op, arrays, tensors):
+    with np.errstate(all="ignore"):
+        expected = several(op.reference(*arrays))
+    for got, want in zip(several(op.call(*tensors)), expected, strict=True):
+        assert got.shape == np.shape(want)
+        np.testing.assert_allclose(got.detach().cpu().numpy(), want, rtol=1e-9, atol=1e-10)
+
+
+def scattered(array, device):
+    """The array's values in a tensor with gaps, an offset, and its dimensions in reverse order."""
+    canvas = torch.full([2 * size + 1 for size in array.shape[::-1]], np.nan, dtype=torch.float64, device=device)
+    view = canvas[(slice(1, None, 2),) * array.ndim].permute(list(range(array.ndim))[::-1])
+    return view.copy_(torch.tensor(array))
+
+
+@every_op
+def test_values_on_contiguous_and_scattered_input(op, device):
+    arrays = draw(op, op.shapes)
+    check_values(op, arrays, [torch.tensor(array, device=device) for array in arrays])
+    check_values(op, arrays, [scattered(array, device) for array in arrays])
+
+
+@every_op
+@pytest.mark.filterwarnings("ignore")
+def test_values_on_empty_and_zero_dimensional_input(op, device):
+    emptied = [(0, *shape[1:]) for shape in op.shapes]
+    for outcome, shapes in [(op.empty, emptied), (op.scalar, [()] * len(op.shapes))]:
+        arrays = draw(op, shapes if isinstance(outcome, bool) else outcome)
+        tensors = [torch.tensor(array, device=device) for array in arrays]
+        if outcome is False:
+            with pytest.raises((RuntimeError, IndexError, ValueError, TypeError, AssertionError)):
+                op.call(*tensors)
+        else:
+            check_values(op, arrays, tensors)
+
+
+def weighted_sum(results):
+    """A scalar in which each element of each result counts differently."""
+    rng = np.random.default_rng(1)
+    floats = [result for result in several(results) if result.is_floating_point()]
+    return sum((result * result.new_tensor(rng.uniform(0.5, 1.5, result.shape))).sum() for result in floats)
+
+
+def gradients(function, inputs, create_graph):
+    total = weighted_sum(function(*inputs))
+    if not total.requires_grad:
+        return [torch.zeros_like(x) for x in inputs]
+    return torch.autograd.grad(total, inputs, create_graph=create_graph, materialize_grads=True)
+
+
+def check_slopes(function, arrays, device):
+    """Compares each input's gradient with central differences along random directions."""
+
+    def leaves(values):
+        return [torch.tensor(value, device=device, requires_grad=True) for value in values]
+
+    rng, step = np.random.default_rng(2), 1e-6
+    for i, gradient in enumerate(gradients(function, leaves(arrays), False)):
+        for _ in range(2):
+            direction = rng.normal(size=arrays[i].shape)
+            moved = [[*arrays[:i], arrays[i] + sign * step * direction, *arrays[i + 1 :]] for sign in (1, -1)]
+            ahead, behind = (weighted_sum(function(*leaves(values))).item() for values in moved)
+            slope = (gradient.cpu().numpy() * direction).sum()
+            assert slope == pytest.approx((ahead - behind) / (2 * step), rel=1e-5, abs=1e-6)
+
+
+@pytest.mark.parametrize("op", [op for op in OPS if op.differentiable], ids=lambda op: op.name)
+def test_first_and_second_derivatives(op, device):
+    def squared(*inputs):  # so that the gradient which reaches the op depends on the inputs too
+        return [result + result * result / 8 for result in several(op.call(*inputs)) if result.is_floating_point()]
+
+    arrays = draw(op, op.shapes)
+    check_slopes(op.call, arrays, device)
+    check_slopes(lambda *inputs: gradients(squared, inputs, True), arrays, device)

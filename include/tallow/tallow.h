@@ -12,6 +12,7 @@
 #include "tallow/create.h"
 #include "tallow/device.h"
 #include "tallow/elementwise.h"
+#include "tallow/image.h"
 #include "tallow/index.h"
 #include "tallow/loss.h"
 #include "tallow/matmul.h"

@@ -3,6 +3,7 @@
 # ruff: noqa: F403
 from tallow.nn.functional._activation import *
 from tallow.nn.functional._convolution import *
+from tallow.nn.functional._image import *
 from tallow.nn.functional._linear import *
 from tallow.nn.functional._normalization import *
 from tallow.nn.functional._pooling import *

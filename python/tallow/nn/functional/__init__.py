@@ -5,5 +5,6 @@ from tallow.nn.functional._activation import *
 from tallow.nn.functional._convolution import *
 from tallow.nn.functional._image import *
 from tallow.nn.functional._linear import *
+from tallow.nn.functional._loss import *
 from tallow.nn.functional._normalization import *
 from tallow.nn.functional._pooling import *

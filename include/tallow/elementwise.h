@@ -54,6 +54,9 @@ TL_API tl_tensor *tl_floor_divide(tl_tensor *a, tl_tensor *b);
 TL_API tl_tensor *tl_remainder(tl_tensor *a, tl_tensor *b);
 TL_API tl_tensor *tl_fmod(tl_tensor *a, tl_tensor *b);
 TL_API tl_tensor *tl_pow(tl_tensor *a, tl_tensor *b);
+TL_API tl_tensor *tl_atan2(tl_tensor *a, tl_tensor *b);
+TL_API tl_tensor *tl_hypot(tl_tensor *a, tl_tensor *b);
+TL_API tl_tensor *tl_copysign(tl_tensor *a, tl_tensor *b);
 TL_API tl_tensor *tl_maximum(tl_tensor *a, tl_tensor *b);
 TL_API tl_tensor *tl_minimum(tl_tensor *a, tl_tensor *b);
 
@@ -89,5 +92,14 @@ TL_API tl_tensor *tl_masked_fill(tl_tensor *x, tl_tensor *mask, tl_tensor *value
 
 /* One of the bounds may be TL_NONE. */
 TL_API tl_tensor *tl_clamp(tl_tensor *x, tl_tensor *min, tl_tensor *max);
+
+/* A replacement of TL_NONE is 0, the dtype's largest finite value, and its lowest. */
+TL_API tl_tensor *tl_nan_to_num(tl_tensor *x, tl_tensor *nan, tl_tensor *posinf, tl_tensor *neginf);
+
+TL_API tl_tensor *tl_isclose(tl_tensor *a, tl_tensor *b, double rtol, double atol, bool equal_nan);
+
+/* These wait for the device. They give false on failure too. */
+TL_API bool tl_allclose(tl_tensor *a, tl_tensor *b, double rtol, double atol, bool equal_nan);
+TL_API bool tl_equal(tl_tensor *a, tl_tensor *b);
 
 #endif

@@ -11,4 +11,16 @@ TL_API tl_tensor *tl_matmul(tl_tensor *a, tl_tensor *b);
 /* Returns x @ weight^T + bias: (..., in), (out, in) and (out) give (..., out). bias may be TL_NONE. */
 TL_API tl_tensor *tl_linear(tl_tensor *x, tl_tensor *weight, tl_tensor *bias);
 
+TL_API tl_tensor *tl_dot(tl_tensor *a, tl_tensor *b);
+TL_API tl_tensor *tl_mv(tl_tensor *a, tl_tensor *b);
+TL_API tl_tensor *tl_outer(tl_tensor *a, tl_tensor *b);
+
+/* beta x + alpha times a product of a and b: mm, mv, outer, bmm, and bmm summed over its batch. `beta` and `alpha` are
+ * numbers, or TL_NONE for 1. A beta of 0 leaves x out, even its NaNs. */
+TL_API tl_tensor *tl_addmm(tl_tensor *x, tl_tensor *a, tl_tensor *b, tl_tensor *beta, tl_tensor *alpha);
+TL_API tl_tensor *tl_addmv(tl_tensor *x, tl_tensor *a, tl_tensor *b, tl_tensor *beta, tl_tensor *alpha);
+TL_API tl_tensor *tl_addr(tl_tensor *x, tl_tensor *a, tl_tensor *b, tl_tensor *beta, tl_tensor *alpha);
+TL_API tl_tensor *tl_baddbmm(tl_tensor *x, tl_tensor *a, tl_tensor *b, tl_tensor *beta, tl_tensor *alpha);
+TL_API tl_tensor *tl_addbmm(tl_tensor *x, tl_tensor *a, tl_tensor *b, tl_tensor *beta, tl_tensor *alpha);
+
 #endif

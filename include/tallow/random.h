@@ -26,13 +26,24 @@ TL_API tl_tensor *tl_uniform_(tl_tensor *t, double low, double high, tl_generato
 TL_API tl_tensor *tl_normal_(tl_tensor *t, double mean, double std, tl_generator *generator);
 TL_API tl_tensor *tl_bernoulli_(tl_tensor *t, double p, tl_generator *generator);
 TL_API tl_tensor *tl_exponential_(tl_tensor *t, double rate, tl_generator *generator);
+TL_API tl_tensor *tl_cauchy_(tl_tensor *t, double median, double scale, tl_generator *generator);
+TL_API tl_tensor *tl_log_normal_(tl_tensor *t, double mean, double std, tl_generator *generator);
+TL_API tl_tensor *tl_geometric_(tl_tensor *t, double p, tl_generator *generator);
 
-/* Whole numbers in [low, high). An absent `high` is one past the largest that t's dtype holds exactly. */
+/* Whole numbers in [low, high). An absent `high` is one past the largest that t's dtype holds exactly; an absent
+ * `low` is the lowest int64. */
 TL_API tl_tensor *tl_random_(tl_tensor *t, int64_t low, int64_t high, tl_generator *generator);
 
 TL_API tl_tensor *tl_rand(tl_ints size, tl_generator *generator, tl_options options);
 TL_API tl_tensor *tl_randn(tl_ints size, tl_generator *generator, tl_options options);
 TL_API tl_tensor *tl_randint(int64_t low, int64_t high, tl_ints size, tl_generator *generator, tl_options options);
 TL_API tl_tensor *tl_randperm(int64_t count, tl_generator *generator, tl_options options);
+
+/* One draw for each element of the parameters, which broadcast. One of `mean` and `std` may be a number. */
+TL_API tl_tensor *tl_bernoulli(tl_tensor *p, tl_generator *generator);
+TL_API tl_tensor *tl_normal(tl_tensor *mean, tl_tensor *std, tl_generator *generator);
+
+/* `count` positions from each row of weights. On a GPU bad weights are reported as a bad index is. */
+TL_API tl_tensor *tl_multinomial(tl_tensor *weights, int64_t count, bool replacement, tl_generator *generator);
 
 #endif

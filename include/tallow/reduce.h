@@ -7,6 +7,8 @@
 
 TL_API tl_tensor *tl_sum(tl_tensor *x, tl_ints dims, bool keepdim, tl_dtype dtype);
 TL_API tl_tensor *tl_mean(tl_tensor *x, tl_ints dims, bool keepdim, tl_dtype dtype);
+TL_API tl_tensor *tl_prod(tl_tensor *x, tl_ints dims, bool keepdim, tl_dtype dtype);
+TL_API tl_tensor *tl_logsumexp(tl_tensor *x, tl_ints dims, bool keepdim);
 TL_API tl_tensor *tl_any(tl_tensor *x, tl_ints dims, bool keepdim);
 TL_API tl_tensor *tl_all(tl_tensor *x, tl_ints dims, bool keepdim);
 TL_API tl_tensor *tl_amax(tl_tensor *x, tl_ints dims, bool keepdim);
@@ -28,5 +30,15 @@ TL_API tl_tensor *tl_var(tl_tensor *x, tl_ints dims, double correction, bool kee
 TL_API tl_tensor *tl_std(tl_tensor *x, tl_ints dims, double correction, bool keepdim);
 
 TL_API tl_tensor *tl_vector_norm(tl_tensor *x, double order, tl_ints dims, bool keepdim, tl_dtype dtype);
+
+/* `order` is "fro", over at most two dimensions if any are listed. */
+TL_API tl_tensor *tl_named_norm(tl_tensor *x, const char *order, tl_ints dims, bool keepdim, tl_dtype dtype);
+
+/* Running results along a dimension. The extremes come with their latest positions. */
+TL_API tl_tensor *tl_cumsum(tl_tensor *x, int64_t dim, tl_dtype dtype);
+TL_API tl_tensor *tl_cumprod(tl_tensor *x, int64_t dim, tl_dtype dtype);
+TL_API tl_tensor *tl_logcumsumexp(tl_tensor *x, int64_t dim);
+TL_API tl_pair tl_cummax(tl_tensor *x, int64_t dim);
+TL_API tl_pair tl_cummin(tl_tensor *x, int64_t dim);
 
 #endif

@@ -23,6 +23,8 @@
 #include "tallow/safetensors.h"
 #include "tallow/sampling.h"
 #include "tallow/shape.h"
+#include "tallow/sort.h"
+#include "tallow/special.h"
 #include "tallow/tensor.h"
 #include "tallow/write.h"
 

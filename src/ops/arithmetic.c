@@ -202,3 +202,39 @@ tl_tensor *tl_lerp(tl_tensor *start, tl_tensor *end, tl_tensor *weight) {
     return RESULT(
         record(y, lerp_grad, INPUTS(start, end, weight), SAVE(if_grad(weight, start), if_grad(weight, end), weight)));
 }
+
+/* Undefined at the origin, where it is taken to be 0. */
+static void atan2_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    tl_tensor *y = widened_float(saved(b, 0)), *x = widened_float(saved(b, 1));
+    tl_tensor *squared = tl_add(tl_mul(x, x), tl_mul(y, y));
+    tl_tensor *scaled = tl_div(g, tl_where(tl_eq(squared, num(0)), num(INFINITY), squared));
+    if (b->needs[0]) d[0] = tl_mul(scaled, x);
+    if (b->needs[1]) d[1] = tl_mul(scaled, tl_neg(y));
+}
+
+tl_tensor *tl_atan2(tl_tensor *a, tl_tensor *b) {
+    OP("atan2", a, b);
+    return RESULT(record(MAP(atan2, a, b), atan2_grad, INPUTS(a, b), SAVE(a, b)));
+}
+
+static void hypot_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    for (int i = 0; i < 2; i++)
+        if (b->needs[i]) d[i] = tl_mul(g, tl_div(widened(saved(b, i)), saved(b, 2)));
+}
+
+tl_tensor *tl_hypot(tl_tensor *a, tl_tensor *b) {
+    OP("hypot", a, b);
+    tl_tensor *y = MAP(hypot, a, b);
+    return RESULT(record(y, hypot_grad, INPUTS(a, b), SAVE(if_grad(a, a), if_grad(b, b), y)));
+}
+
+static void copysign_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    if (b->needs[0]) d[0] = tl_mul(g, tl_mul(tl_sign(saved(b, 0)), tl_sign(saved(b, 1))));
+    if (b->needs[1]) d[1] = tl_zeros(input_size(b, 1), options_of(g));
+}
+
+tl_tensor *tl_copysign(tl_tensor *a, tl_tensor *b) {
+    OP("copysign", a, b);
+    tl_tensor *y = MAP(copysign, a, b);
+    return RESULT(record(y, copysign_grad, INPUTS(a, b), SAVE(a, y)));
+}

@@ -1,5 +1,6 @@
 /* Comparisons, logic, bits, and the ops that choose between values. */
 #include "ops/create.h"
+#include "ops/reduce.h"
 
 static tl_tensor *plain_map(const char *name, scalar_fn fn, tl_tensors operands) {
     OP(name, NO_TENSORS);
@@ -122,4 +123,49 @@ tl_tensor *tl_clamp(tl_tensor *x, tl_tensor *min, tl_tensor *max) {
     if (given(min)) y = exec_map(FN_maximum, dtype, dtype, TL_TENSORS(y, min));
     if (given(max)) y = exec_map(FN_minimum, dtype, dtype, TL_TENSORS(y, max));
     return RESULT(record(y, clamp_grad, INPUTS(x, min, max), SAVE(x, min, max)));
+}
+
+static void nan_to_num_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    d[0] = tl_mul(g, tl_isfinite(saved(b, 0)));
+}
+
+tl_tensor *tl_nan_to_num(tl_tensor *x, tl_tensor *nan, tl_tensor *posinf, tl_tensor *neginf) {
+    OP("nan_to_num", x, OPTIONAL(nan), OPTIONAL(posinf), OPTIONAL(neginf));
+    if (!is_floating(x->dtype)) return RESULT(tl_clone(x, TL_PRESERVE_FORMAT));
+    tl_tensor *found[] = {tl_isnan(x), tl_eq(x, num(INFINITY)), tl_eq(x, num(-INFINITY))};
+    tl_tensor *chosen[] = {nan, posinf, neginf}, *y = x;
+    double usual[] = {0, largest_finite(x->dtype), -largest_finite(x->dtype)};
+    for (int i = 0; i < 3; i++)
+        y = exec_map(FN_where, x->dtype, x->dtype,
+                     TL_TENSORS(found[i], given(chosen[i]) ? chosen[i] : num(usual[i]), y));
+    return RESULT(record(y, nan_to_num_grad, INPUTS(x), SAVE(x)));
+}
+
+tl_tensor *tl_isclose(tl_tensor *a, tl_tensor *b, double rtol, double atol, bool equal_nan) {
+    OP("isclose", a, b);
+    REQUIRE(a->dtype == b->dtype, TL_ERR_DTYPE, "dtypes %s and %s differ", dtype_str(a), dtype_str(b));
+    REQUIRE(rtol >= 0 && atol >= 0, TL_ERR_ARGUMENT, "rtol and atol must be zero or more, not %g and %g", rtol, atol);
+    NO_GRAD;
+    tl_tensor *target = tl_cast(b, float_dtype(b->dtype));
+    tl_tensor *error = tl_abs(tl_sub(tl_cast(a, float_dtype(a->dtype)), target));
+    tl_tensor *allowed = tl_add(tl_abs(tl_mul(target, num(rtol))), num(atol));
+    tl_tensor *close = tl_logical_or(tl_eq(a, b), tl_logical_and(tl_isfinite(error), tl_le(error, allowed)));
+    return RESULT(equal_nan ? tl_logical_or(close, tl_logical_and(tl_isnan(a), tl_isnan(b))) : close);
+}
+
+static tl_status read_all(tl_tensor *condition, int64_t *all) {
+    return tl_item_integer(tl_all(condition, TL_NO_INTS, false), all);
+}
+
+bool tl_allclose(tl_tensor *a, tl_tensor *b, double rtol, double atol, bool equal_nan) {
+    OP_RETURNING(bool, "allclose", a, b);
+    int64_t all = 0;
+    return RESULT(read_all(tl_isclose(a, b, rtol, atol, equal_nan), &all)) == TL_OK && all;
+}
+
+bool tl_equal(tl_tensor *a, tl_tensor *b) {
+    OP_RETURNING(bool, "equal", a, b);
+    CHECK(check_same_device(TL_TENSORS(a, b)));
+    int64_t all = 0;
+    return same_shape(a, b) && RESULT(read_all(tl_eq(a, b), &all)) == TL_OK && all;
 }

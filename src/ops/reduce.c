@@ -51,6 +51,48 @@ tl_tensor *tl_mean(tl_tensor *x, tl_ints dims, bool keepdim, tl_dtype dtype) {
     return RESULT(record(y, mean_grad, INPUTS(x), ATTRS(over)));
 }
 
+/* The product of the other elements. A lone zero among them stays a factor, for the sake of second derivatives. */
+static void prod_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    const axes *over = b->attrs;
+    tl_tensor *x = widened(saved(b, 0)), *zero = tl_eq(x, num(0));
+    tl_tensor *nonzero = tl_where(zero, num(1), x), *zeros = tl_where(zero, x, num(0));
+    tl_tensor *rest = tl_div(tl_prod(nonzero, as_ints(&over->dims), true, TL_DTYPE_AUTO), nonzero);
+    tl_tensor *others = tl_sub(sum_over(zero, over, true), tl_cast(zero, TL_INT64));
+    tl_tensor *lone = tl_grad_enabled() ? tl_mul(rest, tl_sub(sum_over(zeros, over, true), zeros)) : num(0);
+    rest = tl_where(tl_eq(others, whole(0)), rest, tl_where(tl_eq(others, whole(1)), lone, num(0)));
+    d[0] = tl_mul(unreduced(g, over), rest);
+}
+
+tl_tensor *tl_prod(tl_tensor *x, tl_ints dims, bool keepdim, tl_dtype dtype) {
+    OP("prod", x);
+    axes over;
+    CHECK(axes_of(x, dims, keepdim, &over));
+    NEED(x = dtype ? tl_cast(x, dtype) : autocast_float(x));
+    if (!dtype) dtype = is_floating(x->dtype) ? x->dtype : TL_INT64;
+    return RESULT(record(reduced(REDUCE_PROD, x, &over, dtype).first, prod_grad, INPUTS(x), SAVE(x), ATTRS(over)));
+}
+
+static void logsumexp_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    d[0] = tl_mul(unreduced(g, b->attrs), tl_exp(tl_sub(widened(saved(b, 0)), unreduced(saved(b, 1), b->attrs))));
+}
+
+static tl_tensor *log_of_summed_exps(tl_tensor *x, const axes *over) {
+    NO_GRAD;
+    if (over->count == 0) return tl_log(sum_over(x, over, over->keep));
+    tl_tensor *top = tl_amax(x, as_ints(&over->dims), over->keep);
+    top = tl_where(tl_isinf(top), num(0), top);
+    return tl_add(tl_log(sum_over(tl_exp(tl_sub(x, unreduced(top, over))), over, over->keep)), top);
+}
+
+tl_tensor *tl_logsumexp(tl_tensor *x, tl_ints dims, bool keepdim) {
+    OP("logsumexp", x);
+    axes over;
+    CHECK(axes_of(x, dims, keepdim, &over));
+    NEED(x = autocast_float_on_gpu(x));
+    tl_tensor *y = log_of_summed_exps(widened_float(x), &over);
+    return RESULT(tl_cast(record(y, logsumexp_grad, INPUTS(x), SAVE(x, y), ATTRS(over)), float_dtype(x->dtype)));
+}
+
 static tl_tensor *truth(const char *name, bool all, tl_tensor *x, tl_ints dims, bool keepdim) {
     OP(name, x);
     axes over;
@@ -62,6 +104,20 @@ static tl_tensor *truth(const char *name, bool all, tl_tensor *x, tl_ints dims, 
 
 tl_tensor *tl_any(tl_tensor *x, tl_ints dims, bool keepdim) { return truth("any", false, x, dims, keepdim); }
 tl_tensor *tl_all(tl_tensor *x, tl_ints dims, bool keepdim) { return truth("all", true, x, dims, keepdim); }
+
+tl_status check_all(tl_tensor *condition, const char *message) {
+    RETURNS(tl_status);
+    tl_tensor *holds = tl_all(condition, TL_NO_INTS, false);
+    NEED(holds);
+    if (!reports_at_once(holds->device)) {
+        NEED(tl_gather(holds, 0, tl_cast(tl_logical_not(holds), TL_INT64)));
+        return TL_OK;
+    }
+    int64_t answer;
+    CHECK(tl_item_integer(holds, &answer));
+    REQUIRE(answer, TL_ERR_ARGUMENT, "%s", message);
+    return TL_OK;
+}
 
 static tl_status check_not_empty(const tl_tensor *x, const axes *over, tl_status status) {
     if (over->count > 0) return TL_OK;
@@ -202,4 +258,13 @@ tl_tensor *tl_vector_norm(tl_tensor *x, double order, tl_ints dims, bool keepdim
             "a norm of order %g is not defined for no elements", order);
     NEED(x = dtype ? tl_cast(x, dtype) : autocast_float_on_gpu(x));
     return RESULT(tl_cast(norm_of(widened(x), order, &over), x->dtype));
+}
+
+tl_tensor *tl_named_norm(tl_tensor *x, const char *order, tl_ints dims, bool keepdim, tl_dtype dtype) {
+    OP("norm", x);
+    REQUIRE(order && (strcmp(order, "fro") == 0 || strcmp(order, "nuc") == 0), TL_ERR_ARGUMENT,
+            "the order must be a number, 'fro' or 'nuc'");
+    REQUIRE(dims.count <= 2, TL_ERR_ARGUMENT, "'%s' takes at most two dimensions, not %s", order, ints_str(dims));
+    REQUIRE(strcmp(order, "fro") == 0, TL_ERR_UNSUPPORTED, "the nuclear norm needs an SVD, which Tallow does not have");
+    return RESULT(tl_vector_norm(x, 2, dims, keepdim, dtype));
 }

@@ -2,6 +2,8 @@
 #ifndef TALLOW_OPS_REDUCE_H
 #define TALLOW_OPS_REDUCE_H
 
+#include <float.h>
+
 #include "ops/op.h"
 
 /* Which dimensions of an operand are reduced. Plain data, for ATTRS. */
@@ -17,5 +19,21 @@ tl_status axes_of(const tl_tensor *x, tl_ints dims, bool keep, axes *out);
 
 /* A result or its gradient, shaped so that it broadcasts against the operand. */
 tl_tensor *unreduced(tl_tensor *t, const axes *over);
+
+/* The rule of an op whose values were picked along a dimension. It saves their positions, and the dimension is its
+ * attribute. */
+void picked_grad(const backward *b, tl_tensor *g, tl_tensor **d);
+
+/* Fails with the message unless every element is true. Where asking would make the host wait, the device reports a bad
+ * index at its next synchronisation instead. */
+tl_status check_all(tl_tensor *condition, const char *message);
+
+static inline tl_tensor *sum_over(tl_tensor *x, const axes *over, bool keep) {
+    return tl_sum(x, as_ints(&over->dims), keep, TL_DTYPE_AUTO);
+}
+
+static inline double largest_finite(tl_dtype dtype) {
+    return dtype == TL_FLOAT64 ? DBL_MAX : dtype == TL_FLOAT16 ? 65504 : dtype == TL_BFLOAT16 ? 0x1.fep127 : FLT_MAX;
+}
 
 #endif

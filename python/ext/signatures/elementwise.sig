@@ -99,6 +99,14 @@ fmod(Tensor input, Operand other) -> Tensor
     What truncating division leaves, with the dividend's sign.
 pow(Operand input, Operand exponent) -> Tensor
     input to the power of exponent.
+atan2|arctan2(Tensor input, Tensor other) -> Tensor
+    The angle of each point (other, input).
+hypot(Tensor input, Tensor other) -> Tensor
+    sqrt(input ** 2 + other ** 2), without overflow on the way.
+copysign(Tensor input, Operand other) -> Tensor
+    The magnitudes of input with the signs of other.
+nan_to_num(Tensor input, Number? nan=None, Number? posinf=None, Number? neginf=None) -> Tensor
+    The tensor with NaNs and infinities replaced: by default with 0 and the dtype's extremes.
 addcmul(Tensor input, Tensor tensor1, Tensor tensor2, *, Number? value=None) -> Tensor
     input + value * tensor1 * tensor2.
 addcmul(Tensor input, Number value, Tensor tensor1, Tensor tensor2) -> Tensor
@@ -165,3 +173,12 @@ minimum(Tensor input, Tensor other) -> Tensor
     The smaller of each pair of elements; a NaN wins.
 where(Tensor condition, Operand input, Operand other) -> Tensor
     input where the condition holds, and other elsewhere.
+
+forms: function method
+
+isclose(Tensor input, Tensor other, float rtol=1e-5, float atol=1e-8, bool equal_nan=False) -> Tensor
+    Whether each element is within atol + rtol * |other| of the other.
+allclose(Tensor input, Tensor other, float rtol=1e-5, float atol=1e-8, bool equal_nan=False) -> bool
+    Whether isclose() holds everywhere.
+equal(Tensor input, Tensor other) -> bool
+    Whether two tensors have the same shape and values.

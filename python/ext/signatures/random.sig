@@ -6,10 +6,18 @@ uniform_(Tensor input, float from=0, float to=1, *, Generator? generator=None) -
     Fills the tensor evenly from [from, to).
 normal_(Tensor input, float mean=0, float std=1, *, Generator? generator=None) -> Tensor
     Fills the tensor from a normal distribution.
+bernoulli_(Tensor input, Tensor p, *, Generator? generator=None) -> Tensor
+    = tl_copy_(input, tl_bernoulli(tl_expand(tl_detach(p), tl_sizes(input)), generator))
 bernoulli_(Tensor input, float p=0.5, *, Generator? generator=None) -> Tensor
     Sets each element to 1 with probability p, and else to 0.
 exponential_(Tensor input, float lambd=1, *, Generator? generator=None) -> Tensor
     Fills the tensor from an exponential distribution with that rate.
+cauchy_(Tensor input, float median=0, float sigma=1, *, Generator? generator=None) -> Tensor
+    Fills the tensor from a Cauchy distribution.
+log_normal_(Tensor input, float mean=1, float std=2, *, Generator? generator=None) -> Tensor
+    Fills the tensor with numbers whose logarithms are normal with that mean and std.
+geometric_(Tensor input, float p, *, Generator? generator=None) -> Tensor
+    Fills the tensor with counts of trials up to the first success.
 random_(Tensor input, int from, int? to, *, Generator? generator=None) -> Tensor
     Fills the tensor with whole numbers from [from, to).
 random_(Tensor input, int? to=None, *, Generator? generator=None) -> Tensor
@@ -27,6 +35,17 @@ randint(int high, ints size, *, Generator? generator=None, Options) -> Tensor
 randint(int low, int high, ints size, *, Generator? generator=None, Options) -> Tensor
 randperm(int n, *, Generator? generator=None, Options) -> Tensor
     The numbers below n in a random order.
+normal(Tensor mean, Operand std=1, *, Generator? generator=None) -> Tensor
+    Numbers drawn from normal distributions.
+normal(Number mean, Tensor std, *, Generator? generator=None) -> Tensor
+normal(float mean, float std, ints size, *, Generator? generator=None, Options) -> Tensor
+    = with_grad(tl_normal_(tl_detach(tl_empty(size, options)), mean, std, generator), options)
+bernoulli(Tensor input, *, Generator? generator=None) -> Tensor  [function method out]
+    For each probability, 1 with that chance and else 0.
+bernoulli(Tensor input, float p, *, Generator? generator=None) -> Tensor  [function method]
+    = tl_bernoulli_(blank_like(input, (tl_options){0}, TL_CONTIGUOUS_FORMAT), p, generator)
+multinomial(Tensor input, int num_samples, bool replacement=False, *, Generator? generator=None) -> Tensor  [function method out]
+    Positions drawn from each row, in proportion to its weights.
 
 forms: function
 

@@ -6,6 +6,11 @@ sum(Tensor input, ints? dim=None, bool keepdim=False, *, dtype? dtype=None) -> T
     The sum of all the elements, or along some dimensions.
 mean(Tensor input, ints? dim=None, bool keepdim=False, *, dtype? dtype=None) -> Tensor
     The mean of all the elements, or along some dimensions.
+prod(Tensor input, int? dim=None, bool keepdim=False, *, dtype? dtype=None) -> Tensor
+    = tl_prod(input, dim == TL_ABSENT ? TL_NO_INTS : TL_INTS(dim), keepdim, dtype)
+    The product of all the elements, or along a dimension.
+logsumexp(Tensor input, ints dim, bool keepdim=False) -> Tensor
+    log(sum(exp(x))) along some dimensions, without overflow.
 any(Tensor input, ints? dim=None, bool keepdim=False) -> Tensor
     Whether some element is other than zero.
 all(Tensor input, ints? dim=None, bool keepdim=False) -> Tensor
@@ -53,3 +58,16 @@ var_mean(Tensor input, bool unbiased) -> Pair  [function]
 norm(Tensor input, float? p=None, ints? dim=None, bool keepdim=False, *, dtype? dtype=None) -> Tensor
     = tl_vector_norm(input, or_else(p, 2), dim, keepdim, dtype)
     The p-norm of all the elements, or along some dimensions.
+norm(Tensor input, str p, ints? dim=None, bool keepdim=False, *, dtype? dtype=None) -> Tensor
+    = tl_named_norm(input, p, dim, keepdim, dtype)
+
+cumsum(Tensor input, int dim, *, dtype? dtype=None) -> Tensor  [function method inplace out]
+    The running sum along a dimension.
+cumprod(Tensor input, int dim, *, dtype? dtype=None) -> Tensor  [function method inplace out]
+    The running product along a dimension.
+logcumsumexp(Tensor input, int dim) -> Tensor
+    The running logsumexp() along a dimension.
+cummax(Tensor input, int dim) -> Pair<values, indices>
+    The largest value so far along a dimension, and its latest position.
+cummin(Tensor input, int dim) -> Pair<values, indices>
+    The smallest value so far along a dimension, and its latest position.

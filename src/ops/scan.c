@@ -1,0 +1,91 @@
+/* Running sums, products and extremes. */
+#include "ops/reduce.h"
+
+static tl_tensor *sums(tl_tensor *x, int64_t dim) { return tl_cumsum(x, dim, TL_DTYPE_AUTO); }
+
+static tl_tensor *reversed(tl_tensor *x, int64_t dim) {
+    NEED(x);
+    int64_t steps[TL_MAX_DIMS] = {0};
+    steps[dim] = 1;
+    return tl_gather(x, dim, tl_sub(whole(size_at(x, dim) - 1), exec_positions(sizes(x), steps, x->device)));
+}
+
+/* A scan that starts from the far end. */
+static tl_tensor *backwards(tl_tensor *(*scan)(tl_tensor *, int64_t), tl_tensor *x, int64_t dim) {
+    return reversed(scan(reversed(x, dim), dim), dim);
+}
+
+static tl_tensor *in_result_dtype(tl_tensor *x, tl_dtype dtype) {
+    return dtype ? tl_cast(x, dtype) : is_floating(x->dtype) ? autocast_float_on_gpu(x) : tl_cast(x, TL_INT64);
+}
+
+static void cumsum_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    d[0] = backwards(sums, g, *(const int64_t *)b->attrs);
+}
+
+tl_tensor *tl_cumsum(tl_tensor *x, int64_t dim, tl_dtype dtype) {
+    OP("cumsum", x);
+    CHECK(wrap_dim(&dim, x->ndim));
+    NEED(x = in_result_dtype(x, dtype));
+    return RESULT(record(exec_scan(SCAN_SUM, x, (int)dim).first, cumsum_grad, INPUTS(x), ATTRS(dim)));
+}
+
+/* The gradient at the zeros of x, by which the products cannot be divided. Products with one other zero in them are
+ * nothing, but count in second derivatives. */
+static tl_tensor *slope_at_zeros(tl_tensor *g, tl_tensor *x, tl_tensor *zero, int64_t dim) {
+    tl_tensor *terms = tl_mul(g, tl_cumprod(tl_where(zero, num(1), x), dim, TL_DTYPE_AUTO)), *seen = sums(zero, dim);
+    tl_tensor *slope = backwards(sums, tl_where(tl_eq(seen, whole(1)), terms, num(0)), dim);
+    if (!tl_grad_enabled()) return slope;
+    tl_tensor *pairs = tl_where(tl_eq(seen, whole(2)), terms, num(0));
+    tl_tensor *with_both = backwards(sums, tl_mul(pairs, sums(tl_where(zero, x, num(0)), dim)), dim);
+    return tl_add(slope, tl_sub(with_both, tl_mul(x, backwards(sums, pairs, dim))));
+}
+
+static void cumprod_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    int64_t dim = *(const int64_t *)b->attrs;
+    tl_tensor *x = widened(saved(b, 0)), *zero = tl_eq(x, num(0));
+    tl_tensor *slope = tl_div(backwards(sums, tl_mul(widened(g), saved(b, 1)), dim), tl_where(zero, num(1), x));
+    d[0] = tl_where(zero, slope_at_zeros(g, x, zero, dim), slope);
+}
+
+tl_tensor *tl_cumprod(tl_tensor *x, int64_t dim, tl_dtype dtype) {
+    OP("cumprod", x);
+    CHECK(wrap_dim(&dim, x->ndim));
+    NEED(x = in_result_dtype(x, dtype));
+    tl_tensor *y = exec_scan(SCAN_PROD, x, (int)dim).first;
+    return RESULT(record(y, cumprod_grad, INPUTS(x), SAVE(x, y), ATTRS(dim)));
+}
+
+/* What the positive elements of g add to the gradient, summed as logarithms so that nothing overflows. */
+static tl_tensor *positive_share(tl_tensor *g, tl_tensor *x, tl_tensor *y, int64_t dim) {
+    NEED(g);
+    tl_tensor *positive = tl_gt(g, num(0));
+    tl_tensor *logs = tl_sub(tl_log(tl_where(tl_le(g, num(0)), num(1), g)), y);
+    logs = tl_where(tl_logical_or(positive, tl_isnan(g)), logs, num(-largest_finite(g->dtype)));
+    return tl_exp(tl_add(backwards(tl_logcumsumexp, logs, dim), x));
+}
+
+static void logcumsumexp_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    int64_t dim = *(const int64_t *)b->attrs;
+    tl_tensor *x = saved(b, 0), *y = saved(b, 1);
+    d[0] = tl_sub(positive_share(widened(g), x, y, dim), positive_share(tl_neg(widened(g)), x, y, dim));
+}
+
+tl_tensor *tl_logcumsumexp(tl_tensor *x, int64_t dim) {
+    OP("logcumsumexp", x);
+    CHECK(wrap_dim(&dim, x->ndim));
+    REQUIRE(is_floating(x->dtype), TL_ERR_DTYPE, "expected a floating point tensor, got %s", dtype_str(x));
+    tl_tensor *y = exec_scan(SCAN_LOGSUMEXP, x, (int)dim).first;
+    return RESULT(record(y, logcumsumexp_grad, INPUTS(x), SAVE(x, y), ATTRS(dim)));
+}
+
+static tl_pair running_extreme(const char *name, scan_op op, tl_tensor *x, int64_t dim) {
+    OP_RETURNING(tl_pair, name, x);
+    CHECK(wrap_dim(&dim, x->ndim));
+    tl_pair y = exec_scan(op, x, (int)dim);
+    y.first = record(y.first, picked_grad, INPUTS(x), SAVE(y.second), ATTRS(dim));
+    return RESULT(y);
+}
+
+tl_pair tl_cummax(tl_tensor *x, int64_t dim) { return running_extreme("cummax", SCAN_MAX, x, dim); }
+tl_pair tl_cummin(tl_tensor *x, int64_t dim) { return running_extreme("cummin", SCAN_MIN, x, dim); }

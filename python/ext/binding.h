@@ -4,6 +4,8 @@
 
 #include <Python.h>
 
+#include <string.h>
+
 #include "tallow/tallow.h"
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))

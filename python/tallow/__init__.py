@@ -4,6 +4,8 @@
 from __future__ import annotations
 
 import importlib
+import os
+import sys
 from math import e, inf, nan, pi
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +30,9 @@ from tallow._version import __version__
 from tallow.autograd.grad_mode import enable_grad, inference_mode, is_inference_mode_enabled, no_grad, set_grad_enabled
 from tallow.random import Generator, default_generator, get_rng_state, initial_seed, manual_seed, seed, set_rng_state
 
+# The GPU back end looks for NVIDIA's wheels beside the other packages.
+os.environ["TALLOW_SITE_PATH"] = os.pathsep.join(path for path in sys.path if path.endswith("-packages"))
+
 bool = _types.DTYPES["bool"]
 uint8 = _types.DTYPES["uint8"]
 uint16 = _types.DTYPES["uint16"]
@@ -47,12 +52,13 @@ complex64 = cfloat = _types.DTYPES["complex64"]
 complex128 = cdouble = _types.DTYPES["complex128"]
 
 # What is loaded at first use, to keep `import tallow` quick: each subpackage, and all that these modules export.
-_LAZY_MODULES = ("_info", "amp.autocast_mode", "_printing", "serialization", "_foreach")
+_LAZY_MODULES = ("_info", "_settings", "amp.autocast_mode", "_printing", "serialization", "_foreach")
 
 if TYPE_CHECKING:
-    from tallow import amp, autograd, backends, cuda, hub, nn, optim, random, utils, version
+    from tallow import accelerator, amp, autograd, backends, cuda, hub, nn, optim, random, utils, version
     from tallow._info import *
     from tallow._printing import *
+    from tallow._settings import *
     from tallow.amp.autocast_mode import *
 
 

@@ -1,0 +1,9 @@
+"""Apple's GPUs, which programs ask about and Tallow does not run on."""
+
+
+def is_available() -> bool:
+    """Always False."""
+    return False
+
+
+is_built = is_available

@@ -1,0 +1,22 @@
+"""NVIDIA GPUs."""
+
+# ruff: noqa: F401, F403
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from tallow._types import OutOfMemoryError
+from tallow.cuda._devices import *
+from tallow.cuda.memory import *
+from tallow.cuda.random import *
+from tallow.cuda.streams import *
+
+if TYPE_CHECKING:
+    from tallow.cuda import amp
+
+
+def __getattr__(name: str) -> Any:
+    if name == "amp":
+        return importlib.import_module("tallow.cuda.amp")
+    raise AttributeError(f"module 'torch.cuda' has no attribute {name!r}")

@@ -1,0 +1,19 @@
+"""Versions. `cuda` is that of the NVRTC that Tallow finds, or None, since no toolkit is built in."""
+
+from __future__ import annotations
+
+from tallow import _C
+from tallow._version import __version__ as __version__
+
+tallow = _C._version()
+hip = None
+debug = False
+
+_NVRTC = 1
+
+
+def __getattr__(name: str) -> str | None:
+    if name != "cuda":
+        raise AttributeError(f"module 'torch.version' has no attribute {name!r}")
+    number = _C._library_version(_NVRTC)
+    return f"{number // 10000}.{number // 100 % 100}" if number else None

@@ -1,0 +1,33 @@
+# Each test_*.c is a program. They link with the library's objects, so that they can call back ends directly.
+get_property(objects GLOBAL PROPERTY TALLOW_OBJECTS)
+add_library(tallow_internal STATIC ${objects})
+target_include_directories(tallow_internal PUBLIC "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src")
+target_compile_definitions(tallow_internal PUBLIC _GNU_SOURCE)
+target_link_libraries(tallow_internal PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(lesser_isas portable avx2)
+else()
+  set(lesser_isas portable)
+endif()
+
+file(GLOB tests CONFIGURE_DEPENDS test_*.c)
+foreach(source ${tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE tallow_internal)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+  if(name MATCHES "^test_cpu_")
+    foreach(isa ${lesser_isas})
+      add_test(NAME ${name}_${isa} COMMAND ${name})
+      set_tests_properties(${name}_${isa} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT TALLOW_CPU_ISA=${isa})
+    endforeach()
+  endif()
+endforeach()
+
+# Tallow's declarations of NVIDIA's interfaces are checked against the real headers where those are installed.
+find_path(TALLOW_CUDA_HEADERS cuda.h HINTS ENV CUDA_HOME ENV CONDA_PREFIX PATHS /usr/local/cuda PATH_SUFFIXES include)
+if(TALLOW_CUDA_HEADERS)
+  target_include_directories(test_cuda_vendor SYSTEM PRIVATE "${TALLOW_CUDA_HEADERS}")
+endif()

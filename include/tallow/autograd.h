@@ -108,6 +108,13 @@ TL_API int tl_node_input_count(const tl_node *node);
 TL_API tl_node *tl_node_next(const tl_node *node, int input, int *output);
 TL_API tl_tensor *tl_node_leaf(tl_node *node); /* a new reference, or TL_NONE */
 
+/* Is given the gradients that a node got and those that it made, with TL_NONE where there is none. It may store in
+ * replacements[i] a tensor, which the library then owns, or TL_NONE, to be sent on in place of made.items[i]. */
+typedef tl_status (*tl_node_hook_fn)(void *context, tl_tensors got, tl_tensors made, tl_tensor **replacements);
+
+/* The hook runs each time that the node has. Its handle is like tl_add_hook's. A leaf's node takes none. */
+TL_API tl_hook *tl_add_node_hook(tl_node *node, tl_node_hook_fn fn, void *context, void (*free_context)(void *));
+
 /* The context of a custom function whose gradient is `backward`, else NULL. */
 TL_API void *tl_node_context(const tl_node *node, tl_backward_fn backward);
 

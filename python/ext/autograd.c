@@ -83,6 +83,28 @@ static PyObject *add_hook(PyObject *Py_UNUSED(module), PyObject *args) {
     return hook ? handle_object(hook, "tl_hook", free_hook) : raise_error();
 }
 
+/* Calls function(made, got), which gives a gradient or None for each of `made`. */
+static tl_status call_node_hook(void *function, tl_tensors got, tl_tensors made, tl_tensor **replacements) {
+    PyGILState_STATE state = PyGILState_Ensure();
+    Py_INCREF(function); /* it may remove itself */
+    PyObject *given = PyObject_CallFunction(function, "NN", wrap_list(made), wrap_list(got));
+    Py_DECREF(function);
+    bool done = given != NULL;
+    for (int i = 0; done && i < made.count; i++)
+        done = (replacements[i] = take_handle(PySequence_GetItem(given, i))) != NULL;
+    Py_XDECREF(given);
+    PyGILState_Release(state);
+    return done ? TL_OK : callback_failed();
+}
+
+static PyObject *add_node_hook(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *capsule, *function;
+    tl_node *node = PyArg_ParseTuple(args, "OO", &capsule, &function) ? PyCapsule_GetPointer(capsule, "tl_node") : NULL;
+    if (!node) return NULL;
+    tl_hook *hook = tl_add_node_hook(node, call_node_hook, Py_NewRef(function), drop_reference);
+    return hook ? handle_object(hook, "tl_hook", free_hook) : raise_error();
+}
+
 static void release_node(void *node) { tl_node_release(node); }
 static PyObject *node_object(tl_node *node) { return handle_object(tl_node_retain(node), "tl_node", release_node); }
 
@@ -184,6 +206,7 @@ static PyObject *set_anomaly_detection(PyObject *Py_UNUSED(module), PyObject *ar
 PyMethodDef autograd_functions[] = {
     {"_run_backward", run_backward, METH_VARARGS, NULL},
     {"_add_hook", add_hook, METH_VARARGS, NULL},
+    {"_add_node_hook", add_node_hook, METH_VARARGS, NULL},
     {"_record_function", record_function, METH_VARARGS, NULL},
     {"_grad_fn", grad_fn, METH_O, NULL},
     {"_describe_node", describe_node, METH_O, NULL},

@@ -137,6 +137,7 @@ static tl_status run_node(const engine *e, task *t) {
     int64_t mark = begin_step();
     for (int i = 0; node->custom && i < node->input_count; i++) scope_adopt(results[i]);
     if (node->rule) node->rule(&(backward){node, t->needs, t->grads, node->attrs}, t->grads[0], results);
+    if (status == TL_OK && node->hooks) status = run_node_hooks(node, t->grads, t->needs, results);
     if (status == TL_OK) (void)deliver_all(t, results);
     drop_grads(t);
     if (!e->options.retain_graph) free_saved(node);

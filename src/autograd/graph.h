@@ -28,7 +28,10 @@ typedef struct {
 struct tl_hook {
     atomic_int refs;
     tl_hook_time when;
-    tl_hook_fn fn; /* NULL once removed */
+    union { /* NULL once removed */
+        tl_hook_fn fn;
+        tl_node_hook_fn node_fn;
+    };
     void *context;
     void (*free_context)(void *);
     tl_hook *next;
@@ -61,6 +64,7 @@ struct tl_node {
     tl_backward_fn custom; /* instead of `rule` */
     void *context;
     void (*free_context)(void *);
+    tl_hook *hooks; /* on the node as a whole */
     char *note; /* from anomaly detection */
     int input_count, output_count, saved_count;
     edge *inputs;
@@ -113,6 +117,9 @@ tl_tensor *keeper_of(node_output *output);
 
 /* Runs the hooks of one time. `value` is an owned reference, which they may replace. */
 tl_status run_hooks(node_output *output, tl_hook_time when, tl_tensor **value);
+
+/* Runs the hooks on a node, which may replace its results. The open scope owns those. */
+tl_status run_node_hooks(tl_node *node, tl_tensor *const *grads, const bool *needs, tl_tensor **results);
 void free_hooks(tl_hook *first);
 
 bool checks_for_nan(void);

@@ -1,4 +1,4 @@
-/* Hooks on the outputs of nodes. */
+/* Hooks on nodes and on their outputs. */
 #include <stdlib.h>
 
 #include "autograd/graph.h"
@@ -26,9 +26,8 @@ void free_hooks(tl_hook *first) {
 }
 
 /* Appends, and prunes the removed hooks that have no handle left and that no pass is running. */
-static void append(node_output *output, tl_hook *hook) {
+static void append(tl_hook **link, tl_hook *hook) {
     graph_lock();
-    tl_hook **link = &output->hooks;
     while (*link) {
         tl_hook *old = *link;
         if (old->fn || old->refs > 1) {
@@ -56,14 +55,29 @@ tl_hook *tl_add_hook(tl_tensor *t, tl_hook_time when, tl_hook_fn fn, void *conte
         return NULL;
     }
     *hook = (tl_hook){.refs = 2, .when = when, .fn = fn, .context = context, .free_context = free_context};
-    append(&source.node->outputs[source.output], hook);
+    append(&source.node->outputs[source.output].hooks, hook);
+    return hook;
+}
+
+tl_hook *tl_add_node_hook(tl_node *node, tl_node_hook_fn fn, void *context, void (*free_context)(void *)) {
+    tl_hook *hook = NULL;
+    if (!node || is_leaf_node(node))
+        tl_fail(TL_ERR_UNSUPPORTED, "register_hook: a leaf's node takes no hook; put one on the tensor");
+    else if (!(hook = malloc(sizeof *hook)))
+        fail_no_memory(sizeof *hook);
+    if (!hook) {
+        if (free_context) call_deleter(free_context, context);
+        return NULL;
+    }
+    *hook = (tl_hook){.refs = 2, .node_fn = fn, .context = context, .free_context = free_context};
+    append(&node->hooks, hook);
     return hook;
 }
 
 /* The hook after `hook`, or the first, with a reference that keeps it in the list. Gives up the one to `hook`. */
-static tl_hook *advance(node_output *output, tl_hook *hook) {
+static tl_hook *advance(tl_hook *const *first, tl_hook *hook) {
     graph_lock();
-    tl_hook *next = hook ? hook->next : output->hooks;
+    tl_hook *next = hook ? hook->next : *first;
     if (next) next->refs++;
     graph_unlock();
     tl_hook_free(hook);
@@ -72,7 +86,7 @@ static tl_hook *advance(node_output *output, tl_hook *hook) {
 
 tl_status run_hooks(node_output *output, tl_hook_time when, tl_tensor **value) {
     if (!output->hooks) return TL_OK;
-    for (tl_hook *hook = advance(output, NULL); hook; hook = advance(output, hook)) {
+    for (tl_hook *hook = advance(&output->hooks, NULL); hook; hook = advance(&output->hooks, hook)) {
         tl_hook_fn fn = hook->fn;
         if (!fn || hook->when != when) continue;
         tl_tensor *replacement = NULL;
@@ -88,6 +102,35 @@ tl_status run_hooks(node_output *output, tl_hook_time when, tl_tensor **value) {
         if (replacement) tl_release(status == TL_OK ? *value : replacement);
         if (status != TL_OK) return tl_hook_free(hook), status;
         if (replacement) *value = replacement;
+    }
+    return TL_OK;
+}
+
+/* Gives a rule's results the shapes and dtypes of the inputs, as a hook expects them. */
+static tl_status fit_results(const tl_node *node, const bool *needs, tl_tensor **results) {
+    for (int i = 0; i < node->input_count; i++) {
+        if (!needs[i]) results[i] = TL_NONE;
+        if (!given(results[i])) continue;
+        const node_output *input = &node->inputs[i].node->outputs[node->inputs[i].output];
+        results[i] = graph_ops.fit(results[i], as_ints(&input->size), input->dtype, input->device);
+        if (!results[i]) return tl_last_status();
+    }
+    return TL_OK;
+}
+
+tl_status run_node_hooks(tl_node *node, tl_tensor *const *grads, const bool *needs, tl_tensor **results) {
+    TRY(fit_results(node, needs, results));
+    tl_tensors got = {node->output_count, grads}, made = {node->input_count, results};
+    for (tl_hook *hook = advance(&node->hooks, NULL); hook; hook = advance(&node->hooks, hook)) {
+        tl_node_hook_fn fn = hook->node_fn;
+        if (!fn) continue;
+        tl_tensor **replacements = (tl_tensor **)scope_alloc(made.count, sizeof(tl_tensor *));
+        int suspended = scope_suspend();
+        tl_status status = replacements ? fn(hook->context, got, made, replacements) : TL_ERR_MEMORY;
+        scope_resume(suspended);
+        for (int i = 0; replacements && i < made.count; i++)
+            if (replacements[i]) results[i] = scope_adopt(replacements[i]);
+        if (status != TL_OK) return tl_hook_free(hook), status;
     }
     return TL_OK;
 }

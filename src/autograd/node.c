@@ -56,6 +56,7 @@ void tl_node_release(tl_node *node) {
         free_saved(node);
         for (int i = 0; i < node->input_count; i++) tl_node_release(node->inputs[i].node);
         for (int i = 0; i < node->output_count; i++) free_hooks(node->outputs[i].hooks);
+        free_hooks(node->hooks);
         if (node->free_context) call_deleter(node->free_context, node->context);
         free(node->note);
         free(node);

@@ -8,6 +8,7 @@ from typing import Any
 
 from tallow import _C
 from tallow._C import Tensor
+from tallow.autograd.hooks import HookHandle
 
 # Programs print these names, so the ops that PyTorch records under another one answer to that.
 _PYTORCH_NAMES = {
@@ -39,6 +40,17 @@ class Node:
     def next_functions(self) -> tuple[tuple[Node | None, int], ...]:
         """For each input, the node that made it, and which of that node's results it is."""
         return tuple((node_for(handle), output) for handle, output in _C._describe_node(self._handle)[3])
+
+    def register_hook(self, hook: Callable[..., Any]) -> HookHandle:
+        """Calls `hook(grad_inputs, grad_outputs)` after the node has run; a result takes grad_inputs' place."""
+
+        def call(grad_inputs: tuple[Any, ...], grad_outputs: tuple[Any, ...]) -> Any:
+            answer = hook(grad_inputs, grad_outputs)
+            if answer is not None and len(answer) != len(grad_inputs):
+                raise RuntimeError(f"a hook was given {len(grad_inputs)} gradients, but returned {len(answer)}")
+            return grad_inputs if answer is None else answer
+
+        return HookHandle(_C._add_node_hook(self._handle, call))
 
     def __getattr__(self, name: str) -> Any:
         leaf = _C._node_leaf(self._handle) if name == "variable" else None

@@ -6,6 +6,7 @@
 #define TALLOW_TALLOW_H
 
 #include "tallow/activation.h"
+#include "tallow/attention.h"
 #include "tallow/autograd.h"
 #include "tallow/base.h"
 #include "tallow/convolution.h"
@@ -19,6 +20,7 @@
 #include "tallow/normalization.h"
 #include "tallow/optim.h"
 #include "tallow/random.h"
+#include "tallow/recurrent.h"
 #include "tallow/reduce.h"
 #include "tallow/safetensors.h"
 #include "tallow/sampling.h"

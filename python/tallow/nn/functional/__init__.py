@@ -8,3 +8,4 @@ from tallow.nn.functional._linear import *
 from tallow.nn.functional._loss import *
 from tallow.nn.functional._normalization import *
 from tallow.nn.functional._pooling import *
+from tallow.nn.functional.attention import *

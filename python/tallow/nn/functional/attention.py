@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import tallow
 from tallow import Tensor
-from tallow._C import scaled_dot_product_attention
+from tallow._C import nn_scaled_dot_product_attention as scaled_dot_product_attention
 from tallow.nn import functional as F
 
 if TYPE_CHECKING:

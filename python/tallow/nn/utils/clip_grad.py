@@ -20,13 +20,6 @@ def _gradients(parameters: Tensor | Iterable[Tensor]) -> list[Tensor]:
     return [grad for parameter in _listed(parameters) if (grad := parameter.grad) is not None]
 
 
-def _by_device(tensors: list[Tensor]) -> dict[tallow.device, list[Tensor]]:
-    groups: dict[tallow.device, list[Tensor]] = {}
-    for tensor in tensors:
-        groups.setdefault(tensor.device, []).append(tensor)
-    return groups
-
-
 def get_total_norm(
     tensors: Tensor | Iterable[Tensor],
     norm_type: float | str = 2.0,
@@ -34,13 +27,12 @@ def get_total_norm(
     foreach: bool | None = None,
 ) -> Tensor:
     """The norm of all the tensors' elements, taken as one vector."""
-    groups, order = _by_device(_listed(tensors)), float(norm_type)
-    if not groups:
+    parts, order = _listed(tensors), float(norm_type)
+    if not parts:
         return tallow.tensor(0.0)
     with tallow.no_grad():
-        home = next(iter(groups))
-        norms = [tallow.stack(tallow._foreach_norm(group, order)).to(home) for group in groups.values()]
-        total = tallow.linalg.vector_norm(norms[0] if len(norms) == 1 else tallow.cat(norms), order)
+        home = parts[0].device
+        total = tallow.stack([part.norm(order).to(home) for part in parts]).norm(order)
     if error_if_nonfinite and not total.isfinite():
         raise RuntimeError(f"the total norm of order {order} is non-finite, so the gradients cannot be clipped")
     return total
@@ -49,8 +41,8 @@ def get_total_norm(
 def _scale_down(grads: list[Tensor], max_norm: float, total_norm: Tensor) -> None:
     with tallow.no_grad():
         factor = (float(max_norm) / (total_norm + 1e-6)).clamp(max=1.0)  # a test on the host would wait for the GPU
-        for device, group in _by_device(grads).items():
-            tallow._foreach_mul_(group, factor.to(device))
+        for grad in grads:
+            grad.mul_(factor.to(grad.device))
 
 
 def clip_grads_with_norm_(

@@ -1,0 +1,171 @@
+/* Recurrent layers: their checks, and how sweeps are stacked. */
+#include "ops/sweep.h"
+
+enum { MAX_STEPS_IN_SEQUENCE = 1 << 27 }; /* so that a tape's length fits an int */
+
+/* A list of tensors in the autocast dtype. */
+static tl_tensors all_lowered(tl_tensors list) {
+    RETURNS(tl_tensors);
+    tl_tensor **items = new_list(list.count + 1);
+    NEED(items && op_accepts(list));
+    for (int64_t i = 0; i < list.count; i++) NEED(items[i] = autocast_lower(list.items[i]));
+    return (tl_tensors){list.count, items};
+}
+
+static tl_status check_operand(const tl_tensor *t, const char *role, tl_ints size, const tl_tensor *x) {
+    RETURNS(tl_status);
+    if (!given(t)) return TL_OK;
+    REQUIRE(same_ints(sizes(t), size), TL_ERR_SHAPE, "expected %s of shape %s, got %s", role, ints_str(size),
+            shape_str(t));
+    REQUIRE(t->dtype == x->dtype, TL_ERR_DTYPE, "the input is %s, but %s is %s", dtype_str(x), role, dtype_str(t));
+    return TL_OK;
+}
+
+/* Checks the weights against each other and the input, and gives the width of each part of the state. */
+static tl_status check_weights(const cell_kind *cell, tl_tensor *const *operands, int64_t *widths) {
+    RETURNS(tl_status);
+    const tl_tensor *x = operands[X], *input = operands[INPUT_WEIGHT], *hidden = operands[HIDDEN_WEIGHT];
+    REQUIRE(input->ndim == 2 && hidden->ndim == 2, TL_ERR_SHAPE, "the weights must be matrices, got %s and %s",
+            shape_str(input), shape_str(hidden));
+    REQUIRE(is_floating(x->dtype), TL_ERR_DTYPE, "the input must be floating point, got %s", dtype_str(x));
+    REQUIRE(x->size[1] == input->size[1], TL_ERR_SHAPE, "the input has %" PRId64 " features, but input_size is %" PRId64,
+            x->size[1], input->size[1]);
+    widths[1] = hidden->size[0] / cell->gates;
+    widths[0] = given(operands[PROJECTION]) ? hidden->size[1] : widths[1];
+    int64_t gates = widths[1] * cell->gates;
+    CHECK(check_operand(input, "the input's weight", SHAPE(gates, x->size[1]), x));
+    CHECK(check_operand(hidden, "the hidden state's weight", SHAPE(gates, widths[0]), x));
+    CHECK(check_operand(operands[INPUT_BIAS], "a bias", SHAPE(gates), x));
+    CHECK(check_operand(operands[HIDDEN_BIAS], "a bias", SHAPE(gates), x));
+    return check_operand(operands[PROJECTION], "the projection", SHAPE(widths[0], widths[1]), x);
+}
+
+static tl_status check_state_count(const cell_kind *cell, tl_tensors state) {
+    RETURNS(tl_status);
+    REQUIRE(state.count == 0 || state.count == cell->states, TL_ERR_ARGUMENT,
+            "the state of %s is %d tensors, got %" PRId64, cell->name, cell->states, state.count);
+    return TL_OK;
+}
+
+static const char *const state_roles[] = {"a hidden state", "a cell state"};
+
+tl_tensors tl_recurrent_cell(const char *cell, tl_tensor *x, tl_tensors state, tl_tensor *input_weight,
+                             tl_tensor *hidden_weight, tl_tensor *input_bias, tl_tensor *hidden_bias) {
+    OP_RETURNING(tl_tensors, "recurrent_cell", x, input_weight, hidden_weight, OPTIONAL(input_bias),
+                 OPTIONAL(hidden_bias));
+    const cell_kind *kind = find_cell(cell);
+    NEED(kind && (state = all_lowered(state)).items);
+    CHECK(check_state_count(kind, state));
+    tl_tensor *operands[STATE] = {x, input_weight, hidden_weight, input_bias, hidden_bias, TL_NONE};
+    for (int i = 0; i < STATE; i++) NEED(operands[i] = autocast_lower(operands[i]));
+    x = operands[X];
+    REQUIRE(x->ndim == 2, TL_ERR_SHAPE, "expected an input of (batch, features), got %s", shape_str(x));
+    int64_t widths[MAX_STATES];
+    CHECK(check_weights(kind, operands, widths));
+    cell_state before = {0};
+    for (int i = 0; i < MAX_STATES && i < kind->states; i++) {
+        tl_ints size = SHAPE(x->size[0], widths[i]);
+        NEED(before.parts[i] = state.count ? state.items[i] : tl_zeros(size, options_of(x)));
+        CHECK(check_operand(before.parts[i], state_roles[i], size, x));
+    }
+    return RESULT(advance(kind, operands, tl_linear(x, operands[INPUT_WEIGHT], operands[INPUT_BIAS]), before, false));
+}
+
+static tl_status check_batch_sizes(tl_ints batch_sizes, int64_t rows) {
+    RETURNS(tl_status);
+    int64_t left = rows;
+    for (int t = 0; t < batch_sizes.count && left >= 0; t++) {
+        int64_t size = batch_sizes.items[t];
+        left = size < 0 || size > batch_sizes.items[max64(t - 1, 0)] ? -1 : left - size;
+    }
+    REQUIRE(left == 0, TL_ERR_SHAPE, "the batch sizes must not rise, and must add up to the input's %" PRId64 " rows",
+            rows);
+    return TL_OK;
+}
+
+static schedule *new_schedule(const cell_kind *cell, const tl_tensor *x, tl_ints batch_sizes) {
+    RETURNS(schedule *);
+    bool packed = batch_sizes.items != NULL;
+    REQUIRE(x->ndim == (packed ? 2 : 3), TL_ERR_SHAPE, "expected an input of %s, got %s",
+            packed ? "(rows, features)" : "(steps, batch, features)", shape_str(x));
+    int64_t steps = packed ? batch_sizes.count : x->size[0];
+    REQUIRE(steps > 0 && steps <= MAX_STEPS_IN_SEQUENCE, TL_ERR_SHAPE,
+            "the sequence length must be from 1 to %d, got %" PRId64, MAX_STEPS_IN_SEQUENCE, steps);
+    if (packed) CHECK(check_batch_sizes(batch_sizes, x->size[0]));
+    schedule *plan = scope_alloc(1, schedule_bytes((int)steps));
+    NEED(plan);
+    plan->cell = cell;
+    plan->steps = (int)steps;
+    for (int t = 0; t < steps; t++) plan->rows[t] = packed ? batch_sizes.items[t] : x->size[1];
+    return plan;
+}
+
+/* What all the sweeps of a call share. */
+typedef struct {
+    schedule *plan;
+    tl_tensors state, weights;
+    int64_t sweeps;
+    bool has_biases, projects;
+    tl_tensor **finals[MAX_STATES]; /* each part of the state that each sweep ended with */
+} stack;
+
+static tl_tensor *run_sweep(const stack *all, int64_t index, tl_tensor *x) {
+    NEED(x);
+    const cell_kind *cell = all->plan->cell;
+    int64_t each = all->weights.count / all->sweeps, widths[MAX_STATES];
+    tl_tensor *const *weights = all->weights.items + index * each;
+    tl_tensor *operands[OPERANDS] = {x, weights[0], weights[1]};
+    for (int i = INPUT_BIAS; i < OPERANDS; i++) operands[i] = TL_NONE;
+    for (int i = 0; all->has_biases && i < 2; i++) operands[INPUT_BIAS + i] = weights[2 + i];
+    if (all->projects) operands[PROJECTION] = weights[each - 1];
+    CHECK(check_weights(cell, operands, widths));
+    for (int i = 0; i < MAX_STATES && i < cell->states; i++) {
+        int64_t batch = all->plan->rows[0];
+        tl_tensor *initial = all->state.count ? all->state.items[i] : TL_NONE;
+        CHECK(check_operand(initial, state_roles[i], SHAPE(all->sweeps, batch, widths[i]), x));
+        NEED(operands[STATE + i] =
+                 given(initial) ? tl_select(initial, 0, index) : tl_zeros(SHAPE(batch, widths[i]), options_of(x)));
+    }
+    tl_tensors results = sweep(all->plan, operands);
+    NEED(results.items);
+    for (int i = 0; i < cell->states; i++) all->finals[i][index] = results.items[1 + i];
+    return results.items[0];
+}
+
+static tl_tensor *run_layer(const stack *all, int64_t layer, bool bidirectional, tl_tensor *x) {
+    all->plan->reverse = false;
+    if (!bidirectional) return run_sweep(all, layer, x);
+    tl_tensor *ahead = run_sweep(all, 2 * layer, x);
+    NEED(ahead);
+    all->plan->reverse = true;
+    return tl_cat(TL_TENSORS(ahead, run_sweep(all, 2 * layer + 1, x)), 1);
+}
+
+tl_tensors tl_recurrent(const char *cell, tl_tensor *x, tl_ints batch_sizes, tl_tensors state, tl_tensors weights,
+                        bool has_biases, int64_t layers, double dropout, bool bidirectional) {
+    OP_RETURNING(tl_tensors, "recurrent", x);
+    const cell_kind *kind = find_cell(cell);
+    NEED(kind && (x = autocast_lower(x)));
+    stack all = {new_schedule(kind, x, batch_sizes), all_lowered(state), all_lowered(weights), .has_biases = has_biases};
+    NEED(all.plan && all.state.items && all.weights.items);
+    NO_AUTOCAST;
+    CHECK(check_state_count(kind, state));
+    REQUIRE(layers > 0 && layers <= weights.count, TL_ERR_ARGUMENT, "%" PRId64 " weights cannot make %" PRId64 " layers",
+            weights.count, layers);
+    all.sweeps = bidirectional ? 2 * layers : layers;
+    int64_t plain = all.sweeps * (has_biases ? 4 : 2);
+    all.projects = kind->states == 2 && weights.count == plain + all.sweeps;
+    REQUIRE(all.projects || weights.count == plain, TL_ERR_ARGUMENT, "expected %" PRId64 " weights, got %" PRId64, plain,
+            weights.count);
+    for (int i = 0; i < MAX_STATES; i++) NEED(all.finals[i] = new_list(all.sweeps));
+
+    tl_tensor *y = tl_flatten(x, 0, -2), **results = new_list(1 + MAX_STATES);
+    for (int64_t layer = 0; layer < layers; layer++) {
+        if (layer > 0 && dropout != 0) y = tl_dropout(y, dropout, true);
+        y = run_layer(&all, layer, bidirectional, y);
+    }
+    NEED(y && results);
+    results[0] = x->ndim == 2 ? y : unlinked(tl_view(y, SHAPE(x->size[0], x->size[1], y->size[1])));
+    for (int i = 0; i < kind->states; i++) results[1 + i] = tl_stack((tl_tensors){all.sweeps, all.finals[i]}, 0);
+    return RESULT(((tl_tensors){1 + kind->states, results}));
+}

@@ -65,7 +65,7 @@ struct tl_node {
     void *context;
     void (*free_context)(void *);
     tl_hook *hooks; /* on the node as a whole */
-    char *note; /* from anomaly detection */
+    char *note;     /* from anomaly detection */
     int input_count, output_count, saved_count;
     edge *inputs;
     node_output *outputs;

@@ -8,6 +8,7 @@ static tl_tensor *through_tanh(tl_tensor *g, tl_tensor *y) { return tl_mul(g, tl
 
 static cell_state tanh_forward(tl_tensor *const *input, tl_tensor *const *hidden, cell_state before,
                                tl_tensor **notes) {
+    (void)before;
     notes[0] = tl_tanh(tl_add(input[0], hidden[0]));
     return (cell_state){{notes[0]}};
 }
@@ -19,6 +20,7 @@ static cell_state tanh_backward(cell_state grad, tl_tensor *const *notes, gate_g
 
 static cell_state relu_forward(tl_tensor *const *input, tl_tensor *const *hidden, cell_state before,
                                tl_tensor **notes) {
+    (void)before;
     notes[0] = tl_relu(tl_add(input[0], hidden[0]));
     return (cell_state){{notes[0]}};
 }

@@ -28,8 +28,8 @@ static tl_status check_weights(const cell_kind *cell, tl_tensor *const *operands
     REQUIRE(input->ndim == 2 && hidden->ndim == 2, TL_ERR_SHAPE, "the weights must be matrices, got %s and %s",
             shape_str(input), shape_str(hidden));
     REQUIRE(is_floating(x->dtype), TL_ERR_DTYPE, "the input must be floating point, got %s", dtype_str(x));
-    REQUIRE(x->size[1] == input->size[1], TL_ERR_SHAPE, "the input has %" PRId64 " features, but input_size is %" PRId64,
-            x->size[1], input->size[1]);
+    REQUIRE(x->size[1] == input->size[1], TL_ERR_SHAPE,
+            "the input has %" PRId64 " features, but input_size is %" PRId64, x->size[1], input->size[1]);
     widths[1] = hidden->size[0] / cell->gates;
     widths[0] = given(operands[PROJECTION]) ? hidden->size[1] : widths[1];
     int64_t gates = widths[1] * cell->gates;
@@ -146,17 +146,18 @@ tl_tensors tl_recurrent(const char *cell, tl_tensor *x, tl_ints batch_sizes, tl_
     OP_RETURNING(tl_tensors, "recurrent", x);
     const cell_kind *kind = find_cell(cell);
     NEED(kind && (x = autocast_lower(x)));
-    stack all = {new_schedule(kind, x, batch_sizes), all_lowered(state), all_lowered(weights), .has_biases = has_biases};
+    stack all = {new_schedule(kind, x, batch_sizes), all_lowered(state), all_lowered(weights),
+                 .has_biases = has_biases};
     NEED(all.plan && all.state.items && all.weights.items);
     NO_AUTOCAST;
     CHECK(check_state_count(kind, state));
-    REQUIRE(layers > 0 && layers <= weights.count, TL_ERR_ARGUMENT, "%" PRId64 " weights cannot make %" PRId64 " layers",
-            weights.count, layers);
+    REQUIRE(layers > 0 && layers <= weights.count, TL_ERR_ARGUMENT,
+            "%" PRId64 " weights cannot make %" PRId64 " layers", weights.count, layers);
     all.sweeps = bidirectional ? 2 * layers : layers;
     int64_t plain = all.sweeps * (has_biases ? 4 : 2);
     all.projects = kind->states == 2 && weights.count == plain + all.sweeps;
-    REQUIRE(all.projects || weights.count == plain, TL_ERR_ARGUMENT, "expected %" PRId64 " weights, got %" PRId64, plain,
-            weights.count);
+    REQUIRE(all.projects || weights.count == plain, TL_ERR_ARGUMENT, "expected %" PRId64 " weights, got %" PRId64,
+            plain, weights.count);
     for (int i = 0; i < MAX_STATES; i++) NEED(all.finals[i] = new_list(all.sweeps));
 
     tl_tensor *y = tl_flatten(x, 0, -2), **results = new_list(1 + MAX_STATES);

@@ -91,7 +91,8 @@ static tl_tensors unroll(const schedule *plan, tl_tensor *const *operands, tl_te
 
 /* Backward */
 
-/* The gradients of the two products, for some or all of the rows. They are one tensor unless the cell's sides differ. */
+/* The gradients of the two products, for some or all of the rows. They are one tensor unless the cell's sides differ.
+ */
 typedef struct {
     tl_tensor *input, *hidden;
 } product_grads;
@@ -199,6 +200,7 @@ static void recorded_grad(const backward *b, tl_tensor **d) {
 }
 
 static void sweep_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    (void)g;
     NO_AUTOCAST;
     (tl_grad_enabled() ? recorded_grad : taped_grad)(b, d);
 }

@@ -87,13 +87,12 @@ def test_a_recurrent_layer_treats_each_sequence_by_the_formula(kind, settings, l
     initial = [randn(len(layer.all_weights), len(lengths), width, device=device) for width in widths]
     sequences = [randn(length, 2, device=device) for length in lengths]
     state = tuple(initial) if kind is nn.LSTM else initial[0]
-    with torch.backends.cudnn.flags(enabled=False):
-        if len(set(lengths)) == 1:
-            output, final = layer(torch.stack(sequences, 0 if layer.batch_first else 1), state)
-            output = output.transpose(0, 1) if layer.batch_first else output
-        else:
-            packed, final = layer(rnn.pack_sequence(sequences, enforce_sorted=False), state)
-            output, _ = rnn.pad_packed_sequence(packed)
+    if len(set(lengths)) == 1:
+        output, final = layer(torch.stack(sequences, 0 if layer.batch_first else 1), state)
+        output = output.transpose(0, 1) if layer.batch_first else output
+    else:
+        packed, final = layer(rnn.pack_sequence(sequences, enforce_sorted=False), state)
+        output, _ = rnn.pad_packed_sequence(packed)
     each = [run_one_sequence(layer, rows, [part[:, at] for part in initial]) for at, rows in enumerate(sequences)]
     expected = [rnn.pad_sequence(parts) for parts in zip(*each)]
     actual = [output, *(final if kind is nn.LSTM else [final])]

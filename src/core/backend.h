@@ -51,7 +51,7 @@ typedef enum {
 
 typedef struct {
     uint8_t op, step; /* `step` is the value of `front` that is reduced */
-} reduction;
+} reduced_step;
 
 /* `front` runs over a matrix of rows x columns: its first row_dims dimensions, flattened, number the rows, and the
  * others the columns. Each side has at least one dimension. It may have stores of its own. Each row (if along_rows) or
@@ -67,7 +67,7 @@ typedef struct {
     int64_t rows, columns;
     bool along_rows;
     int reduction_count;
-    reduction reductions[MAX_REDUCTIONS];
+    reduced_step reductions[MAX_REDUCTIONS];
 } reduce_args;
 
 typedef enum { SCAN_SUM, SCAN_PROD, SCAN_MAX, SCAN_MIN, SCAN_LOGSUMEXP } scan_op;

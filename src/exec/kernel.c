@@ -180,7 +180,7 @@ static void add_map(kernel *k, const instruction *it) {
 
 static void add_reduce(kernel *k, const instruction *it) {
     int number = k->args.reduction_count++;
-    k->args.reductions[number] = (reduction){it->reduce.op, read_value(k, &it->uses[0])};
+    k->args.reductions[number] = (reduced_step){it->reduce.op, read_value(k, &it->uses[0])};
     for (int i = 0; i < it->use_count - 1; i++) {
         tl_dtype dtype = i == 1 && it->reduce.op != REDUCE_MOMENTS ? TL_INT64 : math_dtype(it->uses[0].dtype);
         write_value(k, &it->uses[1 + i], emit(&k->sides[BACK], STEP_REDUCED, dtype, dtype, number, i, 0));

@@ -162,7 +162,7 @@ static inline void transpose_case(int number) {
 static inline void add_reduction(reduce_args *reduce, reduce_op op, int value) {
     tl_dtype math = math_dtype(dtype_of(&reduce->front, value));
     int number = reduce->reduction_count++;
-    reduce->reductions[number] = (reduction){op, value};
+    reduce->reductions[number] = (reduced_step){op, value};
     add_step(&reduce->back, STEP_REDUCED, math, math, number, 0, 0);
     if (op == REDUCE_ARGMAX || op == REDUCE_ARGMIN) math = TL_INT64;
     if (op >= REDUCE_ARGMAX) add_step(&reduce->back, STEP_REDUCED, math, math, number, 1, 0);

@@ -45,9 +45,9 @@ static void reduce(const problem *p, variant how, operand results[2]) {
         int negated = add_step(&args.front, FN_neg, math_dtype(p->dtype), p->dtype, value, 0, 0);
         value = add_step(&args.front, FN_neg, math_dtype(p->dtype), p->dtype, negated, 0, 0);
         add_store(&args.front, add_dense(&args.front, spare.data, p->dtype), value);
-        args.reductions[args.reduction_count++] = (reduction){REDUCE_SUM, (uint8_t)negated};
+        args.reductions[args.reduction_count++] = (reduced_step){REDUCE_SUM, (uint8_t)negated};
     }
-    args.reductions[args.reduction_count++] = (reduction){(uint8_t)p->op, (uint8_t)value};
+    args.reductions[args.reduction_count++] = (reduced_step){(uint8_t)p->op, (uint8_t)value};
     int count = p->op >= REDUCE_ARGMAX ? 2 : 1;
     for (int k = 0; k < 2; k++) {
         tl_dtype dtype = result_dtype(p, k);

@@ -23,7 +23,7 @@ typedef struct {
     const char *name; /* of the file that runs it, without .cu */
     bool wide;
     uint8_t reduction_count;
-    reduction reductions[MAX_REDUCTIONS];
+    reduced_step reductions[MAX_REDUCTIONS];
     program_form front, back;
     step steps[2 * MAX_STEPS]; /* the front's, then the back's */
 } program_key;

@@ -69,7 +69,7 @@ tl_status cuda_reduce(tl_stream *stream, const reduce_args *args) {
     choose_unroll(&key.front, &args->front, along_rows ? ROW_BYTES_IN_FLIGHT : COLUMN_BYTES_IN_FLIGHT);
     key.front.ragged = columns % REDUCE_LANES != 0;
     key.reduction_count = args->reduction_count;
-    memcpy(key.reductions, args->reductions, args->reduction_count * sizeof(reduction));
+    memcpy(key.reductions, args->reductions, args->reduction_count * sizeof(reduced_step));
     layout_words front, back;
     layout_program(&front, &args->front, ndim);
     layout_program(&back, &args->back, args->back.ndim);

@@ -12,6 +12,9 @@ TL_API tl_tensor *tl_floor(tl_tensor *x);
 TL_API tl_tensor *tl_ceil(tl_tensor *x);
 TL_API tl_tensor *tl_trunc(tl_tensor *x);
 TL_API tl_tensor *tl_round(tl_tensor *x);
+TL_API tl_tensor *tl_round_to(tl_tensor *x, int64_t decimals);
+TL_API tl_tensor *tl_frac(tl_tensor *x);
+TL_API tl_tensor *tl_sinc(tl_tensor *x);
 TL_API tl_tensor *tl_signbit(tl_tensor *x);
 TL_API tl_tensor *tl_bitwise_not(tl_tensor *x);
 TL_API tl_tensor *tl_logical_not(tl_tensor *x);
@@ -59,6 +62,11 @@ TL_API tl_tensor *tl_hypot(tl_tensor *a, tl_tensor *b);
 TL_API tl_tensor *tl_copysign(tl_tensor *a, tl_tensor *b);
 TL_API tl_tensor *tl_maximum(tl_tensor *a, tl_tensor *b);
 TL_API tl_tensor *tl_minimum(tl_tensor *a, tl_tensor *b);
+TL_API tl_tensor *tl_fmax(tl_tensor *a, tl_tensor *b);
+TL_API tl_tensor *tl_fmin(tl_tensor *a, tl_tensor *b);
+TL_API tl_tensor *tl_gcd(tl_tensor *a, tl_tensor *b);
+TL_API tl_tensor *tl_lcm(tl_tensor *a, tl_tensor *b);
+TL_API tl_tensor *tl_heaviside(tl_tensor *x, tl_tensor *at_zero);
 
 /* a + alpha b and a - alpha b. `alpha` is a number, or TL_NONE for 1. */
 TL_API tl_tensor *tl_add_scaled(tl_tensor *a, tl_tensor *b, tl_tensor *alpha);

@@ -23,4 +23,18 @@ TL_API tl_tensor *tl_addr(tl_tensor *x, tl_tensor *a, tl_tensor *b, tl_tensor *b
 TL_API tl_tensor *tl_baddbmm(tl_tensor *x, tl_tensor *a, tl_tensor *b, tl_tensor *beta, tl_tensor *alpha);
 TL_API tl_tensor *tl_addbmm(tl_tensor *x, tl_tensor *a, tl_tensor *b, tl_tensor *beta, tl_tensor *alpha);
 
+TL_API tl_tensor *tl_inner(tl_tensor *a, tl_tensor *b);
+TL_API tl_tensor *tl_kron(tl_tensor *a, tl_tensor *b);
+TL_API tl_tensor *tl_trace(tl_tensor *t);
+
+/* An absent `dim` is the first whose size is 3. */
+TL_API tl_tensor *tl_cross(tl_tensor *a, tl_tensor *b, int64_t dim);
+
+/* (..., m), (..., n), (out, m, n) and (out) give (..., out). bias may be TL_NONE. */
+TL_API tl_tensor *tl_bilinear(tl_tensor *a, tl_tensor *b, tl_tensor *weight, tl_tensor *bias);
+
+/* Operands are contracted from left to right. */
+TL_API tl_tensor *tl_einsum(const char *equation, tl_tensors operands);
+TL_API tl_tensor *tl_tensordot(tl_tensor *a, tl_tensor *b, tl_ints a_dims, tl_ints b_dims);
+
 #endif

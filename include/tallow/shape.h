@@ -41,4 +41,25 @@ TL_API tl_tensors tl_split(tl_tensor *t, int64_t length, int64_t dim);
 TL_API tl_tensors tl_chunk(tl_tensor *t, int64_t chunks, int64_t dim);
 TL_API tl_tensors tl_unbind(tl_tensor *t, int64_t dim);
 
+TL_API tl_tensor *tl_unflatten(tl_tensor *t, int64_t dim, tl_ints parts);
+TL_API tl_tensor *tl_movedim(tl_tensor *t, tl_ints source, tl_ints destination);
+TL_API tl_tensor *tl_unfold(tl_tensor *t, int64_t dim, int64_t length, int64_t spacing);
+TL_API tl_tensor *tl_diagonal(tl_tensor *t, int64_t offset, int64_t dim1, int64_t dim2);
+
+/* These give copies. With no dimensions, tl_roll works on the flattened tensor. */
+TL_API tl_tensor *tl_flip(tl_tensor *t, tl_ints dims);
+TL_API tl_tensor *tl_roll(tl_tensor *t, tl_ints shifts, tl_ints dims);
+TL_API tl_tensor *tl_rot90(tl_tensor *t, int64_t turns, tl_ints dims);
+TL_API tl_tensor *tl_repeat(tl_tensor *t, tl_ints repeats);
+TL_API tl_tensor *tl_tile(tl_tensor *t, tl_ints repeats);
+TL_API tl_tensor *tl_diag(tl_tensor *t, int64_t offset);
+TL_API tl_tensor *tl_diag_embed(tl_tensor *t, int64_t offset, int64_t dim1, int64_t dim2);
+TL_API tl_tensor *tl_tril(tl_tensor *t, int64_t offset);
+TL_API tl_tensor *tl_triu(tl_tensor *t, int64_t offset);
+
+/* `repeats` is a number, or a vector with a count for each slice. An absent `dim` means the flattened tensor. `total` is
+ * the sum of the counts; if it is absent, the host waits for that. tl_repeat_positions repeats 0, 1, ... */
+TL_API tl_tensor *tl_repeat_interleave(tl_tensor *t, tl_tensor *repeats, int64_t dim, int64_t total);
+TL_API tl_tensor *tl_repeat_positions(tl_tensor *repeats, int64_t total);
+
 #endif

@@ -15,4 +15,24 @@ TL_API tl_pair tl_topk(tl_tensor *x, int64_t k, int64_t dim, bool largest);
  * `sorter` is the sequence's argsort, or TL_NONE if it is sorted already. */
 TL_API tl_tensor *tl_searchsorted(tl_tensor *sequence, tl_tensor *values, bool right, tl_tensor *sorter);
 
+/* Of two middle elements a median is the lower. A NaN makes the result NaN, unless it is skipped. */
+TL_API tl_pair tl_kthvalue(tl_tensor *x, int64_t k, int64_t dim, bool keepdim);
+TL_API tl_pair tl_mode(tl_tensor *x, int64_t dim, bool keepdim);
+TL_API tl_pair tl_median_along(tl_tensor *x, int64_t dim, bool keepdim, bool skip_nan);
+TL_API tl_tensor *tl_median(tl_tensor *x, bool skip_nan);
+
+/* q is a number or a vector, and `method` is "linear", "midpoint", "lower", "higher" or "nearest". An absent `dim` means
+ * all the elements. */
+TL_API tl_tensor *tl_quantile(tl_tensor *x, tl_tensor *q, int64_t dim, bool keepdim, const char *method, bool skip_nan);
+
+TL_API tl_tensor *tl_isin(tl_tensor *elements, tl_tensor *among);
+
+/* The rest wait for the device. `weights` may be TL_NONE. Equal bounds stand for the extremes of x. */
+TL_API tl_tensor *tl_bincount(tl_tensor *x, tl_tensor *weights, int64_t least);
+TL_API tl_tensor *tl_histc(tl_tensor *x, int64_t bins, double low, double high);
+
+/* Three results: the distinct elements, or slices along `dim` if that is given; which of them each one of x is; and how
+ * often each occurs. With `consecutive` only neighbours are merged, and otherwise the result is sorted. */
+TL_API tl_tensors tl_unique(tl_tensor *x, int64_t dim, bool consecutive);
+
 #endif

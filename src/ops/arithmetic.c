@@ -238,3 +238,13 @@ tl_tensor *tl_copysign(tl_tensor *a, tl_tensor *b) {
     tl_tensor *y = MAP(copysign, a, b);
     return RESULT(record(y, copysign_grad, INPUTS(a, b), SAVE(a, y)));
 }
+
+tl_tensor *tl_gcd(tl_tensor *a, tl_tensor *b) {
+    OP("gcd", a, b);
+    return RESULT(MAP(gcd, a, b));
+}
+
+tl_tensor *tl_lcm(tl_tensor *a, tl_tensor *b) {
+    OP("lcm", a, b);
+    return RESULT(MAP(abs, MAP(mul, MAP(trunc_divide, a, MAP(gcd, a, b)), b)));
+}

@@ -100,6 +100,22 @@ static tl_tensor *extreme(const char *name, bool larger, tl_tensor *a, tl_tensor
 tl_tensor *tl_maximum(tl_tensor *a, tl_tensor *b) { return extreme("maximum", true, a, b); }
 tl_tensor *tl_minimum(tl_tensor *a, tl_tensor *b) { return extreme("minimum", false, a, b); }
 
+tl_tensor *tl_fmax(tl_tensor *a, tl_tensor *b) {
+    OP("fmax", a, b);
+    return RESULT(tl_where(tl_logical_or(tl_ge(a, b), tl_isnan(b)), a, b));
+}
+
+tl_tensor *tl_fmin(tl_tensor *a, tl_tensor *b) {
+    OP("fmin", a, b);
+    return RESULT(tl_where(tl_logical_or(tl_le(a, b), tl_isnan(b)), a, b));
+}
+
+tl_tensor *tl_heaviside(tl_tensor *x, tl_tensor *at_zero) {
+    OP("heaviside", x, at_zero);
+    REQUIRE(x->dtype == at_zero->dtype, TL_ERR_DTYPE, "dtypes %s and %s differ", dtype_str(x), dtype_str(at_zero));
+    return RESULT(tl_where(tl_eq(x, whole(0)), at_zero, tl_gt(x, whole(0))));
+}
+
 /* A value on a bound keeps its gradient. Where the bounds cross, the upper one wins. */
 static void clamp_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
     tl_tensor *x = saved(b, 0), *low = saved(b, 1), *high = saved(b, 2);

@@ -151,9 +151,50 @@ tl_tensor *tl_arange(tl_tensor *start, tl_tensor *end, tl_tensor *spacing, tl_op
     tl_tensor *t = blank(SHAPE(count), options, integers ? TL_INT64 : tl_default_dtype());
     NEED(t);
     REQUIRE(t->dtype != TL_BOOL, TL_ERR_DTYPE, "a range cannot be of bools");
-    tl_tensor *steps = exec_positions(SHAPE(count), (int64_t[]){1}, t->device);
+    tl_tensor *steps = counting(count, t->device);
     CHECK(exec_copy(t, integers || !is_floating(t->dtype)
                            ? MAP(fma, steps, whole(jump), whole(first))
                            : tl_add(tl_mul(tl_cast(steps, TL_FLOAT64), num(by)), num(from))));
+    return RESULT(finished(t, options));
+}
+
+/* Each half is measured from its own end, so that both ends are exact. */
+static tl_tensor *evenly_spaced(tl_tensor *start, tl_tensor *end, int64_t count, const tl_tensor *result) {
+    REQUIRE(start->ndim == 0 && end->ndim == 0, TL_ERR_SHAPE, "the bounds must have no dimensions, but have %s and %s",
+            shape_str(start), shape_str(end));
+    double from, to;
+    CHECK(tl_item(start, &from) || tl_item(end, &to));
+    tl_tensor *steps = tl_cast(counting(count, result->device), TL_FLOAT64);
+    tl_tensor *spacing = num(count > 1 ? (to - from) / (double)(count - 1) : 0);
+    return tl_where(tl_lt(steps, whole(max64(count / 2, 1))), MAP(fma, steps, spacing, num(from)),
+                    MAP(fma, tl_sub(steps, whole(count - 1)), spacing, num(to)));
+}
+
+tl_tensor *tl_linspace(tl_tensor *start, tl_tensor *end, int64_t count, tl_options options) {
+    OP("linspace", start, end);
+    tl_tensor *t = blank(SHAPE(count), options, tl_default_dtype());
+    NEED(t);
+    if (!is_floating(t->dtype)) start = tl_cast(start, TL_INT64), end = tl_cast(end, TL_INT64);
+    NEED(start && end);
+    CHECK(exec_copy(t, evenly_spaced(start, end, count, t)));
+    return RESULT(finished(t, options));
+}
+
+tl_tensor *tl_logspace(tl_tensor *start, tl_tensor *end, int64_t count, double base, tl_options options) {
+    OP("logspace", start, end);
+    tl_tensor *t = blank(SHAPE(count), options, tl_default_dtype());
+    NEED(t);
+    CHECK(exec_copy(t, MAP(pow, num(base), evenly_spaced(start, end, count, t))));
+    return RESULT(finished(t, options));
+}
+
+tl_tensor *tl_hamming_window(int64_t length, bool periodic, double alpha, double beta, tl_options options) {
+    OP("hamming_window", NO_TENSORS);
+    tl_tensor *t = blank(SHAPE(length), options, tl_default_dtype());
+    NEED(t);
+    REQUIRE(is_floating(t->dtype), TL_ERR_DTYPE, "a window must be floating point, not %s", dtype_str(t));
+    tl_tensor *angle =
+        tl_mul(tl_cast(counting(length, t->device), TL_FLOAT64), num(2 * M_PI / (double)(length - !periodic)));
+    CHECK(exec_copy(t, length == 1 ? num(1) : MAP(fma, tl_cos(angle), num(-beta), num(alpha))));
     return RESULT(finished(t, options));
 }

@@ -18,7 +18,7 @@ static tl_tensor *flat_hits(tl_tensor *t) {
     tl_tensor *slots = exec_empty(SHAPE(count + 1), TL_INT64, t->device);
     indexing how = {
         .follows = {-1}, .count = 1, .indices = {MAP(where, hit, MAP(sub, so_far, whole(1)), whole(count))}};
-    CHECK(exec_scatter(SCATTER_SET, slots, exec_positions(SHAPE(numel(t)), (int64_t[]){1}, t->device), &how));
+    CHECK(exec_scatter(SCATTER_SET, slots, counting(numel(t), t->device), &how));
     return tl_narrow(slots, 0, 0, count);
 }
 

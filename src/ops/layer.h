@@ -1,4 +1,4 @@
-/* What activations, losses and norms share. */
+/* What the ops that are built from other ops share. */
 #ifndef TALLOW_OPS_LAYER_H
 #define TALLOW_OPS_LAYER_H
 
@@ -33,6 +33,10 @@ static inline tl_tensor *laid_along(tl_tensor *vector, int dim, int ndim) {
     for (int i = 0; i < ndim; i++) size.items[i] = i == dim ? tl_numel(vector) : 1;
     return tl_reshape(vector, as_ints(&size));
 }
+
+/* A copy in which each dimension d is repeated outer[d] times as a whole, and each of its entries inner[d] times. Either
+ * list may be NULL. */
+tl_tensor *repeated(tl_tensor *t, const int64_t *outer, const int64_t *inner);
 
 /* Softmax is exp(x - peak) / total. Both have the math dtype, a size of 1 along the dimension, and no history. */
 typedef struct {

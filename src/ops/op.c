@@ -153,6 +153,15 @@ tl_status dim_bits(tl_ints dims, int ndim, uint32_t *bits) {
     return TL_OK;
 }
 
+tl_status op_choose(int *index, tl_status status, const char *text, const char *const *names) {
+    for (*index = 0; names[*index]; ++*index)
+        if (text && strcmp(text, names[*index]) == 0) return TL_OK;
+    const char *listed = names[0];
+    for (int i = 1; names[i]; i++) listed = format_text("%s'%s'%s", listed, names[i + 1] ? ", " : " or ", names[i]);
+    *index = 0;
+    return tl_fail(status, "expected '%s', got '%s'", listed, text ? text : "");
+}
+
 tl_dtype common_dtype(tl_tensors operands) {
     tl_dtype ranks[3] = {0}; /* among tensors with dimensions, those without, and numbers */
     for (int64_t i = 0; i < operands.count; i++) {

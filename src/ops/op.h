@@ -146,6 +146,14 @@ tl_status wrap_dim(int64_t *dim, int ndim);
 /* A bit for each listed dimension, or for all of them if the list is empty or absent. Repeats are refused. */
 tl_status dim_bits(tl_ints dims, int ndim, uint32_t *bits);
 
+/* CHOOSE(&index, status, text, "a", "b") finds a text among names, or fails with the status and lists them. */
+#define CHOOSE(index, status, text, ...) op_choose(index, status, text, (const char *const[]){__VA_ARGS__, NULL})
+tl_status op_choose(int *index, tl_status status, const char *text, const char *const *names);
+
+/* Fails with the message unless every element is true. Where asking would make the host wait, the device reports a bad
+ * index at its next synchronisation instead. */
+tl_status check_all(tl_tensor *condition, const char *message);
+
 /* The size of a wrapped dimension, which is 1 if there are no dimensions. */
 static inline int64_t size_at(const tl_tensor *t, int64_t dim) { return t->ndim ? t->size[dim] : 1; }
 
@@ -160,6 +168,11 @@ static inline tl_options options_of(const tl_tensor *t) {
 
 static inline tl_tensor *num(double value) { return tl_real(value); }
 static inline tl_tensor *whole(int64_t value) { return tl_integer(value); }
+
+/* 0, 1, ... as an int64 vector. */
+static inline tl_tensor *counting(int64_t count, tl_device device) {
+    return exec_positions(SHAPE(count), (int64_t[]){1}, device);
+}
 
 /* A function of scalar.def with PyTorch's promotion and broadcasting, and no history. */
 #define MAP(fn, ...) op_map(FN_##fn, TL_TENSORS(__VA_ARGS__))

@@ -34,10 +34,7 @@ static tl_tensor *origin(tl_tensor *t, const padding *p, int dim, int side) {
 }
 
 static tl_tensor *mirrored_if_reflecting(tl_tensor *t, const padding *p, int dim) {
-    if (!t || p->mode != REFLECT || t->size[dim] == 1) return t;
-    int64_t steps[TL_MAX_DIMS] = {0};
-    steps[dim] = -1;
-    return tl_gather(t, dim, tl_add(exec_positions(sizes(t), steps, t->device), whole(t->size[dim] - 1)));
+    return p->mode == REFLECT ? tl_flip(t, SHAPE(dim)) : t;
 }
 
 static void pad_grad(const backward *b, tl_tensor *g, tl_tensor **d) {

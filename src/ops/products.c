@@ -1,5 +1,5 @@
 /* Products that are built from the matrix product, or from broadcasting. */
-#include "ops/op.h"
+#include "ops/layer.h"
 
 static tl_status check_ranks(const tl_tensor *a, int a_dims, const tl_tensor *b, int b_dims) {
     if (a->ndim == a_dims && b->ndim == b_dims) return TL_OK;
@@ -80,4 +80,46 @@ tl_tensor *tl_addbmm(tl_tensor *x, tl_tensor *a, tl_tensor *b, tl_tensor *beta, 
             shape_str(a), shape_str(b));
     tl_tensor *y = tl_mm(tl_flatten(tl_transpose(a, 0, 1), 1, 2), tl_flatten(b, 0, 1));
     return RESULT(blend(autocast_lower(x), y, beta, alpha));
+}
+
+tl_tensor *tl_inner(tl_tensor *a, tl_tensor *b) {
+    OP("inner", a, b);
+    if (a->ndim == 0 || b->ndim == 0) return RESULT(tl_mul(a, b));
+    REQUIRE(a->size[a->ndim - 1] == b->size[b->ndim - 1], TL_ERR_SHAPE, "shapes %s and %s end in different sizes",
+            shape_str(a), shape_str(b));
+    return RESULT(tl_tensordot(a, b, SHAPE(-1), SHAPE(-1)));
+}
+
+tl_tensor *tl_kron(tl_tensor *a, tl_tensor *b) {
+    OP("kron", a, b);
+    while (a && b && a->ndim != b->ndim) {
+        tl_tensor **shorter = a->ndim < b->ndim ? &a : &b;
+        *shorter = tl_unsqueeze(*shorter, 0);
+    }
+    NEED(a && b);
+    return RESULT(tl_mul(repeated(a, NULL, b->size), repeated(b, a->size, NULL)));
+}
+
+tl_tensor *tl_cross(tl_tensor *a, tl_tensor *b, int64_t dim) {
+    OP("cross", a, b);
+    for (int i = 0; i < a->ndim && dim == TL_ABSENT; i++)
+        if (a->size[i] == 3) dim = i;
+    if (dim == TL_ABSENT) dim = 0;
+    CHECK(wrap_dim(&dim, a->ndim) || check_same_dtype(a, b));
+    REQUIRE(a->ndim == b->ndim && size_at(a, dim) == 3 && size_at(b, dim) == 3, TL_ERR_SHAPE,
+            "shapes %s and %s must both have a size of 3 in dimension %d", shape_str(a), shape_str(b), (int)dim);
+    tl_tensor *turned = tl_sub(tl_mul(widened(a), tl_roll(b, SHAPE(-1), SHAPE(dim))),
+                               tl_mul(tl_roll(a, SHAPE(-1), SHAPE(dim)), widened(b)));
+    return RESULT(tl_roll(tl_cast(turned, a->dtype), SHAPE(-1), SHAPE(dim)));
+}
+
+tl_tensor *tl_bilinear(tl_tensor *a, tl_tensor *b, tl_tensor *weight, tl_tensor *bias) {
+    OP("bilinear", a, b, weight, OPTIONAL(bias));
+    int last = a->ndim - 1;
+    REQUIRE(last >= 0 && b->ndim == a->ndim && same_ints((tl_ints){last, a->size}, (tl_ints){last, b->size}) &&
+                weight->ndim == 3 && weight->size[1] == a->size[last] && weight->size[2] == b->size[last],
+            TL_ERR_SHAPE, "expected (..., m), (..., n) and a weight (out, m, n), got %s, %s and %s", shape_str(a),
+            shape_str(b), shape_str(weight));
+    tl_tensor *y = tl_einsum("...m,omn,...n->...o", TL_TENSORS(a, weight, b));
+    return RESULT(given(bias) ? tl_add(y, autocast_lower(bias)) : y);
 }

@@ -125,11 +125,10 @@ static tl_status check_not_empty(const tl_tensor *x, const axes *over, tl_status
                    ints_str(as_ints(&over->dims)));
 }
 
-/* Ties share the gradient. */
-static void extreme_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+void tied_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
     const axes *over = b->attrs;
     tl_tensor *x = saved(b, 0), *y = unreduced(saved(b, 1), over);
-    tl_tensor *hits = tl_logical_or(tl_eq(x, y), tl_isnan(x));
+    tl_tensor *hits = tl_logical_or(tl_eq(x, y), tl_logical_and(tl_isnan(x), tl_isnan(y)));
     d[0] = tl_mul(tl_div(unreduced(g, over), tl_sum(hits, as_ints(&over->dims), true, TL_DTYPE_AUTO)), hits);
 }
 
@@ -139,7 +138,7 @@ static tl_tensor *extreme(const char *name, reduce_op op, tl_tensor *x, tl_ints 
     CHECK(axes_of(x, dims, keepdim, &over));
     CHECK(check_not_empty(x, &over, dims.count ? TL_ERR_INDEX : TL_ERR_SHAPE));
     tl_tensor *y = reduced(op, x, &over, x->dtype).first;
-    return RESULT(record(y, extreme_grad, INPUTS(x), SAVE(x, y), ATTRS(over)));
+    return RESULT(record(y, tied_grad, INPUTS(x), SAVE(x, y), ATTRS(over)));
 }
 
 tl_tensor *tl_amax(tl_tensor *x, tl_ints dims, bool keepdim) { return extreme("amax", REDUCE_MAX, x, dims, keepdim); }
@@ -227,8 +226,7 @@ tl_tensor *tl_var(tl_tensor *x, tl_ints dims, double correction, bool keepdim) {
     return RESULT(tl_cast(wide_var_mean(x, dims, correction, keepdim).first, x->dtype));
 }
 
-/* y^power, whose gradient at 0 is taken to be 0, as a norm's is. */
-static tl_tensor *root(tl_tensor *y, double power) {
+tl_tensor *root(tl_tensor *y, double power) {
     if (!is_recorded(TL_TENSORS(y))) return tl_pow(y, num(power));
     tl_tensor *zero = tl_eq(y, num(0));
     return tl_where(zero, num(power > 0 ? 0 : INFINITY), tl_pow(tl_where(zero, num(1), y), num(power)));
@@ -239,32 +237,26 @@ tl_tensor *tl_std(tl_tensor *x, tl_ints dims, double correction, bool keepdim) {
     return RESULT(tl_cast(root(wide_var_mean(x, dims, correction, keepdim).first, 0.5), x->dtype));
 }
 
-static tl_tensor *norm_of(tl_tensor *x, double order, const axes *over) {
-    tl_ints dims = as_ints(&over->dims);
-    if (order == 2) return root(tl_sum(tl_square(x), dims, over->keep, TL_DTYPE_AUTO), 0.5);
-    if (order == 1 || over->count == 0) return tl_sum(tl_abs(x), dims, over->keep, TL_DTYPE_AUTO);
-    if (order == 0) return tl_sum(tl_abs(tl_sign(tl_where(tl_isnan(x), num(1), x))), dims, over->keep, TL_DTYPE_AUTO);
-    if (isinf(order)) return (order > 0 ? tl_amax : tl_amin)(tl_abs(x), dims, over->keep);
-    return root(tl_sum(root(tl_abs(x), order), dims, over->keep, TL_DTYPE_AUTO), 1 / order);
+tl_pair tl_std_mean(tl_tensor *x, tl_ints dims, double correction, bool keepdim) {
+    OP_RETURNING(tl_pair, "std_mean", x);
+    tl_pair y = wide_var_mean(x, dims, correction, keepdim);
+    return RESULT(((tl_pair){tl_cast(root(y.first, 0.5), x->dtype), tl_cast(y.second, x->dtype)}));
 }
 
-tl_tensor *tl_vector_norm(tl_tensor *x, double order, tl_ints dims, bool keepdim, tl_dtype dtype) {
-    OP("norm", x);
-    axes over;
-    CHECK(axes_of(x, dims, keepdim, &over));
-    REQUIRE(is_floating(x->dtype) && (!dtype || is_floating(dtype)), TL_ERR_DTYPE,
-            "expected a floating point tensor, got %s", is_floating(x->dtype) ? tl_dtype_name(dtype) : dtype_str(x));
-    REQUIRE(over.count > 0 || (order >= 0 && !isinf(order)), TL_ERR_SHAPE,
-            "a norm of order %g is not defined for no elements", order);
-    NEED(x = dtype ? tl_cast(x, dtype) : autocast_float_on_gpu(x));
-    return RESULT(tl_cast(norm_of(widened(x), order, &over), x->dtype));
+tl_tensor *tl_count_nonzero(tl_tensor *x, tl_ints dims) {
+    OP("count_nonzero", x);
+    return RESULT(tl_sum(tl_cast(x, TL_BOOL), dims, false, TL_DTYPE_AUTO));
 }
 
-tl_tensor *tl_named_norm(tl_tensor *x, const char *order, tl_ints dims, bool keepdim, tl_dtype dtype) {
-    OP("norm", x);
-    REQUIRE(order && (strcmp(order, "fro") == 0 || strcmp(order, "nuc") == 0), TL_ERR_ARGUMENT,
-            "the order must be a number, 'fro' or 'nuc'");
-    REQUIRE(dims.count <= 2, TL_ERR_ARGUMENT, "'%s' takes at most two dimensions, not %s", order, ints_str(dims));
-    REQUIRE(strcmp(order, "fro") == 0, TL_ERR_UNSUPPORTED, "the nuclear norm needs an SVD, which Tallow does not have");
-    return RESULT(tl_vector_norm(x, 2, dims, keepdim, dtype));
+tl_tensor *tl_nansum(tl_tensor *x, tl_ints dims, bool keepdim, tl_dtype dtype) {
+    OP("nansum", x);
+    return RESULT(tl_sum(tl_masked_fill(x, tl_isnan(x), whole(0)), dims, keepdim, dtype));
+}
+
+tl_tensor *tl_nanmean(tl_tensor *x, tl_ints dims, bool keepdim, tl_dtype dtype) {
+    OP("nanmean", x);
+    if (!dtype) dtype = x->dtype;
+    REQUIRE(is_floating(dtype), TL_ERR_DTYPE, "expected a floating point tensor, got %s", tl_dtype_name(dtype));
+    tl_tensor *counts = tl_sum(tl_eq(x, x), dims, keepdim, TL_DTYPE_AUTO);
+    return RESULT(tl_cast(tl_div(tl_nansum(x, dims, keepdim, math_dtype(dtype)), counts), dtype));
 }

@@ -20,13 +20,12 @@ tl_status axes_of(const tl_tensor *x, tl_ints dims, bool keep, axes *out);
 /* A result or its gradient, shaped so that it broadcasts against the operand. */
 tl_tensor *unreduced(tl_tensor *t, const axes *over);
 
-/* The rule of an op whose values were picked along a dimension. It saves their positions, and the dimension is its
- * attribute. */
-void picked_grad(const backward *b, tl_tensor *g, tl_tensor **d);
+/* The rule of an op whose result equals some elements of its operand, which share the gradient. It saves the operand and
+ * the result, and the axes are its attribute. */
+void tied_grad(const backward *b, tl_tensor *g, tl_tensor **d);
 
-/* Fails with the message unless every element is true. Where asking would make the host wait, the device reports a bad
- * index at its next synchronisation instead. */
-tl_status check_all(tl_tensor *condition, const char *message);
+/* y^power, whose gradient at 0 is taken to be 0, as a norm's is. */
+tl_tensor *root(tl_tensor *y, double power);
 
 static inline tl_tensor *sum_over(tl_tensor *x, const axes *over, bool keep) {
     return tl_sum(x, as_ints(&over->dims), keep, TL_DTYPE_AUTO);

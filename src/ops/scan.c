@@ -1,18 +1,13 @@
-/* Running sums, products and extremes. */
+/* Running sums, products and extremes, and differences, which undo a sum. */
+#include "ops/gather.h"
+#include "ops/layer.h"
 #include "ops/reduce.h"
 
 static tl_tensor *sums(tl_tensor *x, int64_t dim) { return tl_cumsum(x, dim, TL_DTYPE_AUTO); }
 
-static tl_tensor *reversed(tl_tensor *x, int64_t dim) {
-    NEED(x);
-    int64_t steps[TL_MAX_DIMS] = {0};
-    steps[dim] = 1;
-    return tl_gather(x, dim, tl_sub(whole(size_at(x, dim) - 1), exec_positions(sizes(x), steps, x->device)));
-}
-
 /* A scan that starts from the far end. */
 static tl_tensor *backwards(tl_tensor *(*scan)(tl_tensor *, int64_t), tl_tensor *x, int64_t dim) {
-    return reversed(scan(reversed(x, dim), dim), dim);
+    return tl_flip(scan(tl_flip(x, SHAPE(dim)), dim), SHAPE(dim));
 }
 
 static tl_tensor *in_result_dtype(tl_tensor *x, tl_dtype dtype) {
@@ -89,3 +84,30 @@ static tl_pair running_extreme(const char *name, scan_op op, tl_tensor *x, int64
 
 tl_pair tl_cummax(tl_tensor *x, int64_t dim) { return running_extreme("cummax", SCAN_MAX, x, dim); }
 tl_pair tl_cummin(tl_tensor *x, int64_t dim) { return running_extreme("cummin", SCAN_MIN, x, dim); }
+
+static tl_tensor *neighbours(tl_tensor *(*combine)(tl_tensor *, tl_tensor *), tl_tensor *x, int64_t dim) {
+    return combine(tl_slice(x, dim, 1, TL_ABSENT, 1), tl_slice(x, dim, 0, -1, 1));
+}
+
+tl_tensor *tl_diff(tl_tensor *x, int64_t times, int64_t dim, tl_tensor *before, tl_tensor *after) {
+    OP("diff", x, OPTIONAL(before), OPTIONAL(after));
+    REQUIRE(x->ndim > 0 && times >= 0, TL_ERR_ARGUMENT, "expected a tensor with dimensions and n >= 0");
+    CHECK(wrap_dim(&dim, x->ndim));
+    if (times == 0) return RESULT(tl_clone(x, TL_PRESERVE_FORMAT));
+    if (given(before)) x = tl_cat(TL_TENSORS(before, x), dim);
+    if (given(after)) x = tl_cat(TL_TENSORS(x, after), dim);
+    for (; x && times > 0 && x->size[dim] > 0; times--) x = neighbours(x->dtype == TL_BOOL ? tl_ne : tl_sub, x, dim);
+    return RESULT(x);
+}
+
+tl_tensor *tl_trapezoid(tl_tensor *y, tl_tensor *x, int64_t dim) {
+    OP("trapezoid", y, x);
+    REQUIRE(y->ndim > 0 && y->dtype != TL_BOOL, TL_ERR_ARGUMENT, "expected numbers with dimensions");
+    CHECK(wrap_dim(&dim, y->ndim));
+    REQUIRE(x->ndim != 1 || x->size[0] == y->size[dim], TL_ERR_SHAPE, "x %s must have one point for each sample of %s",
+            shape_str(x), shape_str(y));
+    if (x->ndim == 1) x = laid_along(x, (int)dim, y->ndim);
+    while (x && x->ndim > 0 && x->ndim < y->ndim) x = tl_unsqueeze(x, 0);
+    tl_tensor *widths = tl_ndim(x) ? neighbours(tl_sub, x, dim) : x;
+    return RESULT(tl_div(tl_sum(tl_mul(neighbours(tl_add, y, dim), widths), SHAPE(dim), false, TL_DTYPE_AUTO), num(2)));
+}

@@ -132,3 +132,27 @@ tl_tensor *tl_square(tl_tensor *x) {
     OP("square", x);
     return RESULT(tl_pow(x, whole(2)));
 }
+
+tl_tensor *tl_frac(tl_tensor *x) {
+    OP("frac", x);
+    REQUIRE(is_floating(x->dtype), TL_ERR_DTYPE, "expected a floating point tensor, got %s", dtype_str(x));
+    return RESULT(tl_sub(x, MAP(trunc, x)));
+}
+
+tl_tensor *tl_round_to(tl_tensor *x, int64_t decimals) {
+    OP("round", x);
+    if (decimals == 0) return RESULT(tl_round(x));
+    REQUIRE(is_floating(x->dtype), TL_ERR_DTYPE, "decimals need a floating point tensor, not %s", dtype_str(x));
+    tl_tensor *scale = num(pow(10, fabs((double)decimals)));
+    tl_tensor *y = decimals > 0 ? tl_div(tl_round(tl_mul(widened(x), scale)), scale)
+                                : tl_mul(tl_round(tl_div(widened(x), scale)), scale);
+    return RESULT(tl_cast(y, x->dtype));
+}
+
+/* Near zero, where the quotient is 0 / 0, the start of its series has the right derivatives. */
+tl_tensor *tl_sinc(tl_tensor *x) {
+    OP("sinc", x);
+    tl_tensor *angle = tl_mul(widened_float(x), num(M_PI)), *zero = tl_eq(angle, num(0));
+    tl_tensor *safe = tl_where(zero, num(1), angle), *series = tl_sub(num(1), tl_div(tl_square(angle), num(6)));
+    return RESULT(tl_cast(tl_where(zero, series, tl_div(tl_sin(safe), safe)), float_dtype(x->dtype)));
+}

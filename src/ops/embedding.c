@@ -1,0 +1,100 @@
+/* Tables of vectors that are looked up by index. */
+#include "ops/gather.h"
+#include "ops/layer.h"
+
+tl_tensor *tl_one_hot(tl_tensor *classes, int64_t count) {
+    OP("one_hot", classes);
+    REQUIRE(classes->dtype == TL_INT64, TL_ERR_DTYPE, "expected int64 (Long) classes, got %s", dtype_str(classes));
+    REQUIRE(count > 0 || (count == -1 && numel(classes) > 0), TL_ERR_ARGUMENT,
+            "num_classes must be positive, or -1 with at least one class to infer it from");
+    if (count == -1) CHECK(tl_item_integer(tl_add(tl_max(classes), whole(1)), &count));
+    CHECK(check_all(tl_logical_and(tl_ge(classes, whole(0)), tl_lt(classes, whole(count))),
+                    "class values must be non-negative and smaller than num_classes"));
+    return RESULT(tl_cast(tl_eq(tl_unsqueeze(classes, -1), counting(count, classes->device)), TL_INT64));
+}
+
+/* Scales down, in the table itself, those of the rows that are too long. */
+static tl_status limit_norms(tl_tensor *weight, tl_tensor *flat, const tl_embedding_options *o) {
+    RETURNS(tl_status);
+    NO_GRAD;
+    tl_tensor *rows = tl_renorm(tl_index_select(weight, 0, flat), o->norm_type, 0, o->max_norm);
+    NEED(tl_index_copy_(weight, 0, flat, rows));
+    return TL_OK;
+}
+
+static void embedding_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    const tl_embedding_options *o = b->attrs;
+    tl_ints size = input_size(b, 0);
+    tl_tensor *flat = saved(b, 0), *rows = tl_reshape(widened(g), SHAPE(tl_numel(flat), size.items[1]));
+    if (o->padding_idx != TL_ABSENT)
+        rows = tl_where(tl_unsqueeze(tl_eq(flat, whole(o->padding_idx)), 1), num(0), rows);
+    if (o->scale_grad_by_freq)
+        rows = tl_div(rows, tl_unsqueeze(tl_gather(tl_bincount(flat, TL_NONE, size.items[0]), 0, flat), 1));
+    d[0] = tl_index_add_(tl_zeros(size, options_of(rows)), 0, flat, rows, TL_NONE);
+}
+
+static tl_status check_table(const tl_tensor *weight, const tl_tensor *indices, tl_embedding_options *o) {
+    RETURNS(tl_status);
+    REQUIRE(weight->ndim == 2, TL_ERR_SHAPE, "the weight must be a matrix, not of shape %s", shape_str(weight));
+    REQUIRE(indices->ndim < TL_MAX_DIMS, TL_ERR_SHAPE, "a tensor can have at most %d dimensions", TL_MAX_DIMS);
+    CHECK(check_index_dtype(indices));
+    if (o->padding_idx == TL_ABSENT) return TL_OK;
+    REQUIRE(o->padding_idx >= -weight->size[0] && o->padding_idx < weight->size[0], TL_ERR_ARGUMENT,
+            "padding_idx %" PRId64 " is not a row of a weight of shape %s", o->padding_idx, shape_str(weight));
+    if (o->padding_idx < 0) o->padding_idx += weight->size[0];
+    return TL_OK;
+}
+
+tl_tensor *tl_embedding(tl_tensor *indices, tl_tensor *weight, tl_embedding_options o) {
+    OP("embedding", indices, weight);
+    CHECK(check_table(weight, indices, &o));
+    tl_tensor *flat = tl_cast(tl_reshape(indices, SHAPE(numel(indices))), TL_INT64);
+    if (!isnan(o.max_norm)) CHECK(limit_norms(weight, flat, &o));
+    dim_list size = to_list(sizes(indices));
+    size.items[size.count++] = weight->size[1];
+    tl_tensor *y = tl_view(tl_index_select(tensor_alias(weight), 0, flat), as_ints(&size));
+    return RESULT(record(unlinked(y), embedding_grad, INPUTS(weight), SAVE(flat), ATTRS(o)));
+}
+
+/* Of equal values in a bag, the first gets the gradient. */
+static tl_tensor *bag_maxima(tl_tensor *rows, tl_tensor *bags, tl_tensor *empty) {
+    NEED(rows && empty);
+    int64_t count = rows->size[0];
+    tl_tensor *best = tl_index_reduce(empty, 0, bags, tl_detach(rows), "amax", false);
+    tl_tensor *wins = tl_logical_or(tl_eq(rows, tl_index_select(best, 0, bags)), tl_isnan(rows));
+    tl_tensor *places = tl_where(wins, tl_unsqueeze(counting(count, rows->device), 1), whole(count));
+    tl_tensor *nowhere = tl_full_like(empty, whole(count), (tl_options){.dtype = TL_INT64}, TL_PRESERVE_FORMAT);
+    return tl_gather(tl_pad(rows, SHAPE(0, 0, 0, 1), "constant", TL_NONE), 0,
+                     tl_index_reduce(nowhere, 0, bags, places, "amin", true));
+}
+
+tl_tensor *tl_embedding_bag(tl_tensor *indices, tl_tensor *weight, tl_tensor *offsets, bool include_last_offset,
+                            const char *mode_name, tl_tensor *sample_weights, tl_embedding_options o) {
+    OP("embedding_bag", indices, weight, OPTIONAL(offsets), OPTIONAL(sample_weights));
+    enum { SUM, MEAN, MAX };
+    int mode;
+    CHECK(CHOOSE(&mode, TL_ERR_VALUE, mode_name, "sum", "mean", "max") || check_table(weight, indices, &o));
+    REQUIRE(given(offsets) ? indices->ndim == 1 && offsets->ndim == 1 : indices->ndim == 2, TL_ERR_VALUE,
+            "the input %s must be a matrix with a bag in each row, or a vector with offsets", shape_str(indices));
+    REQUIRE(!given(sample_weights) || same_shape(sample_weights, indices), TL_ERR_VALUE,
+            "per_sample_weights %s must have the input's shape %s", shape_str(sample_weights), shape_str(indices));
+    REQUIRE(!given(sample_weights) || mode == SUM, TL_ERR_UNSUPPORTED, "per_sample_weights need mode='sum'");
+    REQUIRE(!o.scale_grad_by_freq || mode != MAX, TL_ERR_VALUE, "scale_grad_by_freq cannot go with mode='max'");
+    int64_t count = given(offsets) ? offsets->size[0] - include_last_offset : indices->size[0];
+    REQUIRE(count >= 0, TL_ERR_ARGUMENT, "include_last_offset needs at least one offset");
+
+    /* What belongs to no bag goes to a spare one at the end. */
+    tl_tensor *flat = tl_flatten(indices, 0, -1), *bags = counting(numel(indices), indices->device);
+    if (given(offsets) && numel(offsets) > 0)
+        CHECK(check_all(tl_logical_and(tl_eq(tl_select(offsets, 0, 0), whole(0)), tl_le(offsets, whole(numel(indices)))),
+                        "the offsets must start at 0, and lie within the input"));
+    bags = given(offsets) ? tl_clamp(tl_sub(tl_searchsorted(offsets, bags, true, TL_NONE), whole(1)), whole(0), TL_NONE)
+                          : tl_floor_divide(bags, whole(max64(indices->size[1], 1)));
+    if (o.padding_idx != TL_ABSENT) bags = tl_where(tl_eq(flat, whole(o.padding_idx)), whole(count), bags);
+    tl_tensor *rows = widened(tl_embedding(flat, weight, o));
+    if (given(sample_weights)) rows = tl_mul(rows, tl_reshape(sample_weights, SHAPE(numel(indices), 1)));
+    tl_tensor *y = tl_zeros(SHAPE(count + 1, weight->size[1]), options_of(rows));
+    y = mode == MAX ? bag_maxima(rows, bags, y) : tl_index_add_(y, 0, bags, rows, TL_NONE);
+    if (mode == MEAN) y = tl_div(y, tl_unsqueeze(tl_clamp(tl_bincount(bags, TL_NONE, count + 1), whole(1), TL_NONE), 1));
+    return RESULT(unlinked(tl_cast(tl_narrow(y, 0, 0, count), weight->dtype)));
+}

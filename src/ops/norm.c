@@ -1,0 +1,121 @@
+/* Norms of vectors and matrices, and the distances that they give. */
+#include "ops/layer.h"
+#include "ops/reduce.h"
+
+static tl_tensor *norm_of(tl_tensor *x, double order, const axes *over) {
+    tl_ints dims = as_ints(&over->dims);
+    if (order == 2) return root(tl_sum(tl_square(x), dims, over->keep, TL_DTYPE_AUTO), 0.5);
+    if (order == 1 || over->count == 0) return tl_sum(tl_abs(x), dims, over->keep, TL_DTYPE_AUTO);
+    if (order == 0) return tl_sum(tl_abs(tl_sign(tl_where(tl_isnan(x), num(1), x))), dims, over->keep, TL_DTYPE_AUTO);
+    if (isinf(order)) return (order > 0 ? tl_amax : tl_amin)(tl_abs(x), dims, over->keep);
+    return root(tl_sum(root(tl_abs(x), order), dims, over->keep, TL_DTYPE_AUTO), 1 / order);
+}
+
+tl_tensor *tl_vector_norm(tl_tensor *x, double order, tl_ints dims, bool keepdim, tl_dtype dtype) {
+    OP("norm", x);
+    axes over;
+    CHECK(axes_of(x, dims, keepdim, &over));
+    REQUIRE(is_floating(x->dtype) && (!dtype || is_floating(dtype)), TL_ERR_DTYPE,
+            "expected a floating point tensor, got %s", is_floating(x->dtype) ? tl_dtype_name(dtype) : dtype_str(x));
+    REQUIRE(over.count > 0 || (order >= 0 && !isinf(order)), TL_ERR_SHAPE,
+            "a norm of order %g is not defined for no elements", order);
+    NEED(x = dtype ? tl_cast(x, dtype) : autocast_float_on_gpu(x));
+    return RESULT(tl_cast(norm_of(widened(x), order, &over), x->dtype));
+}
+
+tl_tensor *tl_named_norm(tl_tensor *x, const char *order, tl_ints dims, bool keepdim, tl_dtype dtype) {
+    OP("norm", x);
+    REQUIRE(order && (strcmp(order, "fro") == 0 || strcmp(order, "nuc") == 0), TL_ERR_ARGUMENT,
+            "the order must be a number, 'fro' or 'nuc'");
+    REQUIRE(dims.count <= 2, TL_ERR_ARGUMENT, "'%s' takes at most two dimensions, not %s", order, ints_str(dims));
+    REQUIRE(strcmp(order, "fro") == 0, TL_ERR_UNSUPPORTED, "the nuclear norm needs an SVD, which Tallow does not have");
+    return RESULT(tl_vector_norm(x, 2, dims, keepdim, dtype));
+}
+
+tl_tensor *tl_matrix_norm(tl_tensor *x, double order, tl_ints dims, bool keepdim, tl_dtype dtype) {
+    OP("matrix_norm", x);
+    REQUIRE(x->ndim >= 2 && dims.count == 2, TL_ERR_SHAPE, "expected two dimensions of a matrix, got %s of shape %s",
+            ints_str(dims), shape_str(x));
+    CHECK(dim_bits(dims, x->ndim, &(uint32_t){0}));
+    REQUIRE(fabs(order) != 2, TL_ERR_UNSUPPORTED, "a norm of order %g needs an SVD, which Tallow does not have", order);
+    REQUIRE(fabs(order) == 1 || isinf(order), TL_ERR_ARGUMENT, "a matrix has no norm of order %g", order);
+    int summed = isinf(order) != 0;
+    tl_tensor *y = tl_vector_norm(x, 1, SHAPE(dims.items[summed]), true, dtype);
+    y = tl_ndim(y) && order > 0 && numel(x) == 0 ? sums_along(y, dims.items[!summed])
+                                                 : (order > 0 ? tl_amax : tl_amin)(y, SHAPE(dims.items[!summed]), true);
+    return RESULT(keepdim ? y : unlinked(tl_squeeze(y, dims)));
+}
+
+tl_tensor *tl_normalize(tl_tensor *x, double order, tl_ints dims, double eps) {
+    OP("normalize", x);
+    CHECK(check_floats(x));
+    tl_tensor *norms = tl_vector_norm(x, order, dims, true, math_dtype(x->dtype));
+    return RESULT(tl_cast(tl_div(widened(x), tl_clamp(norms, num(eps), TL_NONE)), autocast_float_dtype_on_gpu(x)));
+}
+
+tl_tensor *tl_renorm(tl_tensor *x, double order, int64_t dim, double most) {
+    OP("renorm", x);
+    CHECK(wrap_dim(&dim, x->ndim) || check_floats(x));
+    REQUIRE(x->ndim >= 2 && order > 0 && most >= 0, TL_ERR_ARGUMENT,
+            "expected 2 or more dimensions, p > 0 and maxnorm >= 0, got shape %s, %g and %g", shape_str(x), order, most);
+    dim_list others = {x->ndim - 1, {0}};
+    for (int i = 0; i < others.count; i++) others.items[i] = i + (i >= dim);
+    tl_tensor *norms = tl_vector_norm(widened(x), order, as_ints(&others), true, TL_DTYPE_AUTO);
+    tl_tensor *factor = tl_where(tl_gt(norms, num(most)), tl_div(num(most), tl_add(norms, num(1e-7))), num(1));
+    return RESULT(tl_cast(tl_mul(x, factor), x->dtype));
+}
+
+/* The floor changes the norm's value, but not its gradient. */
+static tl_tensor *unit_vectors(tl_tensor *x, int64_t dim, double eps) {
+    tl_tensor *norms = tl_vector_norm(x, 2, SHAPE(dim), true, TL_DTYPE_AUTO);
+    return tl_div(x, tl_add(norms, tl_relu(tl_sub(num(eps), tl_detach(norms)))));
+}
+
+tl_tensor *tl_cosine_similarity(tl_tensor *a, tl_tensor *b, int64_t dim, double eps) {
+    OP("cosine_similarity", a, b);
+    tl_dtype dtype = common_dtype(TL_TENSORS(autocast_float_on_gpu(a), autocast_float_on_gpu(b)));
+    REQUIRE(is_floating(dtype), TL_ERR_DTYPE, "expected floating point tensors, got %s", tl_dtype_name(dtype));
+    dim_list size = to_list(sizes(a));
+    REQUIRE(broadcast_with(&size, sizes(b)), TL_ERR_SHAPE, "shapes %s and %s do not broadcast", shape_str(a),
+            shape_str(b));
+    a = unit_vectors(tl_expand(tl_cast(a, math_dtype(dtype)), as_ints(&size)), dim, eps);
+    b = unit_vectors(tl_expand(tl_cast(b, math_dtype(dtype)), as_ints(&size)), dim, eps);
+    return RESULT(tl_cast(tl_sum(tl_mul(a, b), SHAPE(dim), false, TL_DTYPE_AUTO), dtype));
+}
+
+tl_tensor *tl_pairwise_distance(tl_tensor *a, tl_tensor *b, double order, double eps, bool keepdim) {
+    OP("pairwise_distance", a, b);
+    return RESULT(tl_vector_norm(tl_add(tl_sub(a, b), num(eps)), order, SHAPE(-1), keepdim, TL_DTYPE_AUTO));
+}
+
+/* |a|^2 - 2 a.b + |b|^2, which is quick but loses digits between close points. */
+static tl_tensor *distances_by_product(tl_tensor *a, tl_tensor *b) {
+    tl_tensor *lengths = tl_add(sums_along(tl_square(a), -1), tl_transpose(sums_along(tl_square(b), -1), -1, -2));
+    return root(tl_relu(tl_add_scaled(lengths, tl_matmul(a, tl_transpose(b, -1, -2)), num(-2))), 0.5);
+}
+
+tl_tensor *tl_cdist(tl_tensor *a, tl_tensor *b, double order, const char *compute_mode) {
+    OP("cdist", a, b);
+    enum { WHEN_LARGE, ALWAYS, NEVER, MANY_POINTS = 25 };
+    int by_product;
+    CHECK(CHOOSE(&by_product, TL_ERR_VALUE, compute_mode, "use_mm_for_euclid_dist_if_necessary",
+                 "use_mm_for_euclid_dist", "donot_use_mm_for_euclid_dist"));
+    REQUIRE(a->ndim >= 2 && b->ndim >= 2 && a->size[a->ndim - 1] == b->size[b->ndim - 1], TL_ERR_SHAPE,
+            "expected (..., P, M) and (..., R, M), got %s and %s", shape_str(a), shape_str(b));
+    REQUIRE(order >= 0, TL_ERR_ARGUMENT, "p must not be negative, but is %g", order);
+    CHECK(check_floats(a) || check_floats(b));
+    tl_dtype dtype = autocast_float_dtype(a);
+    NO_AUTOCAST;
+    bool large = max64(a->size[a->ndim - 2], b->size[b->ndim - 2]) > MANY_POINTS;
+    if (order == 2 && (by_product == ALWAYS || (by_product == WHEN_LARGE && large)))
+        return RESULT(tl_cast(distances_by_product(widened(a), widened(b)), dtype));
+    tl_tensor *gaps = tl_sub(tl_unsqueeze(widened(a), -2), tl_unsqueeze(widened(b), -3));
+    return RESULT(tl_cast(tl_vector_norm(gaps, a->size[a->ndim - 1] ? order : 1, SHAPE(-1), false, TL_DTYPE_AUTO), dtype));
+}
+
+tl_tensor *tl_pdist(tl_tensor *x, double order) {
+    OP("pdist", x);
+    REQUIRE(x->ndim == 2, TL_ERR_SHAPE, "expected a matrix, got shape %s", shape_str(x));
+    tl_tensor *all = tl_cdist(x, x, order, "donot_use_mm_for_euclid_dist"), *rows = counting(x->size[0], x->device);
+    return RESULT(tl_masked_select(all, tl_lt(tl_unsqueeze(rows, 1), rows)));
+}

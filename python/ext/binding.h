@@ -76,7 +76,7 @@ int init_tensor_type(PyObject *module);
 /* The other files' slots, methods and functions. Each table ends with a zeroed row. */
 extern PyType_Slot operator_slots[], indexing_slots[];
 extern PyMethodDef generated_methods[], generated_functions[];
-extern PyMethodDef data_methods[], data_functions[], autograd_functions[], device_functions[];
+extern PyMethodDef data_methods[], data_functions[], autograd_functions[], device_functions[], safetensors_functions[];
 extern const char *const generated_exports[];
 
 /* data.c: the one element of a tensor as a Python number. */

@@ -31,7 +31,8 @@ PyMODINIT_FUNC PyInit__C(void) {
     PyObject *module = init_values() == 0 ? PyModule_Create(&definition) : NULL;
     if (!module) return NULL;
     if (init_tensor_type(module) < 0 || add_exports(module) < 0 || PyModule_AddFunctions(module, data_functions) < 0 ||
-        PyModule_AddFunctions(module, autograd_functions) < 0 || PyModule_AddFunctions(module, device_functions) < 0) {
+        PyModule_AddFunctions(module, autograd_functions) < 0 || PyModule_AddFunctions(module, device_functions) < 0 ||
+        PyModule_AddFunctions(module, safetensors_functions) < 0) {
         Py_DECREF(module);
         return NULL;
     }

@@ -14,6 +14,7 @@ TL_API tl_pair tl_topk(tl_tensor *x, int64_t k, int64_t dim, bool largest);
 /* Where each value would go in the sorted last dimension of `sequence`: before its equals, or after them if `right`.
  * `sorter` is the sequence's argsort, or TL_NONE if it is sorted already. */
 TL_API tl_tensor *tl_searchsorted(tl_tensor *sequence, tl_tensor *values, bool right, tl_tensor *sorter);
+TL_API tl_tensor *tl_bucketize(tl_tensor *values, tl_tensor *boundaries, bool right);
 
 /* Of two middle elements a median is the lower. A NaN makes the result NaN, unless it is skipped. */
 TL_API tl_pair tl_kthvalue(tl_tensor *x, int64_t k, int64_t dim, bool keepdim);

@@ -45,6 +45,13 @@ typedef struct {
 
 softmax_terms softmax_terms_of(tl_tensor *x, int64_t dim);
 
+/* The constants that make SELU keep a mean of 0 and a variance of 1. */
+#define SELU_ALPHA 1.6732632423543772
+#define SELU_SCALE 1.0507009873554805
+
+/* The dtype of a loss between two tensors, which autocast makes float32. */
+tl_dtype loss_dtype(tl_tensor *x, tl_tensor *target);
+
 tl_status check_reduction(tl_reduction reduction);
 
 /* Losses in the math dtype, reduced and then rounded to `dtype`. */

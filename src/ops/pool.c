@@ -1,4 +1,5 @@
 /* Pooling, and its transpose, which spreads each output back over its window. They are each other's gradients. */
+#include "ops/reduce.h"
 #include "ops/window.h"
 
 typedef struct {
@@ -109,4 +110,61 @@ tl_pair tl_adaptive_max_pool(int dims, tl_tensor *x, tl_ints output_size) {
 tl_tensor *tl_adaptive_avg_pool(int dims, tl_tensor *x, tl_ints output_size) {
     OP(NAME_FOR(dims, "adaptive_avg_pool"), x);
     return RESULT(adaptive(dims, x, output_size, false).first);
+}
+
+tl_tensor *tl_lp_pool(int dims, tl_tensor *x, double p, tl_ints kernel, tl_ints stride, bool ceil_mode) {
+    OP(NAME_FOR(dims, "lp_pool"), x);
+    REQUIRE(p != 0, TL_ERR_VALUE, "norm_type must not be zero");
+    tl_pool_options options = {.kernel = kernel, .stride = stride, .ceil_mode = ceil_mode};
+    if (isinf(p)) {
+        tl_tensor *sign = num(copysign(1, p));
+        return RESULT(tl_mul(tl_max_pool(dims, tl_mul(tl_abs(x), sign), options), sign));
+    }
+    int64_t extent[3];
+    CHECK(window_sizes("kernel_size", kernel, dims, 1, extent));
+    tl_tensor *means = tl_avg_pool(dims, tl_pow(widened(x), num(p)), options, true, TL_ABSENT);
+    return RESULT(tl_cast(root(tl_mul(means, whole(product(extent, 3))), 1 / p), x->dtype));
+}
+
+tl_tensor *tl_max_unpool(tl_tensor *x, tl_tensor *indices, tl_ints size) {
+    OP(NAME_FOR(size.count, "max_unpool"), x, indices);
+    NEED(batched(x, size.count));
+    REQUIRE(same_shape(x, indices), TL_ERR_SHAPE, "the indices %s must have the input's shape %s", shape_str(indices),
+            shape_str(x));
+    CHECK(check_size(size));
+    int first = x->ndim - size.count;
+    dim_list planes = to_list((tl_ints){first + 1, x->size});
+    planes.items[first] = product(size.items, size.count);
+    tl_tensor *y = tl_zeros(as_ints(&planes), options_of(x));
+    y = tl_scatter_(y, first, tl_flatten(indices, first, -1), tl_flatten(x, first, -1));
+    return RESULT(unlinked(tl_unflatten(y, first, size)));
+}
+
+/* Where each plane's windows start along one dimension: (batch, channels, count). */
+static tl_tensor *random_starts(tl_tensor *samples, int64_t room, int64_t count) {
+    tl_tensor *turn = counting(count, tl_device_of(samples)), *u = tl_unsqueeze(samples, -1);
+    tl_tensor *spacing = num(count > 1 ? (double)room / (double)(count - 1) : 0);
+    tl_tensor *starts = tl_sub(tl_trunc(tl_mul(tl_add(u, turn), spacing)), tl_trunc(tl_mul(u, spacing)));
+    return tl_where(tl_eq(turn, whole(count - 1)), whole(room), tl_cast(starts, TL_INT64));
+}
+
+/* Windows at every place are pooled, and the chosen ones picked from those. */
+tl_pair tl_fractional_max_pool(int dims, tl_tensor *x, tl_ints kernel, tl_ints size, tl_tensor *samples) {
+    OP_RETURNING(tl_pair, NAME_FOR(dims, "fractional_max_pool"), x, samples);
+    tl_pair y = tl_max_pool_with_indices(dims, batched(x, dims), (tl_pool_options){.kernel = kernel, .stride = SHAPE(1)});
+    NEED(y.first);
+    int64_t out[3];
+    CHECK(window_sizes("output_size", size, dims, 1, out));
+    REQUIRE(same_ints(sizes(samples), SHAPE(y.first->size[0], y.first->size[1], dims)), TL_ERR_SHAPE,
+            "the samples %s must be (batch, channels, %d)", shape_str(samples), dims);
+    for (int i = 0; i < dims && y.first; i++) {
+        int64_t count = out[3 - dims + i], room = y.first->size[2 + i] - 1;
+        REQUIRE(count <= room + 1, TL_ERR_SHAPE, "input %s is too small for kernel_size %s and output_size %s",
+                shape_str(x), ints_str(kernel), ints_str(size));
+        tl_tensor *starts = random_starts(widened(tl_select(samples, 2, dims == 2 ? 1 - i : i)), room, count);
+        for (int other = 0; other < dims; other++)
+            if (other != i) starts = tl_unsqueeze(starts, 2 + other);
+        y = (tl_pair){tl_take_along_dim(y.first, starts, 2 + i), tl_take_along_dim(y.second, starts, 2 + i)};
+    }
+    return RESULT(((tl_pair){batched_as(y.first, x, dims), batched_as(y.second, x, dims)}));
 }

@@ -32,6 +32,12 @@ tl_tensor *tl_searchsorted(tl_tensor *sequence, tl_tensor *values, bool right, t
     return RESULT(unlinked(tl_view(bisect(tl_cast(sequence, dtype), wanted, right), tl_sizes(values))));
 }
 
+tl_tensor *tl_bucketize(tl_tensor *values, tl_tensor *boundaries, bool right) {
+    OP("bucketize", values, boundaries);
+    REQUIRE(boundaries->ndim == 1, TL_ERR_SHAPE, "the boundaries must be a vector, not of shape %s", shape_str(boundaries));
+    return RESULT(tl_searchsorted(boundaries, values, right, TL_NONE));
+}
+
 tl_tensor *tl_isin(tl_tensor *elements, tl_tensor *among) {
     OP("isin", elements, among);
     enum { FEW = 32 };

@@ -40,3 +40,12 @@ tl_tensor *tl_softmax(tl_tensor *x, int64_t dim, tl_dtype dtype) { return softma
 tl_tensor *tl_log_softmax(tl_tensor *x, int64_t dim, tl_dtype dtype) {
     return softmax("log_softmax", true, x, dim, dtype);
 }
+
+tl_tensor *tl_gumbel_softmax(tl_tensor *logits, double temperature, bool hard, int64_t dim) {
+    OP("gumbel_softmax", logits);
+    tl_tensor *waits = tl_exponential_(tl_empty(sizes(logits), options_of(logits)), 1, NULL);
+    tl_tensor *soft = tl_softmax(tl_div(tl_sub(logits, tl_log(waits)), num(temperature)), dim, TL_DTYPE_AUTO);
+    if (!hard) return RESULT(soft);
+    tl_tensor *none = tl_zeros_like(soft, (tl_options){0}, TL_CONTIGUOUS_FORMAT);
+    return RESULT(tl_add(tl_sub(tl_scatter_(none, dim, tl_argmax(soft, dim, true), whole(1)), tl_detach(soft)), soft));
+}

@@ -17,9 +17,27 @@ arange(Number end, *, Options) -> Tensor
     = tl_arange(tl_integer(0), end, tl_integer(1), options)
     The numbers from start up to but without end, a step apart.
 arange(Number start, Number end, Number step=1, *, Options) -> Tensor
+linspace(Operand start, Operand end, int steps, *, Options) -> Tensor
+    Evenly spaced numbers from start to end, both included.
+logspace(Operand start, Operand end, int steps, float base=10.0, *, Options) -> Tensor
+    The base to the powers that linspace() gives.
+eye(int n, int? m=None, *, Options) -> Tensor
+    = tl_eye(n, m == TL_ABSENT ? n : m, options)
+    A matrix with ones on its diagonal and zeros elsewhere.
 
 forms: function
 
+scalar_tensor(Number s, *, Options) -> Tensor
+    = with_grad(tl_fill_(tl_detach(tl_empty(TL_NO_INTS, options)), s), options)
+    A number as a tensor with no dimensions, of the default dtype.
+hann_window(int window_length, bool periodic=True, *, Options) -> Tensor
+    = tl_hamming_window(window_length, periodic, 0.5, 0.5, options)
+    A raised cosine that starts at zero.
+hamming_window(int window_length, bool periodic=True, float alpha=0.54, float beta=0.46, *, Options) -> Tensor
+    alpha - beta * cos() over one turn.
+fill(Tensor input, Operand value) -> Tensor
+    = tl_fill_(copy_of(input), value)
+    A copy with one value everywhere.
 empty_like(Tensor input, *, format? memory_format=None, Options) -> Tensor
     = tl_empty_like(input, options, memory_format)
     A tensor like the input whose elements have not been set.

@@ -16,6 +16,18 @@ trunc|fix(Tensor input) -> Tensor
     Each element rounded towards zero.
 round(Tensor input) -> Tensor
     Each element rounded to the nearest whole number, or to the even one of two.
+round(Tensor input, *, int decimals) -> Tensor
+    = tl_round_to(input, decimals)
+frac(Tensor input) -> Tensor
+    What is left of each element after its whole part.
+sinc(Tensor input) -> Tensor
+    sin(pi x) / (pi x), which is 1 at 0.
+deg2rad(Tensor input) -> Tensor
+    = tl_mul(input, tl_real(3.141592653589793 / 180))
+    Degrees as radians.
+rad2deg(Tensor input) -> Tensor
+    = tl_mul(input, tl_real(180 / 3.141592653589793))
+    Radians as degrees.
 square(Tensor input) -> Tensor
     The square of each element.
 reciprocal(Tensor input) -> Tensor
@@ -105,6 +117,15 @@ hypot(Tensor input, Tensor other) -> Tensor
     sqrt(input ** 2 + other ** 2), without overflow on the way.
 copysign(Tensor input, Operand other) -> Tensor
     The magnitudes of input with the signs of other.
+gcd(Tensor input, Tensor other) -> Tensor
+    The greatest common divisor of each pair.
+lcm(Tensor input, Tensor other) -> Tensor
+    The least common multiple of each pair.
+heaviside(Tensor input, Tensor values) -> Tensor
+    0 below zero, 1 above it, and the values at zero.
+float_power(Operand input, Operand exponent) -> Tensor
+    = tl_pow(tl_cast(input, TL_FLOAT64), tl_cast(exponent, TL_FLOAT64))
+    pow() in float64.
 nan_to_num(Tensor input, Number? nan=None, Number? posinf=None, Number? neginf=None) -> Tensor
     The tensor with NaNs and infinities replaced: by default with 0 and the dtype's extremes.
 addcmul(Tensor input, Tensor tensor1, Tensor tensor2, *, Number? value=None) -> Tensor
@@ -165,6 +186,21 @@ isinf(Tensor input) -> Tensor
     Whether each element is infinite.
 isfinite(Tensor input) -> Tensor
     Whether each element is neither infinite nor NaN.
+isposinf(Tensor input) -> Tensor
+    = tl_eq(input, tl_real(INFINITY))
+    Whether each element is positive infinity.
+isneginf(Tensor input) -> Tensor
+    = tl_eq(input, tl_real(-INFINITY))
+    Whether each element is negative infinity.
+fmax(Tensor input, Tensor other) -> Tensor
+    The larger of each pair of elements; a NaN loses.
+fmin(Tensor input, Tensor other) -> Tensor
+    The smaller of each pair of elements; a NaN loses.
+rsub(Tensor input, Operand other, *, Number? alpha=None) -> Tensor  [function]
+    = tl_sub_scaled(other, input, alpha)
+    other - alpha * input.
+where(Tensor condition) -> Tensors  [function]
+    = tl_unbind(tl_nonzero(tl_ndim(condition) ? condition : tl_flatten(condition, 0, -1)), 1)
 signbit(Tensor input) -> Tensor
     Whether each element has its sign bit set.
 maximum(Tensor input, Tensor other) -> Tensor

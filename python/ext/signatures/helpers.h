@@ -28,6 +28,14 @@ static inline tl_device gpu_or_current(tl_device device, const tl_tensor *t) {
 /* t, if a call on it succeeded. */
 static inline tl_tensor *after(tl_status status, tl_tensor *t) { return status == TL_OK ? t : NULL; }
 
+/* A formula of x, written over x if `in_place`. */
+#define MAYBE_IN_PLACE(x, in_place, formula)                        \
+    __extension__({                                            \
+        tl_tensor *written_ = (x);                             \
+        if (in_place) (x) = tl_before_update(written_);        \
+        (in_place) ? tl_update(written_, formula) : (formula); \
+    })
+
 static inline double or_else(double given, double otherwise) { return isnan(given) ? otherwise : given; }
 
 /* For a new tensor that is filled in place before it may require a gradient. */
@@ -38,6 +46,23 @@ static inline tl_tensor *blank_like(tl_tensor *model, tl_options options, tl_mem
 
 static inline tl_tensor *with_grad(tl_tensor *t, tl_options options) {
     return after(tl_set_requires_grad(t, options.requires_grad), t);
+}
+
+static inline tl_tensor *copy_of(tl_tensor *t) { return tl_clone(t, TL_PRESERVE_FORMAT); }
+
+static inline tl_tensor *as_int32_if(bool narrow, tl_tensor *t) { return narrow ? tl_cast(t, TL_INT32) : t; }
+
+/* Whether searchsorted() looks from the right, which it has two ways to say. */
+static inline bool from_right(bool right, const char *side) {
+    if (side && strcmp(side, "right") != 0 && (right || strcmp(side, "left") != 0))
+        tl_fail(TL_ERR_ARGUMENT, "side must be 'left' or 'right' and agree with right=, but is '%s'", side);
+    return side ? side[0] == 'r' : right;
+}
+
+/* A gradient is always dense. */
+static inline tl_tensor *dense_only(bool sparse, tl_tensor *t) {
+    if (!sparse || !tl_requires_grad(t)) return t;
+    return tl_fail(TL_ERR_UNSUPPORTED, "Tallow has no sparse gradients; pass sparse=False"), NULL;
 }
 
 /* The whole of t's storage as bytes. */

@@ -12,6 +12,21 @@ linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor  [functional]
     input @ weight.T + bias.
 dot(Tensor input, Tensor tensor) -> Tensor
     The dot product of two vectors.
+vdot(Tensor input, Tensor other) -> Tensor
+    = tl_dot(input, other)
+    The dot product of two vectors.
+inner(Tensor input, Tensor other) -> Tensor
+    The dot products along the last dimensions.
+kron(Tensor input, Tensor other) -> Tensor
+    The Kronecker product.
+cross(Tensor input, Tensor other, int? dim=None) -> Tensor
+    The cross products along a dimension of size 3.
+trace(Tensor input) -> Tensor
+    The sum of a matrix's diagonal.
+bilinear(Tensor input1, Tensor input2, Tensor weight, Tensor? bias=None) -> Tensor  [functional]
+    input1 @ weight[k] @ input2 + bias[k] for each output k.
+_einsum(str equation, Tensors operands) -> Tensor  [function]
+_tensordot(Tensor a, Tensor b, ints a_dims, ints b_dims) -> Tensor  [function out]
 mv(Tensor input, Tensor vec) -> Tensor
     The product of a matrix and a vector.
 outer|ger(Tensor input, Tensor vec2) -> Tensor

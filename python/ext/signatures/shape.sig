@@ -19,9 +19,45 @@ expand_as(Tensor input, Tensor other) -> Tensor
     A view expanded to the shape of another tensor.
 sum_to_size(Tensor input, ints... size) -> Tensor
     Sums over the dimensions in which the tensor is an expansion of that shape.
+repeat(Tensor input, ints... repeats) -> Tensor
+    Copies of the tensor side by side, so many along each dimension.
+unfold(Tensor input, int dimension, int size, int step) -> Tensor
+    A view of the windows along a dimension, each along a new last one.
 
 forms: function method
 
+unflatten(Tensor input, int dim, ints sizes) -> Tensor
+    A view with one dimension split into several.
+ravel(Tensor input) -> Tensor
+    = tl_flatten(tl_contiguous(input, TL_CONTIGUOUS_FORMAT), 0, -1)
+    The elements as a contiguous vector.
+movedim|moveaxis(Tensor input, ints source, ints destination) -> Tensor
+    A view with some dimensions moved, and the others in their old order.
+diagonal(Tensor input, int offset=0, int dim1=0, int dim2=1) -> Tensor
+    A view of the diagonal of two dimensions, as the last dimension.
+diag_embed(Tensor input, int offset=0, int dim1=-2, int dim2=-1) -> Tensor
+    Matrices that have the last dimension as their diagonals.
+diag(Tensor input, int diagonal=0) -> Tensor  [function method out]
+    The matrix that has a vector as its diagonal, or the diagonal of a matrix.
+diagflat(Tensor input, int offset=0) -> Tensor
+    = tl_diag(tl_flatten(input, 0, -1), offset)
+    The matrix that has all the elements as its diagonal.
+tril(Tensor input, int diagonal=0) -> Tensor  [function method inplace out]
+    Matrices with zeros above a diagonal.
+triu(Tensor input, int diagonal=0) -> Tensor  [function method inplace out]
+    Matrices with zeros below a diagonal.
+flip(Tensor input, ints... dims) -> Tensor
+    A copy that runs backwards along some dimensions.
+roll(Tensor input, ints shifts, ints? dims=None) -> Tensor
+    A copy shifted along some dimensions, with what leaves one end entering at the other.
+rot90(Tensor input, int k=1, ints dims=(0, 1)) -> Tensor
+    A copy turned by k quarters in the plane of two dimensions.
+tile(Tensor input, ints... dims) -> Tensor
+    repeat(), with 1 for the leading dimensions that are not named.
+repeat_interleave(Tensor input, Operand repeats, int? dim=None, *, int? output_size=None) -> Tensor
+    Each slice along a dimension repeated where it stands; of counts alone, each position that often.
+repeat_interleave(Tensor repeats, *, int? output_size=None) -> Tensor  [function]
+    = tl_repeat_positions(repeats, output_size)
 reshape(Tensor input, ints... shape) -> Tensor
     The same elements in another shape: a view if it can be, else a copy.
 flatten(Tensor input, int start_dim=0, int end_dim=-1) -> Tensor
@@ -55,7 +91,10 @@ squeeze(Tensor input, ints?... dim=None) -> Tensor
     A view without the dimensions of size 1, or without those of them that are listed.
 unsqueeze(Tensor input, int dim) -> Tensor
     A view with a new dimension of size 1.
-transpose(Tensor input, int dim0, int dim1) -> Tensor
+transpose|swapdims(Tensor input, int dim0, int dim1) -> Tensor
+    A view with two dimensions swapped.
+swapaxes(Tensor input, int axis0, int axis1) -> Tensor
+    = tl_transpose(input, axis0, axis1)
     A view with two dimensions swapped.
 t(Tensor input) -> Tensor
     The transpose of a matrix, as a view.

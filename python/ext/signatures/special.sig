@@ -20,3 +20,4 @@ logaddexp(Tensor input, Tensor other) -> Tensor
     log(exp(input) + exp(other)), without overflow.
 logaddexp2(Tensor input, Tensor other) -> Tensor
     logaddexp() in base 2.
+_xlog1py(Operand input, Operand other) -> Tensor  [function out]

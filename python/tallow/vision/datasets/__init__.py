@@ -1,6 +1,24 @@
 """Data sets of images."""
 
+from tallow.vision.datasets.cifar import CIFAR10, CIFAR100
+from tallow.vision.datasets.coco import CocoCaptions, CocoDetection
+from tallow.vision.datasets.fakedata import FakeData
+from tallow.vision.datasets.folder import DatasetFolder, ImageFolder
 from tallow.vision.datasets.mnist import EMNIST, KMNIST, MNIST, QMNIST, FashionMNIST
 from tallow.vision.datasets.vision import VisionDataset
 
-__all__ = ["EMNIST", "KMNIST", "MNIST", "QMNIST", "FashionMNIST", "VisionDataset"]
+__all__ = [
+    "CIFAR10",
+    "CIFAR100",
+    "EMNIST",
+    "KMNIST",
+    "MNIST",
+    "QMNIST",
+    "CocoCaptions",
+    "CocoDetection",
+    "DatasetFolder",
+    "FakeData",
+    "FashionMNIST",
+    "ImageFolder",
+    "VisionDataset",
+]

@@ -27,7 +27,7 @@ class ImageReadMode(Enum):
     GRAY_ALPHA = 2
     RGB = 3
     RGB_ALPHA = 4
-    RGBA = 4
+    RGBA = RGB_ALPHA
 
 
 def read_file(path: _Path) -> Tensor:

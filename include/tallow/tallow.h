@@ -17,6 +17,7 @@
 #include "tallow/index.h"
 #include "tallow/loss.h"
 #include "tallow/matmul.h"
+#include "tallow/nn.h"
 #include "tallow/normalization.h"
 #include "tallow/optim.h"
 #include "tallow/random.h"

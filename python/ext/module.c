@@ -3,6 +3,8 @@
 
 #include <dlfcn.h>
 
+#include "tallow/python.h"
+
 /* The limited API cannot ask whether this thread holds the GIL, and a thread of some other extension may not. Every
  * CPython exports the function that can. */
 static int (*holds_gil)(void);
@@ -25,13 +27,24 @@ static int add_exports(PyObject *module) {
     return status;
 }
 
+static tl_tensor *unwrap(PyObject *object) { return is_tensor(object) ? handle_of(object) : NULL; }
+
+static int add_api(PyObject *module) {
+    static tl_python_api api = {wrap, unwrap};
+    PyObject *capsule = PyCapsule_New(&api, "tallow._C._API", NULL);
+    int status = capsule ? PyModule_AddObjectRef(module, "_API", capsule) : -1;
+    Py_XDECREF(capsule);
+    return status;
+}
+
 PyMODINIT_FUNC PyInit__C(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tallow._C", .m_size = -1,
                                      .m_methods = generated_functions};
     PyObject *module = init_values() == 0 ? PyModule_Create(&definition) : NULL;
     if (!module) return NULL;
-    if (init_tensor_type(module) < 0 || add_exports(module) < 0 || PyModule_AddFunctions(module, data_functions) < 0 ||
-        PyModule_AddFunctions(module, autograd_functions) < 0 || PyModule_AddFunctions(module, device_functions) < 0 ||
+    if (init_tensor_type(module) < 0 || add_exports(module) < 0 || add_api(module) < 0 ||
+        PyModule_AddFunctions(module, data_functions) < 0 || PyModule_AddFunctions(module, autograd_functions) < 0 ||
+        PyModule_AddFunctions(module, device_functions) < 0 ||
         PyModule_AddFunctions(module, safetensors_functions) < 0) {
         Py_DECREF(module);
         return NULL;

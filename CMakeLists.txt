@@ -1,6 +1,16 @@
 cmake_minimum_required(VERSION 3.18)
+include(cmake/environment.cmake)
 project(tallow VERSION 0.1.0 LANGUAGES C)
 
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
+  message(FATAL_ERROR "Tallow needs 64-bit Linux (on Windows, use WSL 2), and this is ${CMAKE_SYSTEM_NAME}")
+endif()
+if(NOT CMAKE_C_COMPILER_ID MATCHES "GNU|Clang" OR CMAKE_C_COMPILER_VERSION VERSION_LESS 9)
+  message(FATAL_ERROR "Tallow needs gcc or clang 9 or later, and ${CMAKE_C_COMPILER} is "
+                      "${CMAKE_C_COMPILER_ID} ${CMAKE_C_COMPILER_VERSION}; name another in CC")
+endif()
+
+option(TALLOW_CUDA "Build the GPU back end, which needs no toolkit" ON)
 option(TALLOW_PYTHON "Build the Python binding" OFF)
 option(TALLOW_TESTS "Build the C tests and examples" OFF)
 option(TALLOW_WERROR "Treat warnings as errors" OFF)
@@ -16,6 +26,10 @@ set(CMAKE_C_FLAGS_RELEASE "-O2")
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 find_package(Threads REQUIRED)
+if(TALLOW_JOBS)
+  set_property(GLOBAL PROPERTY JOB_POOLS jobs=${TALLOW_JOBS})
+  set(CMAKE_JOB_POOL_COMPILE jobs)
+endif()
 
 # Nothing contracts a * b + c by itself, so that fused and unfused maps give the same bits.
 # -fopenmp-simd only lets a pragma mark a loop as safe to vectorise; it needs no library.
@@ -39,6 +53,7 @@ endfunction()
 
 include(cmake/cpu.cmake)
 include(cmake/cuda.cmake)
+include(cmake/build_info.cmake)
 
 file(GLOB sources CONFIGURE_DEPENDS src/core/*.c src/exec/*.c src/autograd/*.c)
 tallow_part(tallow_core ${sources})
@@ -52,12 +67,31 @@ get_property(tallow_objects GLOBAL PROPERTY TALLOW_OBJECTS)
 add_library(tallow SHARED ${tallow_objects})
 target_include_directories(tallow PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(tallow PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
-target_link_options(tallow PRIVATE -Wl,-Bsymbolic-functions $<$<NOT:$<BOOL:${TALLOW_SANITIZE}>>:-Wl,--no-undefined>)
+target_link_options(tallow PRIVATE -Wl,-Bsymbolic-functions,-z,noexecstack
+                    "-Wl,--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map"
+                    $<$<NOT:$<BOOL:${TALLOW_SANITIZE}>>:-Wl,--no-undefined>)
 
 if(TALLOW_PYTHON)
   add_subdirectory(python/ext)
+else()
+  # The archive holds one object, in which all but the tl_ names are local, so that none can clash with a program's.
+  add_custom_command(
+    OUTPUT tallow.o
+    COMMAND "${CMAKE_LINKER}" -r ${tallow_objects} -o tallow.o
+    COMMAND "${CMAKE_OBJCOPY}" --localize-hidden tallow.o
+    DEPENDS tallow ${tallow_objects}
+    COMMAND_EXPAND_LISTS VERBATIM)
+  add_library(tallow_static STATIC tallow.o)
+  set_target_properties(tallow_static PROPERTIES OUTPUT_NAME tallow EXPORT_NAME static LINKER_LANGUAGE C)
+  target_link_libraries(tallow_static INTERFACE pthread ${CMAKE_DL_LIBS} m)
 endif()
+include(cmake/install.cmake)
+
 if(TALLOW_TESTS)
+  add_executable(fashion_mnist examples/fashion_mnist.c)
   enable_testing()
   add_subdirectory(tests/c)
+else()
+  add_executable(fashion_mnist EXCLUDE_FROM_ALL examples/fashion_mnist.c)
 endif()
+target_link_libraries(fashion_mnist PRIVATE tallow m)

@@ -1,20 +1,25 @@
 # make run        builds Tallow and trains a small network; DATA=dir names the full Fashion-MNIST
+# make run-c      does the same from a C program
 # make test       runs the C and Python tests
 # make lint       runs the formatters' checks, the linters and the type checker; make format mends what it can
 # make sanitize   runs the C tests under AddressSanitizer and UndefinedBehaviorSanitizer
 # make parity     compares with real PyTorch; PEER= names its Python, or else one is installed in build/peer
+# make wheel      builds dist/*.whl for any Linux with glibc 2.28; CONDA= names micromamba, mamba or conda
+# make wheelhouse gathers in wheelhouse/ what a machine with no network needs; EXTRAS=cu13 adds NVIDIA's wheels
+# make routes     walks every way to install Tallow, or those in ROUTES=; make timings measures the builds
 # make clean      removes all that these made
 #
 # What they need from PyPI goes into .venv. PYTHON= names an interpreter that has it already: then nothing is
 # downloaded or installed. Either way the extension is built in build/ and the package is used where it lies.
+# DEBUG=1, USE_CUDA=0, CC, CFLAGS and MAX_JOBS work as they do for pip.
 
 MAKEFLAGS += --no-print-directory --no-builtin-rules
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
-.PHONY: build run test lint format sanitize parity clean prerequisites configure
+.PHONY: build run run-c test lint format sanitize wheel wheelhouse routes timings parity clean prerequisites configure
 
 WERROR ?= OFF
-JOBS ?= $(shell nproc)
+JOBS ?= $(or $(MAX_JOBS),$(shell nproc))
 # Layout and findings change from one release of these to the next; CI uses 14.
 CLANG_FORMAT ?= $(shell command -v clang-format-14 || echo clang-format)
 CLANG_TIDY ?= $(shell command -v clang-tidy-14 || echo clang-tidy)
@@ -30,7 +35,7 @@ ifdef PYTHON
   PY := $(PYTHON)
   needs =
 else
-  BASE_PYTHON := $(shell for name in python3 python3.14 python3.13 python3.12 python3.11 python; do \
+  BASE_PYTHON := $(shell for name in python3 python3.15 python3.14 python3.13 python3.12 python3.11 python; do \
                    $$name $(RECENT) 2>/dev/null && break; done; echo $$name)
   PY := $(CURDIR)/.venv/bin/python
   needs = $(1:%=.venv/has-%)
@@ -39,8 +44,10 @@ endif
 PY_PATH := $(if $(PYTHON),$(shell $(PY) -c 'import sys; print(sys.executable)' 2>/dev/null),$(PY))
 WITH_TOOLS := PATH="$$(dirname "$(PY_PATH)"):$$PATH"
 IN_PLACE := PYTHONPATH="$(CURDIR)/python$${PYTHONPATH:+:$$PYTHONPATH}" "$(PY_PATH)"
-CONFIGURE := $(WITH_TOOLS) cmake -S . -G Ninja --log-level=WARNING -DTALLOW_WERROR=$(WERROR)
-C_FILES = $(shell find include src python/ext tests examples $(wildcard bench) -name '*.[ch]' -o -name '*.cu')
+CONFIGURE := $(WITH_TOOLS) cmake -S . -G Ninja --log-level=WARNING -DTALLOW_WERROR=$(WERROR) -DTALLOW_READ_ENVIRONMENT=ON
+DATA_PATH = "$(patsubst ~/%,$(HOME)/%,$(DATA))"
+C_FILES = $(shell find include src python/ext tests examples $(wildcard bench) -name '*.[ch]' -o -name '*.cu' \
+                         -o -name '*.[ch]pp')
 
 prerequisites:
 	@$(call require,command -v $(firstword $(CC)),A C compiler is missing: install gcc or clang (Debian: build-essential))
@@ -86,7 +93,35 @@ build: configure
 	@$(WITH_TOOLS) cmake --install build --prefix "$(CURDIR)/python" >/dev/null
 
 run: build
-	@$(IN_PLACE) -m tallow run examples/fashion_mnist.py $(if $(DATA),--data "$(patsubst ~/%,$(HOME)/%,$(DATA))")
+	@$(IN_PLACE) -m tallow run examples/fashion_mnist.py $(if $(DATA),--data $(DATA_PATH))
+
+run-c: configure
+	@$(WITH_TOOLS) cmake --build build --parallel $(JOBS) --target fashion_mnist
+	@build/fashion_mnist $(if $(DATA),$(DATA_PATH))
+
+# Packaging
+
+# The compiler comes from conda-forge, with the headers and libraries of an old glibc.
+CONDA ?= $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
+MACHINE := $(shell uname -m)
+CONDA_PLATFORM := linux-$(if $(filter x86_64,$(MACHINE)),64,$(MACHINE))
+
+build/manylinux/has-compiler:
+	@$(if $(CONDA),,$(error A portable wheel needs micromamba, mamba or conda; `pip wheel .` makes one for this system))
+	rm -rf $(@D)
+	$(CONDA) create -q -y -p "$(CURDIR)/$(@D)" --override-channels -c conda-forge \
+	    gcc_impl_$(CONDA_PLATFORM)=13 sysroot_$(CONDA_PLATFORM)=2.28
+	@touch $@
+
+wheel: prerequisites build/manylinux/has-compiler $(call needs,wheel)
+	@rm -rf build/unrepaired dist/*.whl
+	CC="$(CURDIR)/build/manylinux/bin/$(MACHINE)-conda-linux-gnu-gcc" "$(PY_PATH)" -m pip wheel --quiet --no-deps \
+	    --wheel-dir build/unrepaired --config-settings build-dir=build/wheel .
+	@$(WITH_TOOLS) auditwheel repair --plat manylinux_2_28_$(MACHINE) --only-plat --wheel-dir dist build/unrepaired/*
+
+wheelhouse: wheel
+	"$(PY_PATH)" -m pip download --quiet --only-binary :all: --dest wheelhouse $(PIP_OPTIONS) \
+	    "$$(echo dist/*.whl)$(if $(EXTRAS),[$(EXTRAS)])"
 
 # Checking
 
@@ -114,6 +149,12 @@ sanitize: prerequisites $(call needs,python)
 	@$(WITH_TOOLS) cmake --build build/sanitize --parallel $(JOBS)
 	@cd build/sanitize && $(WITH_TOOLS) ctest --output-on-failure --parallel $(JOBS)
 
+routes: prerequisites
+	@$(BASE_PYTHON) tools/routes.py $(ROUTES)
+
+timings: prerequisites
+	@$(BASE_PYTHON) tools/routes.py timings
+
 build/peer/has-torch:
 	@$(if $(PYTHON),$(error With PYTHON= nothing is installed: name a Python that has PyTorch with PEER=))
 	$(BASE_PYTHON) -m venv build/peer
@@ -124,5 +165,6 @@ parity: build $(call needs,test) $(if $(PEER),,build/peer/has-torch)
 	@$(IN_PLACE) tests/parity/run.py --peer "$(or $(PEER),$(CURDIR)/build/peer/bin/python)"
 
 clean:
-	rm -rf build dist .venv .mypy_cache .pytest_cache .ruff_cache python/tallow/*.so python/tallow/_C.pyi
+	rm -rf build dist .venv .mypy_cache .pytest_cache .ruff_cache wheelhouse $(if $(wildcard .git),cmake/commit.txt)
+	cd python/tallow && rm -rf *.so _C.pyi include share
 	find . -name __pycache__ -prune -exec rm -rf {} +

@@ -1,4 +1,9 @@
 # The CUDA back end. It needs no toolkit: NVIDIA's libraries are opened at run time, and the kernels travel as text.
+if(NOT TALLOW_CUDA)
+  tallow_part(tallow_cuda src/cuda/absent/backend.c)
+  return()
+endif()
+
 file(GLOB kernels CONFIGURE_DEPENDS src/cuda/kernels/* src/core/scalar_math.h)
 string(REPLACE ";" "|" kernel_list "${kernels}")
 set(embedded "${PROJECT_BINARY_DIR}/embedded_kernels.c")
@@ -11,11 +16,3 @@ add_custom_command(
 
 file(GLOB sources CONFIGURE_DEPENDS src/cuda/*.c)
 tallow_part(tallow_cuda ${sources} "${embedded}")
-
-# Where the vendor's headers are at hand, a test compares the project's declarations with them.
-if(TALLOW_TESTS)
-  find_path(TALLOW_CUDA_HEADERS cuda.h HINTS "$ENV{CUDA_HOME}/include" "$ENV{CONDA_PREFIX}/include" /usr/local/cuda/include)
-  if(TALLOW_CUDA_HEADERS)
-    include_directories(SYSTEM AFTER "${TALLOW_CUDA_HEADERS}")
-  endif()
-endif()

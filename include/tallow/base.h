@@ -158,6 +158,7 @@ typedef enum tl_setting {
     TL_SETTING_CONV_TUNING,   /* time several algorithms for each new convolution on a GPU; off */
     TL_SETTING_CONV_REPEATS,  /* choose only convolution algorithms that give the same bits every time; off */
     TL_SETTING_DETERMINISTIC, /* the same for every op, or fail where there is no such algorithm; off */
+    TL_SETTING_SYNC,          /* run each op at once, and wait for it; off unless TALLOW_SYNC=1 */
     TL_SETTING_COUNT
 } tl_setting;
 
@@ -175,5 +176,8 @@ TL_API tl_status tl_set_num_threads(int count);
 
 /* The release, as "major.minor.patch". */
 TL_API const char *tl_version(void);
+
+/* The commit, the compiler and the options of the build, as lines of "name: value". */
+TL_API const char *tl_build_info(void);
 
 #endif

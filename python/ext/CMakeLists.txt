@@ -1,4 +1,10 @@
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter OPTIONAL_COMPONENTS Development.Module)
+if(NOT TARGET Python::Module)
+  message(FATAL_ERROR "Python.h is missing for ${Python_EXECUTABLE}: install Python's headers (Debian: python3-dev)")
+endif()
+if(Python_SOABI MATCHES "^cpython-[0-9]+t")
+  message(FATAL_ERROR "Tallow needs a Python with the GIL, and ${Python_EXECUTABLE} is a free-threaded one")
+endif()
 
 file(GLOB signatures CONFIGURE_DEPENDS signatures/*.sig)
 add_custom_command(
@@ -13,6 +19,3 @@ target_include_directories(tallow_python PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_definitions(tallow_python PRIVATE Py_LIMITED_API=0x030B0000 PY_SSIZE_T_CLEAN)
 target_link_libraries(tallow_python PRIVATE tallow Python::Module ${CMAKE_DL_LIBS})
 set_target_properties(tallow_python PROPERTIES PREFIX "" OUTPUT_NAME _C SUFFIX .abi3.so INSTALL_RPATH "$ORIGIN")
-
-install(TARGETS tallow tallow_python LIBRARY DESTINATION tallow COMPONENT python)
-install(FILES "${CMAKE_CURRENT_BINARY_DIR}/_C.pyi" DESTINATION tallow COMPONENT python)

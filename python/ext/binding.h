@@ -8,6 +8,10 @@
 
 #include "tallow/tallow.h"
 
+/* The headers of 3.12 and 3.13 take no reference here, which is wrong when the module runs on 3.11. */
+#undef Py_RETURN_NONE
+#define Py_RETURN_NONE return Py_NewRef(Py_None)
+
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 #define FASTCALL(function) (PyCFunction)(void (*)(void))(function), METH_FASTCALL | METH_KEYWORDS
 

@@ -65,7 +65,7 @@ if TYPE_CHECKING:
 def __getattr__(name: str) -> Any:
     from importlib.util import find_spec
 
-    if not name.startswith("__") and name.isidentifier():
+    if name == "__config__" or (not name.startswith("__") and name.isidentifier()):
         if find_spec(f"tallow.{name}"):
             return importlib.import_module(f"tallow.{name}")
         for source in _LAZY_MODULES:

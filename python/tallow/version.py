@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from tallow import _C
+from tallow import _C, __config__
 from tallow._version import __version__ as __version__
 
 tallow = _C._version()
 hip = None
-debug = False
+debug = "DEBUG=1" in __config__._entries()["options"]
+git_version = __config__._entries()["commit"]
 
 _NVRTC = 1
 

@@ -6,14 +6,15 @@
 
 static atomic_bool settings[TL_SETTING_COUNT];
 
-static bool switched_off(const char *variable) {
+static bool is_set_to(const char *variable, const char *wanted) {
     const char *value = getenv(variable);
-    return value && strcmp(value, "0") == 0;
+    return value && strcmp(value, wanted) == 0;
 }
 
 __attribute__((constructor)) static void read_environment(void) {
-    settings[TL_SETTING_FUSE] = !switched_off("TALLOW_FUSE");
-    settings[TL_SETTING_LAYOUT] = !switched_off("TALLOW_LAYOUT");
+    settings[TL_SETTING_FUSE] = !is_set_to("TALLOW_FUSE", "0");
+    settings[TL_SETTING_LAYOUT] = !is_set_to("TALLOW_LAYOUT", "0");
+    settings[TL_SETTING_SYNC] = is_set_to("TALLOW_SYNC", "1") || is_set_to("CUDA_LAUNCH_BLOCKING", "1");
     settings[TL_SETTING_CONV_TF32] = true;
 }
 

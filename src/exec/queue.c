@@ -108,9 +108,11 @@ tl_status queue_push(queue *q, instruction *it) {
     uint32_t bit = 1U << (q - queues);
     state->touched |= bit;
     if (it->due || is_full(q)) state->with_work |= bit;
-    if (tl_get_setting(TL_SETTING_FUSE)) return TL_OK;
+    bool waits = tl_get_setting(TL_SETTING_SYNC);
+    if (tl_get_setting(TL_SETTING_FUSE) && !waits) return TL_OK;
     TRY(select_instruction(q, it));
-    return run_selected(q);
+    TRY(run_selected(q));
+    return waits && q->backend->synchronize ? q->backend->synchronize(q->device.index) : TL_OK;
 }
 
 void mark_failed(tl_storage *storage) {

@@ -12,6 +12,9 @@ else()
 endif()
 
 file(GLOB tests CONFIGURE_DEPENDS test_*.c)
+if(NOT TALLOW_CUDA)
+  list(FILTER tests EXCLUDE REGEX "/test_cuda_[^/]*$")
+endif()
 foreach(source ${tests})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
@@ -28,6 +31,6 @@ endforeach()
 
 # Tallow's declarations of NVIDIA's interfaces are checked against the real headers where those are installed.
 find_path(TALLOW_CUDA_HEADERS cuda.h HINTS ENV CUDA_HOME ENV CONDA_PREFIX PATHS /usr/local/cuda PATH_SUFFIXES include)
-if(TALLOW_CUDA_HEADERS)
+if(TALLOW_CUDA AND TALLOW_CUDA_HEADERS)
   target_include_directories(test_cuda_vendor SYSTEM PRIVATE "${TALLOW_CUDA_HEADERS}")
 endif()

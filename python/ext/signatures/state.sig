@@ -22,6 +22,7 @@ set_num_threads(int count) -> Status
     Sets how many threads CPU kernels use.
 
 _version() -> str
+_build_info() -> str
 _get_setting(int setting) -> bool
 _set_setting(int setting, bool on) -> None
 _set_grad_enabled(bool on) -> bool

@@ -9,6 +9,9 @@ import tallow
 
 _COMMANDS = {
     "run": "run a script or module as python does, with torch, torchvision and torchtext resolving to Tallow",
+    "pip": "run pip so that a package which asks for torch, such as timm, does not bring PyTorch",
+    "alias": "make plain python and Jupyter in this environment resolve torch to Tallow, or undo that",
+    "config": "show how Tallow was built, or the flags for a C or C++ program",
 }
 
 

@@ -1,0 +1,47 @@
+# What `pip install` and `make` take from the environment, at every build: DEBUG, USE_CUDA, MAX_JOBS, CC, CFLAGS and
+# LDFLAGS. Plain `cmake` keeps to its own options, so that the cache is not at the mercy of the next shell.
+if(NOT SKBUILD AND NOT TALLOW_READ_ENVIRONMENT)
+  return()
+endif()
+unset(TALLOW_READ_ENVIRONMENT CACHE)
+
+function(tallow_switch result name default)
+  string(TOUPPER "$ENV{${name}}" value)
+  if(value STREQUAL "")
+    set(${result} ${default} PARENT_SCOPE)
+  elseif(value MATCHES "^(1|ON|YES|TRUE|Y)$")
+    set(${result} ON PARENT_SCOPE)
+  elseif(value MATCHES "^(0|OFF|NO|FALSE|N)$")
+    set(${result} OFF PARENT_SCOPE)
+  else()
+    message(FATAL_ERROR "${name} must be 0 or 1, not '$ENV{${name}}'")
+  endif()
+endfunction()
+
+tallow_switch(use_cuda USE_CUDA ON)
+set(TALLOW_CUDA ${use_cuda} CACHE BOOL "" FORCE)
+
+tallow_switch(debug DEBUG OFF)
+if(debug)
+  set(CMAKE_BUILD_TYPE Debug CACHE STRING "" FORCE)
+elseif(NOT SKBUILD)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+if(NOT "$ENV{MAX_JOBS}" MATCHES "^([1-9][0-9]*)?$")
+  message(FATAL_ERROR "MAX_JOBS must be a positive number, not '$ENV{MAX_JOBS}'")
+endif()
+set(TALLOW_JOBS "$ENV{MAX_JOBS}" CACHE INTERNAL "")
+
+# CMake reads the compiler and its flags only once. Make it forget them when they change.
+set(toolchain "$ENV{CC}|$ENV{CFLAGS}|$ENV{LDFLAGS}")
+if(DEFINED TALLOW_TOOLCHAIN AND NOT toolchain STREQUAL TALLOW_TOOLCHAIN)
+  get_cmake_property(remembered CACHE_VARIABLES)
+  list(FILTER remembered INCLUDE REGEX "^CMAKE_(C_COMPILER|C_FLAGS|[A-Z]+_LINKER_FLAGS|HAVE_)")
+  list(FILTER remembered EXCLUDE REGEX "LAUNCHER")
+  foreach(name IN LISTS remembered)
+    unset(${name} CACHE)
+  endforeach()
+  file(REMOVE_RECURSE "${CMAKE_BINARY_DIR}/CMakeFiles/${CMAKE_VERSION}")
+endif()
+set(TALLOW_TOOLCHAIN "${toolchain}" CACHE INTERNAL "")

@@ -22,7 +22,13 @@ typedef struct tl_memory_stats {
     size_t device_free; /* what no process holds */
 } tl_memory_stats;
 
-typedef enum tl_library { TL_LIBRARY_DRIVER, TL_LIBRARY_NVRTC, TL_LIBRARY_CUBLAS, TL_LIBRARY_CUDNN } tl_library;
+typedef enum tl_library {
+    TL_LIBRARY_DRIVER,
+    TL_LIBRARY_NVRTC,
+    TL_LIBRARY_CUBLAS,
+    TL_LIBRARY_CUDNN,
+    TL_LIBRARY_NCCL
+} tl_library;
 
 /* How many devices of a type can be used. If none, tl_last_error says why. */
 TL_API int tl_device_count(tl_device_type type);

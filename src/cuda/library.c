@@ -23,6 +23,7 @@ typedef struct {
 #define SYMBOL(result, name, suffix, parameters) {#name #suffix, offsetof(vendor_functions, name)},
 static const symbol driver_symbols[] = {DRIVER_FUNCTIONS(SYMBOL){0}}, nvrtc_symbols[] = {NVRTC_FUNCTIONS(SYMBOL){0}};
 static const symbol cublas_symbols[] = {CUBLAS_FUNCTIONS(SYMBOL){0}}, cudnn_symbols[] = {CUDNN_FUNCTIONS(SYMBOL){0}};
+static const symbol nccl_symbols[] = {NCCL_FUNCTIONS(SYMBOL){0}};
 #undef SYMBOL
 
 static const struct {
@@ -37,6 +38,7 @@ static const struct {
     {"cuBLASLt", "libcublasLt.so", 0, "cublas", {"nvidia-cublas-cu12", "nvidia-cublas"}, cublas_symbols},
     /* Not libcudnn.so itself: it aborts the process if one of its parts is missing. */
     {"cuDNN 9", "libcudnn_graph.so", 9, "cudnn", {"nvidia-cudnn-cu12", "nvidia-cudnn-cu13"}, cudnn_symbols},
+    {"NCCL", "libnccl.so", 2, "nccl", {"nvidia-nccl-cu12", "nvidia-nccl-cu13"}, nccl_symbols},
 };
 
 static struct {
@@ -191,6 +193,7 @@ int library_version(tl_library library) {
     case TL_LIBRARY_DRIVER: nv.cuDriverGetVersion(&version); return version / 1000 * 10000 + version % 1000 * 10;
     case TL_LIBRARY_NVRTC: nv.nvrtcVersion(&major, &minor); return major * 10000 + minor * 100;
     case TL_LIBRARY_CUBLAS: return (int)nv.cublasLtGetVersion();
+    case TL_LIBRARY_NCCL: nv.ncclGetVersion(&version); return version;
     default: return (int)nv.cudnnGetVersion();
     }
 }

@@ -12,6 +12,7 @@ VENDOR_TYPES(DECLARE_TYPE)
 #undef DECLARE_TYPE
 
 typedef void *cublasLtMatmulDesc_t, *cublasLtMatrixLayout_t, *cublasLtMatmulPreference_t;
+typedef nccl_id ncclUniqueId;
 typedef launch_config CUlaunchConfig;
 typedef cublas_algorithm cublasLtMatmulAlgo_t;
 typedef cublas_choice cublasLtMatmulHeuristicResult_t;
@@ -27,10 +28,11 @@ typedef struct {
     NVRTC_FUNCTIONS(DECLARE_FUNCTION)
     CUBLAS_FUNCTIONS(DECLARE_FUNCTION)
     CUDNN_FUNCTIONS(DECLARE_FUNCTION)
+    NCCL_FUNCTIONS(DECLARE_FUNCTION)
 #undef DECLARE_FUNCTION
 } vendor_functions;
 
-enum { LIBRARY_COUNT = TL_LIBRARY_CUDNN + 1 };
+enum { LIBRARY_COUNT = TL_LIBRARY_NCCL + 1 };
 
 /* A test that stands in for a library fills in its functions and marks it ready. */
 extern vendor_functions nv;

@@ -18,6 +18,7 @@
     X(nvrtcProgram, struct _nvrtcProgram *) \
     X(cublasLtHandle_t, struct cublasLtContext *) \
     X(cudnnHandle_t, struct cudnnContext *) \
+    X(ncclComm_t, struct ncclComm *) \
     X(cudnnBackendDescriptor_t, void *)
 
 /* X(name, value) */
@@ -34,6 +35,19 @@
     X(CU_EVENT_DISABLE_TIMING, 2) \
     X(CU_MEMHOSTALLOC_PORTABLE, 1) \
     X(CU_MEMHOSTALLOC_DEVICEMAP, 2) \
+    X(ncclSum, 0) \
+    X(ncclProd, 1) \
+    X(ncclMax, 2) \
+    X(ncclMin, 3) \
+    X(ncclAvg, 4) \
+    X(ncclInt8, 0) \
+    X(ncclUint8, 1) \
+    X(ncclInt32, 2) \
+    X(ncclInt64, 4) \
+    X(ncclFloat16, 6) \
+    X(ncclFloat32, 7) \
+    X(ncclFloat64, 8) \
+    X(ncclBfloat16, 9) \
     X(CUDA_R_32F, 0) \
     X(CUDA_R_64F, 1) \
     X(CUDA_R_16F, 2) \
@@ -221,6 +235,24 @@
     X(unsigned, cudnnBackendGetAttribute, , (cudnnBackendDescriptor_t, unsigned, unsigned, int64_t, int64_t *, void *)) \
     X(unsigned, cudnnBackendExecute, , (cudnnHandle_t, cudnnBackendDescriptor_t, cudnnBackendDescriptor_t))
 
+#define NCCL_FUNCTIONS(X) \
+    X(unsigned, ncclGetVersion, , (int *)) \
+    X(const char *, ncclGetErrorString, , (unsigned)) \
+    X(const char *, ncclGetLastError, , (ncclComm_t)) \
+    X(unsigned, ncclGetUniqueId, , (ncclUniqueId *)) \
+    X(unsigned, ncclCommInitRank, , (ncclComm_t *, int, ncclUniqueId, int)) \
+    X(unsigned, ncclCommDestroy, , (ncclComm_t)) \
+    X(unsigned, ncclCommGetAsyncError, , (ncclComm_t, unsigned *)) \
+    X(unsigned, ncclGroupStart, , (void)) \
+    X(unsigned, ncclGroupEnd, , (void)) \
+    X(unsigned, ncclAllReduce, , (const void *, void *, size_t, unsigned, unsigned, ncclComm_t, CUstream)) \
+    X(unsigned, ncclReduce, , (const void *, void *, size_t, unsigned, unsigned, int, ncclComm_t, CUstream)) \
+    X(unsigned, ncclBroadcast, , (const void *, void *, size_t, unsigned, int, ncclComm_t, CUstream)) \
+    X(unsigned, ncclAllGather, , (const void *, void *, size_t, unsigned, ncclComm_t, CUstream)) \
+    X(unsigned, ncclReduceScatter, , (const void *, void *, size_t, unsigned, unsigned, ncclComm_t, CUstream)) \
+    X(unsigned, ncclSend, , (const void *, size_t, unsigned, int, ncclComm_t, CUstream)) \
+    X(unsigned, ncclRecv, , (void *, size_t, unsigned, int, ncclComm_t, CUstream))
+
 /* clang-format on */
 
 #include <stddef.h>
@@ -254,5 +286,10 @@ typedef struct {
     float wavesCount;
     int reserved[4];
 } cublas_choice;
+
+/* ncclUniqueId. */
+typedef struct {
+    unsigned char bytes[128];
+} nccl_id;
 
 #endif

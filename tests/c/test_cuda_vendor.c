@@ -1,11 +1,12 @@
 /* Compiles the project's declarations of NVIDIA's interfaces against NVIDIA's own headers. */
 #include <stdio.h>
 
-#if __has_include(<cuda.h>) && __has_include(<nvrtc.h>) && __has_include(<cublasLt.h>) && __has_include(<cudnn_graph.h>)
+#if __has_include(<cuda.h>) && __has_include(<nvrtc.h>) && __has_include(<cublasLt.h>) && __has_include(<cudnn_graph.h>) && __has_include(<nccl.h>)
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 #include <cublasLt.h>
 #include <cuda.h>
 #include <cudnn_graph.h>
+#include <nccl.h>
 #include <nvrtc.h>
 
 #include "cuda/vendor.h"
@@ -27,6 +28,7 @@ DRIVER_FUNCTIONS(SAME_FUNCTION)
 NVRTC_FUNCTIONS(SAME_FUNCTION)
 CUBLAS_FUNCTIONS(SAME_FUNCTION)
 CUDNN_FUNCTIONS(SAME_FUNCTION)
+NCCL_FUNCTIONS(SAME_FUNCTION)
 
 #define SAME_PLACE(ours, our_member, theirs, their_member)                                                         \
     _Static_assert(sizeof(ours) == sizeof(theirs) && offsetof(ours, our_member) == offsetof(theirs, their_member), \
@@ -36,11 +38,12 @@ SAME_PLACE(launch_config, stream, CUlaunchConfig, hStream);
 SAME_PLACE(launch_config, attribute_count, CUlaunchConfig, numAttrs);
 SAME_PLACE(cublas_choice, workspaceSize, cublasLtMatmulHeuristicResult_t, workspaceSize);
 _Static_assert(sizeof(cublas_algorithm) == sizeof(cublasLtMatmulAlgo_t), "an algorithm");
+_Static_assert(sizeof(nccl_id) == sizeof(ncclUniqueId), "an id");
 
 int main(void) { return 0; }
 #else
 int main(void) {
-    puts("skipped: the headers of CUDA, cuBLASLt and cuDNN were not found");
+    puts("skipped: the headers of CUDA, cuBLASLt, cuDNN and NCCL were not found");
     return 77;
 }
 #endif

@@ -47,7 +47,7 @@ static void unlink_use(queue *q, use *u) {
     *(u->next ? &u->next->previous : &storage->last_use) = u->previous;
     if (--storage->pending > 0) return;
     q->held_bytes -= storage->counted_bytes;
-    if ((storage->refs -= HELD_BY_QUEUE) > 0) return;
+    if (atomic_fetch_sub(&storage->refs, HELD_BY_QUEUE) > HELD_BY_QUEUE) return;
     if (storage->deleter || storage->former) {
         storage->next_to_free = q->to_free;
         q->to_free = storage;

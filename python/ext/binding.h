@@ -81,6 +81,7 @@ int init_tensor_type(PyObject *module);
 extern PyType_Slot operator_slots[], indexing_slots[];
 extern PyMethodDef generated_methods[], generated_functions[];
 extern PyMethodDef data_methods[], data_functions[], autograd_functions[], device_functions[], safetensors_functions[];
+extern PyMethodDef dlpack_functions[], subclass_functions[];
 extern const char *const generated_exports[];
 
 /* data.c: the one element of a tensor as a Python number. */
@@ -88,5 +89,10 @@ PyObject *item_of(tl_tensor *t);
 
 /* autograd.c */
 int visit_hooks(tl_tensor *t, visitproc visit, void *state);
+
+/* subclass.c. The handler is NULL until a subclass overrides ops. NotImplemented means that none takes the call. */
+extern PyObject *subclass_handler;
+PyObject *offer_to_subclasses(const char *name, PyObject *self, PyObject *const *args, Py_ssize_t count,
+                              PyObject *keywords);
 
 #endif

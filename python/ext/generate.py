@@ -255,7 +255,7 @@ def c_source(signatures: list[Signature], entries: dict[Entry, list[Signature]])
         candidates = "".join(f"&signature_{s.number}, " for s in overloads)
         yield f"static PyObject *entry_{i}(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *keywords) {{"
         yield f"    static signature *const candidates[] = {{{candidates}NULL}};"
-        arguments = f"{c_text(entry.name.lstrip('_'))}, {FORMS[entry.form]}, {'self' if entry.is_method else 'NULL'}"
+        arguments = f"{c_text(entry.attribute)}, {FORMS[entry.form]}, {'self' if entry.is_method else 'NULL'}"
         yield f"    return dispatch(candidates, {arguments}, args, count, keywords);\n}}"
         tables[entry.is_method].append(
             f"    {{{c_text(entry.attribute)}, FASTCALL(entry_{i}), {c_text(docstring(entry, overloads))}}},\n"

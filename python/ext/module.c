@@ -42,10 +42,10 @@ PyMODINIT_FUNC PyInit__C(void) {
                                      .m_methods = generated_functions};
     PyObject *module = init_values() == 0 ? PyModule_Create(&definition) : NULL;
     if (!module) return NULL;
-    if (init_tensor_type(module) < 0 || add_exports(module) < 0 || add_api(module) < 0 ||
-        PyModule_AddFunctions(module, data_functions) < 0 || PyModule_AddFunctions(module, autograd_functions) < 0 ||
-        PyModule_AddFunctions(module, device_functions) < 0 ||
-        PyModule_AddFunctions(module, safetensors_functions) < 0) {
+    PyMethodDef *tables[] = {data_functions, autograd_functions, device_functions, safetensors_functions, dlpack_functions, subclass_functions};
+    bool ready = init_tensor_type(module) == 0 && add_exports(module) == 0 && add_api(module) == 0;
+    for (int i = 0; ready && i < COUNT_OF(tables); i++) ready = PyModule_AddFunctions(module, tables[i]) == 0;
+    if (!ready) {
         Py_DECREF(module);
         return NULL;
     }

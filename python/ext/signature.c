@@ -295,8 +295,14 @@ static PyObject *wrap_result(signature *s, value v) {
     }
 }
 
-PyObject *dispatch(signature *const *candidates, const char *name, form how, PyObject *self, PyObject *const *args,
+PyObject *dispatch(signature *const *candidates, const char *attribute, form how, PyObject *self, PyObject *const *args,
                    Py_ssize_t count, PyObject *keywords) {
+    if (subclass_handler) {
+        PyObject *taken = offer_to_subclasses(attribute, self, args, count, keywords);
+        if (taken != Py_NotImplemented) return taken;
+        Py_DECREF(taken);
+    }
+    const char *name = attribute + (how == AS_FUNCTIONAL ? strlen("nn_") : attribute[0] == '_');
     call c;
     c.self = self, c.args = args, c.count = count, c.keywords = keywords, c.how = how, c.kept = NULL;
     tl_scope scope = tl_scope_begin(name);

@@ -97,7 +97,7 @@ typedef struct signature {
 } signature;
 
 /* Calls the first of a NULL-terminated list of signatures that fits. `self` is NULL for a function. */
-PyObject *dispatch(signature *const *candidates, const char *name, form how, PyObject *self, PyObject *const *args,
+PyObject *dispatch(signature *const *candidates, const char *attribute, form how, PyObject *self, PyObject *const *args,
                    Py_ssize_t count, PyObject *keywords);
 
 #endif

@@ -9,7 +9,7 @@ import sys
 from math import e, inf, nan, pi
 from typing import TYPE_CHECKING, Any
 
-from tallow import _C, _tensor, _types
+from tallow import _C, _tensor, _types, _unbuilt
 from tallow._C import *
 from tallow._creation import as_tensor, from_numpy, frombuffer, is_tensor, tensor
 from tallow._defaults import get_default_device, set_default_device
@@ -51,15 +51,29 @@ float64 = double = _types.DTYPES["float64"]
 complex64 = cfloat = _types.DTYPES["complex64"]
 complex128 = cdouble = _types.DTYPES["complex128"]
 
+
+def _assert(condition: Any, message: str) -> None:
+    assert condition, message
+
+
 # What is loaded at first use, to keep `import tallow` quick: each subpackage, and all that these modules export.
-_LAZY_MODULES = ("_info", "_settings", "amp.autocast_mode", "_printing", "serialization", "_foreach")
+_LAZY_MODULES = (
+    "_info", "_settings", "functional", "amp.autocast_mode", "_legacy", "compiler", "autograd.anomaly_mode", "_printing",
+    "_foreach", "_exchange", "storage", "serialization",
+)  # fmt: skip
 
 if TYPE_CHECKING:
-    from tallow import accelerator, amp, autograd, backends, cuda, hub, nn, optim, random, utils, version
+    from tallow import accelerator, amp, autograd, backends, cuda, hub, linalg, nn, optim, random, utils, version
+    from tallow._exchange import *
     from tallow._info import *
     from tallow._printing import *
     from tallow._settings import *
     from tallow.amp.autocast_mode import *
+    from tallow.autograd.anomaly_mode import *
+    from tallow.compiler import *
+    from tallow.functional import *
+    from tallow.serialization import *
+    from tallow.storage import *
 
 
 def __getattr__(name: str) -> Any:
@@ -69,7 +83,7 @@ def __getattr__(name: str) -> Any:
         if find_spec(f"tallow.{name}"):
             return importlib.import_module(f"tallow.{name}")
         for source in _LAZY_MODULES:
-            module = importlib.import_module(f"tallow.{source}") if find_spec(f"tallow.{source}") else None
-            if name in getattr(module, "__all__", ()):
+            module = importlib.import_module(f"tallow.{source}")
+            if name in module.__all__:
                 return globals().setdefault(name, getattr(module, name))
-    raise AttributeError(f"module 'torch' has no attribute {name!r}")
+    return _unbuilt.lookup(__name__, name)

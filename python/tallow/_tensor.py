@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import tallow
-from tallow import _C, _creation, _types
+from tallow import _C, _creation, _types, _unbuilt
 
 if TYPE_CHECKING:
     from tallow._C import Tensor
     from tallow.autograd.graph import Node
     from tallow.autograd.hooks import HookHandle
+    from tallow.storage import TypedStorage, UntypedStorage
 
 
 class _Exported:
@@ -41,6 +42,16 @@ def _index_item(item: Any) -> Any:
             else index.long()
         )
     return item
+
+
+def _functional(name: str) -> Callable[..., Any]:
+    """A function of tallow.functional as a method, which loads that module when it is first called."""
+
+    def method(self: Tensor, *args: Any, **keywords: Any) -> Any:
+        return getattr(tallow, name)(self, *args, **keywords)
+
+    method.__name__, method.__doc__ = name, f"tallow.{name}() of the tensor."
+    return method
 
 
 class TensorMethods:
@@ -77,6 +88,8 @@ class TensorMethods:
         if self.ndim == 1:
             raise RuntimeError("mT needs a matrix or a batch of matrices, but the tensor has one dimension")
         return self.transpose(-2, -1) if self.ndim else self
+
+    H, mH, real = T, mT, property(_C.real)
 
     @property
     def itemsize(self: Tensor) -> int:
@@ -118,6 +131,77 @@ class TensorMethods:
     ) -> Tensor:
         """A copy of the data in this tensor's dtype and on its device."""
         return _creation.tensor(data, dtype or self.dtype, self.device if device is None else device, requires_grad)
+
+    def new(self: Tensor, *args: Any, device: _creation.DeviceLike = None, **keywords: Any) -> Tensor:
+        """The old constructor of this tensor's dtype and device: integers are a shape, and all else is data."""
+        return _creation.construct(self.dtype, *args, device=self.device if device is None else device, **keywords)
+
+    def type(self: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
+        """The name of the tensor's old class, such as 'torch.FloatTensor'; or the tensor as such a class or a dtype."""
+        if isinstance(dtype, _types.dtype):
+            return self.to(dtype)
+        return tallow._legacy.typename(self) if dtype is None else tallow._legacy.convert(self, dtype)
+
+    def to_dense(self: Tensor) -> Tensor:
+        """The tensor itself, as all are dense."""
+        return self
+
+    def apply_(self: Tensor, callable: Callable[[Any], Any]) -> Tensor:
+        """Replaces each element with what a Python function makes of it."""
+        return self.copy_(self.new_tensor([callable(item) for item in self.flatten().tolist()]).view(self.shape))
+
+    # Storage
+
+    def untyped_storage(self: Tensor) -> UntypedStorage:
+        """The memory under the tensor, as bytes."""
+        return tallow.UntypedStorage._of(self)
+
+    def storage(self: Tensor) -> TypedStorage:
+        """The memory under the tensor, as its elements."""
+        return tallow.TypedStorage._of(self, self.dtype)
+
+    def share_memory_(self: Tensor) -> Tensor:
+        """Moves the storage to memory that other processes can map."""
+        tallow._shared_memory.share(self)
+        return self
+
+    def is_shared(self: Tensor) -> bool:
+        """Whether other processes can map the storage."""
+        return bool(tallow._shared_memory.is_shared(self))
+
+    def __reduce_ex__(self: Tensor, protocol: Any) -> Any:
+        return tallow.storage._reduce_tensor(self)
+
+    def __deepcopy__(self: Tensor, memo: dict[Any, Any]) -> Any:
+        return tallow.storage._deepcopy_tensor(self, memo)
+
+    def __getstate__(self) -> Any:
+        return vars(self) or None
+
+    def __dlpack__(
+        self: Tensor,
+        *,
+        stream: int | None = None,
+        max_version: Any = None,
+        dl_device: Any = None,
+        copy: bool | None = None,
+    ) -> Any:
+        if dl_device not in (None, self.__dlpack_device__()):
+            raise BufferError(f"a tensor on {self.device} cannot be exported to another device; move it with to()")
+        return tallow._exchange.export(self.clone() if copy else self, stream)
+
+    def __dlpack_device__(self: Tensor) -> tuple[int, int]:
+        return (2, self.get_device()) if self.is_cuda else (1, 0)
+
+    # Subclasses
+
+    def __init_subclass__(cls: Any, **keywords: Any) -> None:
+        if cls.__torch_function__ is not _C._disabled_torch_function_impl:
+            tallow.overrides._watch(cls)
+
+    @classmethod
+    def __torch_function__(cls: Any, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return tallow.overrides._keep_class(cls, func, types, args, kwargs)
 
     # Autograd
 
@@ -187,12 +271,17 @@ class TensorMethods:
     def __format__(self: Tensor, spec: str) -> str:
         return format(self.item(), spec) if self.ndim == 0 and not self.is_meta else object.__format__(self, spec)
 
-
-def install(methods: type) -> None:
-    """Copies a class's members onto Tensor."""
-    for name, member in vars(methods).items():
-        if name not in ("__module__", "__doc__", "__dict__", "__weakref__"):
-            setattr(_C.Tensor, name, member)
+    nonzero, unique, unique_consecutive = map(_functional, ("nonzero", "unique", "unique_consecutive"))
+    tensor_split, hsplit, vsplit, dsplit = map(_functional, ("tensor_split", "hsplit", "vsplit", "dsplit"))
+    flipud, fliplr = map(_functional, ("flipud", "fliplr"))
 
 
-install(TensorMethods)
+def _rebuild_from_type_v2(function: Callable[..., Tensor], new_type: Any, args: Any, state: Any) -> Any:
+    """Pickles of subclasses, and of tensors with attributes, name this."""
+    plain = function(*args)
+    return tallow._utils._set_obj_state(_C.Tensor._make_subclass(new_type, plain, plain.requires_grad), state)
+
+
+for _name, _member in (_unbuilt.tensor_methods() | dict(vars(TensorMethods))).items():
+    if _name not in ("__module__", "__doc__", "__dict__", "__weakref__"):
+        setattr(_C.Tensor, _name, _member)

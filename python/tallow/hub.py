@@ -89,3 +89,7 @@ def load_state_dict_from_url(
             error.add_note(f"Fetch {url} some other way and save it as {path}")
             raise
     return tallow.load(path, map_location=map_location, weights_only=weights_only)
+
+
+def __getattr__(name: str) -> Any:
+    return tallow._unbuilt.lookup(__name__, name)

@@ -13,6 +13,12 @@ from typing import Any, Self
 import tallow
 from tallow import Tensor
 
+__all__ = [
+    "BFloat16Storage", "BoolStorage", "ByteStorage", "CharStorage", "ComplexDoubleStorage", "ComplexFloatStorage",
+    "DoubleStorage", "FloatStorage", "HalfStorage", "IntStorage", "LongStorage", "ShortStorage", "Storage",
+    "TypedStorage", "UntypedStorage", "is_storage",
+]  # fmt: skip
+
 
 def _memory(tensor: Tensor) -> memoryview:
     """Returns the bytes of a dense CPU tensor, writable and not copied. The result keeps the tensor alive."""

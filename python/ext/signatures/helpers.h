@@ -59,6 +59,11 @@ static inline bool from_right(bool right, const char *side) {
     return side ? side[0] == 'r' : right;
 }
 
+static inline tl_tensor *real_only(tl_tensor *t) {
+    if (!tl_dtype_is_complex(tl_dtype_of(t))) return t;
+    return tl_fail(TL_ERR_UNSUPPORTED, "Tallow has no arithmetic on complex numbers"), NULL;
+}
+
 /* A gradient is always dense. */
 static inline tl_tensor *dense_only(bool sparse, tl_tensor *t) {
     if (!sparse || !tl_requires_grad(t)) return t;

@@ -40,6 +40,8 @@ is_pinned(Tensor input) -> bool
     Whether the memory is page-locked.
 _storage_id(Tensor input) -> int
     = (int64_t)(intptr_t)tl_storage_id(input)
+_storage_nbytes(Tensor input) -> int
+    = (int64_t)tl_storage_bytes(input)
 _storage_bytes(Tensor input) -> Tensor
     = storage_bytes(input)
 
@@ -122,3 +124,12 @@ retain_grad(Tensor input) -> Status
     Makes a result keep its gradient, as a leaf does.
 record_stream(Tensor input, Handle<tl_stream> stream) -> Status
     Keeps the memory from reuse until a stream is done with it.
+
+forms: function method
+
+conj|conj_physical|resolve_conj|resolve_neg|positive(Tensor input) -> Tensor
+    = real_only(input)
+    The tensor itself, which is real. Complex tensors are refused, as they have no arithmetic.
+real(Tensor input) -> Tensor  [function]
+    = real_only(input)
+    The real part, which is the tensor itself.

@@ -2,23 +2,33 @@
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Sequence
+from types import ModuleType
 
 from tallow import _C
 from tallow._C import Tensor
 from tallow.autograd import graph, hooks
+from tallow.autograd.anomaly_mode import detect_anomaly, set_detect_anomaly
 from tallow.autograd.function import Function
 from tallow.autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
+from tallow.autograd.gradcheck import gradcheck, gradgradcheck
+from tallow.autograd.variable import Variable
 
 __all__ = [
     "Function",
+    "Variable",
     "backward",
+    "detect_anomaly",
     "enable_grad",
     "grad",
+    "gradcheck",
+    "gradgradcheck",
     "graph",
     "hooks",
     "inference_mode",
     "no_grad",
+    "set_detect_anomaly",
     "set_grad_enabled",
 ]
 
@@ -80,3 +90,9 @@ def grad(
                 f"grad(): input {i} appears to not have been used in the graph; pass allow_unused=True if that is as meant"
             )
     return tuple(grads)  # type: ignore[arg-type]
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name not in ("functional", "profiler"):
+        raise AttributeError(f"module 'torch.autograd' has no attribute {name!r}")
+    return importlib.import_module(f"{__name__}.{name}")

@@ -6,6 +6,7 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from tallow import _legacy, _unbuilt
 from tallow._types import OutOfMemoryError
 from tallow.cuda._devices import *
 from tallow.cuda.memory import *
@@ -19,4 +20,4 @@ if TYPE_CHECKING:
 def __getattr__(name: str) -> Any:
     if name == "amp":
         return importlib.import_module("tallow.cuda.amp")
-    raise AttributeError(f"module 'torch.cuda' has no attribute {name!r}")
+    return _legacy.ON_GPU.get(name) or _unbuilt.lookup(__name__, name)

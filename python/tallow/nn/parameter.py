@@ -19,6 +19,8 @@ __all__ = ["Buffer", "Parameter", "UninitializedBuffer", "UninitializedParameter
 class Parameter(Tensor):
     """A tensor that a module trains. It shares its elements with `data`."""
 
+    __torch_function__ = tallow._C._disabled_torch_function_impl  # type: ignore[assignment]
+
     def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Self:
         return cast("Self", Tensor._make_subclass(cls, tallow.empty(0) if data is None else data, requires_grad))
 
@@ -56,6 +58,7 @@ class UninitializedTensorMixin:
     """A stand-in for a tensor whose shape is known only at a lazy module's first call."""
 
     cls_to_become: type
+    __torch_function__: Any = tallow._C._disabled_torch_function_impl
 
     def materialize(self: Any, shape: Sequence[int], device: _Device = None, dtype: _DType = None) -> None:
         """Becomes an ordinary tensor of this shape, whose elements are not set."""

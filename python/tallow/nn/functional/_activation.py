@@ -3,17 +3,90 @@
 from __future__ import annotations
 
 import warnings
+from functools import partial
 from typing import TYPE_CHECKING
 
-from tallow._C import Tensor
+from tallow._C import Tensor, hardshrink, nn_feature_dropout, prelu, sigmoid, tanh
+from tallow._C import nn_alpha_dropout as alpha_dropout
+from tallow._C import nn_celu as celu
 from tallow._C import nn_dropout as dropout
+from tallow._C import nn_elu as elu
+from tallow._C import nn_feature_alpha_dropout as feature_alpha_dropout
+from tallow._C import nn_gelu as gelu
+from tallow._C import nn_glu as glu
+from tallow._C import nn_gumbel_softmax as gumbel_softmax
+from tallow._C import nn_hardsigmoid as hardsigmoid
+from tallow._C import nn_hardswish as hardswish
+from tallow._C import nn_hardtanh as hardtanh
+from tallow._C import nn_leaky_relu as leaky_relu
+from tallow._C import nn_logsigmoid as logsigmoid
+from tallow._C import nn_mish as mish
+from tallow._C import nn_relu6 as relu6
+from tallow._C import nn_rrelu as rrelu
+from tallow._C import nn_selu as selu
+from tallow._C import nn_silu as silu
+from tallow._C import nn_softplus as softplus
+from tallow._C import nn_softshrink as softshrink
+from tallow._C import nn_softsign as softsign
+from tallow._C import nn_tanhshrink as tanhshrink
+from tallow._C import nn_threshold as threshold
 
 if TYPE_CHECKING:
     import tallow
 
-__all__ = ["dropout", "log_softmax", "relu", "relu_", "softmax"]
+__all__ = [
+    "alpha_dropout",
+    "celu",
+    "celu_",
+    "dropout",
+    "dropout1d",
+    "dropout2d",
+    "dropout3d",
+    "elu",
+    "elu_",
+    "feature_alpha_dropout",
+    "gelu",
+    "glu",
+    "gumbel_softmax",
+    "hardshrink",
+    "hardsigmoid",
+    "hardswish",
+    "hardtanh",
+    "hardtanh_",
+    "leaky_relu",
+    "leaky_relu_",
+    "log_softmax",
+    "logsigmoid",
+    "mish",
+    "prelu",
+    "relu",
+    "relu6",
+    "relu_",
+    "rrelu",
+    "rrelu_",
+    "selu",
+    "selu_",
+    "sigmoid",
+    "silu",
+    "softmax",
+    "softmin",
+    "softplus",
+    "softshrink",
+    "softsign",
+    "tanh",
+    "tanhshrink",
+    "threshold",
+    "threshold_",
+]
 
 relu_ = Tensor.relu_
+celu_ = partial(celu, inplace=True)
+elu_ = partial(elu, inplace=True)
+hardtanh_ = partial(hardtanh, inplace=True)
+leaky_relu_ = partial(leaky_relu, inplace=True)
+rrelu_ = partial(rrelu, inplace=True)
+selu_ = partial(selu, inplace=True)
+threshold_ = partial(threshold, inplace=True)
 
 
 def relu(input: Tensor, inplace: bool = False) -> Tensor:
@@ -37,3 +110,30 @@ def log_softmax(
 ) -> Tensor:
     """The logarithm of softmax, without its overflow."""
     return input.log_softmax(_implicit_dim(input, _stacklevel) if dim is None else dim, dtype)
+
+
+def softmin(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: tallow.dtype | None = None) -> Tensor:
+    """softmax() of the negatives."""
+    return softmax(-input, dim, _stacklevel + 1, dtype)
+
+
+def _drop_channels(input: Tensor, batched: bool, p: float, training: bool, inplace: bool) -> Tensor:
+    dropped = nn_feature_dropout(input if batched else input.unsqueeze(0), p, training, inplace)
+    return input if inplace else dropped if batched else dropped.squeeze(0)
+
+
+def dropout1d(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
+    """dropout() of whole channels of (batch, channels, length), with or without the batch."""
+    if input.ndim not in (2, 3):
+        raise RuntimeError(f"dropout1d: expected 2 or 3 dimensions, got shape {tuple(input.shape)}")
+    return _drop_channels(input, input.ndim == 3, p, training, inplace)
+
+
+def dropout2d(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
+    """dropout() of whole channels of (batch, channels, ...)."""
+    return _drop_channels(input, True, p, training, inplace)
+
+
+def dropout3d(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
+    """dropout() of whole channels of (batch, channels, depth, height, width), with or without the batch."""
+    return _drop_channels(input, input.ndim == 5, p, training, inplace)

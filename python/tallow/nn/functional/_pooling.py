@@ -18,9 +18,17 @@ __all__ = [
     "avg_pool1d",
     "avg_pool2d",
     "avg_pool3d",
+    "fractional_max_pool2d",
+    "fractional_max_pool3d",
+    "lp_pool1d",
+    "lp_pool2d",
+    "lp_pool3d",
     "max_pool1d",
     "max_pool2d",
     "max_pool3d",
+    "max_unpool1d",
+    "max_unpool2d",
+    "max_unpool3d",
 ]
 
 Sizes = int | Sequence[int]
@@ -96,6 +104,72 @@ def _adaptive_avg_pool(dims: int) -> Callable[..., Tensor]:
     return adaptive_avg_pool
 
 
+def _each(values: Any, dims: int) -> list[Any]:
+    return (
+        list(values)
+        if isinstance(values, Sequence) and len(values) > 1
+        else [*values] * dims
+        if isinstance(values, Sequence)
+        else [values] * dims
+    )
+
+
+def _lp_pool(dims: int) -> Callable[..., Tensor]:
+    def lp_pool(
+        input: Tensor, norm_type: float, kernel_size: Sizes, stride: Sizes | None = None, ceil_mode: bool = False
+    ) -> Tensor:
+        """The p-norm of each window."""
+        return _C._lp_pool(dims, input, norm_type, kernel_size, stride, ceil_mode)
+
+    return lp_pool
+
+
+def _max_unpool(dims: int) -> Callable[..., Tensor]:
+    def max_unpool(
+        input: Tensor,
+        indices: Tensor,
+        kernel_size: Sizes,
+        stride: Sizes | None = None,
+        padding: Sizes = 0,
+        output_size: Sequence[int] | None = None,
+    ) -> Tensor:
+        """Zeros, with the input at the places that max pooling gave."""
+        strides = _each(stride or kernel_size, dims)
+        geometry = zip(input.shape[-dims:], _each(kernel_size, dims), strides, _each(padding, dims))
+        usual = [(n - 1) * step + kernel - 2 * border for n, kernel, step, border in geometry]
+        size = usual if output_size is None else list(output_size)[-dims:]
+        if any(abs(asked - own) >= step for asked, own, step in zip(size, usual, strides)):
+            raise ValueError(f"output_size {output_size} must be within a stride of {usual}")
+        return _C._max_unpool(input, indices, size)
+
+    return max_unpool
+
+
+def _fractional_max_pool(dims: int) -> Callable[..., Any]:
+    def fractional_max_pool(
+        input: Tensor,
+        kernel_size: Sizes,
+        output_size: Sizes | None = None,
+        output_ratio: float | Sequence[float] | None = None,
+        return_indices: bool = False,
+        _random_samples: Tensor | None = None,
+    ) -> Any:
+        """Max pooling with windows at random steps, to a size or by a ratio."""
+        if output_size is None and output_ratio is None:
+            raise ValueError("fractional max pooling needs an output_size or an output_ratio")
+        size = output_size or [int(n * ratio) for n, ratio in zip(input.shape[-dims:], _each(output_ratio, dims))]
+        if _random_samples is None:
+            planes = (1, *input.shape)[-dims - 2 : -dims]
+            _random_samples = _C.rand(*planes, dims, dtype=input.dtype, device=input.device)
+        both = _C._fractional_max_pool(dims, input, kernel_size, size, _random_samples)
+        return both if return_indices else both[0]
+
+    return fractional_max_pool
+
+
+lp_pool1d, lp_pool2d, lp_pool3d = _each_rank(_lp_pool)
+max_unpool1d, max_unpool2d, max_unpool3d = _each_rank(_max_unpool)
+_, fractional_max_pool2d, fractional_max_pool3d = _each_rank(_fractional_max_pool)
 max_pool1d, max_pool2d, max_pool3d = _each_rank(_max_pool)
 avg_pool1d, avg_pool2d, avg_pool3d = _each_rank(_avg_pool)
 adaptive_max_pool1d, adaptive_max_pool2d, adaptive_max_pool3d = _each_rank(_adaptive_max_pool)

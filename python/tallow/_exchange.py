@@ -1,0 +1,60 @@
+"""Tensors over the memory of other libraries' arrays."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import tallow
+from tallow import _C, Tensor, _creation, _types
+
+__all__ = ["asarray", "from_dlpack"]
+
+
+def from_dlpack(ext_tensor: Any, *, device: _creation.DeviceLike = None, copy: bool | None = None) -> Tensor:
+    """A tensor that shares the memory of a DLPack capsule, or of an array that can make one."""
+    capsule = ext_tensor
+    if hasattr(ext_tensor, "__dlpack__"):
+        kind, index = ext_tensor.__dlpack_device__()
+        stream = {"stream": tallow.cuda.current_stream(index).cuda_stream or 1} if kind == 2 else {}
+        capsule = ext_tensor.__dlpack__(**stream)
+    return _as_asked(_C._from_dlpack(capsule), None, device, copy)
+
+
+def _as_asked(shared: Tensor, dtype: _types.dtype | None, device: _creation.DeviceLike, copy: bool | None) -> Tensor:
+    result = shared.to(device, dtype, copy=bool(copy))
+    if copy is False and result is not shared:
+        raise ValueError("another dtype or device needs a copy, which copy=False forbids")
+    return result
+
+
+def asarray(
+    obj: Any,
+    *,
+    dtype: _types.dtype | None = None,
+    device: _creation.DeviceLike = None,
+    copy: bool | None = None,
+    requires_grad: bool | None = None,
+) -> Tensor:
+    """as_tensor() that also takes DLPack capsules, and the bytes of buffers and storages."""
+    if tallow.is_storage(obj):
+        shared = obj._as_tensor(dtype or tallow.get_default_dtype())
+    elif isinstance(obj, (bytes, bytearray, memoryview)):
+        shared = _creation.frombuffer(obj, dtype=dtype or tallow.get_default_dtype())
+    elif type(obj).__name__ == "PyCapsule":
+        shared = from_dlpack(obj)
+    else:
+        shared = _creation.as_tensor(obj, None if hasattr(obj, "dtype") else dtype)
+    result = _as_asked(shared, dtype, device, copy)
+    return (
+        result if requires_grad in (None, result.requires_grad) else result.detach().requires_grad_(bool(requires_grad))
+    )
+
+
+def export(tensor: Tensor, stream: int | None) -> Any:
+    """A capsule over the tensor's memory, after making the taker's stream wait for the tensor's values."""
+    if tensor.requires_grad:
+        raise BufferError("a tensor that requires grad cannot be exported; use tensor.detach()")
+    capsule = _C._to_dlpack(tensor)
+    if tensor.is_cuda and stream not in (-1, tallow.cuda.current_stream(tensor.device).cuda_stream):
+        tallow.cuda.current_stream(tensor.device).synchronize()
+    return capsule

@@ -1,0 +1,105 @@
+"""NOT BUILT: the parts of PyTorch that Tallow does not have.
+
+Each name here can be imported, subclassed and used in an annotation, and raises NotImplementedError when it is called.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any, NoReturn
+
+# Modules in which, and below which, every name is missing.
+MODULES = """
+    _custom_ops _dynamo _inductor _subclasses ao classes distributed._composable distributed._tensor
+    distributed.algorithms distributed.autograd distributed.checkpoint distributed.device_mesh distributed.fsdp
+    distributed.nn distributed.optim distributed.rpc distributed.tensor export fft func futures fx library masked nested
+    nn.attention.flex_attention nn.quantized onnx ops quantization signal sparse utils.mobile_optimizer
+"""
+
+_DECOMPOSITIONS = "cholesky det lstsq lu lu_solve matrix_exp matrix_power qr slogdet svd"
+_SHARED = f"{_DECOMPOSITIONS} angle cholesky_inverse cholesky_solve imag inverse istft logdet pinverse stft"
+
+# The missing names of modules, and of Tensor, that are otherwise there.
+NAMES = {
+    "": f"{_SHARED} complex pca_lowrank polar quantize_per_tensor sparse_coo_tensor sparse_csr_tensor spmm svd_lowrank "
+    "triangular_solve view_as_complex view_as_real vmap",
+    "Tensor": f"{_SHARED} coalesce dequantize indices sparse_mask to_sparse to_sparse_csr values",
+    "cuda": "CUDAGraph graph",
+    "hub": "help list load",
+    "jit": "freeze load optimize_for_inference save trace trace_module",
+    "linalg": f"{_DECOMPOSITIONS} cholesky_ex cond eig eigh eigvals eigvalsh inv inv_ex lu_factor matrix_rank pinv "
+    "solve solve_triangular svdvals",
+}
+
+
+def refuse(name: str) -> NoReturn:
+    """Raises the error for something that is not built."""
+    raise NotImplementedError(f"Tallow does not have {name}; docs/compatibility.md lists what is missing")
+
+
+class _Missing(type):
+    """The type of a missing name, whose attributes are missing names too."""
+
+    _path: str
+
+    def __call__(cls, *args: Any, **keywords: Any) -> NoReturn:
+        refuse(cls._path)
+
+    def __getattr__(cls, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return _missing(f"{cls._path}.{name}")
+
+    def __getitem__(cls, item: object) -> Any:
+        return cls
+
+
+_made: dict[str, Any] = {}
+
+
+def _missing(path: str) -> Any:
+    return _made.get(path) or _made.setdefault(path, _Missing(path.rpartition(".")[2], (), {"_path": path}))
+
+
+def lookup(module: str, name: str) -> Any:
+    """The missing name that one of Tallow's modules stands for, or else AttributeError."""
+    inner = module.removeprefix("tallow").removeprefix(".")
+    path = ".".join(filter(None, ["torch", inner, name]))
+    if name not in NAMES.get(inner, "").split():
+        raise AttributeError(f"module {path.rpartition('.')[0]!r} has no attribute {name!r}")
+    return _missing(path)
+
+
+def tensor_methods() -> dict[str, Callable[..., NoReturn]]:
+    """A method for each that Tensor lacks."""
+    return {name: lambda *_, _name=name, **__: refuse(f"Tensor.{_name}") for name in NAMES["Tensor"].split()}  # type: ignore[misc]
+
+
+class Finder:
+    """Finds and loads the missing modules. They hold what tallow.compiler lists as hints, which need no tracing."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name.startswith("tallow.") and any(f"{name}.".startswith(f"tallow.{root}.") for root in MODULES.split()):
+            return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
+        return None
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        from tallow.compiler import _HINTS
+
+        inner = module.__name__.removeprefix("tallow.")
+
+        def attribute(name: str) -> Any:
+            if f"{inner}.{name}" in _HINTS:
+                return __import__(f"{module.__name__}.{name}", fromlist=[""])
+            return getattr(_missing(f"torch.{inner}"), name)
+
+        vars(module).update(_HINTS.get(inner, {}), __getattr__=attribute)
+
+
+sys.meta_path.append(Finder())

@@ -1,0 +1,97 @@
+"""Checking gradients against finite differences."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from tallow import _C, autograd
+from tallow._C import Tensor
+
+
+class GradcheckError(RuntimeError):
+    """A gradient disagrees with finite differences."""
+
+
+def _as_tuple(values: Any) -> tuple[Any, ...]:
+    return tuple(values) if isinstance(values, (tuple, list)) else (values,)
+
+
+def _differentiable(values: Sequence[Any]) -> list[Tensor]:
+    return [value for value in values if isinstance(value, Tensor) and value.requires_grad]
+
+
+def _differences(outputs: Callable[[], Tensor], x: Tensor, eps: float) -> Tensor:
+    """(outputs, inputs). It moves x's own elements, so a function may also reach x as a module's parameter."""
+    original, columns = x.detach().clone(), []
+    try:
+        for place in range(x.numel()):
+            nudge = (_C.arange(x.numel(), device=x.device) == place).view(x.shape).to(x.dtype) * eps
+            x.data.copy_(original + nudge)
+            ahead = outputs().detach()
+            x.data.copy_(original - nudge)
+            columns.append((ahead - outputs().detach()) / (2 * eps))
+    finally:
+        x.data.copy_(original)
+    return _C.stack(columns, 1)
+
+
+def gradcheck(
+    func: Callable[..., Any],
+    inputs: Any,
+    *,
+    eps: float = 1e-6,
+    atol: float = 1e-5,
+    rtol: float = 1e-3,
+    raise_exception: bool = True,
+    nondet_tol: float = 0.0,
+    check_undefined_grad: bool = True,
+    fast_mode: bool = False,
+) -> bool:
+    """Whether the whole Jacobian agrees with central differences, and is the same twice. Use float64.
+
+    `fast_mode` and `check_undefined_grad` only trim PyTorch's checks for speed, so they change nothing.
+    """
+    arguments = _as_tuple(inputs)
+    if not (leaves := _differentiable(arguments)):
+        raise ValueError("gradcheck needs at least one input that requires grad")
+
+    def outputs() -> Tensor:
+        floats = [y for y in _as_tuple(func(*arguments)) if isinstance(y, Tensor) and y.is_floating_point()]
+        return _C.cat([y.reshape(-1).double() for y in floats])
+
+    def derivatives(x: Tensor) -> Tensor:
+        y = outputs()
+        rows = [
+            autograd.grad(e, x, retain_graph=True, materialize_grads=True)[0] if y.requires_grad else x * 0 for e in y
+        ]
+        return _C.stack(rows).detach().reshape(len(y), -1).double()
+
+    for i, x in enumerate(leaves):
+        if x.numel() == 0 or outputs().numel() == 0:
+            continue
+        analytical, numerical = derivatives(x), _differences(outputs, x, eps)
+        if not analytical.allclose(numerical, rtol, atol):
+            complaint = f"Jacobian mismatch for input {i}:\nnumerical: {numerical}\nanalytical: {analytical}"
+        elif not analytical.allclose(derivatives(x), 0, nondet_tol):
+            complaint = f"the gradient of input {i} differs between two runs by more than nondet_tol={nondet_tol}"
+        else:
+            continue
+        if raise_exception:
+            raise GradcheckError(complaint)
+        return False
+    return True
+
+
+def gradgradcheck(func: Callable[..., Any], inputs: Any, grad_outputs: Any = None, **options: Any) -> bool:
+    """gradcheck() of the function's gradient."""
+    arguments = _as_tuple(inputs)
+    if grad_outputs is None:
+        grad_outputs = [_C.randn_like(y, requires_grad=True) for y in _differentiable(_as_tuple(func(*arguments)))]
+
+    def gradient(*values: Any) -> tuple[Tensor, ...]:
+        given, seeds = values[: len(arguments)], values[len(arguments) :]
+        roots = _differentiable(_as_tuple(func(*given)))
+        return autograd.grad(roots, _differentiable(given), seeds, create_graph=True, materialize_grads=True)
+
+    return gradcheck(gradient, arguments + _as_tuple(grad_outputs), **options)

@@ -1,0 +1,25 @@
+"""Variable, from the time when it was not the same as Tensor."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+from tallow import _C
+from tallow._C import Tensor
+
+
+class _VariableType(type):
+    def __instancecheck__(cls, instance: Any) -> bool:
+        return isinstance(instance, Tensor)
+
+
+class Variable(metaclass=_VariableType):
+    """Gives a tensor that shares the data's memory, and has no history."""
+
+    def __new__(cls, data: Tensor | None = None, requires_grad: bool = False, volatile: bool = False) -> Any:
+        if volatile:
+            warnings.warn("volatile has no effect; use `with torch.no_grad():`", stacklevel=2)
+        if data is not None and not isinstance(data, Tensor):
+            raise TypeError(f"Variable data has to be a tensor, not {type(data).__name__}")
+        return (_C.empty(0) if data is None else data.detach()).requires_grad_(requires_grad)

@@ -1,0 +1,104 @@
+"""Assertions for tests."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import tallow
+from tallow import Tensor
+
+__all__ = ["assert_allclose", "assert_close"]
+
+_TOLERANCES = {
+    tallow.float16: (1e-3, 1e-5),
+    tallow.bfloat16: (1.6e-2, 1e-5),
+    tallow.float32: (1.3e-6, 1e-5),
+    tallow.float64: (1e-7, 1e-7),
+}
+
+
+def _leaves(actual: Any, expected: Any, path: str) -> Iterator[tuple[Any, Any, str]]:
+    if isinstance(actual, Mapping) and isinstance(expected, Mapping):
+        if actual.keys() != expected.keys():
+            raise AssertionError(f"The keys{path} differ in {actual.keys() ^ expected.keys()}")
+        for key in actual:
+            yield from _leaves(actual[key], expected[key], f"{path}[{key!r}]")
+    elif all(isinstance(side, Sequence) and not isinstance(side, str) for side in (actual, expected)):
+        if len(actual) != len(expected):
+            raise AssertionError(f"The lengths{path} differ: {len(actual)} != {len(expected)}")
+        for i, pair in enumerate(zip(actual, expected)):
+            yield from _leaves(pair[0], pair[1], f"{path}[{i}]")
+    elif actual is not None or expected is not None:
+        yield actual, expected, path
+
+
+def _as_tensor(value: Any) -> Tensor:
+    if isinstance(value, (int, float)):
+        return tallow.tensor(value, dtype=tallow.float64)
+    if not isinstance(value, Tensor) and not hasattr(value, "__array__"):
+        raise TypeError(f"assert_close: cannot compare a {type(value).__name__}")
+    return tallow.as_tensor(value).detach()
+
+
+def _difference(a: Tensor, b: Tensor, rtol: float, atol: float, equal_nan: bool) -> str | None:
+    common = tallow.float64 if a.is_floating_point() or b.is_floating_point() else tallow.int64
+    a, b = a.cpu().to(common), b.cpu().to(common)
+    apart = a != b if rtol == atol == 0 and not equal_nan else ~a.isclose(b, rtol, atol, equal_nan)
+    if not apart.any():
+        return None
+    gaps = tallow.where(apart, (a - b).abs(), 0)
+    worst = tuple(int(i) for i in tallow.unravel_index(gaps.argmax(), gaps.shape))
+    return (
+        f"are not close! {int(apart.sum())} of {a.numel()} elements differ by more than rtol={rtol} and atol={atol}; "
+        f"the worst is at {worst}: {a[worst].item()} against {b[worst].item()}"
+    )
+
+
+def assert_close(
+    actual: Any,
+    expected: Any,
+    *,
+    allow_subclasses: bool = True,
+    rtol: float | None = None,
+    atol: float | None = None,
+    equal_nan: bool = False,
+    check_device: bool = True,
+    check_dtype: bool = True,
+    check_layout: bool = True,
+    check_stride: bool = False,
+    msg: str | Callable[[str], str] | None = None,
+) -> None:
+    """Asserts that tensors, arrays or numbers, alone or in containers, agree to tolerances that suit their dtype."""
+    if (rtol is None) != (atol is None):
+        raise ValueError("assert_close: give both rtol and atol, or neither")
+    checks = {"shape": True, "device": check_device, "dtype": check_dtype, "layout": check_layout}
+    for left, right, path in _leaves(actual, expected, ""):
+        if type(left) is not type(right) and not allow_subclasses:
+            raise TypeError(f"assert_close: the types {type(left).__name__} and {type(right).__name__} differ")
+        a, b = _as_tensor(left), _as_tensor(right)
+        usual = max(_TOLERANCES.get(side.dtype, (0.0, 0.0)) for side in (a, b))
+        pairs = {name: (getattr(a, name), getattr(b, name)) for name, wanted in checks.items() if wanted}
+        pairs["stride"] = (a.stride(), b.stride()) if check_stride else (0, 0)
+        complaint = next((f"differ in {name}: {x} != {y}" for name, (x, y) in pairs.items() if x != y), None)
+        complaint = complaint or _difference(
+            a, b, usual[0] if rtol is None else rtol, usual[1] if atol is None else atol, equal_nan
+        )
+        if complaint:
+            text = f"Tensor-likes{path} {complaint}"
+            raise AssertionError(msg(text) if callable(msg) else msg or text)
+
+
+def assert_allclose(
+    actual: Any,
+    expected: Any,
+    rtol: float | None = None,
+    atol: float | None = None,
+    equal_nan: bool = True,
+    msg: str = "",
+) -> None:
+    """The older, looser assert_close(), which converts `expected` to the dtype of `actual`."""
+    actual = tallow.as_tensor(actual)
+    if rtol is None and atol is None:
+        rtol, atol = {tallow.float16: (1e-3, 1e-3), tallow.float64: (1e-5, 1e-8)}.get(actual.dtype, (1e-4, 1e-5))
+    assert_close(actual, tallow.as_tensor(expected, actual.dtype), rtol=rtol, atol=atol, equal_nan=equal_nan, msg=msg)

@@ -1,0 +1,155 @@
+"""Trading time for memory: a function's intermediate results are dropped, and worked out again for its gradient."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import tallow
+from tallow import _C, Tensor
+
+__all__ = ["CheckpointError", "CheckpointFunction", "checkpoint", "checkpoint_sequential"]
+
+
+class CheckpointError(RuntimeError):
+    """A function did something else when it was run again."""
+
+
+class _Setting:
+    """The random streams and the autocast state in which a function first ran."""
+
+    def __init__(self, args: Iterable[Any], keep_random: bool) -> None:
+        devices = {tallow.device("cpu")} | {x.device for x in args if isinstance(x, Tensor) and x.is_cuda}
+        self.generators = [_C._default_generator(device) for device in devices if keep_random]
+        self.state = self._read()
+
+    def _read(self) -> tuple[list[Tensor], dict[str, Any]]:
+        streams = [_C._generator_get_state(generator) for generator in self.generators]  # type: ignore[arg-type]
+        return streams, {kind: _C._autocast_dtype(kind) for kind in ("cpu", "cuda")}
+
+    def _write(self, streams: list[Tensor], dtypes: dict[str, Any]) -> None:
+        for generator, stream in zip(self.generators, streams):
+            _C._generator_set_state(generator, stream)  # type: ignore[arg-type]
+        for kind, dtype in dtypes.items():
+            _C._set_autocast(kind, dtype)
+
+    @contextlib.contextmanager
+    def restored(self) -> Iterator[None]:
+        present = self._read()
+        self._write(*self.state)
+        try:
+            with tallow.enable_grad():
+                yield
+        finally:
+            self._write(*present)
+
+
+def _detached(values: Iterable[Any]) -> list[Any]:
+    return [x.detach().requires_grad_(x.requires_grad) if isinstance(x, Tensor) else x for x in values]
+
+
+class CheckpointFunction(tallow.autograd.Function):
+    """The re-entrant form: one node, whose backward runs the function and then a backward pass of its own."""
+
+    @staticmethod
+    def forward(ctx: Any, function: Callable[..., Any], keep_random: bool, *args: Any) -> Any:
+        ctx.function, ctx.setting = function, _Setting(args, keep_random)
+        ctx.others = [None if isinstance(x, Tensor) else x for x in args]
+        ctx.save_for_backward(*(x if isinstance(x, Tensor) else None for x in args))
+        return function(*args)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Any) -> Any:
+        args = _detached(other if x is None else x for x, other in zip(ctx.saved_tensors, ctx.others))
+        with ctx.setting.restored():
+            result = ctx.function(*args)
+        outputs = result if isinstance(result, tuple) else (result,)
+        live = [(y, g) for y, g in zip(outputs, grads) if isinstance(y, Tensor) and y.requires_grad]
+        if not live:
+            raise RuntimeError("checkpoint: none of the function's outputs requires grad")
+        tallow.autograd.backward([y for y, _ in live], [g for _, g in live])
+        return None, None, *(x.grad if isinstance(x, Tensor) else None for x in args)
+
+
+class _Replay:
+    """The other form: the graph is recorded as usual, but holds numbers in place of the tensors that it saves."""
+
+    def __init__(self, run: Callable[[], Any], setting: _Setting, context: Any) -> None:
+        self.run, self.setting, self.context = run, setting, context
+        self.shapes: list[tallow.Size] = []
+        self.values: dict[int, Tensor] = {}
+
+    def pack(self, tensor: Tensor) -> _Ticket:
+        self.shapes.append(tensor.shape)
+        return _Ticket(self, len(self.shapes) - 1)
+
+    def again(self) -> None:
+        saved: list[Tensor] = []
+        with (
+            self.setting.restored(),
+            self.context,
+            tallow.autograd.graph.saved_tensors_hooks(saved.append, _unreachable),
+        ):
+            self.run()
+        if [tensor.shape for tensor in saved] != self.shapes:
+            raise CheckpointError("checkpoint: the function saved different tensors when it was run again")
+        self.values = {number: tensor.detach() for number, tensor in enumerate(saved)}
+        saved.clear()
+
+
+def _unreachable(packed: Any) -> Tensor:
+    raise CheckpointError("checkpoint: the function must not differentiate its own results")
+
+
+class _Ticket:
+    """Stands for a saved tensor, which is freed with it."""
+
+    def __init__(self, replay: _Replay, number: int) -> None:
+        self.replay, self.number = replay, number
+
+    def redeem(self) -> Tensor:
+        if self.number not in self.replay.values:
+            self.replay.again()
+        return self.replay.values[self.number]
+
+    def __del__(self) -> None:
+        self.replay.values.pop(self.number, None)
+
+
+def checkpoint(
+    function: Callable[..., Any],
+    *args: Any,
+    use_reentrant: bool | None = None,
+    preserve_rng_state: bool = True,
+    context_fn: Callable[[], tuple[Any, Any]] | None = None,
+    determinism_check: str = "default",
+    early_stop: bool = True,
+    **kwargs: Any,
+) -> Any:
+    """Calls the function without keeping what its gradient needs. Shapes are always checked, and it always runs whole."""
+    if use_reentrant is None or use_reentrant:
+        if kwargs or context_fn:
+            raise ValueError("checkpoint: keyword arguments and context_fn need use_reentrant=False")
+        return CheckpointFunction.apply(function, preserve_rng_state, *args)
+    first, second = context_fn() if context_fn else (contextlib.nullcontext(), contextlib.nullcontext())
+    setting = _Setting((*args, *kwargs.values()), preserve_rng_state)
+    replay = _Replay(functools.partial(function, *args, **kwargs), setting, second)
+    with first, tallow.autograd.graph.saved_tensors_hooks(replay.pack, _Ticket.redeem):
+        return replay.run()
+
+
+def checkpoint_sequential(
+    functions: Iterable[Callable[..., Any]], segments: int, input: Any, use_reentrant: bool | None = None, **kwargs: Any
+) -> Any:
+    """Runs functions in turn, with a checkpoint() around each segment but the last."""
+    steps = list(functions)
+    length = len(steps) // segments
+
+    def run(part: list[Callable[..., Any]], x: Any) -> Any:
+        return functools.reduce(lambda value, step: step(value), part, x)
+
+    for start in range(0, length * (segments - 1), length):
+        input = checkpoint(run, steps[start : start + length], input, use_reentrant=use_reentrant, **kwargs)
+    return run(steps[length * (segments - 1) :], input)

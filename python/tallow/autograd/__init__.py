@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Sequence
 from types import ModuleType
+import threading
+from collections.abc import Callable, Sequence
 
 from tallow import _C
 from tallow._C import Tensor
@@ -40,6 +41,14 @@ def _as_tuple(tensors: Gradients) -> tuple[Tensor | None, ...]:
     return () if tensors is None else (tensors,) if isinstance(tensors, Tensor) else tuple(tensors)
 
 
+_this_thread = threading.local()
+
+
+def _after_backward(callback: Callable[[], object]) -> None:
+    """For a hook: has `callback` run when this thread's outermost backward pass has succeeded."""
+    _this_thread.callbacks.append(callback)
+
+
 def _run(
     outputs: Tensors, seeds: Gradients, inputs: Tensors | None, retain: bool | None, create: bool, accumulate: bool
 ) -> tuple[Tensor | None, ...]:
@@ -47,7 +56,15 @@ def _run(
     if inputs is not None and not targets:
         raise RuntimeError("the list of inputs is empty")
     given = (None,) * len(roots) if seeds is None else _as_tuple(seeds)
-    return _C._run_backward(roots, given, targets, create if retain is None else retain, create, accumulate)
+    outer, own = getattr(_this_thread, "callbacks", None), list[Callable[[], object]]()
+    _this_thread.callbacks = own if outer is None else outer
+    try:
+        grads = _C._run_backward(roots, given, targets, create if retain is None else retain, create, accumulate)
+        for callback in own:
+            callback()
+    finally:
+        _this_thread.callbacks = outer
+    return grads
 
 
 def backward(

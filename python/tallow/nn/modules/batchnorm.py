@@ -94,7 +94,9 @@ class _BatchNorm(_NormBase):
                 if momentum is None:  # a plain average of all batches
                     momentum = 1 / float(count)
         from_batch = self.training or (mean is None and var is None)
-        return F.batch_norm(input, mean, var, self.weight, self.bias, from_batch, momentum or 0.0, self.eps)
+        return self._normalize(input, mean, var, self.weight, self.bias, from_batch, momentum or 0.0, self.eps)
+
+    _normalize = staticmethod(F.batch_norm)
 
 
 class BatchNorm1d(_BatchNorm):
@@ -116,7 +118,7 @@ class BatchNorm3d(_BatchNorm):
 
 
 class SyncBatchNorm(_BatchNorm):
-    """Batch norm for any number of dimensions. Sharing statistics between several processes is not built."""
+    """Batch norm, for any number of dimensions, that trains on the statistics of all ranks' batches together."""
 
     def __init__(
         self,
@@ -144,10 +146,13 @@ class SyncBatchNorm(_BatchNorm):
             return int(distributed.get_world_size(self.process_group))
         return 1
 
-    def forward(self, input: Tensor) -> Tensor:
-        if self.training and self._processes() > 1:
-            raise NotImplementedError("SyncBatchNorm: training on several processes is not built")
-        return super().forward(input)
+    def _normalize(self, input: Tensor, *arguments: Any) -> Tensor:  # type: ignore[override]
+        if not self.training or self._processes() < 2:
+            return F.batch_norm(input, *arguments)
+        from tallow.nn.parallel._batch_norm import shared_batch_norm
+
+        running_mean, running_var, weight, bias, _, momentum, eps = arguments
+        return shared_batch_norm(input, running_mean, running_var, weight, bias, momentum, eps, self.process_group)
 
     @classmethod
     def convert_sync_batchnorm(cls, module: Module, process_group: Any = None) -> Module:

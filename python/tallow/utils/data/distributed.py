@@ -12,13 +12,6 @@ from tallow.utils.data.sampler import Sampler, _batch_count, _permutation
 _Index = TypeVar("_Index", covariant=True)
 
 
-def _process_group() -> Any:
-    distributed: Any = tallow.distributed
-    if not distributed.is_available():
-        raise RuntimeError("DistributedSampler needs num_replicas and rank, since torch.distributed is not available")
-    return distributed
-
-
 class DistributedSampler(Sampler[_Index]):
     """One rank's share of an order that all ranks agree on. Shares are evened out by repeating or dropping indices."""
 
@@ -31,8 +24,8 @@ class DistributedSampler(Sampler[_Index]):
         seed: int = 0,
         drop_last: bool = False,
     ) -> None:
-        self.num_replicas: int = _process_group().get_world_size() if num_replicas is None else num_replicas
-        self.rank: int = _process_group().get_rank() if rank is None else rank
+        self.num_replicas: int = tallow.distributed.get_world_size() if num_replicas is None else num_replicas
+        self.rank: int = tallow.distributed.get_rank() if rank is None else rank
         if not 0 <= self.rank < self.num_replicas:
             raise ValueError(f"Invalid rank {self.rank} for {self.num_replicas} replicas")
         self.dataset, self.shuffle, self.seed, self.drop_last = dataset, shuffle, seed, drop_last

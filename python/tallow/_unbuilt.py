@@ -15,7 +15,8 @@ from typing import Any, NoReturn
 MODULES = """
     _custom_ops _dynamo _inductor _subclasses ao classes distributed._composable distributed._tensor
     distributed.algorithms distributed.autograd distributed.checkpoint distributed.device_mesh distributed.fsdp
-    distributed.nn distributed.optim distributed.rpc distributed.tensor export fft func futures fx library masked nested
+    distributed.elastic
+    distributed.optim distributed.rpc distributed.tensor export fft func futures fx library masked nested
     nn.attention.flex_attention nn.quantized onnx ops quantization signal sparse utils.mobile_optimizer
 """
 
@@ -28,6 +29,9 @@ NAMES = {
     "triangular_solve view_as_complex view_as_real vmap",
     "Tensor": f"{_SHARED} coalesce dequantize indices sparse_mask to_sparse to_sparse_csr values",
     "cuda": "CUDAGraph graph",
+    "distributed": "DeviceMesh FileStore HashStore PrefixStore Store TCPStore init_device_mesh new_subgroups",
+    "distributed.nn": "RemoteModule all_to_all gather reduce reduce_scatter scatter",
+    "nn.parallel": "gather parallel_apply replicate scatter",
     "hub": "help list load",
     "jit": "freeze load optimize_for_inference save trace trace_module",
     "linalg": f"{_DECOMPOSITIONS} cholesky_ex cond eig eigh eigvals eigvalsh inv inv_ex lu_factor matrix_rank pinv "

@@ -144,7 +144,9 @@ def test_the_launcher_sets_torchruns_variables_and_restarts(start, tmp_path):
     flags = "--nnodes 3 --node_rank=2 --nproc-per-node 2 --master-addr 127.0.0.1 --master-port 7 --max-restarts 1"
     status, output = finish(start(*RUN, *flags.split(), "--no-python", "sh", "-c", script, "--nnodes"))
     assert status == 0 and "exited with status 1" in output
-    assert [(tmp_path / rank).read_text() for rank in "45"] == [f"{4 + i} {i} 6 2 2 127.0.0.1 7 --nnodes\n" for i in (0, 1)]
+    assert [(tmp_path / rank).read_text() for rank in "45"] == [
+        f"{4 + i} {i} 6 2 2 127.0.0.1 7 --nnodes\n" for i in (0, 1)
+    ]
 
 
 def test_stopping_the_launcher_stops_the_ranks_and_their_children(start):
@@ -158,7 +160,8 @@ def test_the_rendezvous_stays_on_loopback_survives_nonsense_and_names_the_absent
     from tallow.distributed._store import Server, Store
 
     with contextlib.closing(Server("localhost", 0, 3)) as server:
-        assert (address := server._listener.getsockname())[0] == "127.0.0.1"
+        address = server._listener.getsockname()
+        assert address[0] == "127.0.0.1"
         for nonsense in (pickle.dumps(print), b"[" * 100_000, json.dumps([[], 3]).encode()):
             with socket.create_connection(address) as stranger:
                 stranger.sendall(nonsense + b"\n")
@@ -180,7 +183,10 @@ def two_hosts():
         pytest.skip("making a network namespace needs iproute2 and root")
     steps = [f"netns add {second}", f"link add wire netns {first} type veth peer name wire netns {second}"]
     for number, name in enumerate(names, start=1):
-        steps += [f"-n {name} {step}" for step in (f"address add 10.0.0.{number}/24 dev wire", "link set wire up", "link set lo up")]
+        steps += [
+            f"-n {name} {step}"
+            for step in (f"address add 10.0.0.{number}/24 dev wire", "link set wire up", "link set lo up")
+        ]
     try:
         for step in steps:
             subprocess.run(["ip", *step.split()], check=True)
@@ -195,7 +201,8 @@ def test_two_hosts_train_over_tcp_and_resume_after_a_death(start, two_hosts, tmp
     def train(folder, fatal_epoch):
         folder.mkdir(exist_ok=True)
         first, second = (["-n", 1, *host, *RUN, RANKS / "resuming.py", folder, fatal_epoch] for host in two_hosts)
-        tcp = {"MPIR_CVAR_NOLOCAL": "1", "FI_PROVIDER": "tcp", "FI_TCP_IFACE": "wire", "UCX_TLS": "tcp"}
+        tcp = {"MPIR_CVAR_NOLOCAL": "1", "FI_PROVIDER": "tcp", "FI_TCP_IFACE": "wire", "UCX_NET_DEVICES": "wire"}
+        tcp["UCX_TLS"] = "self,tcp"
         return finish(start(MPIEXEC, *first, ":", *second, **tcp))
 
     status, output = train(tmp_path / "whole", -1)
@@ -212,5 +219,7 @@ def test_two_hosts_train_over_tcp_and_resume_after_a_death(start, two_hosts, tmp
 
 def test_cpu_ranks_on_two_hosts_are_told_to_use_mpiexec(start, two_hosts):
     flags = ["--nnodes", 2, "--master-addr", "10.0.0.1", RANKS / "collectives.py", "gloo", "cpu"]
-    for status, output in map(finish, [start(*host, *RUN, "--node-rank", i, *flags) for i, host in enumerate(two_hosts)]):
+    for status, output in map(
+        finish, [start(*host, *RUN, "--node-rank", i, *flags) for i, host in enumerate(two_hosts)]
+    ):
         assert status == 1 and "mpiexec -n 2 -hosts" in output, output

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import importlib
-from types import ModuleType
 import threading
 from collections.abc import Callable, Sequence
+from types import ModuleType
 
 from tallow import _C
 from tallow._C import Tensor

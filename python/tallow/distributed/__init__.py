@@ -1,8 +1,124 @@
 """Several processes that train together: on NCCL for GPUs, and on MPI for CPUs."""
 
-from tallow.distributed._call import DistBackendError, DistError, DistNetworkError, DistStoreError, ReduceOp, Work
-from tallow.distributed._collectives import all_reduce, reduce, broadcast, all_gather, all_gather_into_tensor, reduce_scatter_tensor, reduce_scatter, gather, scatter, all_to_all, all_to_all_single, barrier, monitored_barrier, isend, irecv, send, recv, P2POp, batch_isend_irecv
-from tallow.distributed._group import Backend, ProcessGroup, GroupMember, group, init_process_group, new_group, destroy_process_group, is_available, is_initialized, is_mpi_available, is_nccl_available, is_backend_available, is_torchelastic_launched, get_default_backend_for_device, get_backend, get_rank, get_world_size, get_node_local_rank, get_process_group_ranks, get_group_rank, get_global_rank, default_pg_timeout, is_gloo_available
-from tallow.distributed._objects import all_gather_object, gather_object, scatter_object_list, broadcast_object_list, send_object_list, recv_object_list
+import importlib.util
+from typing import Any
 
-__all__ = ['Backend', 'DistBackendError', 'DistError', 'DistNetworkError', 'DistStoreError', 'GroupMember', 'P2POp', 'ProcessGroup', 'ReduceOp', 'Work', 'all_gather', 'all_gather_into_tensor', 'all_gather_object', 'all_reduce', 'all_to_all', 'all_to_all_single', 'barrier', 'batch_isend_irecv', 'broadcast', 'broadcast_object_list', 'default_pg_timeout', 'destroy_process_group', 'gather', 'gather_object', 'get_backend', 'get_default_backend_for_device', 'get_global_rank', 'get_group_rank', 'get_node_local_rank', 'get_process_group_ranks', 'get_rank', 'get_world_size', 'group', 'init_process_group', 'irecv', 'is_available', 'is_backend_available', 'is_gloo_available', 'is_initialized', 'is_mpi_available', 'is_nccl_available', 'is_torchelastic_launched', 'isend', 'monitored_barrier', 'new_group', 'recv', 'recv_object_list', 'reduce', 'reduce_scatter', 'reduce_scatter_tensor', 'scatter', 'scatter_object_list', 'send', 'send_object_list']
+from tallow import _unbuilt
+from tallow.distributed._call import DistBackendError, DistError, DistNetworkError, DistStoreError, ReduceOp, Work
+from tallow.distributed._collectives import (
+    P2POp,
+    all_gather,
+    all_gather_into_tensor,
+    all_reduce,
+    all_to_all,
+    all_to_all_single,
+    barrier,
+    batch_isend_irecv,
+    broadcast,
+    gather,
+    irecv,
+    isend,
+    monitored_barrier,
+    recv,
+    reduce,
+    reduce_scatter,
+    reduce_scatter_tensor,
+    scatter,
+    send,
+)
+from tallow.distributed._group import (
+    Backend,
+    GroupMember,
+    ProcessGroup,
+    default_pg_timeout,
+    destroy_process_group,
+    get_backend,
+    get_default_backend_for_device,
+    get_global_rank,
+    get_group_rank,
+    get_node_local_rank,
+    get_process_group_ranks,
+    get_rank,
+    get_world_size,
+    group,
+    init_process_group,
+    is_available,
+    is_backend_available,
+    is_gloo_available,
+    is_initialized,
+    is_mpi_available,
+    is_nccl_available,
+    is_torchelastic_launched,
+    new_group,
+)
+from tallow.distributed._objects import (
+    all_gather_object,
+    broadcast_object_list,
+    gather_object,
+    recv_object_list,
+    scatter_object_list,
+    send_object_list,
+)
+
+__all__ = [
+    "Backend",
+    "DistBackendError",
+    "DistError",
+    "DistNetworkError",
+    "DistStoreError",
+    "GroupMember",
+    "P2POp",
+    "ProcessGroup",
+    "ReduceOp",
+    "Work",
+    "all_gather",
+    "all_gather_into_tensor",
+    "all_gather_object",
+    "all_reduce",
+    "all_to_all",
+    "all_to_all_single",
+    "barrier",
+    "batch_isend_irecv",
+    "broadcast",
+    "broadcast_object_list",
+    "default_pg_timeout",
+    "destroy_process_group",
+    "gather",
+    "gather_object",
+    "get_backend",
+    "get_default_backend_for_device",
+    "get_global_rank",
+    "get_group_rank",
+    "get_node_local_rank",
+    "get_process_group_ranks",
+    "get_rank",
+    "get_world_size",
+    "group",
+    "init_process_group",
+    "irecv",
+    "is_available",
+    "is_backend_available",
+    "is_gloo_available",
+    "is_initialized",
+    "is_mpi_available",
+    "is_nccl_available",
+    "is_torchelastic_launched",
+    "isend",
+    "monitored_barrier",
+    "new_group",
+    "recv",
+    "recv_object_list",
+    "reduce",
+    "reduce_scatter",
+    "reduce_scatter_tensor",
+    "scatter",
+    "scatter_object_list",
+    "send",
+    "send_object_list",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name.isidentifier() and not name.startswith("__") and importlib.util.find_spec(f"{__name__}.{name}"):
+        return importlib.import_module(f"{__name__}.{name}")
+    return _unbuilt.lookup(__name__, name)

@@ -125,7 +125,9 @@ def all_gather(tensor_list: list[Tensor], tensor: Tensor, group: Group = None, a
     if len(counts := {output.numel() for output in outputs}) == 1:
         return _run(group, Call("all_gather", signature, outputs, [tensor]), async_op)
     signature = f"all_gather({tensor.dtype} of {min(counts)} to {max(counts)} elements)"
-    return _run(group, Call("exchange", signature, outputs, [tensor] * size, to=range(size), sources=range(size)), async_op)
+    return _run(
+        group, Call("exchange", signature, outputs, [tensor] * size, to=range(size), sources=range(size)), async_op
+    )
 
 
 @_members_only
@@ -276,25 +278,33 @@ def _message(group: Group, call: Call, async_op: bool) -> Work:
 
 
 @_members_only
-def isend(tensor: Tensor, dst: int | None = None, group: Group = None, tag: int = 0, group_dst: int | None = None) -> Work:
+def isend(
+    tensor: Tensor, dst: int | None = None, group: Group = None, tag: int = 0, group_dst: int | None = None
+) -> Work:
     """Starts sending a tensor to one rank."""
     return _message(group, _send_call(tensor, group, dst, group_dst, tag), True)
 
 
 @_members_only
-def irecv(tensor: Tensor, src: int | None = None, group: Group = None, tag: int = 0, group_src: int | None = None) -> Work:
+def irecv(
+    tensor: Tensor, src: int | None = None, group: Group = None, tag: int = 0, group_src: int | None = None
+) -> Work:
     """Starts filling a tensor from one rank, or without `src` from whichever sends first."""
     return _message(group, _receive_call(tensor, group, src, group_src, tag), True)
 
 
 @_members_only
-def send(tensor: Tensor, dst: int | None = None, group: Group = None, tag: int = 0, group_dst: int | None = None) -> None:
+def send(
+    tensor: Tensor, dst: int | None = None, group: Group = None, tag: int = 0, group_dst: int | None = None
+) -> None:
     """Sends a tensor to one rank."""
     _message(group, _send_call(tensor, group, dst, group_dst, tag), False)
 
 
 @_members_only
-def recv(tensor: Tensor, src: int | None = None, group: Group = None, tag: int = 0, group_src: int | None = None) -> int:
+def recv(
+    tensor: Tensor, src: int | None = None, group: Group = None, tag: int = 0, group_src: int | None = None
+) -> int:
     """Fills a tensor from one rank, or without `src` from whichever sends first, and returns the sender."""
     call = _receive_call(tensor, group, src, group_src, tag)
     sender = _message(group, call, False)._sender

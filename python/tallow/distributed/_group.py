@@ -93,7 +93,9 @@ class ProcessGroup:
                 self._engines[kind] = _Alone()
             else:
                 store = None if job.under_mpi else job.store()
-                self._engines[kind] = _mpi.Engine(_mpi.start(job.rank, job.size, store), self._ranks, self._timeout, store)
+                self._engines[kind] = _mpi.Engine(
+                    _mpi.start(job.rank, job.size, store), self._ranks, self._timeout, store
+                )
         return self._engines[kind]
 
     def _start(self, call: Call, async_op: bool) -> Work:

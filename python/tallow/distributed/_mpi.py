@@ -25,7 +25,16 @@ from typing import TYPE_CHECKING, Any
 import tallow
 from tallow import Tensor
 from tallow.distributed import _seats
-from tallow.distributed._call import LINGER_SECONDS, Call, DistBackendError, DistError, ReduceOp, Work, name_ranks, polls
+from tallow.distributed._call import (
+    LINGER_SECONDS,
+    Call,
+    DistBackendError,
+    DistError,
+    ReduceOp,
+    Work,
+    name_ranks,
+    polls,
+)
 
 if TYPE_CHECKING:
     from tallow.distributed._store import Store

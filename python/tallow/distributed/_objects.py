@@ -10,7 +10,7 @@ from tallow import Tensor
 from tallow.distributed import _collectives
 from tallow.distributed._call import Call
 from tallow.distributed._collectives import Group, _members_only, _place
-from tallow.distributed._group import _own, get_global_rank, get_rank
+from tallow.distributed._group import _own, get_rank
 
 
 def _pickled(value: object, device: tallow.device) -> Tensor:

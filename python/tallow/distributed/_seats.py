@@ -34,6 +34,7 @@ _OPEN_MPI = {  # the placeholders only sleep, so they may outnumber the cores, a
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
 }
+_ONE_HOST = {"UCX_TLS": "self,sm", "FI_TCP_IFACE": "lo", "OMPI_MCA_btl": "^tcp"}  # ranks need not listen to the network
 
 
 def _host() -> str:
@@ -100,6 +101,7 @@ def seated(store: Store, size: int) -> Iterator[None]:
             _start_placeholders(own, size, store)
         _take_seat(listener, store)
         store.meet("joining MPI", everyone)
+    os.environ.update({name: value for name, value in _ONE_HOST.items() if name not in os.environ})
     try:
         yield
     finally:

@@ -113,7 +113,8 @@ class Store:
             where = ""
             try:
                 where = " at {}:{}".format(*(host_and_port := address()))
-                return self._connect(host_and_port, size)
+                self._connect(host_and_port, size)
+                break
             except (OSError, ValueError) as error:
                 if elapsed > timeout:
                     raise DistNetworkError(

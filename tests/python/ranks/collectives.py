@@ -100,9 +100,10 @@ if size > 1:
         dist.send(values(7), last)
         dist.send_object_list(["a", 2], last)
     if rank == last:
-        assert dist.recv(x := blank(), None if backend == "gloo" else 0) == 0
+        x, objects = blank(), [None, None]
+        assert dist.recv(x, None if backend == "gloo" else 0) == 0
         same(x, values(7))
-        assert (dist.recv_object_list(objects := [None, None], 0), objects) == (0, ["a", 2])
+        assert (dist.recv_object_list(objects, 0), objects) == (0, ["a", 2])
     ring = [dist.P2POp(dist.isend, blank(99999) + rank, (rank + 1) % size)]
     for work in dist.batch_isend_irecv([*ring, dist.P2POp(dist.irecv, x := blank(99999), (rank - 1) % size)]):
         work.wait()
@@ -118,7 +119,7 @@ if size > 1:
 
 if TALLOW:
     raises(ValueError, "one for each rank", dist.all_gather, [], x)
-    raises(ValueError, "expected 6 elements", dist.all_gather, [blank(5)] * size, x)
+    raises(ValueError, "expected 6 elements", dist.all_gather, [blank(5)] * size, blank())
     raises(ValueError, f"rank {size} is not in the group", dist.broadcast, x, size)
     raises(TypeError, "BAND is not defined", dist.all_reduce, x, dist.ReduceOp.BAND)
     raises(ValueError, "to itself", dist.send, x, rank)

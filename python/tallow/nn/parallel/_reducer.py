@@ -99,7 +99,9 @@ class Reducer:
         number, parameters = len(self._works), self._parameters
         grads = [self._stand_in(i) if (grad := parameters[i].grad) is None else grad for i in self._buckets[number]]
         signature = f"the all_reduce of DistributedDataParallel's bucket {number} ({len(grads)} gradients)"
-        self._works.append(self._group._start(Call("all_reduce", signature, grads, op=ReduceOp.AVG, same_shapes=True), True))
+        self._works.append(
+            self._group._start(Call("all_reduce", signature, grads, op=ReduceOp.AVG, same_shapes=True), True)
+        )
 
     def _finish(self) -> None:
         self.armed = self._begun = False

@@ -43,7 +43,10 @@ class DistributedDataParallel(Module):
         super().__init__()
         self.module, self.dim, self.process_group = module, dim, _own(process_group)
         self.broadcast_buffers, self.find_unused_parameters = broadcast_buffers, find_unused_parameters
-        self.static_graph, self.bucket_bytes_cap = static_graph, int((25 if bucket_cap_mb is None else bucket_cap_mb) * 2**20)
+        self.static_graph, self.bucket_bytes_cap = (
+            static_graph,
+            int((25 if bucket_cap_mb is None else bucket_cap_mb) * 2**20),
+        )
         self.parameters_to_ignore = set(getattr(module, "_ddp_params_and_buffers_to_ignore", ()))
         self.require_backward_grad_sync = self.require_forward_param_sync = True
 
@@ -51,12 +54,16 @@ class DistributedDataParallel(Module):
         if any(isinstance(tensor, tallow.nn.UninitializedParameter) for tensor in parameters.values()):
             raise RuntimeError("DistributedDataParallel: run a lazy module once before wrapping it")
         if not any(tensor.requires_grad for tensor in parameters.values()):
-            raise RuntimeError("DistributedDataParallel is not needed for a module with no parameter that requires grad")
+            raise RuntimeError(
+                "DistributedDataParallel is not needed for a module with no parameter that requires grad"
+            )
         self.device = next(iter(parameters.values())).device
         if device_ids and (len(device_ids) > 1 or self.device.type != "cuda"):
             raise ValueError(f"device_ids must be None or the module's one GPU, but the module is on {self.device}")
         self.device_ids = [_gpu(device_ids[0]).index] if device_ids else None
-        self.output_device = _gpu(device_ids[0] if output_device is None else output_device).index if device_ids else None
+        self.output_device = (
+            _gpu(device_ids[0] if output_device is None else output_device).index if device_ids else None
+        )
 
         self._attach()
         if init_sync:
@@ -70,7 +77,9 @@ class DistributedDataParallel(Module):
     def _attach(self) -> None:
         from tallow.nn.parallel._reducer import Reducer
 
-        trained = {name: tensor for name, tensor in self._kept(self.module.named_parameters()).items() if tensor.requires_grad}
+        trained = {
+            name: tensor for name, tensor in self._kept(self.module.named_parameters()).items() if tensor.requires_grad
+        }
         self._reducer = Reducer(
             trained, self.process_group, self.bucket_bytes_cap, self.find_unused_parameters, self.static_graph
         )
@@ -81,7 +90,10 @@ class DistributedDataParallel(Module):
     def _check_same_model(self, tensors: dict[str, Tensor]) -> None:
         from tallow import distributed
 
-        group, own = self.process_group, [f"{tuple(t.shape)} {t.dtype}{' frozen' * (not t.requires_grad)}" for t in tensors.values()]
+        group, own = (
+            self.process_group,
+            [f"{tuple(t.shape)} {t.dtype}{' frozen' * (not t.requires_grad)}" for t in tensors.values()],
+        )
         digest = tallow.tensor([zlib.crc32(repr(own).encode())], device=self.device)
         distributed.all_gather_into_tensor(digests := digest.new_empty(group.size()), digest, group)
         if len(set(digests.tolist())) == 1:
@@ -90,7 +102,9 @@ class DistributedDataParallel(Module):
         distributed.all_gather_object(models, own, group)
         rank = next(rank for rank, model in enumerate(models) if model != own)
         name, ours, theirs = next(
-            row for row in zip([*tensors, "a further tensor"], [*own, "missing"], [*models[rank], "missing"]) if row[1] != row[2]
+            row
+            for row in zip([*tensors, "a further tensor"], [*own, "missing"], [*models[rank], "missing"])
+            if row[1] != row[2]
         )
         raise RuntimeError(
             f"DistributedDataParallel needs the same model on all ranks, but {name} is {ours} on rank "
@@ -146,7 +160,9 @@ class DistributedDataParallel(Module):
     def __getstate__(self) -> dict[str, Any]:
         if self.process_group is not tallow.distributed.group.WORLD:
             raise RuntimeError("DistributedDataParallel can be copied or pickled only with the default process group")
-        return {k: v for k, v in super().__getstate__().items() if k not in ("process_group", "_reducer", "_buffer_places")}
+        return {
+            k: v for k, v in super().__getstate__().items() if k not in ("process_group", "_reducer", "_buffer_places")
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         from tallow.distributed._group import _own

@@ -2,28 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from enum import Enum
+from fnmatch import fnmatch
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import tallow
 from tallow import nn
+from tallow.vision.transforms._presets import ImageClassification
 
 _Model = TypeVar("_Model", bound=nn.Module)
 _IMAGENET_CLASSES = 1000
+_MODELS: dict[str, tuple[Callable[..., Any], type[WeightsEnum]]] = {}
 
 
 class Weights(NamedTuple):
-    """One published file of weights, and the image sizes at which it was evaluated."""
+    """One published file of weights, how its images were prepared, and the options of the model that it fits."""
 
     url: str
-    resize_size: int
-    crop_size: int
+    transforms: Callable[..., nn.Module]
+    options: dict[str, Any]
 
 
-def published(file: str, resize_size: int = 256, crop_size: int = 224) -> Weights:
+def published(
+    file: str, resize_size: int = 256, crop_size: int = 224, options: dict[str, Any] | None = None, **preparation: Any
+) -> Weights:
     """Describes a file that the PyTorch project publishes."""
-    return Weights(f"https://download.pytorch.org/models/{file}", resize_size, crop_size)
+    transforms = partial(ImageClassification, resize_size=resize_size, crop_size=crop_size, **preparation)
+    return Weights(f"https://download.pytorch.org/models/{file}", transforms, options or {})
 
 
 class WeightsEnum(Enum):
@@ -43,6 +50,16 @@ class WeightsEnum(Enum):
         """Where the file is published."""
         return str(self.value.url)
 
+    @property
+    def transforms(self) -> Any:
+        """Makes, when called, the transform that prepares an image for these weights."""
+        return self.value.transforms
+
+    @property
+    def meta(self) -> Any:
+        """Not built."""
+        raise NotImplementedError(f"{self!r}.meta: Tallow does not ship the names of the classes or the scores")
+
     def get_state_dict(self, *args: Any, **kwargs: Any) -> Any:
         """Loads the file through the cache folder."""
         return tallow.hub.load_state_dict_from_url(self.url, *args, **kwargs)
@@ -60,13 +77,67 @@ def builder(name: str, choices: type[WeightsEnum], make: Callable[..., _Model], 
                 raise ValueError(f"{name}: give either weights or pretrained, not both")
             weights = pretrained if isinstance(pretrained, str | WeightsEnum) else "IMAGENET1K_V1"
         weights = choices.verify(weights)
-        if weights is not None and options.get("num_classes", _IMAGENET_CLASSES) != _IMAGENET_CLASSES:
-            raise ValueError(f"{weights!r} has {_IMAGENET_CLASSES} classes, but num_classes={options['num_classes']}")
+        if weights is None:
+            return make(**options)
+        for option, value in {"num_classes": _IMAGENET_CLASSES, **weights.value.options}.items():
+            if options.setdefault(option, value) != value:
+                raise ValueError(f"{weights!r} needs {option}={value}, but {option}={options[option]}")
         model = make(**options)
-        if weights is not None:
-            model.load_state_dict(weights.get_state_dict(progress=progress, check_hash=True))
+        state = weights.get_state_dict(progress=progress, check_hash=True)
+        model.load_state_dict(getattr(model, "_from_published", lambda state: state)(state))
         return model
 
     build.__name__ = build.__qualname__ = name
     build.__module__, build.__doc__ = choices.__module__, about
+    _MODELS[name] = build, choices
     return build
+
+
+def define(
+    title: str, make: Callable[..., _Model], first: Weights | None = None, default: str = "", **others: Weights
+) -> tuple[Callable[..., _Model], Any]:
+    """Returns a model's builder and its weights: `first` is IMAGENET1K_V1, and the others get the same prefix."""
+    files = ({"V1": first} if first else {}) | others
+    members = {f"IMAGENET1K_{key}": file for key, file in files.items()}
+    members["DEFAULT"] = files[default or ("V2" if "V2" in files else "V1")]
+    choices: Any = WeightsEnum(f"{title}_Weights", members, module=__package__)  # type: ignore[call-arg]
+    return builder(
+        title.lower(), choices, make, f"Builds {title}, with published weights if they are asked for."
+    ), choices
+
+
+def _entry(name: str) -> tuple[Callable[..., Any], type[WeightsEnum]]:
+    if name.lower() not in _MODELS:
+        raise ValueError(f"Unknown model {name}; list_models() names those that Tallow has")
+    return _MODELS[name.lower()]
+
+
+def get_model_builder(name: str) -> Callable[..., Any]:
+    """Returns the function that builds a model."""
+    return _entry(name)[0]
+
+
+def get_model(name: str, **config: Any) -> Any:
+    """Builds a model by its name."""
+    return get_model_builder(name)(**config)
+
+
+def get_model_weights(name: Any) -> type[WeightsEnum]:
+    """Returns the published weights of a model, given its name or its builder."""
+    return _entry(name if isinstance(name, str) else name.__name__)[1]
+
+
+def get_weight(name: str) -> WeightsEnum:
+    """Returns weights by their full name, such as "ResNet50_Weights.DEFAULT"."""
+    title, _, member = name.partition(".")
+    return get_model_weights(title.removesuffix("_Weights"))[member]
+
+
+def list_models(
+    module: Any = None, include: Iterable[str] | str | None = None, exclude: Iterable[str] | str | None = None
+) -> list[str]:
+    """Names the models, all of them or those that match shell patterns."""
+    wanted, unwanted = ([kind] if isinstance(kind, str) else list(kind) for kind in (include or "*", exclude or ()))
+    names = _MODELS if module is None or module.__name__ == __package__ else ()
+    chosen = (name for name in names if any(fnmatch(name, pattern) for pattern in wanted))
+    return sorted(name for name in chosen if not any(fnmatch(name, pattern) for pattern in unwanted))

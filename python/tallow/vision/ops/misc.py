@@ -8,6 +8,7 @@ from typing import Any
 import tallow
 from tallow import Tensor, nn
 
+interpolate = nn.functional.interpolate
 _Layer = Callable[..., nn.Module]
 
 

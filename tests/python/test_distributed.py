@@ -190,6 +190,9 @@ def two_hosts():
     try:
         for step in steps:
             subprocess.run(["ip", *step.split()], check=True)
+        for name in names:  # the kernel takes up to a second to report a link as running
+            wait = "until grep -q up /sys/class/net/wire/operstate; do sleep 0.05; done"
+            subprocess.run(["ip", "netns", "exec", name, "sh", "-c", wait], check=True, timeout=10)
         yield [["ip", "netns", "exec", name] for name in names]
     finally:
         for name in names:

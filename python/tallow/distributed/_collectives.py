@@ -16,7 +16,8 @@ from tallow.distributed._call import Call, ReduceOp, Work
 from tallow.distributed._group import ProcessGroup, _member, _own, get_global_rank, get_group_rank, get_rank
 
 Group = ProcessGroup | None
-_P, _R = ParamSpec("_P"), TypeVar("_R")
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
 
 
 def _members_only(function: Callable[_P, _R]) -> Callable[_P, _R | None]:

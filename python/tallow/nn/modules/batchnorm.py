@@ -146,7 +146,7 @@ class SyncBatchNorm(_BatchNorm):
             return int(distributed.get_world_size(self.process_group))
         return 1
 
-    def _normalize(self, input: Tensor, *arguments: Any) -> Tensor:  # type: ignore[override]
+    def _normalize(self, input: Tensor, *arguments: Any) -> Tensor:
         if not self.training or self._processes() < 2:
             return F.batch_norm(input, *arguments)
         from tallow.nn.parallel._batch_norm import shared_batch_norm

@@ -67,6 +67,7 @@ FORMS = {
     "inplace": "IN_PLACE",
     "inplace-view": "RESHAPES_IN_PLACE",
     "out": "TAKES_OUT",
+    "same-dtype": "OUT_KEEPS_DTYPE",
 }
 OPTIONS = (
     "dtype? dtype=None, device? device=None, bool? requires_grad=False, bool? pin_memory=False, layout? layout=None"
@@ -196,7 +197,7 @@ def collect_entries(signatures: list[Signature]) -> dict[Entry, list[Signature]]
     for signature in signatures:
         for name in signature.names:
             for form in signature.forms:
-                if form != "out":
+                if form not in ("out", "same-dtype"):
                     entries[Entry(f"{name}_" if form.startswith("inplace") else name, form)].append(signature)
     seen = set()
     for entry, overloads in entries.items():

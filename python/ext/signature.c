@@ -256,6 +256,9 @@ static value call_signature(call *c, const signature *s) {
     value result = {0};
     if (c->how & (IN_PLACE | RESHAPES_IN_PLACE)) return result.tensor = call_in_place(c, s), result;
     s->call(c->values, &result);
+    if (c->out && s->forms & OUT_KEEPS_DTYPE && result.tensor && is_tensor(c->out) &&
+        tl_dtype_of(handle_of(c->out)) != tl_dtype_of(result.tensor))
+        tl_fail(TL_ERR_DTYPE, "out must be %s, as the result is", tl_dtype_name(tl_dtype_of(result.tensor)));
     if (c->out && s->result == GIVES_TENSOR) result.tensor = store(c->out, result.tensor);
     if (c->out && s->result == GIVES_PAIR) {
         PyObject *both = is_sequence(c->out) && PySequence_Size(c->out) == 2 ? PySequence_Tuple(c->out) : NULL;

@@ -79,7 +79,8 @@ typedef enum {
     IN_PLACE = 4,
     RESHAPES_IN_PLACE = 8,
     TAKES_OUT = 16,
-    AS_FUNCTIONAL = 32
+    AS_FUNCTIONAL = 32,
+    OUT_KEEPS_DTYPE = 64,
 } form;
 
 typedef struct signature {

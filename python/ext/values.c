@@ -108,6 +108,8 @@ conversion to_int(PyObject *object, int64_t *value) {
     if (is_tensor(object)) {
         tl_tensor *t = handle_of(object);
         if (tl_numel(t) != 1 || tl_dtype_is_floating(tl_dtype_of(t))) return MISMATCH;
+        if (tl_dtype_of(t) == TL_BOOL)
+            return PyErr_SetString(PyExc_RuntimeError, "expected an integer, got a bool tensor"), FAILED;
         return tl_item_integer(t, value) == TL_OK ? CONVERTED : (raise_error(), FAILED);
     }
     if (!PyLong_CheckExact(object) && (PyBool_Check(object) || !is_scalar_with(object, Py_nb_index))) return MISMATCH;

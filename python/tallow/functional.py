@@ -245,7 +245,7 @@ def triu_indices(row: int, col: int, offset: int = 0, *, dtype: Any = None, devi
 
 def unravel_index(indices: Tensor, shape: int | Sequence[int]) -> tuple[Tensor, ...]:
     """The coordinates that flat positions have in a shape."""
-    model = _C.empty(shape, device="meta")
+    model = _C.empty(shape, dtype=_types.DTYPES["uint8"], device="meta")
     if indices.is_floating_point():
         raise TypeError(f"unravel_index: expected integer indices, not {indices.dtype}")
     return tuple(indices.long() // stride % size for size, stride in zip(model.shape, model.stride()))

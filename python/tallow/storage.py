@@ -85,6 +85,9 @@ class _Storage:
             base = base._storage_bytes()[: self.nbytes() // dtype.itemsize * dtype.itemsize].view(dtype)
         return base.as_strided(size, stride, offset).data
 
+    def _as_tensor(self, dtype: tallow.dtype) -> Tensor:
+        return self._view(dtype, 0, (self.nbytes() // dtype.itemsize,), (1,))
+
     def _elements(self) -> Tensor:
         return self._view(self._dtype, 0, (len(self),), (1,))
 

@@ -99,6 +99,7 @@ tl_tensor *tl_batch_norm(tl_tensor *x, tl_tensor *running_mean, tl_tensor *runni
             "running_mean and running_var must be given in evaluation mode");
     REQUIRE(!is_recorded(TL_TENSORS(running_mean, running_var)), TL_ERR_AUTOGRAD,
             "the running statistics have no gradient, but require one");
+    REQUIRE(training ? eps > 0 : eps >= 0, TL_ERR_VALUE, "eps must be positive, not %g", eps);
     dim_list dims = {x->ndim - 1, {0}};
     for (int i = 1; i < dims.count; i++) dims.items[i] = i + 1;
     batch_norm_setup n = {.training = training, .eps = eps};

@@ -137,8 +137,9 @@ tl_tensor *tl_arange(tl_tensor *start, tl_tensor *end, tl_tensor *spacing, tl_op
     int64_t first, last, jump;
     CHECK(tl_item(start, &from) || tl_item(end, &to) || tl_item(spacing, &by));
     CHECK(tl_item_integer(start, &first) || tl_item_integer(end, &last) || tl_item_integer(spacing, &jump));
-    bool integers = !is_floating(common_dtype(TL_TENSORS(start, end, spacing)));
+    bool integers = options.dtype == TL_INT64 || !is_floating(common_dtype(TL_TENSORS(start, end, spacing)));
     REQUIRE(by != 0 && !isnan(by), TL_ERR_ARGUMENT, "the step must be nonzero");
+    REQUIRE(!integers || jump != 0, TL_ERR_VALUE, "a step of %g is 0 as an int64", by);
     REQUIRE(isfinite(from) && isfinite(to), TL_ERR_ARGUMENT, "the range from %g to %g is not finite", from, to);
     REQUIRE(by > 0 ? to >= from : to <= from, TL_ERR_ARGUMENT, "a step of %g leads away from %g, starting at %g", by,
             to, from);

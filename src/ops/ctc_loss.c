@@ -64,6 +64,8 @@ tl_tensor *tl_ctc_loss(tl_tensor *log_probabilities, tl_tensor *targets, tl_ints
             "expected (time, batch, classes) with the blank among the classes, got shape %s", shape_str(log_probabilities));
     REQUIRE(targets->ndim == 1 || (targets->ndim == 2 && targets->size[0] == x->size[1]), TL_ERR_SHAPE,
             "the targets %s must be joined in a vector, or have a row for each sequence", shape_str(targets));
+    REQUIRE(targets->ndim == 2 || is_contiguous(targets) || x->size[1] == 1, TL_ERR_ARGUMENT,
+            "joined targets must be contiguous, since PyTorch reads other labels from strided ones; call contiguous()");
     int64_t longest = 0, total = 0;
     CHECK(check_floats(x) || check_lengths("input_lengths", input_lengths, x->size[1], x->size[0], &(int64_t){0}) ||
           check_lengths("target_lengths", target_lengths, x->size[1], targets->size[targets->ndim - 1], &longest));

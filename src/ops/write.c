@@ -98,8 +98,8 @@ tl_tensor *tl_store(tl_tensor *out, tl_tensor *result) {
     REQUIRE(!is_recorded(TL_TENSORS(out, result)), TL_ERR_AUTOGRAD,
             "out= does not support automatic differentiation, but one of the arguments requires grad");
     CHECK(check_result_fits(out, result));
-    if (!same_shape(out, result)) NEED(tl_resize_(out, sizes(result), TL_CONTIGUOUS_FORMAT));
     CHECK(check_writable(out, false));
+    if (!same_shape(out, result)) NEED(tl_resize_(out, sizes(result), TL_CONTIGUOUS_FORMAT));
     CHECK(exec_copy(out, result));
     ++*version_of(out);
     return RESULT(out);

@@ -285,7 +285,7 @@ def test_state_that_does_not_fit_changes_nothing():
     step_with(optimizer, [1.0], [1.0])
     optimizer.param_groups[0]["lr"] = 1
     optimizer.state[b]["exp_avg"] = torch.zeros(3)
-    with pytest.raises(RuntimeError, match=r"Adam.*\(3"):
+    with pytest.raises(RuntimeError, match=r"adam.*\(3"):
         optimizer.step()
     assert (a.item(), optimizer.state[a]["step"].item()) == (1, 1)
 

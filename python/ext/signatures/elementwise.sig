@@ -105,12 +105,14 @@ true_divide(Operand input, Operand other) -> Tensor
     input / other, always in floating point.
 floor_divide(Operand input, Operand other) -> Tensor
     input / other, rounded down.
-remainder(Operand input, Operand other) -> Tensor
+remainder(Tensor input, Operand other) -> Tensor
     What floor division leaves, with the divisor's sign.
+remainder(Operand input, Tensor other) -> Tensor  [function out]
 fmod(Tensor input, Operand other) -> Tensor
     What truncating division leaves, with the dividend's sign.
-pow(Operand input, Operand exponent) -> Tensor
+pow(Tensor input, Operand exponent) -> Tensor
     input to the power of exponent.
+pow(Operand input, Tensor exponent) -> Tensor  [function out]
 atan2|arctan2(Tensor input, Tensor other) -> Tensor
     The angle of each point (other, input).
 hypot(Tensor input, Tensor other) -> Tensor
@@ -123,9 +125,11 @@ lcm(Tensor input, Tensor other) -> Tensor
     The least common multiple of each pair.
 heaviside(Tensor input, Tensor values) -> Tensor
     0 below zero, 1 above it, and the values at zero.
-float_power(Operand input, Operand exponent) -> Tensor
+float_power(Tensor input, Operand exponent) -> Tensor
     = tl_pow(tl_cast(input, TL_FLOAT64), tl_cast(exponent, TL_FLOAT64))
     pow() in float64.
+float_power(Operand input, Tensor exponent) -> Tensor  [function out]
+    = tl_pow(tl_cast(input, TL_FLOAT64), tl_cast(exponent, TL_FLOAT64))
 nan_to_num(Tensor input, Number? nan=None, Number? posinf=None, Number? neginf=None) -> Tensor
     The tensor with NaNs and infinities replaced: by default with 0 and the dtype's extremes.
 addcmul(Tensor input, Tensor tensor1, Tensor tensor2, *, Number? value=None) -> Tensor
@@ -167,16 +171,21 @@ logical_or(Tensor input, Tensor other) -> Tensor
     Whether either element is other than zero.
 logical_xor(Tensor input, Tensor other) -> Tensor
     Whether just one of the elements is other than zero.
-bitwise_and(Operand input, Operand other) -> Tensor
+bitwise_and(Tensor input, Operand other) -> Tensor
     input & other, element by element.
-bitwise_or(Operand input, Operand other) -> Tensor
+bitwise_and(Operand input, Tensor other) -> Tensor  [function out]
+bitwise_or(Tensor input, Operand other) -> Tensor
     input | other, element by element.
-bitwise_xor(Operand input, Operand other) -> Tensor
+bitwise_or(Operand input, Tensor other) -> Tensor  [function out]
+bitwise_xor(Tensor input, Operand other) -> Tensor
     input ^ other, element by element.
-bitwise_left_shift(Operand input, Operand other) -> Tensor
+bitwise_xor(Operand input, Tensor other) -> Tensor  [function out]
+bitwise_left_shift(Tensor input, Operand other) -> Tensor
     input << other, element by element.
-bitwise_right_shift(Operand input, Operand other) -> Tensor
+bitwise_left_shift(Operand input, Tensor other) -> Tensor  [function out]
+bitwise_right_shift(Tensor input, Operand other) -> Tensor
     input >> other, element by element.
+bitwise_right_shift(Operand input, Tensor other) -> Tensor  [function out]
 
 forms: function method out
 

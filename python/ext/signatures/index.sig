@@ -1,6 +1,6 @@
 # Picking elements by the values of other tensors.
 
-forms: function method out
+forms: function method out same-dtype
 
 gather(Tensor input, int dim, Tensor index, *, bool sparse_grad=False) -> Tensor
     = dense_only(sparse_grad, tl_gather(input, dim, index))

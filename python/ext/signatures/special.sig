@@ -8,8 +8,9 @@ digamma(Tensor input) -> Tensor
     The derivative of lgamma().
 polygamma(int n, Tensor input) -> Tensor
     The n-th derivative of digamma().
-xlogy(Operand input, Operand other) -> Tensor
+xlogy(Tensor input, Operand other) -> Tensor
     input * log(other), which is 0 where the input is.
+xlogy(Operand input, Tensor other) -> Tensor  [function out]
 logit(Tensor input, float? eps=None) -> Tensor
     = tl_logit(input, or_else(eps, -1))
     The inverse of sigmoid(), after clamping to [eps, 1 - eps].
@@ -20,4 +21,5 @@ logaddexp(Tensor input, Tensor other) -> Tensor
     log(exp(input) + exp(other)), without overflow.
 logaddexp2(Tensor input, Tensor other) -> Tensor
     logaddexp() in base 2.
-_xlog1py(Operand input, Operand other) -> Tensor  [function out]
+_xlog1py(Tensor input, Operand other) -> Tensor  [function out]
+_xlog1py(Operand input, Tensor other) -> Tensor  [function out]

@@ -11,6 +11,7 @@ _COMMANDS = {
     "run": "run a script or module as python does, with torch, torchvision and torchtext resolving to Tallow",
     "pip": "run pip so that a package which asks for torch, such as timm, does not bring PyTorch",
     "alias": "make plain python and Jupyter in this environment resolve torch to Tallow, or undo that",
+    "bench": "time a set of programs under Tallow and under PyTorch",
     "config": "show how Tallow was built, or the flags for a C or C++ program",
 }
 

@@ -13,6 +13,7 @@ _COMMANDS = {
     "alias": "make plain python and Jupyter in this environment resolve torch to Tallow, or undo that",
     "bench": "time a set of programs under Tallow and under PyTorch",
     "config": "show how Tallow was built, or the flags for a C or C++ program",
+    "doctor": "find out why a GPU, an environment or an extension does not work",
 }
 
 

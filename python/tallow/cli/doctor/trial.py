@@ -1,0 +1,69 @@
+"""A small matmul, convolution and gradient check on each device. It runs as a program, so that a crash is a result."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import tallow
+from tallow import _C
+
+_RANDOM = np.random.default_rng(0)
+
+
+def _whole_numbers(*size: int) -> Any:
+    """They make every product exact, in TF32 too."""
+    return _RANDOM.integers(-3, 4, size).astype(np.float32)
+
+
+def _matmul(device: str) -> tuple[Any, Any]:
+    a, b = _whole_numbers(24, 40), _whole_numbers(40, 16)
+    return tallow.from_numpy(a).to(device) @ tallow.from_numpy(b).to(device), a @ b
+
+
+def _convolution(device: str) -> tuple[Any, Any]:
+    x, weight = _whole_numbers(2, 8, 9, 9), _whole_numbers(8, 8, 3, 3)
+    windows = np.lib.stride_tricks.sliding_window_view(x, (3, 3), (2, 3))  # type: ignore[call-overload, unused-ignore]
+    got = tallow.nn.functional.conv2d(tallow.from_numpy(x).to(device), tallow.from_numpy(weight).to(device))
+    return got, np.einsum("nchwij,ocij->nohw", windows, weight)
+
+
+def _gradient(device: str) -> tuple[Any, Any]:
+    point, step = _RANDOM.normal(size=16), 1e-6
+    x = tallow.tensor(point, device=device, requires_grad=True)
+    (x * x.tanh()).sum().backward()
+    above, below = point + step, point - step
+    return x.grad, (above * np.tanh(above) - below * np.tanh(below)) / (2 * step)
+
+
+def _outcome(check: Callable[[str], tuple[Any, Any]], device: str) -> str:
+    try:
+        got, expected = check(device)
+        error = float(np.abs(got.cpu().numpy() - expected).max())
+    except RuntimeError as failure:
+        return str(failure)
+    return "ok" if error < 1e-3 else f"the result is off by {error:g}"
+
+
+def main() -> None:
+    """Prints a line of JSON for each fact, as soon as it is known."""
+
+    def say(*fact: object) -> None:
+        print(json.dumps(fact), flush=True)
+
+    say("instruction set", tallow.backends.cpu.get_cpu_capability())
+    for device in ["cpu", *(f"cuda:{i}" for i in range(tallow.cuda.device_count()))]:
+        if device != "cpu":
+            say("gpu", tallow.cuda.get_device_name(device))
+        for check in (_matmul, _convolution, _gradient):
+            say("check", device, check.__name__[1:], _outcome(check, device))
+    for index, name in enumerate(("libcuda", "libnvrtc", "libcublasLt", "libcudnn_graph")):
+        if number := _C._library_version(index):
+            say("version", name, f"{number // 10000}.{number // 100 % 100}.{number % 100}")
+
+
+if __name__ == "__main__":
+    main()

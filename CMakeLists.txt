@@ -1,6 +1,9 @@
 cmake_minimum_required(VERSION 3.18)
 include(cmake/environment.cmake)
-project(tallow VERSION 0.1.0 LANGUAGES C)
+file(STRINGS pyproject.toml version REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+set_property(DIRECTORY PROPERTY CMAKE_CONFIGURE_DEPENDS pyproject.toml)
+project(tallow VERSION ${version} LANGUAGES C)
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
   message(FATAL_ERROR "Tallow needs 64-bit Linux (on Windows, use WSL 2), and this is ${CMAKE_SYSTEM_NAME}")

@@ -105,17 +105,19 @@ run-c: configure
 CONDA ?= $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
 MACHINE := $(shell uname -m)
 CONDA_PLATFORM := linux-$(if $(filter x86_64,$(MACHINE)),64,$(MACHINE))
+PORTABLE_CC := "$(CURDIR)/build/manylinux/bin/$(MACHINE)-conda-linux-gnu-gcc"
 
 build/manylinux/has-compiler:
 	@$(if $(CONDA),,$(error A portable wheel needs micromamba, mamba or conda; `pip wheel .` makes one for this system))
 	rm -rf $(@D)
 	$(CONDA) create -q -y -p "$(CURDIR)/$(@D)" --override-channels -c conda-forge \
 	    gcc_impl_$(CONDA_PLATFORM)=13 sysroot_$(CONDA_PLATFORM)=2.28
+	@sed -i 's/%{!static:-rpath [^}]*}//' "$$($(PORTABLE_CC) -print-file-name=specs)" # or the wheel would name this folder
 	@touch $@
 
 wheel: prerequisites build/manylinux/has-compiler $(call needs,wheel)
 	@rm -rf build/unrepaired dist/*.whl
-	CC="$(CURDIR)/build/manylinux/bin/$(MACHINE)-conda-linux-gnu-gcc" "$(PY_PATH)" -m pip wheel --quiet --no-deps \
+	CC=$(PORTABLE_CC) "$(PY_PATH)" -m pip wheel --quiet --no-deps \
 	    --wheel-dir build/unrepaired --config-settings build-dir=build/wheel .
 	@$(WITH_TOOLS) auditwheel repair --plat manylinux_2_28_$(MACHINE) --only-plat --wheel-dir dist build/unrepaired/*
 

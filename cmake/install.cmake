@@ -3,7 +3,7 @@ if(TALLOW_PYTHON)
   set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME python)
   set(libdir tallow)
   if(SKBUILD_STATE STREQUAL "editable") # the package is used where it lies, as after `make`
-    set(libdir "${PROJECT_SOURCE_DIR}/python/tallow")
+    install(CODE "set(CMAKE_INSTALL_PREFIX [[${PROJECT_SOURCE_DIR}/python]])")
     install(FILES "${PROJECT_BINARY_DIR}/compile_commands.json" DESTINATION "${PROJECT_SOURCE_DIR}/build")
   endif()
   set(includedir "${libdir}/include")

@@ -25,7 +25,9 @@ def library(path, defines=(), needs=(), uses=(), version=None, text=(), gpu_code
     if gpu_code:
         entries = b"".join(struct.pack("<H2xIQ12xI40x", kind, 64, 8, sm) for kind, sm in gpu_code)
         fatbin = struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entries)) + entries
-        source += [f'__attribute__((section(".nv_fatbin"))) const unsigned char code[] = {{{str(list(fatbin))[1:-1]}}};']
+        source += [
+            f'__attribute__((section(".nv_fatbin"))) const unsigned char code[] = {{{str(list(fatbin))[1:-1]}}};'
+        ]
     path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)
     command = ["cc", "-shared", "-fPIC", "-nostdlib", "-xc", "-", "-xnone", "-Wl,--no-as-needed", *needs, "-o", path]

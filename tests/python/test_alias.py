@@ -47,10 +47,16 @@ def test_real_pytorch_is_left_alone(venv, command):
 @pytest.mark.skipif(not find_spec("pip"), reason="there is no pip")
 def test_pip_never_brings_pytorch(venv, tmp_path):
     (venv.site / "pip").symlink_to(Path(find_spec("pip").origin).parent)
-    for name, version, needs in [("torch", "1.0", []), ("new", "1", ["torch>=2", "torchvision"]), ("old", "1", ["torch<2"])]:
+    for name, version, needs in [
+        ("torch", "1.0", []),
+        ("new", "1", ["torch>=2", "torchvision"]),
+        ("old", "1", ["torch<2"]),
+    ]:
         with zipfile.ZipFile(tmp_path / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
             fields = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
-            wheel.writestr(f"{name}-{version}.dist-info/METADATA", fields + "".join(f"Requires-Dist: {n}\n" for n in needs))
+            wheel.writestr(
+                f"{name}-{version}.dist-info/METADATA", fields + "".join(f"Requires-Dist: {n}\n" for n in needs)
+            )
             wheel.writestr(f"{name}-{version}.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
             wheel.writestr(f"{name}-{version}.dist-info/RECORD", "")
     install = ["-m", "tallow", "pip", "install", "--no-index", "--find-links", tmp_path]

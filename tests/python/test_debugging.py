@@ -45,7 +45,21 @@ def test_gdb_stops_in_an_op_and_prints_its_tensors(sync):
         torch.mm(torch.tensor([[1.0, 2.0], [3.0, 4.5]], requires_grad=True).t() * 2, image[0, 2:4, 0])
     """
     steps = [f"--eval-command={step}" for step in ("break tl_mm", "run", "print a", "print *b", "kill")]
-    command = ["gdb", "-nx", "-batch", "-x", helper, *steps, "--args", sys.executable, "-m", "tallow", "run", "-c", script]
+    command = [
+        "gdb",
+        "-nx",
+        "-batch",
+        "-x",
+        helper,
+        *steps,
+        "--args",
+        sys.executable,
+        "-m",
+        "tallow",
+        "run",
+        "-c",
+        script,
+    ]
     said = subprocess.check_output(command, env=os.environ | {"TALLOW_SYNC": sync}, text=True, stderr=subprocess.STDOUT)
     assert re.search(r"tl_mm \(.*src/ops/matmul.c:\d+\n\d+\s+OP\(", said), said
     values = "[[2, 6], [4, 9]]" if sync == "1" else "<not computed yet: run with TALLOW_SYNC=1>"

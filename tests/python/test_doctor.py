@@ -296,7 +296,13 @@ def test_a_healthy_environment_is_described_but_not_touched(w):
     assert (versions["libcublas.so.12"], versions["libnccl.so.2"]) == ("12.4.5", "2.21.5+cuda12.4")
 
 
+def test_a_torchvision_that_accepts_this_torch_is_believed(w):
+    w.package("torchvision", "0.19.0", "torch>=2.4")
+    assert w.doctor() == []
+
+
 def test_no_driver_is_needed_without_a_gpu(w):
+    library(w.nvidia / "libcudnn_heuristic.so.9", needs=[library(w.top / "libcuda.so.1")])
     shutil.rmtree(w.root / "proc")
     shutil.rmtree(w.root / "dev")
     (w.system / "libcuda.so.1").unlink()
@@ -382,7 +388,10 @@ def test_real_pytorch_is_healthy_until_an_extension_has_the_wrong_abi(tmp_path):
 
     assert faults() == []
     for value, expected in ((int(abi), []), (1 - int(abi), ["cxx11-abi"])):
-        flags = [f"-D_GLIBCXX_USE_CXX11_ABI={value}", f"-I{folder}/include", f"-L{folder}/lib", "-lc10", "-o", file]
-        subprocess.run(["c++", "-std=c++20", "-shared", "-fPIC", write(tmp_path / "ops.cpp", source), *flags], check=True)
+        flags = [f"-D_GLIBCXX_USE_CXX11_ABI={value}", f"-L{folder}/lib", "-lc10", "-o", file]
+        flags += [f"-I{folder}/include", f"-I{folder}/../../../../include"]  # pip's, and conda's
+        subprocess.run(
+            ["c++", "-std=c++20", "-shared", "-fPIC", write(tmp_path / "ops.cpp", source), *flags], check=True
+        )
         loads = subprocess.run([peer, "-c", f"import torch, ctypes; ctypes.CDLL('{file}')"], env=plain, check=False)
         assert (faults(file), loads.returncode) == (expected, len(expected))

@@ -5,7 +5,8 @@ from __future__ import annotations
 import importlib
 import sys
 
-import tallow
+from tallow import _C
+from tallow._version import __version__
 
 _COMMANDS = {
     "run": "run a script or module as python does, with torch, torchvision and torchtext resolving to Tallow",
@@ -32,7 +33,7 @@ def main(arguments: list[str] | None = None) -> int:
         sys.stdout.write(_usage())
         return 0
     if name in ("-V", "--version"):
-        print(f"tallow {tallow._C._version()} (as torch {tallow.__version__})")
+        print(f"tallow {_C._version()} (as torch {__version__})")
         return 0
     sys.stderr.write((f"tallow: there is no command {name!r}\n" if name else "") + _usage())
     return 2

@@ -26,12 +26,17 @@ def _show(report: dict[str, Any]) -> None:
 def main(arguments: list[str]) -> int:
     """Returns 1 if it finds a fault, and 0 if not. Arguments that it cannot use end the program with 2."""
     parser = argparse.ArgumentParser("tallow doctor", description="With no argument, tries Tallow on each device.")
-    parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help="libraries or extensions that will not load")
+    parser.add_argument(
+        "files", nargs="*", type=Path, metavar="FILE", help="libraries or extensions that will not load"
+    )
     parser.add_argument("--python", type=Path, metavar="PATH", help="another environment, which is read but not run")
     parser.add_argument("--root", type=Path, metavar="DIR", help="where to find /proc, /dev and the system's libraries")
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
     options = parser.parse_intermixed_args(arguments)
-    for path, test, kind in [*((file, Path.is_file, "file") for file in options.files), (options.root, Path.is_dir, "folder")]:
+    for path, test, kind in [
+        *((file, Path.is_file, "file") for file in options.files),
+        (options.root, Path.is_dir, "folder"),
+    ]:
         if path and not test(path):
             parser.error(f"there is no {kind} {path}")
     try:

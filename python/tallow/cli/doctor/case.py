@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +14,7 @@ from tallow.cli.doctor.machine import first, numbers, text_of
 
 DRIVER_FOR_CUDA = {10: 410, 11: 450, 12: 525, 13: 580}
 TORCH_LIBRARIES = r"lib(c10|torch)(_\w+)?\.so"
+TORCH_SYMBOL = re.compile(r"_Z\w{0,4}?N?K?(2at|3c10|5torch|6caffe2)")
 
 # What Tallow opens: the folder in NVIDIA's wheel, and the file's version unless it is CUDA's. As in src/cuda/library.c.
 TALLOW_OPENS = {"libnvrtc": ("cuda_nvrtc", 0), "libcublasLt": ("cublas", 0), "libcudnn_graph": ("cudnn", 9)}
@@ -31,7 +33,7 @@ class Finding:
 
 @dataclass
 class Case:
-    """`package` is the folder of the torch or tallow that is imported first. With `files`, only they are of interest."""
+    """`package` is the folder of the torch or tallow that is imported first. `files` are those that the user named."""
 
     environment: Environment
     package: Path | None = None
@@ -59,7 +61,9 @@ class Case:
             return self.files
         links = TORCH_LIBRARIES if self.is_torch else r"libtallow\.so"
         files = (file for site in self.environment.site_folders for file in sorted(site.rglob("*.so")))
-        outside = (file for file in files if not file.is_relative_to(self.package) and self.environment.can_import(file))
+        outside = (
+            file for file in files if not file.is_relative_to(self.package) and self.environment.can_import(file)
+        )
         return [file for file in outside if elf.links_with(file, links)]
 
     @cached_property

@@ -41,7 +41,8 @@ class Elf:
         tags = list(segments["PT_DYNAMIC"].iter_tags()) if "PT_DYNAMIC" in segments else []
         self.needed: list[str] = [tag.needed for tag in tags if hasattr(tag, "needed")]
         self.soname, rpath, self.runpath = (
-            next((getattr(tag, name) for tag in tags if hasattr(tag, name)), "") for name in ("soname", "rpath", "runpath")
+            next((getattr(tag, name) for tag in tags if hasattr(tag, name)), "")
+            for name in ("soname", "rpath", "runpath")
         )
         self.rpath = "" if self.runpath else rpath
         self.is_program = "PT_INTERP" in segments and not self.soname

@@ -25,7 +25,7 @@ class Environment:
             python = next((file for file in sorted(python.glob("bin/python*")) if elf.read(file)), python)
         if not elf.read(python):
             raise ValueError(f"{python} is not an interpreter; give the path in its sys.executable, not a shim")
-        self.python = python.absolute()
+        self.python = Path(os.path.abspath(python))
         self.pip = f"{shlex.quote(str(self.python))} -m pip"
         self.base = python.resolve().parent.parent
         venv = text_of(self.python.parent.parent / "pyvenv.cfg")
@@ -91,7 +91,9 @@ class Environment:
     def field(self, name: str, field: str) -> list[str]:
         """The values of a field in a package's metadata."""
         try:
-            return [value for dist in self.distributions.get(name, [])[:1] for value in dist.metadata.get_all(field) or ()]
+            return [
+                value for dist in self.distributions.get(name, [])[:1] for value in dist.metadata.get_all(field) or ()
+            ]
         except (OSError, ValueError, TypeError):
             return []
 

@@ -8,14 +8,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tallow.cli.doctor import elf
-from tallow.cli.doctor.case import TORCH_LIBRARIES, Case, Finding
+from tallow.cli.doctor.case import TORCH_LIBRARIES, TORCH_SYMBOL, Case, Finding
 from tallow.cli.doctor.elf import Symbol
 from tallow.cli.doctor.loader import Library
 from tallow.cli.doctor.machine import first, numbers
 
 _WHEELS = {"cudart": "cuda-runtime", "nvrtc": "cuda-nvrtc", "cupti": "cuda-cupti", "cublasLt": "cublas"}
 _WHEELS |= {name: name.lower() for name in ("cublas", "cusparse", "nvJitLink")}
-_TORCH_SYMBOL = re.compile(r"_Z\w{0,4}?N?K?(2at|3c10|5torch|6caffe2)")
 _NEW_STRINGS = re.compile(r"__cxx11|B5cxx11")
 
 
@@ -72,16 +71,21 @@ def missing_libraries(case: Case) -> Iterator[Finding]:
     for top in (environment.prefix, *case.machine.folders("CUDA_HOME"), *case.machine.root.glob("usr/local/cuda*")):
         likely += [top / "lib", top / "lib64", *top.glob("targets/*/lib")]
     for name, asker in case.process.missing.items():
-        if name == "libcuda.so.1" and case.machine.nvidia_device and not case.files:
-            continue  # the driver's own check says more
+        if name == "libcuda.so.1" and not case.files:
+            continue  # it is needed only where there is a GPU, and the driver's own check says more
         folders = [asker.path.parent, *likely]
         stem = name.partition(".so")[0]
         others = sorted({str(file) for folder in folders for file in folder.glob(f"{stem}.so*") if file.name != name})
-        evidence = [f"{asker} needs it", *(f"{other} is not it: never link one to another major" for other in others[:2])]
+        evidence = [
+            f"{asker} needs it",
+            *(f"{other} is not it: never link one to another major" for other in others[:2]),
+        ]
         cuda = numbers(case.torch_cuda)[0] if case.torch_cuda else case.newest_cuda(case.process)
         if folder := next((folder for folder in folders if elf.read(folder / name)), None):
             evidence.append(f"it is in {folder}, which is not searched")
             fix = _make_findable(case, asker, folder)
+        elif name == "libcuda.so.1":
+            fix = "install NVIDIA's driver, or start the container with `--gpus all`"
         elif wheel := nvidia_wheel(name, cuda):
             fix = f"{environment.pip} install {wheel}"
         elif re.match(TORCH_LIBRARIES, name) and not case.is_torch:
@@ -98,7 +102,7 @@ def found_only_by_this_shell(case: Case) -> Iterator[Finding]:
         if found and not re.match(r"libcuda\.|libnvidia-", name):
             yield Finding(
                 "shell-only-library",
-                f"{name} is found only through this shell's LD_LIBRARY_PATH, so an editor or a service will not find it",
+                f"{name} is found only through this shell's LD_LIBRARY_PATH, so an editor will not find it",
                 [f"{asker} needs it", f"here it is {found}"],
                 _make_findable(case, asker, found.path.parent),
             )
@@ -130,7 +134,7 @@ def _string_abi(case: Case, library: Library, symbols: list[Symbol]) -> Finding 
                 flag = "_GLIBCXX_USE_CXX11_ABI"
                 return Finding(
                     "cxx11-abi",
-                    f"{library.path.name} was built with {flag}={not torch_is_new:d}, and PyTorch with {torch_is_new:d}",
+                    f"{library.path.name} has {flag}={not torch_is_new:d}, and PyTorch has {torch_is_new:d}",
                     [f"{library} needs {name} as {symbol}", f"PyTorch has it as {twin}"],
                     f"build it again with CXXFLAGS=-D{flag}={torch_is_new:d}",
                 )
@@ -157,7 +161,9 @@ def _shadowed(case: Case, library: Library, evidence: list[str]) -> Finding | No
 def _old_runtime(case: Case, library: Library, version: str) -> Finding:
     name = next(name for name, needed in library.elf.versions_needed.values() if needed == version)
     provider, family = case.process.by_name[name], version.partition("_")[0]
-    newest = max((v for v in provider.elf.versions_offered.values() if v.startswith(f"{family}_")), key=numbers, default="")
+    newest = max(
+        (v for v in provider.elf.versions_offered.values() if v.startswith(f"{family}_")), key=numbers, default=""
+    )
     if family == "GLIBC":
         fix = "build it on this system or an older one, or take a build for an older glibc"
     elif case.environment.is_conda and provider.path.is_relative_to(case.environment.prefix):
@@ -173,7 +179,7 @@ def _explain(case: Case, library: Library, symbols: list[Symbol]) -> Finding | N
     more = f" and {len(names) - 3} more" * (len(names) > 3)
     evidence = [f"{library} needs {', '.join(map(str, names[:3]))}{more}, which nothing defines"]
     runtimes = [s.version for s in symbols if not s.name and re.match(r"(GLIBC|GLIBCXX|CXXABI|GCC)_", s.version)]
-    of_torch = [symbol for symbol in symbols if _TORCH_SYMBOL.match(symbol.name)]
+    of_torch = [symbol for symbol in symbols if TORCH_SYMBOL.match(symbol.name)]
     if finding := _shadowed(case, library, evidence):
         return finding
     if runtimes:
@@ -195,7 +201,9 @@ def _explain(case: Case, library: Library, symbols: list[Symbol]) -> Finding | N
         cause = f"{library.path.name} was built for a later Tallow"
         return Finding("undefined-symbol", cause, evidence, f"{pip} install --upgrade tallow  # or build it again")
     cause = f"{library.path.name} uses symbols that its libraries do not have"
-    return Finding("undefined-symbol", cause, evidence, "link it with the library that has them, in the version it was built for")
+    return Finding(
+        "undefined-symbol", cause, evidence, "link it with the library that has them, in the version it was built for"
+    )
 
 
 def unmet_symbols(case: Case) -> Iterator[Finding]:
@@ -244,7 +252,11 @@ def numpy_abi(case: Case) -> Iterator[Finding]:
     torch = case.process.by_name.get("libtorch_python.so")
     for path in [*([torch.path] if torch else []), *case.extensions] if numbers(version) >= (2,) else ():
         file = elf.read(path)
-        if file and file.text(rb"numpy\.core\._multiarray_umath") and not file.text(rb"numpy\._core\._multiarray_umath"):
+        if (
+            file
+            and file.text(rb"numpy\.core\._multiarray_umath")
+            and not file.text(rb"numpy\._core\._multiarray_umath")
+        ):
             evidence = [f"{path} knows numpy.core but not numpy._core", f"NumPy is {version}"]
             fix = f"{case.environment.pip} install 'numpy<2'  # or upgrade what {path.name} belongs to"
             yield Finding("numpy-abi", f"{path.name} was built for NumPy 1", evidence, fix)

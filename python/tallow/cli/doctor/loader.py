@@ -33,7 +33,9 @@ class Library:
 
     def folders(self, search_path: str) -> list[Path]:
         """The entries of its RPATH or RUNPATH."""
-        entries = (re.sub(r"\$\{?ORIGIN\}?", lambda _: str(self.path.parent), entry) for entry in search_path.split(":"))
+        entries = (
+            re.sub(r"\$\{?ORIGIN\}?", lambda _: str(self.path.parent), entry) for entry in search_path.split(":")
+        )
         return [Path(os.path.realpath(entry)) for entry in entries if entry]
 
 
@@ -64,7 +66,9 @@ class Process:
         if name in self.by_name:
             return self.by_name[name]
         candidates = [folder / name for folder in self.search_folders(asker)]
-        candidates += self.machine.loader_cache.get(name, []) + [folder / name for folder in self.machine.default_folders]
+        candidates += self.machine.loader_cache.get(name, []) + [
+            folder / name for folder in self.machine.default_folders
+        ]
         for path in [Path(name)] if "/" in name else candidates:
             if (file := elf.read(path)) and file.kind == asker.elf.kind:
                 return next((loaded for loaded in self.libraries if loaded.elf is file), Library(path, file, asker))

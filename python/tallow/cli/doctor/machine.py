@@ -121,4 +121,6 @@ def gcc_release(compiler: Path) -> int | None:
         return None
     if named := first(r"(?:gcc|g\+\+)-(\d+)", real.name):
         return int(named)
-    return max((found[0] for folder in real.parent.parent.glob("lib/gcc/*/*") if (found := numbers(folder.name))), default=None)
+    return max(
+        (found[0] for folder in real.parent.parent.glob("lib/gcc/*/*") if (found := numbers(folder.name))), default=None
+    )

@@ -19,7 +19,9 @@ _NCCL_VERSION = rb"NCCL version (\d+\.\d+\.\d+\+cuda\d+\.\d+)"
 def version_of(case: Case, library: Library) -> str | None:
     """From its name, its package or its text."""
     pattern = {"libnvrtc.": _BUILTINS, "libnccl.": _NCCL_VERSION}.get(library.path.name.partition("so")[0])
-    return library.version or case.environment.origin(library.path)[1] or (pattern and library.elf.text(pattern)) or None
+    return (
+        library.version or case.environment.origin(library.path)[1] or (pattern and library.elf.text(pattern)) or None
+    )
 
 
 def _keep_one(case: Case, *libraries: Library) -> str:
@@ -43,7 +45,9 @@ def mixed_cublas(case: Case) -> Iterator[Finding]:
     unmet = [f"it lacks {symbol}" for symbol in case.process.unmet.get(cublas, ()) if "cublasLt" in str(symbol)]
     if unmet or (cublas.version and lt.version and cublas.version != lt.version):
         evidence = [f"cuBLAS is {cublas}", f"cuBLASLt is {lt}", *unmet[:2]]
-        yield Finding("mixed-cublas", "cuBLAS and cuBLASLt are of different releases", evidence, _keep_one(case, cublas, lt))
+        yield Finding(
+            "mixed-cublas", "cuBLAS and cuBLASLt are of different releases", evidence, _keep_one(case, cublas, lt)
+        )
 
 
 def mixed_cudnn(case: Case) -> Iterator[Finding]:
@@ -51,7 +55,9 @@ def mixed_cudnn(case: Case) -> Iterator[Finding]:
     if not (main := case.process.named("libcudnn")):
         return
     major = first(r"(\.so\.\d+)", main.path.name) or ""
-    parts = [part for name, part in case.process.by_name.items() if name.startswith("libcudnn") and name.endswith(major)]
+    parts = [
+        part for name, part in case.process.by_name.items() if name.startswith("libcudnn") and name.endswith(major)
+    ]
     odd = [part for part in parts if (part.elf.path.parent, part.version) != (main.elf.path.parent, main.version)]
     if odd:
         evidence = [str(part) for part in (main, *odd)]
@@ -76,7 +82,10 @@ def nvrtc_builtins(case: Case) -> Iterator[Finding]:
     if case.process.find(name, nvrtc) or (beside and opens_it):
         return
     if beside:
-        evidence, fix = "it lies beside NVRTC, but off the path", f"patchelf --add-rpath '$ORIGIN' {shlex.quote(str(nvrtc.elf.path))}"
+        evidence, fix = (
+            "it lies beside NVRTC, but off the path",
+            f"patchelf --add-rpath '$ORIGIN' {shlex.quote(str(nvrtc.elf.path))}",
+        )
     else:
         evidence = "it is neither on the path nor beside NVRTC"
         fix = f"{case.environment.pip} install --force-reinstall {nvidia_wheel(nvrtc.path.name) or 'nvidia-cuda-nvrtc'}"
@@ -130,7 +139,9 @@ def driver(case: Case) -> Iterator[Finding]:
         yield Finding("no-driver", "NVIDIA's driver is not installed", [there, "libcuda.so.1 is not found"], access)
     elif "stubs" in (library.path.parent.name, library.elf.path.parent.name):
         cause = "the toolkit's stub, which is only for linking, is loaded in place of the driver"
-        yield Finding("no-driver", cause, [f"libcuda.so.1 is {library}"], off_path or f"rm {shlex.quote(str(library.path))}")
+        yield Finding(
+            "no-driver", cause, [f"libcuda.so.1 is {library}"], off_path or f"rm {shlex.quote(str(library.path))}"
+        )
     elif not any((machine.root / "dev" / name).exists() for name in ("nvidiactl", "dxg")):
         yield Finding("no-driver", "the driver cannot be reached", [there, "there is no /dev/nvidiactl"], access)
     elif "compat" in library.elf.path.parts and library.version != machine.kernel_driver:
@@ -164,7 +175,9 @@ def driver_age(case: Case) -> Iterator[Finding]:
 def cpu_build(case: Case) -> Iterator[Finding]:
     """Only where a GPU is ready to be used."""
     environment = case.environment
-    if not case.package or not (case.machine.kernel_driver or (case.machine.nvidia_device and case.driver(case.process))):
+    if not case.package or not (
+        case.machine.kernel_driver or (case.machine.nvidia_device and case.driver(case.process))
+    ):
         return
     has_driver = f"the driver is {case.driver_version(case.process)}"
     if case.is_torch and not case.torch_cuda and not (case.package / "lib/libtorch_cuda.so").exists():

@@ -22,7 +22,9 @@ def hidden_package(environment: Environment, name: str) -> Iterator[Finding]:
     hides = [f"it hides {copies[1]}"] if copies[1:] else []
     if found.is_file():
         fix = f"mv {shlex.quote(str(found))} {shlex.quote(str(found.with_stem(f'my_{name}')))}"
-        yield Finding("hidden-package", f"{found} is imported in place of {name}", hides or [f"it is named {name}"], fix)
+        yield Finding(
+            "hidden-package", f"{found} is imported in place of {name}", hides or [f"it is named {name}"], fix
+        )
     elif not binaries:
         in_source = found.parent not in environment.site_folders
         cause = f"the source folder {found} is what `import {name}` finds" if in_source else f"{found} is incomplete"
@@ -59,20 +61,26 @@ def torch_versions(environment: Environment) -> Iterator[Finding]:
     for name in environment.distributions:
         own, reinstall = _version(environment, name), f"{pip} install --upgrade torch {name}"
         pins = [pin for pin in environment.requirements(name) if pin.name == "torch"]
+        is_unpinned = not any(pin.specifier for pin in pins)
         if failed := next((pin for pin in pins if not pin.specifier.contains(torch, prereleases=True)), None):
             evidence = [f"{name} {own} requires {failed}", f"torch is {torch}"]
             if torch.is_prerelease:
                 wanted = next(iter(failed.specifier)).version
-                fix = f"PYTORCH_BUILD_VERSION={wanted} PYTORCH_BUILD_NUMBER=1 {pip} install .  # or use --no-deps for {name}"
-                yield Finding("torch-version", "pip will replace this torch, which calls itself a pre-release", evidence, fix)
+                fix = f"PYTORCH_BUILD_VERSION={wanted} PYTORCH_BUILD_NUMBER=1 {pip} install .  # in torch's source"
+                yield Finding(
+                    "torch-version", "pip will replace this torch, which calls itself a pre-release", evidence, fix
+                )
             else:
                 yield Finding("built-for-other-torch", f"{name} was made for another torch", evidence, reinstall)
-        elif own and name == "torchvision" and _vision_for(torch) not in (None, own.minor):
+        elif own and name == "torchvision" and is_unpinned and _vision_for(torch) not in (None, own.minor):
             evidence = [f"torchvision is {own}", f"torch {torch} goes with torchvision 0.{_vision_for(torch)}"]
             fix = f"{pip} install torch=={torch.public} 'torchvision==0.{_vision_for(torch)}.*'"
             yield Finding("built-for-other-torch", "torchvision was made for another torch", evidence, fix)
         elif own and name in ("torchvision", "torchaudio"):
             tags = {tag for tag in (torch.local, own.local) if tag and tag.startswith(("cu", "cpu", "rocm"))}
             if len(tags) > 1:
-                evidence, fix = [f"{name} is {own}", f"torch is {torch}"], f"{pip} install --force-reinstall torch {name}"
+                evidence, fix = (
+                    [f"{name} is {own}", f"torch is {torch}"],
+                    f"{pip} install --force-reinstall torch {name}",
+                )
                 yield Finding("built-for-other-torch", f"{name} was built for another CUDA than torch", evidence, fix)

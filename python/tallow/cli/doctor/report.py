@@ -12,9 +12,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from tallow import __config__, _C
+from tallow import _C, __config__
 from tallow.cli.doctor import elf, linking, nvidia, packages
-from tallow.cli.doctor.case import TORCH_LIBRARIES, Case, Finding
+from tallow.cli.doctor.case import TORCH_LIBRARIES, TORCH_SYMBOL, Case, Finding
 from tallow.cli.doctor.environment import Environment
 from tallow.cli.doctor.machine import Machine, architecture, gcc_release
 
@@ -27,7 +27,8 @@ def _cases(environment: Environment, files: list[Path], is_own: bool) -> list[Ca
     own = Path(__config__._package_folder())
     torch, tallow = environment.built("torch"), own if is_own else environment.built("tallow")
     if files:
-        uses_torch = any(elf.links_with(file, TORCH_LIBRARIES) for file in files)
+        wanted = [symbol.name for file in filter(None, map(elf.read, files)) for symbol in file.symbols[1]]
+        uses_torch = any(map(TORCH_SYMBOL.match, wanted)) or any(elf.links_with(f, TORCH_LIBRARIES) for f in files)
         uses_tallow = any(elf.links_with(file, r"libtallow\.so") for file in files)
         return [Case(environment, torch if uses_torch else tallow if uses_tallow else None, files)]
     present = [tallow] if is_own else [package for package in (torch, tallow) if package]
@@ -86,7 +87,9 @@ def _try_devices(report: Report, findings: list[Finding]) -> None:
     versions = {fact[1]: fact[2] for fact in facts if fact[0] == "version"}
     for entry in report["libraries"]:
         entry["version"] = entry["version"] or versions.get(entry["name"].partition(".")[0])
-    checks = report["checks"] = [dict(zip(("device", "name", "result"), fact[1:])) for fact in facts if fact[0] == "check"]
+    checks = report["checks"] = [
+        dict(zip(("device", "name", "result"), fact[1:])) for fact in facts if fact[0] == "check"
+    ]
 
     failures = ["{name} on {device}: {result}".format(**check) for check in checks if check["result"] != "ok"]
     if trial.returncode:

@@ -10,6 +10,7 @@ import numpy as np
 
 import tallow
 from tallow import _C
+from tallow._creation import from_numpy, tensor
 
 _RANDOM = np.random.default_rng(0)
 
@@ -21,19 +22,19 @@ def _whole_numbers(*size: int) -> Any:
 
 def _matmul(device: str) -> tuple[Any, Any]:
     a, b = _whole_numbers(24, 40), _whole_numbers(40, 16)
-    return tallow.from_numpy(a).to(device) @ tallow.from_numpy(b).to(device), a @ b
+    return from_numpy(a).to(device) @ from_numpy(b).to(device), a @ b
 
 
 def _convolution(device: str) -> tuple[Any, Any]:
     x, weight = _whole_numbers(2, 8, 9, 9), _whole_numbers(8, 8, 3, 3)
     windows = np.lib.stride_tricks.sliding_window_view(x, (3, 3), (2, 3))  # type: ignore[call-overload, unused-ignore]
-    got = tallow.nn.functional.conv2d(tallow.from_numpy(x).to(device), tallow.from_numpy(weight).to(device))
+    got = tallow.nn.functional.conv2d(from_numpy(x).to(device), from_numpy(weight).to(device))
     return got, np.einsum("nchwij,ocij->nohw", windows, weight)
 
 
 def _gradient(device: str) -> tuple[Any, Any]:
     point, step = _RANDOM.normal(size=16), 1e-6
-    x = tallow.tensor(point, device=device, requires_grad=True)
+    x = tensor(point, device=device, requires_grad=True)
     (x * x.tanh()).sum().backward()
     above, below = point + step, point - step
     return x.grad, (above * np.tanh(above) - below * np.tanh(below)) / (2 * step)

@@ -38,7 +38,7 @@ def fault(path: Path, line: int, cause: str) -> ValueError:
 
 
 def decoded(file: IO[bytes], path: Path, encoding: str = "utf-8", strict: bool = True) -> Iterator[str]:
-    """Yields the lines of a file, zipped with gzip or not, each ending in \\n. A byte-order mark decides the encoding."""
+    """Yields the lines of a file, gzipped or not, with Unix's endings. A byte-order mark decides the encoding."""
     stream: Any = file
     try:
         if stream.peek(2).startswith(b"\x1f\x8b"):
@@ -49,8 +49,9 @@ def decoded(file: IO[bytes], path: Path, encoding: str = "utf-8", strict: bool =
         encoding = next((name for mark, name in _MARKS.items() if head.startswith(mark)), encoding)
         with io.TextIOWrapper(stream, encoding, "surrogateescape") as text:
             for number, line in enumerate(text, 1):
-                if strict and _UNDECODED.search(line):
-                    raise fault(path, number, f"this is not {encoding}; save the file as UTF-8, or give its encoding")
+                if strict and (stray := _UNDECODED.search(line)):
+                    cause = f"the byte {ord(stray[0]) & 0xFF:#04x} is not {encoding} text"
+                    raise fault(path, number, f"{cause}; save the file as UTF-8, or give its encoding")
                 if line != "\x1a":  # DOS's end of file
                     yield line.removeprefix("\ufeff")  # in any line, since files get joined
     except (EOFError, gzip.BadGzipFile, zlib.error, UnicodeError) as error:
@@ -75,7 +76,7 @@ def json_records(path: Path, encoding: str) -> Iterator[tuple[int, Any]]:
         try:
             value, start = decoder.raw_decode(text, start)
         except (json.JSONDecodeError, RecursionError) as error:
-            raise fault(path, line, f"this is not JSON: {error}") from None
+            raise fault(path, line, f"this is not JSON: {getattr(error, 'msg', error)}") from None
         yield line, value
 
 

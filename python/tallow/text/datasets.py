@@ -26,7 +26,7 @@ class LanguageModelingDataset(Dataset):
 
 
 class TranslationDataset(Dataset):
-    """The lines of two files, `path` with each of two endings, as `src` and `trg`; pairs with an empty side are left out."""
+    """The lines of `path` with each of two endings, as `src` and `trg`; a pair with an empty side is left out."""
 
     def __init__(self, path: Path, exts: Any, fields: Any, **kwargs: Any) -> None:
         if not isinstance(fields[0], tuple | list):

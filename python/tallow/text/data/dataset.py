@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
@@ -62,7 +63,7 @@ class Dataset(data.Dataset[Any]):
     def split(
         self, split_ratio: Any = 0.7, stratified: bool = False, strata_field: str = "label", random_state: Any = None
     ) -> tuple[Dataset, ...]:
-        """Divides at random. As in torchtext, sizes are (train, test, validation) but results (train, validation, test)."""
+        """Divides at random into (train, validation, test); as in torchtext, the ratios put test before validation."""
         (train_share, test_share, validation_share), shuffle = _shares(split_ratio), RandomShuffler(random_state)
         if stratified and strata_field not in self.fields:
             raise ValueError(f"strata_field must be one of {list(self.fields)}, not {strata_field!r}")
@@ -128,13 +129,11 @@ def _table(path: Path, rows: list[tuple[int, list[str]]], fields: Any, skip_head
             cure = "csv_reader_params={'delimiter': ...} gives another delimiter"
             raise fault(path, line, f"this row has {len(first)} cells, but there are {max(used) + 1} fields; {cure}")
         named = all(_plain(first[place]) == _plain(name) for place, name in used.items())
-        if (
-            not named
-            and not skip_header
-            and len(used) > 1
-            and set(map(_plain, used.values())) <= set(map(_plain, first))
-        ):
-            raise fault(path, line, f"the header {first} has the fields in another order; give fields as a dict")
+        if not named and len(used) > 1 and set(map(_plain, used.values())) <= set(map(_plain, first)):
+            doubt = fault(path, line, f"the header {first} has the fields in another order; give fields as a dict")
+            if not skip_header:
+                raise doubt
+            warnings.warn(str(doubt), stacklevel=3)  # a program may swap two languages on purpose
         if not skip_header and not (named and len(used) > 1):  # one column's name might as well be its text
             return rows, partial(Example.fromCSV, fields=fields)
     body = [(line, row) for line, row in rows[1:] if row != first or len(row) == 1]  # joined files repeat the header
@@ -156,7 +155,7 @@ class TabularDataset(Dataset):
         csv_reader_params: dict[str, Any] | None = None,
         *,
         encoding: str = "utf-8",
-        **kwargs: Any,
+        filter_pred: Callable[[Any], bool] | None = None,
     ) -> None:
         format, by_name = format.lower(), isinstance(fields, Mapping)
         if format not in ("csv", "tsv", "json"):
@@ -174,15 +173,33 @@ class TabularDataset(Dataset):
             rows = _reading.table(
                 path, encoding, "," if format == "csv" else "\t", len(fields), csv_reader_params or {}
             )
-            if not rows:
-                raise ValueError(f"{os.fspath(path)} is empty")
+        if not rows:
+            raise ValueError(f"{os.fspath(path)} is empty")
+        if format != "json":
             rows, make = _table(path, rows, fields, skip_header)
-        examples = []
-        for line, row in rows:
-            try:
-                examples.append(make(row))
-            except (ValueError, TypeError, AttributeError) as error:
-                raise fault(path, line, str(error)) from error
         if by_name:
             fields = [use for uses in fields.values() if uses for use in (uses if isinstance(uses, list) else [uses])]
-        super().__init__(examples, fields, **kwargs)
+        super().__init__([], fields)
+        for line, row in rows:
+            try:
+                example = make(row)
+                if filter_pred is None or filter_pred(example):
+                    self.examples.append(self._checked(example, path, line))
+            except (ValueError, TypeError, AttributeError) as error:
+                raise fault(path, line, str(error)) from error
+
+    def _checked(self, example: Example, path: Path, line: int) -> Example:
+        """Finds now, while the line is known, the values that would fail in a batch or become a class of their own."""
+        for name, field in self.fields.items():
+            if not hasattr(field, "sequential") or field.postprocessing is not None:
+                continue
+            value = getattr(example, name)
+            if value is None and (field.sequential or not field.use_vocab):
+                raise ValueError(f"{name} is null; filter_pred can leave out such rows")
+            if isinstance(value, str) and not field.sequential:
+                if not field.use_vocab:
+                    field._number(value)
+                elif not value.strip():
+                    warnings.warn(str(fault(path, line, f"{name} is empty, which counts as a class")), stacklevel=3)
+                setattr(example, name, value.strip())
+        return example

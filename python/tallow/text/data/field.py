@@ -122,6 +122,9 @@ class Field(RawField):
         padded = [gap + row if self.pad_first else row + gap for row, gap in zip(rows, gaps)]
         return (padded, [len(row) for row in rows]) if self.include_lengths else padded
 
+    def _number(self, text: str) -> float:
+        return float(text) if self.dtype.is_floating_point else int(text)
+
     def numericalize(self, arr: Any, device: Any = None) -> Any:
         """Turns what `pad` returned into a tensor, or a tensor and its lengths."""
         if self.include_lengths and not isinstance(arr, tuple):
@@ -135,8 +138,7 @@ class Field(RawField):
             indices = self.vocab.stoi
             values = [[indices[token] for token in row] if self.sequential else indices[row] for row in values]
         elif not self.sequential:
-            number = float if self.dtype.is_floating_point else int
-            values = [number(value) if isinstance(value, str) else value for value in values]
+            values = [self._number(value) if isinstance(value, str) else value for value in values]
         if self.postprocessing is not None:
             values = self.postprocessing(values, self.vocab if self.use_vocab else None)
         tensor = tallow.tensor(values, dtype=self.dtype, device=device)

@@ -87,6 +87,7 @@ def _operate(img: Any, steps: list[tuple[str, float]], interpolation: Any, fill:
 class _Augment(ImageTransform):
     _function: Callable[..., Any] = _operate
     _passed = ("interpolation", "fill")
+    _white = 255  # v2 counts to 1, which rounds some thresholds the other way
     _shear, _degrees, _enhancement, _bits = 0.3, 30.0, 0.9, (8, 4)  # at the highest level; bits: kept at first, lost
 
     def __init__(self, interpolation: Any, fill: Any, **settings: Any) -> None:
@@ -108,8 +109,10 @@ class _Augment(ImageTransform):
         level = self._level(bins) if level is None else level
         if name == "Posterize":
             return name, self._bits[0] - round(level / ((bins - 1) / self._bits[1]))
-        amount = float(tallow.linspace(*((0, signed[name]) if name in signed else (255, 0)), bins)[level])
-        return name, -amount if name in signed and (self._is_negative() if negative is None else negative) else amount
+        if name == "Solarize":
+            return name, float(tallow.linspace(self._white, 0, bins)[level]) * 255 / self._white
+        amount = float(tallow.linspace(0, signed[name], bins)[level])
+        return name, -amount if (self._is_negative() if negative is None else negative) else amount
 
     def _level(self, bins: int) -> int:
         return below(bins)

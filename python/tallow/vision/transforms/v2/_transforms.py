@@ -78,10 +78,6 @@ def _corner(*spare: int) -> tuple[int, ...]:
     return tuple(_base.below(room + 1) if room else 0 for room in spare)
 
 
-def _two_sigmas(self: Any, img: Any) -> _base.Arguments:
-    return {"sigma": [_base.uniform(*self.sigma) for _ in "xy"]}
-
-
 def _is_negative(self: Any) -> bool:
     return bool(tallow.rand(()) <= 0.5)
 
@@ -90,18 +86,19 @@ def _pair_in_turn(self: Any, img: Any) -> _base.Arguments:
     return {"steps": [self._step(img, name, level, 10) for name, p, level in self._pair() if tallow.rand(()) <= p]}
 
 
-AugMix = _for_samples(classic.AugMix, _is_negative=_is_negative)
-AutoAugment = _for_samples(classic.AutoAugment, _is_negative=_is_negative, _draw=_pair_in_turn)
-GaussianBlur = _for_samples(classic.GaussianBlur, _draw=_two_sigmas)
-RandAugment = _for_samples(classic.RandAugment, _is_negative=_is_negative)
+_AUGMENT = {"_is_negative": _is_negative, "_white": 1}
+AugMix = _for_samples(classic.AugMix, **_AUGMENT)
+AutoAugment = _for_samples(classic.AutoAugment, _draw=_pair_in_turn, **_AUGMENT)
+RandAugment = _for_samples(classic.RandAugment, **_AUGMENT)
 RandomCrop = _for_samples(classic.RandomCrop, _corner=staticmethod(_corner))
-TrivialAugmentWide = _for_samples(classic.TrivialAugmentWide, _is_negative=_is_negative)
+TrivialAugmentWide = _for_samples(classic.TrivialAugmentWide, **_AUGMENT)
 
 CenterCrop = _for_samples(classic.CenterCrop)
 ColorJitter = _for_samples(classic.ColorJitter)
 ConvertImageDtype = _for_samples(classic.ConvertImageDtype)
 ElasticTransform = _for_samples(classic.ElasticTransform)
 FiveCrop = _for_samples(classic.FiveCrop)
+GaussianBlur = _for_samples(classic.GaussianBlur)
 Grayscale = _for_samples(classic.Grayscale)
 LinearTransformation = _for_samples(classic.LinearTransformation)
 Normalize = _for_samples(classic.Normalize)

@@ -1,0 +1,173 @@
+"""torchvision's transforms, files and ops. Random transforms are seeded, so their draws are compared too."""
+
+import os
+import random
+import warnings
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from torchvision import datasets, io, ops, transforms, tv_tensors, utils
+from torchvision.transforms import InterpolationMode as Mode
+from torchvision.transforms import v2
+
+FUNCTIONS = [
+    *(("resize", size, mode) for size in (17, 64, [20, 70])
+      for mode in (Mode.NEAREST, Mode.NEAREST_EXACT, Mode.BILINEAR, Mode.BICUBIC)),
+    ("resize", 20, Mode.BILINEAR, 24), ("resize", 20, Mode.BILINEAR, None, False),
+    *(("pad", widths, 0, mode) for widths in (3, [1, 2], [1, 2, 3, 4], [-2, 1, 3, -1])
+      for mode in ("constant", "edge", "reflect", "symmetric")),
+    ("pad", 2, 1), ("crop", 3, 4, 10, 12), ("crop", -3, 40, 50, 30), ("center_crop", 20), ("center_crop", [42, 60]),
+    ("resized_crop", 2, 3, 20, 25, [16, 16]), ("hflip",), ("vflip",), ("five_crop", 12), ("ten_crop", [9, 12]),
+    *((f"adjust_{name}", factor) for name in ("brightness", "contrast", "saturation", "sharpness", "gamma")
+      for factor in (0.4, 1.7)),
+    ("adjust_hue", 0.2), ("adjust_hue", -0.37), ("rgb_to_grayscale", 3), ("invert",), ("posterize", 3),
+    ("solarize", 0.5), ("autocontrast",), ("equalize",),
+    ("gaussian_blur", [3, 5]), ("gaussian_blur", 7, 1.3),
+    ("rotate", 33), ("rotate", 90, Mode.NEAREST, True), ("rotate", -71, Mode.BILINEAR, True, None, 1),
+    ("rotate", 20, Mode.NEAREST, False, [5, 9], 1),
+    ("affine", 21, [3, -2], 1.2, [7, -11]), ("affine", -50, [0, 4], 0.7, 12, Mode.BILINEAR, 1, [10, 12]),
+    ("perspective", [[0, 0], [52, 0], [52, 36], [0, 36]], [[4, 2], [47, 6], [50, 31], [1, 35]]),
+]  # fmt: skip
+RANDOM = [
+    ("RandomCrop", 30, 4), ("RandomCrop", [37, 20]), ("RandomCrop", 45, None, True),
+    ("RandomCrop", 30, [2, 3], False, 0, "reflect"),
+    ("RandomResizedCrop", 24), ("RandomResizedCrop", 24, (0.9, 1), (3, 4)), ("RandomHorizontalFlip",),
+    ("RandomVerticalFlip",),
+    ("RandomRotation", 40), ("RandomAffine", 20, (0.1, 0.2), (0.8, 1.2), (-5, 5, -9, 9)), ("RandomPerspective",),
+    ("ElasticTransform", 30.0, 2.0),
+    ("ColorJitter", 0.4, 0.4, 0.4), ("ColorJitter", 0, 0, 0, 0.2), ("RandomGrayscale", 0.5), ("GaussianBlur", 5),
+    ("RandomErasing", 0.8), ("RandomErasing", 1, (0.1, 0.2), (1, 2), "random"),
+    ("RandomInvert",), ("RandomPosterize", 2), ("RandomSolarize", 0.5), ("RandomAdjustSharpness", 2),
+    ("RandomAutocontrast",), ("RandomEqualize",),
+    *(("AutoAugment", policy) for policy in transforms.AutoAugmentPolicy), ("RandAugment",), ("TrivialAugmentWide",),
+    *((name, [transforms.Pad(1), transforms.CenterCrop(20), transforms.Resize(12)])
+      for name in ("RandomApply", "RandomChoice", "RandomOrder")),
+]  # fmt: skip
+BYTES_ONLY = ("posterize", "equalize", "Posterize", "Equalize", "Augment")
+
+
+def picture():
+    y, x = np.mgrid[:37, :53]
+    waves = np.stack([np.sin(x / 5 + y / 9), np.cos(x / 7 - y / 3), np.sin(x * y / 200)], -1)
+    return Image.fromarray((125 + 90 * waves + np.random.default_rng(0).uniform(-25, 25, waves.shape)).astype(np.uint8))
+
+
+def array(value):
+    """All the numbers of a result, after the shapes of its parts."""
+    if isinstance(value, list | tuple):
+        return np.concatenate([array(part) for part in value])
+    value = value.detach().cpu().numpy() if isinstance(value, torch.Tensor) else np.asarray(value)
+    return np.concatenate([value.shape, value.ravel()]).astype(np.float64)
+
+
+def seeded(transform, *inputs):
+    random.seed(0)
+    torch.manual_seed(0)
+    return array([transform(*inputs) for _ in range(12)])
+
+
+def record_transforms(device):
+    image = picture()
+    levels = transforms.functional.pil_to_tensor(image).to(device)
+    for kind, img in {
+        "pillow": image,
+        "grey pillow": image.convert("L"),
+        "uint8": levels,
+        "float": levels / 255,
+    }.items():
+        for name, *args in FUNCTIONS:
+            if kind != "float" or not name.endswith(BYTES_ONLY):
+                yield f"{kind}: {name}{args}", array(getattr(transforms.functional, name)(img, *args))
+        for package, prefix in ((transforms, ""), (v2, "v2.")) if kind in ("pillow", "float") else ():
+            for number, (name, *args) in enumerate(RANDOM):
+                if not any(word in name for word in (BYTES_ONLY if kind == "float" else ["Erasing"])):
+                    yield f"{kind}: {prefix}{name} {number}", seeded(getattr(package, name)(*args), img)
+    for mode in ("1", "L", "P", "LA", "RGBA", "CMYK", "I", "F"):
+        yield f"float: ToTensor of {mode}", array(transforms.ToTensor()(image.convert(mode)))
+    for dtype in (torch.int16, torch.int32, torch.float64):
+        there = transforms.ConvertImageDtype(dtype)(levels)
+        yield f"float: to {dtype} and back", array([there, transforms.ConvertImageDtype(torch.uint8)(there)])
+    steps = [v2.ToImage(), v2.ToDtype(torch.float32, scale=True), v2.RandomResizedCrop(20), v2.RandomHorizontalFlip()]
+    pipeline = v2.Compose([*steps, v2.ColorJitter(0.3), v2.Normalize([0.5] * 3, [0.2] * 3)])
+    yield "float: v2 with a mask", seeded(pipeline, image, tv_tensors.Mask(levels[0].cpu() // 64), torch.tensor(3))
+    batch = torch.stack([levels, 255 - levels, levels.flip(1)]) / 255
+    for options in ({}, {"nrow": 2, "padding": 3, "pad_value": 0.5}, {"normalize": True, "scale_each": True}):
+        yield (
+            f"float: make_grid {options}",
+            array([utils.make_grid(part, **options) for part in (batch, batch[:, :1], batch[0])]),
+        )
+
+
+def record_files():
+    folder = Path(os.environ["PARITY_FOLDER"], "images", os.environ["PARITY_SIDE"])
+    for name, mode in {
+        "b/1.PNG": "RGBA",
+        "b/é.png": "P",
+        "a/10.jpg": "RGB",
+        "a/2.png": "L",
+        "a/in/3.jpeg": "CMYK",
+    }.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        picture().convert(mode).save(folder / name)
+        yield f"uint8: read_image {mode}", array(io.read_image(str(folder / name), "RGB"))
+    yield "pillow: ImageFolder", array(list(datasets.ImageFolder(folder)))
+    yield "pillow: FakeData", array(list(datasets.FakeData(3, (3, 8, 9))))
+    utils.save_image(transforms.ToTensor()(picture()).expand(3, -1, -1, -1) * 1.2, folder / "grid.png", nrow=2)
+    yield "pillow: save_image", array(Image.open(folder / "grid.png"))
+
+
+def record_ops(device):
+    torch.manual_seed(0)
+    corners = torch.rand(300, 2) * 40 - 5
+    boxes, scores = torch.cat([corners, corners + torch.rand(300, 2) * 25], 1).to(device), torch.rand(300).to(device)
+    for name in ("box_iou", "generalized_box_iou", "distance_box_iou", "complete_box_iou"):
+        yield name, getattr(ops, name)(boxes[:20], boxes[20:50])
+        if name != "box_iou":
+            yield f"{name}_loss", getattr(ops, f"{name}_loss")(boxes[:20], boxes[20:40])
+    yield (
+        "box_convert",
+        [ops.box_convert(boxes, a, b) for a in ("xyxy", "xywh", "cxcywh") for b in ("xyxy", "xywh", "cxcywh")],
+    )
+    yield "box_area, clip", [ops.box_area(boxes), ops.clip_boxes_to_image(boxes, (20, 30))]
+    yield "remove_small_boxes", ops.remove_small_boxes(boxes, 8)
+    yield "nms", [ops.nms(boxes, scores, 0.3), ops.batched_nms(boxes, scores, torch.randint(4, (300,)).to(device), 0.2)]
+    yield "masks_to_boxes", ops.masks_to_boxes(torch.rand(4, 9, 11).to(device) > 0.93)
+    yield "sigmoid_focal_loss", ops.sigmoid_focal_loss(boxes[:, 0] / 9, scores.round())
+    regions = torch.cat([torch.randint(2, (30, 1)).to(device), boxes[:30]], 1)
+    features = torch.randn(2, 3, 14, 17).to(device).requires_grad_()
+    for pool, *options in [
+        (ops.roi_align, -1, False),
+        (ops.roi_align, 2, True),
+        (ops.roi_align, -1, True),
+        (ops.roi_pool,),
+    ]:
+        pooled = pool(features, regions, (2, 4), 0.5, *options)
+        yield f"{pool.__name__}{options}", [pooled, *torch.autograd.grad(pooled.square().sum(), features)]
+
+
+def record(device):
+    with warnings.catch_warnings(action="ignore"):
+        results = dict([*record_transforms(device), *record_files()], pillow=Image.__version__)
+        return results | {f"float: ops.{name}": array(value) for name, value in record_ops(device)}
+
+
+def compare(ours, theirs):
+    """Pillow images are the same. Bytes that come from float arithmetic may round the other way, by one level."""
+    other_pillow = ours["pillow"] != theirs["pillow"]  # its releases differ in which axis they resize first
+    for label, expected in theirs.items():
+        if label == "pillow":
+            continue
+        same_shape = ours[label].shape == expected.shape
+        distance = float(np.abs(ours[label] - expected).max()) if same_shape else np.inf
+        through_floats = label.startswith("uint8") or any(
+            word in label.lower() for word in ("blur", "elastic", "augment")
+        )
+        yield (
+            label,
+            distance,
+            1e-4
+            if label.startswith("float")
+            else float(through_floats or (other_pillow and "resize" in label.lower())),
+        )

@@ -143,6 +143,7 @@ def sdist(walk: Walk) -> None:
     walk.make("pip install build && python -m build --sdist")
     walk.run(f"CC=$PWD/gcc9/bin/{machine}-conda-linux-gnu-gcc pip install tallow/dist/*.tar.gz")
     walk.train("GCC 9")
+    expect("already satisfied", walk.run("tallow pip install --no-index torch torchvision"))
     print(" ", walk.run("python -V").strip())
 
 

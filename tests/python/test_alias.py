@@ -36,6 +36,12 @@ def test_the_alias_is_turned_on_and_off(venv):
     assert sorted(venv.site.iterdir()) == before
 
 
+def test_the_alias_gives_way_to_a_pytorch_that_is_installed_later(venv):
+    assert venv("-m", "tallow", "alias", "on")[0] == 0
+    (venv.site / "torch").mkdir()
+    assert "No module named 'torchvision'" in venv("-c", "import torchvision")[1]
+
+
 @pytest.mark.parametrize("command", [["alias", "on"], ["pip", "install", "--no-index", "timm"]])
 def test_real_pytorch_is_left_alone(venv, command):
     (venv.site / "torch").mkdir()

@@ -3,6 +3,8 @@
 The folder `site` holds a stub and a dist-info for each name. With it on the path, `find_spec` and `importlib.metadata`
 see an ordinary installation. Importing a stub installs the finder below, which makes `torch.x` the very same module
 object as `tallow.x`.
+
+The records end in DIST-INFO because the wheel's builder drops any folder that ends in dist-info. Readers take either.
 """
 
 from __future__ import annotations

@@ -47,7 +47,8 @@ def turn(on: bool) -> None:
         with atomic_write(record) as file:
             file.write(b"".join(line + b"\n" for line in lines + [f"{_NAME},,".encode()] * on))
     if on:
+        real = str(folder / "torch")  # if PyTorch is installed later, the alias gives way to it
         with atomic_write(folder / _NAME) as file:
-            file.write(os.fsencode(os.path.relpath(SITE, folder) if SITE.startswith(str(folder)) else SITE) + b"\n")
+            file.write(f"import os, sys; os.path.isdir({real!a}) or sys.path.append({SITE!a})\n".encode())
     else:
         (folder / _NAME).unlink(missing_ok=True)

@@ -160,7 +160,8 @@ timings: prerequisites
 build/peer/has-torch:
 	@$(if $(PYTHON),$(error With PYTHON= nothing is installed: name a Python that has PyTorch with PEER=))
 	$(BASE_PYTHON) -m venv build/peer
-	build/peer/bin/python $(PIP_INSTALL) torch==2.13.0 torchvision==0.28.0
+	build/peer/bin/python $(PIP_INSTALL) torch==2.13.0 torchvision==0.28.0 requests sentencepiece six tqdm
+	build/peer/bin/python $(PIP_INSTALL) --no-deps torchtext==0.6.0
 	@touch $@
 
 parity: build $(call needs,test) $(if $(PEER),,build/peer/has-torch)

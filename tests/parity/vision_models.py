@@ -26,6 +26,10 @@ def draw(key, shape, place):
         return np.zeros((), np.int64)
     if key.endswith("weight") and len(shape) > 1:
         return values * np.float32(math.sqrt(shape[0] / values.size))
+    if re.search(
+        r"\.[1-9]\d*\.(bn3|block\.[13]\.1)\.weight", key
+    ):  # as in a trained net; else depth magnifies rounding
+        return values * np.float32(0.02) + np.float32(0.1)
     return values * np.float32(0.1) + np.float32(0.5 if key.endswith(("weight", "running_var", "layer_scale")) else 0)
 
 

@@ -106,7 +106,7 @@ def _rows(text: list[str], path: Path, options: dict[str, Any]) -> Iterable[tupl
     try:
         for row in reader:
             if any("\n" in cell for cell in row):  # a stray quote would swallow the rows that follow
-                list(csv.reader(text[start : reader.line_num], **options | {"strict": True}))
+                list(csv.reader(text[start : reader.line_num], **dict[str, Any](options, strict=True)))
             if any(cell.strip() for cell in row):
                 yield start + 1, row
             start = reader.line_num

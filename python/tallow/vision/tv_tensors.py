@@ -16,6 +16,7 @@ class TVTensor(Tensor):
     """A tensor with a meaning, which `clone`, `detach` and `to` keep."""
 
     _least_dimensions = 2
+    __torch_function__: Any = tallow._C._disabled_torch_function_impl
 
     def __new__(cls, data: Any, *, dtype: Any = None, device: Any = None, requires_grad: bool | None = None) -> Self:
         data = pil_to_tensor(data) if isinstance(data, _Pillow.Image) else data

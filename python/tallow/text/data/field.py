@@ -155,4 +155,5 @@ class LabelField(Field):
     """A column of one label an example; a label that the vocabulary lacks is an error."""
 
     def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**kwargs | {"sequential": False, "unk_token": None, "is_target": True})
+        kwargs.update(sequential=False, unk_token=None, is_target=True)
+        super().__init__(**kwargs)

@@ -133,7 +133,8 @@ def _first(number: int, width: float, depth: float, dropout: float, file: str, *
     """The baseline's stages, by column: expansion, kernel, stride, channels in and out, blocks."""
     channels = (32, 16, 24, 40, 80, 112, 192, 320)
     columns = (1, 6, 6, 6, 6, 6, 6), (3, 3, 5, 3, 5, 5, 3), (1, 2, 2, 2, 1, 2, 1), channels, channels[1:]
-    stages = [MBConvConfig(*row, width, depth) for row in zip(*columns, (1, 2, 2, 3, 3, 4, 1))]
+    rows = zip(*columns, (1, 2, 2, 3, 3, 4, 1), [width] * 7, [depth] * 7)
+    stages = [MBConvConfig(*row) for row in rows]
     norm = partial(nn.BatchNorm2d, eps=1e-3, momentum=0.01) if number >= 5 else None
     weights = published(f"efficientnet_b{number}_{file}.pth", sizes[0], sizes[1], interpolation="bicubic")
     make = partial(EfficientNet, stages, dropout=dropout, norm_layer=norm)
@@ -142,7 +143,9 @@ def _first(number: int, width: float, depth: float, dropout: float, file: str, *
 
 def _second(letter: str, channels: Sequence[int], depths: Sequence[int], dropout: float, weights: Any) -> Any:
     rows = zip((1, 4, 4, 4, 6, 6, 6), (3,) * 7, (1, 2, 2, 2, 1, 2, 1), [channels[0], *channels], channels, depths)
-    stages = [MBConvConfig(*row, block=FusedMBConv if place < 3 else MBConv) for place, row in enumerate(rows)]
+    stages = [MBConvConfig(*row) for row in rows]
+    for stage in stages[:3]:
+        stage.block = FusedMBConv
     make = partial(
         EfficientNet, stages, dropout=dropout, norm_layer=partial(nn.BatchNorm2d, eps=1e-3), last_channel=1280
     )

@@ -128,7 +128,7 @@ class RandomCrop(_Spatial):
         _, height, width = F.get_dimensions(img)
         borders = []
         if self.padding is not None:
-            widths = [self.padding] if isinstance(self.padding, numbers.Number) else list(self.padding)
+            widths: list[Any] = [self.padding] if isinstance(self.padding, numbers.Number) else list(self.padding)
             left, top, right, bottom = (widths * 4)[:4]
             height, width, borders = height + top + bottom, width + left + right, [self.padding]
         rows, columns = max(self.size[0] - height, 0), max(self.size[1] - width, 0)

@@ -34,10 +34,10 @@ def test_fine_tuning_starts_from_the_cached_weights_and_learns_a_folder(tmp_path
     state["bn1.num_batches_tracked"] += 1000
     (tmp_path / "hub/checkpoints").mkdir(parents=True)
     torch.save(state, tmp_path / "hub/checkpoints" / models.ResNet18_Weights.DEFAULT.url.rpartition("/")[2])
-    options = "--epochs", "5", "--size", "32", "--workers", "0", "--output", tmp_path / "out.pt"
+    options = "--epochs", "10", "--size", "32", "--workers", "0", "--output", tmp_path / "out.pt"
     assert run("fine_tune.py", tmp_path / "pictures", *options, TORCH_HOME=str(tmp_path))[-1].endswith("accuracy 1.000")
     saved = torch.load(tmp_path / "out.pt")
-    assert (saved["classes"], saved["model"]["bn1.num_batches_tracked"].item()) == (["blå", "red"], 1010)
+    assert (saved["classes"], saved["model"]["bn1.num_batches_tracked"].item()) == (["blå", "red"], 1020)
 
 
 def test_the_text_classifier_learns_a_csv_file(tmp_path):

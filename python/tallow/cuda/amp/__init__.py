@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 
 from tallow import _types, amp
+from tallow.cuda.amp import common as common
 
 __all__ = ["GradScaler", "autocast", "custom_bwd", "custom_fwd"]
 

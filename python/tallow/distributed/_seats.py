@@ -19,13 +19,14 @@ import sys
 import sysconfig
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from tallow.distributed._call import DistError, DistStoreError, describe_exit
 from tallow.distributed._environment import outside_mpi
 from tallow.distributed._store import Store
 
 INSTALL = "run `pip install 'tallow[distributed]'`"
+_START_SECONDS = 120
 _SCHEDULERS = ("SLURM_", "PBS_", "LSB_", "PE_HOSTFILE")  # would make mpiexec spread the placeholders over hosts
 _MANAGERS = ("PMI", "OMPI_", "OPAL_", "PRTE_", "ORTE_", "MPI", "HYDRA_", "I_MPI_")
 _OPEN_MPI = {  # the placeholders only sleep, so they may outnumber the cores, and run as whoever the ranks do
@@ -41,15 +42,14 @@ def _host() -> str:
     return f"{socket.gethostname()} {os.stat('/proc/self/ns/net').st_ino}"
 
 
-def _start_placeholders(folder: str, size: int, store: Store) -> None:
-    """Starts mpiexec, and leaves its last words in the store if it ends."""
+def _start_placeholders(folder: str, size: int, store: Store) -> Callable[[], None]:
+    """Starts mpiexec, and leaves its last words in the store if it ends. Returns what stops it."""
     places = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)])
     if not (mpiexec := shutil.which("mpiexec", path=places)):
-        store.ask(changes={"mpiexec": f"mpiexec was not found; {INSTALL}"})
-        return
+        raise DistError(f"CPU ranks need mpiexec, which was not found; {INSTALL}")
     program = os.path.join(os.path.dirname(__file__), "_seat.py")
     manager = subprocess.Popen(
-        [mpiexec, "-n", str(size), sys.executable, "-I", "-S", program, folder],
+        [os.path.realpath(mpiexec), "-n", str(size), sys.executable, "-I", "-S", program, folder],
         env=_OPEN_MPI | {name: value for name, value in outside_mpi().items() if not name.startswith(_SCHEDULERS)},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
@@ -62,11 +62,12 @@ def _start_placeholders(folder: str, size: int, store: Store) -> None:
         store.ask(changes={"mpiexec": f"{mpiexec} {describe_exit(manager.returncode)}:\n{words}"})
 
     threading.Thread(target=report, daemon=True).start()
+    return manager.kill
 
 
 def _take_seat(listener: socket.socket, store: Store) -> None:
     listener.settimeout(0.1)
-    for _ in range(int(store.timeout * 10) + 1):
+    for _ in range(_START_SECONDS * 10):
         with contextlib.suppress(TimeoutError), listener.accept()[0] as seat, seat.makefile("rb") as rest:
             descriptors = socket.recv_fds(seat, 1, 1)[1]
             os.environ.update({name: value for name, value in json.load(rest).items() if name.startswith(_MANAGERS)})
@@ -75,7 +76,7 @@ def _take_seat(listener: socket.socket, store: Store) -> None:
             return
         if (failure := store.ask(["mpiexec"])[0]) or store.gone:
             raise DistStoreError(failure or f"rank {min(store.gone)} exited while MPI was starting")
-    raise DistStoreError(f"mpiexec did not start within {store.timeout:g} s")
+    raise DistStoreError(f"mpiexec did not start within {_START_SECONDS} s")
 
 
 @contextlib.contextmanager
@@ -97,10 +98,12 @@ def seated(store: Store, size: int) -> Iterator[None]:
         listener.bind(f"/proc/self/fd/{folder}/{store.rank}")  # the full path may be too long for a socket
         listener.listen()
         store.meet("starting mpiexec", everyone)
-        if own:
-            _start_placeholders(own, size, store)
-        _take_seat(listener, store)
-        store.meet("joining MPI", everyone)
+        with contextlib.ExitStack() as on_failure:
+            if own:
+                on_failure.callback(_start_placeholders(own, size, store))
+            _take_seat(listener, store)
+            store.meet("joining MPI", everyone)
+            on_failure.pop_all()
     os.environ.update({name: value for name, value in _ONE_HOST.items() if name not in os.environ})
     try:
         yield

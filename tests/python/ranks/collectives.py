@@ -104,6 +104,7 @@ if size > 1:
         assert dist.recv(x, None if backend == "gloo" else 0) == 0
         same(x, values(7))
         assert (dist.recv_object_list(objects, 0), objects) == (0, ["a", 2])
+    dist.barrier()  # or the receive from any rank could take a message of the ring
     ring = [dist.P2POp(dist.isend, blank(99999) + rank, (rank + 1) % size)]
     for work in dist.batch_isend_irecv([*ring, dist.P2POp(dist.irecv, x := blank(99999), (rank - 1) % size)]):
         work.wait()

@@ -89,6 +89,8 @@ def record_transforms(device):
     for dtype in (torch.int16, torch.int32, torch.float64):
         there = transforms.ConvertImageDtype(dtype)(levels)
         yield f"float: to {dtype} and back", array([there, transforms.ConvertImageDtype(torch.uint8)(there)])
+    for mode in (Mode.BILINEAR, Mode.BICUBIC) if device == "cpu" else ():
+        yield f"uint8: v2.Resize {mode}", array([v2.Resize(size, mode)(levels) for size in (20, 64)])
     steps = [v2.ToImage(), v2.ToDtype(torch.float32, scale=True), v2.RandomResizedCrop(20), v2.RandomHorizontalFlip()]
     pipeline = v2.Compose([*steps, v2.ColorJitter(0.3), v2.Normalize([0.5] * 3, [0.2] * 3)])
     yield "float: v2 with a mask", seeded(pipeline, image, tv_tensors.Mask(levels[0].cpu() // 64), torch.tensor(3))

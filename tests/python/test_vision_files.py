@@ -76,6 +76,10 @@ def test_cifar_is_read_from_its_folder_or_its_archive_and_runs_no_code(tmp_path,
         cifar = datasets.CIFAR100(root, train=False, download=True)
         assert (cifar.classes, cifar.targets) == (["ant", "bee"], [1, 0])
         assert cifar[1][0].getpixel((5, 2)) == tuple(rows[1, 2 * 32 + 5 :: 1024])
+    datasets.utils.download_and_extract_archive(
+        server.url + "c", tmp_path / "unpacked", filename="c.tgz", remove_finished=True
+    )
+    assert datasets.CIFAR100(tmp_path / "unpacked", train=False).targets == [1, 0]
     with pytest.raises(RuntimeError, match="not found.*train"):
         datasets.CIFAR100(tmp_path)
     (folder / "test").write_bytes(pickle.dumps(os.getcwd))

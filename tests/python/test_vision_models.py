@@ -1,5 +1,6 @@
 """The image classifiers besides ResNet, against values recorded from torchvision 0.28."""
 
+import pickle
 import zlib
 
 import pytest
@@ -69,6 +70,7 @@ def test_a_seeded_model_gives_torchvisions_output_in_training(name):
 def test_weights_know_how_to_prepare_an_image():
     prepared = models.get_weight("EfficientNet_V2_L_Weights.DEFAULT").transforms()(torch.full((3, 9, 12), 255).byte())
     assert (prepared.shape, prepared.min().item()) == ((3, 480, 480), 1)
+    assert pickle.loads(pickle.dumps(models.VGG16_Weights.DEFAULT)) is models.VGG16_Weights.IMAGENET1K_V1
     assert models.list_models(include="vgg1[16]*", exclude="*_bn") == ["vgg11", "vgg16"]
 
 

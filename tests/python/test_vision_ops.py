@@ -16,8 +16,11 @@ def test_overlaps(device):
 
 def test_nms_keeps_what_no_better_kept_box_overlaps(device):
     torch.manual_seed(0)
-    boxes, scores = ops.box_convert(torch.rand(60, 4), "xywh", "xyxy").to(device), torch.rand(60).to(device)
-    overlaps, kinds = ops.box_iou(boxes, boxes).tolist(), torch.arange(60, device=device) % 3
+    boxes, scores = (
+        ops.box_convert(torch.rand(600, 4) * torch.tensor([5, 5, 1, 1]), "xywh", "xyxy").to(device),
+        torch.rand(600).to(device),
+    )
+    overlaps, kinds = ops.box_iou(boxes, boxes).tolist(), torch.arange(600, device=device) % 3
     for result, period in ((ops.nms(boxes, scores, 0.2), 1), (ops.batched_nms(boxes, scores, kinds, 0.2), 3)):
         kept = []
         for i in scores.argsort(descending=True).tolist():

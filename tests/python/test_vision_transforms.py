@@ -74,6 +74,12 @@ def test_a_blurred_point_is_a_gaussian(device):
     )
 
 
+@pytest.mark.tallow_only
+def test_v2_resizes_bytes_as_pillow_does():
+    expected = np.asarray(Image.fromarray(PIXELS).resize((12, 9), Image.Resampling.BICUBIC))
+    assert np.array_equal(v2.Resize(9, InterpolationMode.BICUBIC)(levels()[None])[0].permute(1, 2, 0).numpy(), expected)
+
+
 def test_bytes_survive_floats_and_pillow():
     assert np.array_equal(transforms.ToPILImage()(F.convert_image_dtype(F.to_tensor(PIXELS), torch.uint8)), PIXELS)
     assert F.pil_to_tensor(F.pad(Image.new("1", (3, 1), 1), [1, 0], 0, "edge")).int().tolist() == [[[1] * 5]]
@@ -97,6 +103,7 @@ def test_v2_moves_a_mask_with_its_image_and_leaves_the_labels(device):
         image, target = pipeline(levels(device), {"mask": copy.deepcopy(mask), "label": torch.tensor(3)})
         assert torch.equal(((1 - image[0]) * 255).round().byte() // 64, target["mask"])
         assert (type(image), type(target["mask"]), target["label"].item()) == (tv_tensors.Image, tv_tensors.Mask, 3)
+    assert torch.equal(v2.functional.resize(mask, [3, 4]), mask[::2, ::2])
     assert type(image + 1) is torch.Tensor
     assert torch.utils.data.default_collate([image, image]).shape == (2, 3, 5, 5)
 

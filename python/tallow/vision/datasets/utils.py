@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
+import gzip
 import hashlib
 import os
+import re
+import shutil
+import tarfile
+import zipfile
 
 import tallow
+from tallow._files import atomic_write
 
 _Path = str | os.PathLike[str]
 
@@ -28,3 +34,39 @@ def download_url(url: str, root: _Path, filename: _Path | None = None, md5: str 
             tallow.hub._download(url, path, "md5", md5, progress=True)
         except OSError as error:
             raise RuntimeError(f"could not download {url} ({error}); fetch it and save it as {path}") from error
+
+
+def extract_archive(from_path: _Path, to_path: _Path | None = None, remove_finished: bool = False) -> _Path:
+    """Unpacks a zip, tar or gzip file, by default beside it. No member may lead out of the folder."""
+    name = os.fspath(from_path)
+    result = folder = os.path.dirname(name) if to_path is None else to_path
+    if name.endswith(".zip"):
+        with zipfile.ZipFile(name) as zipped:
+            zipped.extractall(folder)
+    elif re.search(r"\.(tar(\.\w+)?|tgz|tbz2?)$", name):
+        with tarfile.open(name) as archive:
+            archive.extractall(folder, filter="data")
+    elif name.endswith(".gz"):
+        result = os.path.join(folder, os.path.basename(name).removesuffix(".gz"))
+        os.makedirs(folder or ".", exist_ok=True)
+        with gzip.open(name) as source, atomic_write(result) as file:
+            shutil.copyfileobj(source, file)
+    else:
+        raise RuntimeError(f"{name} is not named as a zip, tar or gzip file is")
+    if remove_finished:
+        os.remove(name)
+    return result
+
+
+def download_and_extract_archive(
+    url: str,
+    download_root: _Path,
+    extract_root: _Path | None = None,
+    filename: _Path | None = None,
+    md5: str | None = None,
+    remove_finished: bool = False,
+) -> None:
+    """Does `download_url`, and then `extract_archive`."""
+    download_url(url, download_root, filename, md5)
+    path = os.path.join(os.path.expanduser(download_root), filename or os.path.basename(url))
+    extract_archive(path, extract_root, remove_finished)

@@ -64,6 +64,9 @@ class WeightsEnum(Enum):
         """Loads the file through the cache folder."""
         return tallow.hub.load_state_dict_from_url(self.url, *args, **kwargs)
 
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return getattr, (type(self), self.name)
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}.{self.name}"
 

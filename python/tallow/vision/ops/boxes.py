@@ -10,6 +10,7 @@ import tallow
 from tallow import Tensor
 
 _FORMATS = ("xyxy", "xywh", "cxcywh")
+_NMS_BLOCK = 256
 
 
 def box_convert(boxes: Tensor, in_fmt: str, out_fmt: str) -> Tensor:
@@ -120,19 +121,25 @@ def nms(boxes: Tensor, scores: Tensor, iou_threshold: float) -> Tensor:
     """Returns, best first, the indices of the boxes that no better kept box overlaps by more than the threshold."""
     if boxes.ndim != 2 or boxes.shape[1] != 4 or scores.shape != boxes.shape[:1]:
         raise RuntimeError(f"nms takes boxes (N, 4) and scores (N), not {tuple(boxes.shape)} and {tuple(scores.shape)}")
-    # Each choice depends on the last, so the host makes them, at the cost of one copy and O(N) memory.
-    order = scores.argsort(descending=True, stable=True)
-    rest = boxes.detach()[order].to("cpu", tallow.promote_types(boxes.dtype, tallow.float32)).numpy().T.copy()
-    rest = np.vstack([rest, (rest[2] - rest[0]) * (rest[3] - rest[1])])
-    ranks, kept = np.arange(len(boxes)), []
-    while len(ranks):
-        kept.append(int(ranks[0]))
-        best, rest = rest[:, :1], rest[:, 1:]
-        overlap = (np.minimum(rest[2:4], best[2:4]) - np.maximum(rest[:2], best[:2])).clip(0).prod(0)
-        with np.errstate(invalid="ignore", divide="ignore"):
-            apart = ~((overlap / (best[4] + rest[4] - overlap)).astype(float) > iou_threshold)
-        ranks, rest = ranks[1:][apart], rest.compress(apart, 1)
-    return order[tallow.tensor(kept, dtype=tallow.int64, device=order.device)]
+    rest = scores.argsort(descending=True, stable=True)
+    edges, kept = boxes.detach().to(tallow.promote_types(boxes.dtype, tallow.float32)).T, [rest[:0]]
+    while len(rest):
+        # One fused map compares the best few with all that remain. The host then chooses, one box after another.
+        left, top, right, bottom = columns = edges.index_select(1, rest).contiguous()
+        x1, y1, x2, y2 = columns[:, :_NMS_BLOCK, None]
+        across, down = right.minimum(x2) - left.maximum(x1), bottom.minimum(y2) - top.maximum(y1)
+        overlap, area = across.clamp(min=0) * down.clamp(min=0), (right - left) * (bottom - top)
+        beaten = overlap / (area[:_NMS_BLOCK, None] + area - overlap) > iou_threshold
+        del across, down, overlap  # so that they are never stored
+        dropped = np.zeros(len(rest), bool)
+        for rank, row in enumerate(beaten.cpu().numpy()):
+            if not dropped[rank]:
+                dropped[rank + 1 :] |= row[rank + 1 :]
+        alive = rest[tallow.as_tensor(np.flatnonzero(~dropped), device=rest.device)]
+        settled = int((~dropped[:_NMS_BLOCK]).sum())
+        kept.append(alive[:settled])
+        rest = alive[settled:]
+    return tallow.cat(kept)
 
 
 def batched_nms(boxes: Tensor, scores: Tensor, idxs: Tensor, iou_threshold: float) -> Tensor:

@@ -19,6 +19,9 @@ class Normalize(ImageTransform):
     def __init__(self, mean: Any, std: Any, inplace: bool = False) -> None:
         super().__init__(mean=mean, std=std, inplace=inplace)
 
+    def forward(self, tensor: Any) -> Any:
+        return super().forward(tensor)
+
     def extra_repr(self) -> str:
         return f"mean={self.mean}, std={self.std}"
 

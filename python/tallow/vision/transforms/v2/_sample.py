@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
+import tallow
 from tallow import Tensor, nn
 from tallow.vision.transforms._base import ImageTransform
-from tallow.vision.transforms._geometry import NEAREST
+from tallow.vision.transforms._geometry import NEAREST, InterpolationMode
 from tallow.vision.tv_tensors import Mask, TVTensor, wrap
 
 
@@ -41,6 +44,33 @@ def by_kind(setting: Any, item: Any) -> Any:
     if type(item) not in setting and "others" not in setting:
         raise ValueError(f"{setting} has no entry for {type(item).__name__}, and none for 'others'")
     return setting.get(type(item), setting.get("others"))
+
+
+def _resampled_bytes(function: Callable[..., Any], image: Tensor, **arguments: Any) -> Tensor:
+    """On the CPU v2 resizes bytes as Pillow does, rounding after each axis, which is also quicker than through floats."""
+    planes = image.reshape(-1, *image.shape[-2:]).numpy()
+    result = tallow.from_numpy(np.stack([function(Image.fromarray(plane), **arguments) for plane in planes]))
+    return result.view(*image.shape[:-2], *result.shape[1:])
+
+
+def apply(function: Callable[..., Any], item: Any, arguments: dict[str, Any], moves_pixels: bool) -> Any:
+    """Calls a classic function. The result keeps the item's kind, and a mask is only moved, never blended."""
+    smooth = arguments.get("antialias") and "nearest" not in InterpolationMode(arguments["interpolation"]).value
+    if (
+        smooth
+        and isinstance(item, Tensor)
+        and not isinstance(item, Mask)
+        and item.dtype == tallow.uint8
+        and item.is_cpu
+    ):
+        function = partial(_resampled_bytes, function)
+    if not isinstance(item, TVTensor):
+        return function(item, **arguments)
+    if isinstance(item, Mask):
+        if not moves_pixels:
+            return item
+        arguments = arguments | {"interpolation": NEAREST} if "interpolation" in arguments else arguments
+    return map_leaves(lambda part: wrap(part, like=item), function(item.as_subclass(Tensor), **arguments))
 
 
 class Transform(nn.Module):
@@ -87,10 +117,4 @@ class FromClassic(Transform, ImageTransform):
         if "fill" in params:
             known = not isinstance(params["fill"], dict) or type(inpt) in params["fill"] or "others" in params["fill"]
             params = params | {"fill": by_kind(params["fill"], inpt) if known else 0}
-        if isinstance(inpt, Mask):
-            if not self._moves_pixels:
-                return inpt
-            params = params | {"interpolation": NEAREST} if "interpolation" in params else params
-        if not isinstance(inpt, TVTensor):
-            return type(self)._function(inpt, **params)
-        return map_leaves(lambda part: wrap(part, like=inpt), type(self)._function(inpt.as_subclass(Tensor), **params))
+        return apply(type(self)._function, inpt, params, self._moves_pixels)

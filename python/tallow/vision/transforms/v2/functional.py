@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import functools
+import inspect
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,10 +12,32 @@ import numpy as np
 import tallow
 from tallow import Tensor
 from tallow.vision import tv_tensors
-from tallow.vision.transforms import _convert, _geometry
+from tallow.vision.transforms import _color, _convert, _geometry, _warp
+from tallow.vision.transforms import functional as classic
 from tallow.vision.transforms.functional import *  # noqa: F403
+from tallow.vision.transforms.v2._sample import apply
 
-horizontal_flip, vertical_flip, get_num_channels = _geometry.hflip, _geometry.vflip, _convert.get_image_num_channels
+
+def _for_kinds(name: str) -> Callable[..., Any]:
+    function = getattr(classic, name)
+    signature, moves_pixels = inspect.signature(function), function.__module__ != _color.__name__ and name != "erase"
+
+    @functools.wraps(function)
+    def call(inpt: Any, *args: Any, **kwargs: Any) -> Any:
+        bound = signature.bind(inpt, *args, **kwargs)
+        bound.apply_defaults()
+        return apply(function, bound.arguments.pop("img"), bound.arguments, moves_pixels)
+
+    call.__module__, call.__qualname__ = __name__, name
+    return call
+
+
+for _name in classic.__all__:
+    _value = getattr(classic, _name)
+    if inspect.isfunction(_value) and inspect.getmodule(_value) in (_color, _geometry, _warp):
+        globals()[_name] = _for_kinds(_name)
+horizontal_flip, vertical_flip = globals()["hflip"], globals()["vflip"]
+get_num_channels = _convert.get_image_num_channels
 
 
 def get_size(inpt: Any) -> list[int]:

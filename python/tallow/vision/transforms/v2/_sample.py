@@ -47,7 +47,7 @@ def by_kind(setting: Any, item: Any) -> Any:
 
 
 def _resampled_bytes(function: Callable[..., Any], image: Tensor, **arguments: Any) -> Tensor:
-    """On the CPU v2 resizes bytes as Pillow does, rounding after each axis, which is also quicker than through floats."""
+    """On the CPU v2 resizes bytes as Pillow does, rounding after each axis."""
     planes = image.reshape(-1, *image.shape[-2:]).numpy()
     result = tallow.from_numpy(np.stack([function(Image.fromarray(plane), **arguments) for plane in planes]))
     return result.view(*image.shape[:-2], *result.shape[1:])

@@ -101,28 +101,31 @@ run-c: configure
 
 # Packaging
 
-# The compiler comes from conda-forge, with the headers and libraries of an old glibc.
+# The wheel's tools come from conda-forge: a compiler with an old glibc, and the oldest Python that Tallow runs on.
 CONDA ?= $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
 MACHINE := $(shell uname -m)
-CONDA_PLATFORM := linux-$(if $(filter x86_64,$(MACHINE)),64,$(MACHINE))
-PORTABLE_CC := "$(CURDIR)/build/manylinux/bin/$(MACHINE)-conda-linux-gnu-gcc"
+CONDA_PLATFORM := linux-$(MACHINE:x86_%=%)
+PORTABLE := PATH="$(CURDIR)/build/manylinux/bin:$$PATH"
+PORTABLE_CC := $(MACHINE)-conda-linux-gnu-gcc
+PYTHON_VERSION ?= $(shell $(BASE_PYTHON) -c 'import sysconfig; print(sysconfig.get_python_version())')
 
-build/manylinux/has-compiler:
+# That compiler would write its own folder into each library's search path.
+build/manylinux/has-tools:
 	@$(if $(CONDA),,$(error A portable wheel needs micromamba, mamba or conda; `pip wheel .` makes one for this system))
-	rm -rf $(@D)
+	@rm -rf $(@D)
 	$(CONDA) create -q -y -p "$(CURDIR)/$(@D)" --override-channels -c conda-forge \
-	    gcc_impl_$(CONDA_PLATFORM)=13 sysroot_$(CONDA_PLATFORM)=2.28
-	@sed -i 's/%{!static:-rpath [^}]*}//' "$$($(PORTABLE_CC) -print-file-name=specs)" # or the wheel would name this folder
+	    gcc_impl_$(CONDA_PLATFORM)=13 sysroot_$(CONDA_PLATFORM)=2.28 python=3.11 pip patchelf
+	@sed -i 's/%{!static:-rpath [^}]*}//' "$$($(@D)/bin/$(PORTABLE_CC) -print-file-name=specs)"
+	@$(PORTABLE) python $(PIP_INSTALL) auditwheel
 	@touch $@
 
-wheel: prerequisites build/manylinux/has-compiler $(call needs,wheel)
+wheel: build/manylinux/has-tools
 	@rm -rf build/unrepaired dist/*.whl
-	CC=$(PORTABLE_CC) "$(PY_PATH)" -m pip wheel --quiet --no-deps \
-	    --wheel-dir build/unrepaired --config-settings build-dir=build/wheel .
-	@$(WITH_TOOLS) auditwheel repair --plat manylinux_2_28_$(MACHINE) --only-plat --wheel-dir dist build/unrepaired/*
+	$(PORTABLE) CC=$(PORTABLE_CC) python -m pip wheel --quiet --no-deps -w build/unrepaired -C build-dir=build/wheel .
+	@$(PORTABLE) auditwheel repair --plat manylinux_2_28_$(MACHINE) --only-plat -w dist build/unrepaired/*
 
 wheelhouse: wheel
-	"$(PY_PATH)" -m pip download --quiet --only-binary :all: --dest wheelhouse $(PIP_OPTIONS) \
+	$(PORTABLE) python -m pip download --quiet --only-binary :all: --python-version $(PYTHON_VERSION) -d wheelhouse \
 	    "$$(echo dist/*.whl)$(if $(EXTRAS),[$(EXTRAS)])"
 
 # Checking

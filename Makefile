@@ -143,6 +143,7 @@ lint: build $(call needs,test dev)
 	"$(PY_PATH)" -m mypy
 	@echo clang-format && $(CLANG_FORMAT) --dry-run --Werror $(C_FILES)
 	@echo clang-tidy && printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -n 4 -P $(JOBS) $(CLANG_TIDY) --quiet -p build
+	@$(CLANG_TIDY) --quiet tests/cpp/*.cpp -- -std=c++17 -Iinclude
 
 format: $(call needs,dev)
 	"$(PY_PATH)" -m ruff check --quiet --fix-only

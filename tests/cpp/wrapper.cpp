@@ -57,7 +57,7 @@ static void errors_and_memory() {
     CHECK(kept.sum().item() == 7);
 }
 
-int main() {
+int main() try {
     errors_and_memory();
     for (tl_device_type type : {TL_CPU, TL_CUDA}) {
         if (tl_device_count(type) == 0) continue;
@@ -68,4 +68,7 @@ int main() {
     call(tl_get_memory_stats, tl_device{TL_CPU, 0}, &stats);
     CHECK(stats.allocated == 0);
     return failures != 0;
+} catch (const std::exception &error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return 1;
 }

@@ -164,9 +164,7 @@ class ResNet(nn.Module):
                 if scale is not None:
                     nn.init.zeros_(scale)
 
-    def _make_layer(
-        self, block: type[Any], planes: int, blocks: int, stride: int = 1, dilate: bool = False
-    ) -> nn.Sequential:
+    def _make_layer(self, block: Any, planes: int, blocks: int, stride: int = 1, dilate: bool = False) -> nn.Sequential:
         """Returns the next stage. Only its first block changes the size or the channels."""
         inputs, outputs, entry_dilation = self.inplanes, planes * block.expansion, self.dilation
         if dilate:

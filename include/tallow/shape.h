@@ -57,8 +57,8 @@ TL_API tl_tensor *tl_diag_embed(tl_tensor *t, int64_t offset, int64_t dim1, int6
 TL_API tl_tensor *tl_tril(tl_tensor *t, int64_t offset);
 TL_API tl_tensor *tl_triu(tl_tensor *t, int64_t offset);
 
-/* `repeats` is a number, or a vector with a count for each slice. An absent `dim` means the flattened tensor. `total` is
- * the sum of the counts; if it is absent, the host waits for that. tl_repeat_positions repeats 0, 1, ... */
+/* `repeats` is a number, or a vector with a count for each slice. An absent `dim` means the flattened tensor. `total`
+ * is the sum of the counts; if it is absent, the host waits for that. tl_repeat_positions repeats 0, 1, ... */
 TL_API tl_tensor *tl_repeat_interleave(tl_tensor *t, tl_tensor *repeats, int64_t dim, int64_t total);
 TL_API tl_tensor *tl_repeat_positions(tl_tensor *repeats, int64_t total);
 

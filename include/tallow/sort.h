@@ -22,8 +22,8 @@ TL_API tl_pair tl_mode(tl_tensor *x, int64_t dim, bool keepdim);
 TL_API tl_pair tl_median_along(tl_tensor *x, int64_t dim, bool keepdim, bool skip_nan);
 TL_API tl_tensor *tl_median(tl_tensor *x, bool skip_nan);
 
-/* q is a number or a vector, and `method` is "linear", "midpoint", "lower", "higher" or "nearest". An absent `dim` means
- * all the elements. */
+/* q is a number or a vector, and `method` is "linear", "midpoint", "lower", "higher" or "nearest". An absent `dim`
+ * means all the elements. */
 TL_API tl_tensor *tl_quantile(tl_tensor *x, tl_tensor *q, int64_t dim, bool keepdim, const char *method, bool skip_nan);
 
 TL_API tl_tensor *tl_isin(tl_tensor *elements, tl_tensor *among);

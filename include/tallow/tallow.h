@@ -21,6 +21,7 @@
 #include "tallow/nn.h"
 #include "tallow/normalization.h"
 #include "tallow/optim.h"
+#include "tallow/profile.h"
 #include "tallow/random.h"
 #include "tallow/recurrent.h"
 #include "tallow/reduce.h"

@@ -53,12 +53,26 @@ static PyObject *event_elapsed(PyObject *Py_UNUSED(module), PyObject *args) {
                                                                        : raise_error();
 }
 
+static void list_record(const tl_profile_record *r, void *list) {
+    if (PyErr_Occurred()) return;
+    PyObject *row =
+        Py_BuildValue("NzNLdddds", PyUnicode_FromFormat("%s%s", r->op, r->is_gradient ? " backward" : ""), r->kernel,
+                      r->kernel ? device_object(r->device) : Py_NewRef(Py_None), (long long)r->thread, r->start,
+                      r->host_seconds, r->device_start, r->device_seconds, r->shape);
+    if (row) PyList_Append(list, row);
+    Py_XDECREF(row);
+}
+
+static PyObject *profile_stop(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    PyObject *list = PyList_New(0);
+    if (!list || (tl_profile_stop(list_record, list) == TL_OK && !PyErr_Occurred())) return list;
+    Py_DECREF(list);
+    return raise_error();
+}
+
 PyMethodDef device_functions[] = {
-    {"_count_gpus", count_gpus, METH_NOARGS, NULL},
-    {"_device_info", device_info, METH_O, NULL},
-    {"_memory_stats", memory_stats, METH_O, NULL},
-    {"_library_version", library_version, METH_O, NULL},
-    {"_event_reached", event_reached, METH_O, NULL},
-    {"_event_elapsed", event_elapsed, METH_VARARGS, NULL},
-    {0},
+    {"_profile_stop", profile_stop, METH_NOARGS, NULL},    {"_count_gpus", count_gpus, METH_NOARGS, NULL},
+    {"_device_info", device_info, METH_O, NULL},           {"_memory_stats", memory_stats, METH_O, NULL},
+    {"_library_version", library_version, METH_O, NULL},   {"_event_reached", event_reached, METH_O, NULL},
+    {"_event_elapsed", event_elapsed, METH_VARARGS, NULL}, {0},
 };

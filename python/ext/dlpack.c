@@ -21,7 +21,10 @@ typedef struct loan {
 static int kind_of(tl_dtype dtype) {
 #define KIND(constant, name, bytes, kind) [constant] = (kind),
     static const uint8_t kinds[] = {TL_DTYPES(KIND)};
-    return dtype == TL_BFLOAT16 ? BRAIN_FLOATING : dtype == TL_FLOAT8_E4M3FN ? E4M3 : dtype == TL_FLOAT8_E5M2 ? E5M2 : kinds[dtype];
+    return dtype == TL_BFLOAT16        ? BRAIN_FLOATING
+           : dtype == TL_FLOAT8_E4M3FN ? E4M3
+           : dtype == TL_FLOAT8_E5M2   ? E5M2
+                                       : kinds[dtype];
 }
 
 static void end_own_loan(loan *l) {
@@ -47,8 +50,18 @@ static PyObject *to_dlpack(PyObject *Py_UNUSED(module), PyObject *tensor) {
     loan *l = malloc(sizeof *l);
     if (!l) return tl_release(t), PyErr_NoMemory();
     tl_device device = tl_device_of(t);
-    *l = (loan){data, device.type == TL_CUDA ? ON_CUDA : ON_CPU, device.index, tl_ndim(t), kind_of(tl_dtype_of(t)),
-                8 * tl_dtype_size(tl_dtype_of(t)), 1, (int64_t *)tl_sizes(t).items, (int64_t *)tl_strides(t).items, 0, t, end_own_loan};
+    *l = (loan){data,
+                device.type == TL_CUDA ? ON_CUDA : ON_CPU,
+                device.index,
+                tl_ndim(t),
+                kind_of(tl_dtype_of(t)),
+                8 * tl_dtype_size(tl_dtype_of(t)),
+                1,
+                (int64_t *)tl_sizes(t).items,
+                (int64_t *)tl_strides(t).items,
+                0,
+                t,
+                end_own_loan};
     PyObject *capsule = PyCapsule_New(l, "dltensor", drop_capsule);
     if (!capsule) end_loan(l);
     return capsule;
@@ -61,7 +74,8 @@ static PyObject *from_dlpack(PyObject *Py_UNUSED(module), PyObject *capsule) {
     tl_dtype dtype = TL_BOOL;
     while (dtype < TL_DTYPE_COUNT && (kind_of(dtype) != l->kind || 8 * tl_dtype_size(dtype) != l->bits)) dtype++;
     if (dtype == TL_DTYPE_COUNT || l->lanes != 1 || l->device_type < ON_CPU || l->device_type > IN_PINNED_MEMORY)
-        return PyErr_Format(PyExc_BufferError, "from_dlpack: Tallow has no %d-bit elements of kind %d on devices of type %d",
+        return PyErr_Format(PyExc_BufferError,
+                            "from_dlpack: Tallow has no %d-bit elements of kind %d on devices of type %d",
                             l->bits * l->lanes, l->kind, l->device_type);
     if (PyCapsule_SetName(capsule, "used_dltensor") < 0) return NULL;
     tl_device device = l->device_type == ON_CUDA ? (tl_device){TL_CUDA, l->device_index} : (tl_device){TL_CPU, 0};

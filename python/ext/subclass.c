@@ -24,10 +24,12 @@ PyObject *offer_to_subclasses(const char *name, PyObject *self, PyObject *const 
     if (!found) return Py_NewRef(Py_NotImplemented);
     PyObject *tuple = PyTuple_New(first + count), *dict = PyDict_New();
     bool built = tuple && dict;
-    for (Py_ssize_t i = -first; built && i < count; i++) PyTuple_SetItem(tuple, first + i, Py_NewRef(i < 0 ? self : args[i]));
+    for (Py_ssize_t i = -first; built && i < count; i++)
+        PyTuple_SetItem(tuple, first + i, Py_NewRef(i < 0 ? self : args[i]));
     for (Py_ssize_t i = 0; built && i < named; i++)
         built = PyDict_SetItem(dict, PyTuple_GetItem(keywords, i), args[count + i]) == 0;
-    PyObject *result = built ? PyObject_CallFunction(subclass_handler, "sOOO", name, self ? Py_True : Py_False, tuple, dict) : NULL;
+    PyObject *result =
+        built ? PyObject_CallFunction(subclass_handler, "sOOO", name, self ? Py_True : Py_False, tuple, dict) : NULL;
     Py_XDECREF(tuple);
     Py_XDECREF(dict);
     return result;
@@ -40,7 +42,9 @@ static PyObject *watch_subclasses(PyObject *Py_UNUSED(module), PyObject *args) {
     Py_RETURN_NONE;
 }
 
-static PyObject *overrides_nothing(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) { return Py_NewRef(Py_NotImplemented); }
+static PyObject *overrides_nothing(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args)) {
+    return Py_NewRef(Py_NotImplemented);
+}
 
 PyMethodDef subclass_functions[] = {
     {"_watch_subclasses", watch_subclasses, METH_VARARGS, NULL},

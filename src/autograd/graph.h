@@ -58,6 +58,7 @@ typedef struct {
 /* A leaf's node has no inputs, and its one output's keeper is the leaf. */
 struct tl_node {
     atomic_int refs;
+    size_t bytes;
     uint64_t sequence; /* above that of every node behind it */
     const char *name;
     grad_rule rule;

@@ -4,6 +4,7 @@
 
 #include "autograd/graph.h"
 #include "core/scope.h"
+#include "core/small.h"
 
 static _Atomic uint64_t sequence = 1;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -59,7 +60,7 @@ void tl_node_release(tl_node *node) {
         free_hooks(node->hooks);
         if (node->free_context) call_deleter(node->free_context, node->context);
         free(node->note);
-        free(node);
+        small_free(node, node->bytes);
     }
     doomed.busy = false;
 }
@@ -111,9 +112,9 @@ tl_node *node_new(tl_tensors outputs, const recipe *how) {
     size_t attr_bytes = round_up((int64_t)how->attr_bytes, sizeof(int64_t));
     size_t bytes = sizeof(tl_node) + attr_bytes + how->inputs.count * sizeof(edge) +
                    outputs.count * sizeof(node_output) + how->saved.count * sizeof(saved_tensor);
-    tl_node *node = malloc(bytes);
-    if (!node) return fail_no_memory(bytes), NULL;
-    *node = (tl_node){.refs = 1, .name = "view", .rule = how->rule, .attrs = node + 1};
+    tl_node *node = small_new(bytes);
+    if (!node) return NULL;
+    *node = (tl_node){.refs = 1, .bytes = bytes, .name = "view", .rule = how->rule, .attrs = node + 1};
     node->inputs = (edge *)((char *)node->attrs + attr_bytes);
     node->outputs = (node_output *)(node->inputs + how->inputs.count);
     node->saved = (saved_tensor *)(node->outputs + outputs.count);

@@ -194,6 +194,34 @@ typedef struct {
     int64_t *positions;
 } pool_args;
 
+/* The softmax of each dense row of floats, or its logarithm, as exp(x - peak) / total. It writes `out`, or else `peak`
+ * and `total`, which have the math dtype; the others are NULL. out_dtype is the dtype or its math dtype. */
+typedef struct {
+    tl_dtype dtype, out_dtype;
+    int64_t rows, columns;
+    bool logarithm;
+    const void *in;
+    void *out, *peak, *total;
+} softmax_args;
+
+enum { QUERY, KEY, VALUE, MASK, OUTPUT, OUTPUT_GRAD, QUERY_GRAD, KEY_GRAD, VALUE_GRAD, ATTENTION_OPERANDS };
+
+/* out = softmax(scale query key^T + mask) value, where a causal query sees no later key. Each operand is (batch, heads,
+ * queries or keys, width), or for the mask (..., keys), with a last stride of 1; only the mask repeats, and every query
+ * sees some key. Forward writes `out`, and may keep a float32 for each query in `statistics`. Backward writes the last
+ * three operands. Those that a direction has no use for have their strides, but no data. */
+typedef struct {
+    tl_dtype dtype;
+    int64_t batch, heads, queries, keys, width;
+    bool backward, causal, masked;
+    double scale;
+    struct {
+        void *data;
+        int64_t stride[3];
+    } operands[ATTENTION_OPERANDS];
+    void *statistics;
+} attention_args;
+
 /* Memory from a back end. `owner` is the allocator's own record of it. */
 typedef struct {
     void *data, *owner;
@@ -214,6 +242,16 @@ typedef struct tl_backend {
     tl_status (*matmul)(tl_stream *, const matmul_args *);
     tl_status (*conv)(tl_stream *, const conv_args *);
     tl_status (*pool)(tl_stream *, const pool_args *);
+
+    /* These are asked before queueing, with offsets in bytes for pointers. Where the answer is no, the op takes its
+     * composed form. For attention, `backward` then says that the gradient will be wanted too. */
+    tl_status (*softmax)(tl_stream *, const softmax_args *);
+    tl_status (*attention)(tl_stream *, const attention_args *);
+    bool (*has_softmax)(const softmax_args *);
+    bool (*has_attention)(tl_stream *, const attention_args *);
+
+    /* A back end may put launches off, unseen by its other functions. This is for code that goes around those. */
+    void (*finish_launches)(const tl_stream *);
 
     /* Ordered on the stream. The host's buffer is the caller's again on return, so a download has waited, and reports
      * what a synchronisation would. `transfer` copies to the stream's device from another of its type. */

@@ -4,10 +4,11 @@
 
 #include "core/error.h"
 #include "core/scope.h"
+#include "core/small.h"
 
 tl_storage *storage_new(tl_device device, const tl_backend *backend, size_t bytes) {
-    tl_storage *storage = malloc(sizeof *storage);
-    if (!storage) return fail_no_memory(sizeof *storage), NULL;
+    tl_storage *storage = small_new(sizeof *storage);
+    if (!storage) return NULL;
     *storage = (tl_storage){.device = device, .backend = backend, .bytes = bytes, .slot = -1};
     return storage;
 }
@@ -17,5 +18,5 @@ void storage_free(tl_storage *storage) {
     if (storage->deleter) call_deleter(storage->deleter, storage->context);
     if (storage->former) storage_free(storage->former);
     if (storage->failure) free(storage->failure);
-    free(storage);
+    small_free(storage, sizeof *storage);
 }

@@ -3,10 +3,14 @@
 #include <stdlib.h>
 
 #include "core/scope.h"
+#include "core/small.h"
 
 static void set_view(tl_tensor *t, tl_storage *storage, tl_dtype dtype, tl_ints size, const int64_t *stride,
                      int64_t offset) {
-    storage->refs++;
+    if (atomic_load_explicit(&storage->refs, memory_order_relaxed) == 0)
+        atomic_store_explicit(&storage->refs, 1, memory_order_relaxed); /* a new storage, which no other thread knows */
+    else
+        storage->refs++;
     t->storage = storage;
     t->device = storage->device;
     t->dtype = dtype;
@@ -20,10 +24,10 @@ static void set_view(tl_tensor *t, tl_storage *storage, tl_dtype dtype, tl_ints 
 
 tl_tensor *tensor_new(tl_storage *storage, tl_dtype dtype, tl_ints size, const int64_t *stride, int64_t offset) {
     if (!storage) return NULL;
-    tl_tensor *t = malloc(sizeof *t);
+    tl_tensor *t = small_new(sizeof *t);
     if (!t) {
         if (storage->refs == 0) storage_free(storage);
-        return fail_no_memory(sizeof *t), NULL;
+        return NULL;
     }
     atomic_init(&t->refs, 1);
     t->is_number = false;
@@ -77,11 +81,14 @@ tl_tensor *tl_retain(tl_tensor *t) {
 }
 
 void tl_release(tl_tensor *t) {
-    if (!t || !given(t) || --t->refs > 0) return;
+    if (!t || !given(t)) return;
+    bool sole_owner =
+        atomic_load_explicit(&t->refs, memory_order_acquire) == 1 && !t->history.forget; /* nor a weak one */
+    if (!sole_owner && --t->refs > 0) return;
     if (t->history.forget) t->history.forget(t);
     release_version(t->own_version);
     storage_release(t->storage);
-    free(t);
+    small_free(t, sizeof *t);
 }
 
 void tl_release_list(tl_tensors list) {

@@ -14,6 +14,10 @@ tl_status cpu_random(tl_stream *stream, const random_args *args);
 tl_status cpu_matmul(tl_stream *stream, const matmul_args *args);
 tl_status cpu_conv(tl_stream *stream, const conv_args *args);
 tl_status cpu_pool(tl_stream *stream, const pool_args *args);
+tl_status cpu_softmax(tl_stream *stream, const softmax_args *args);
+tl_status cpu_attention(tl_stream *stream, const attention_args *args);
+bool cpu_has_softmax(const softmax_args *args);
+bool cpu_has_attention(tl_stream *stream, const attention_args *args);
 
 /* The caching allocator, for tensors and for a primitive's workspace. The stream may be NULL. */
 tl_status cpu_allocate(tl_stream *stream, size_t bytes, block *memory);

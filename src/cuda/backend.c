@@ -13,6 +13,11 @@ const tl_backend cuda_backend = {
     .matmul = cuda_matmul,
     .conv = cuda_conv,
     .pool = cuda_pool,
+    .softmax = cuda_softmax,
+    .attention = cuda_attention,
+    .has_softmax = cuda_has_softmax,
+    .has_attention = cuda_has_attention,
+    .finish_launches = cuda_finish_launches,
 
     .upload = cuda_upload,
     .download = cuda_download,

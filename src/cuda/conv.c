@@ -110,7 +110,7 @@ static tl_status make_plan(tl_stream *stream, const problem *p, const graph_memo
     BUILDER b = {0};
     descriptor operation = build_operation(&b, p);
     if (b.result != 0) return TL_OK;
-    TRY(cudnn_choose(stream, operation, (plan_wishes){p->tensor_cores, p->repeatable, p->timed}, memory, made));
+    TRY(cudnn_choose(stream, &operation, 1, (plan_wishes){p->tensor_cores, p->repeatable, p->timed}, memory, made));
     if (p->timed && made->native) cudnn_save(gpu_of(stream), p, sizeof *p, made);
     return TL_OK;
 }
@@ -133,18 +133,18 @@ static tl_status run_directly(tl_stream *stream, const conv_args *args) {
                     args->w,
                     args->y};
     recipe what = {.name = "direct_conv", .op = ops[args->form], .dtype = args->dtype, .wide = true};
-    return run_recipe(stream, &what, job.count, (void *[]){&job});
+    return run_recipe(stream, &what, job.count, ARGUMENTS(ARG(job)));
 }
 
 tl_status cuda_conv(tl_stream *stream, const conv_args *args) {
     if (!has_every_window(&args->window)) return run_directly(stream, args);
-    TRY(cudnn_enter(stream));
     table *plans = &gpu_of(stream)->conv_plans;
-    graph_memory memory = {TENSOR_COUNT, {[X] = args->x, [W] = args->w, [Y] = args->y}};
+    graph_memory memory = {.data = {[X] = args->x, [W] = args->w, [Y] = args->y}};
     problem p = describe(args, &memory);
     const graph_plan *plan = table_find(plans, &p, sizeof p);
     if (!plan) {
         graph_plan made = {0};
+        TRY(cudnn_enter(stream));
         TRY(make_plan(stream, &p, &memory, &made));
         plan = table_add(plans, &p, sizeof p, &made, sizeof made);
         if (!plan) return TL_ERR_MEMORY;

@@ -39,31 +39,53 @@ static int64_t read_attribute(descriptor from, unsigned name, unsigned type, int
     return values ? min64(count, room) : count;
 }
 
-tl_status cudnn_enter(tl_stream *stream) {
+static tl_status follow_stream(tl_stream *stream) {
     gpu *device = gpu_of(stream);
-    TRY(gpu_enter(device));
-    if (device->cudnn_stream == stream->native) return TL_OK;
-    TRY(library_open(TL_LIBRARY_CUDNN));
-    if (!device->cudnn) TRY(CUDNN(cudnnCreate, &device->cudnn));
-    TRY(CUDNN(cudnnSetStream, device->cudnn, stream->native));
+    if (device->cudnn_stream != stream->native) TRY(CUDNN(cudnnSetStream, device->cudnn, stream->native));
     device->cudnn_stream = stream->native;
     return TL_OK;
 }
 
+tl_status cudnn_enter(tl_stream *stream) {
+    gpu *device = gpu_of(stream);
+    TRY(gpu_enter(device));
+    TRY(library_open(TL_LIBRARY_CUDNN));
+    if (!device->cudnn) TRY(CUDNN(cudnnCreate, &device->cudnn));
+    return follow_stream(stream);
+}
+
 static unsigned execute(const gpu *device, const graph_plan *plan, const graph_memory *memory, void *workspace) {
-    static const int64_t ids[COUNT_OF(memory->data)] = {1, 2, 3, 4, 5, 6, 7, 8};
+    int64_t ids[GRAPH_TENSORS], count = 0;
+    const void *data[GRAPH_TENSORS];
+    for (int i = 0, number = -memory->first_number; i < GRAPH_TENSORS; i++, number++) {
+        ids[count] = i + 1;
+        data[count] = number >= 0 && memory->numbers_used >> number & 1 ? &memory->numbers[number] : memory->data[i];
+        count += data[count] != NULL;
+    }
     BUILDER b = {0};
     descriptor pack = BUILD(&b, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR,
-                            {CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, memory->count, ids},
-                            {CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, memory->count, memory->data},
+                            {CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, count, ids},
+                            {CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, count, data},
                             {CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, 1, &workspace});
     return b.result ? b.result : nv.cudnnBackendExecute(device->cudnn, plan->native, pack);
+}
+
+typedef struct {
+    graph_plan plan;
+    graph_memory memory;
+    void *workspace;
+} graph_job;
+
+static tl_status start_graph(tl_stream *stream, void *context) {
+    const graph_job *job = context;
+    TRY(follow_stream(stream));
+    return cudnn_status(execute(gpu_of(stream), &job->plan, &job->memory, job->workspace), "cudnnBackendExecute");
 }
 
 tl_status cudnn_run(tl_stream *stream, const graph_plan *plan, const graph_memory *memory) {
     SCRATCH workspace = {0};
     if (plan->workspace_bytes > 0) TRY(cuda_allocate(stream, plan->workspace_bytes, &workspace));
-    return cudnn_status(execute(gpu_of(stream), plan, memory, workspace.data), "cudnnBackendExecute");
+    return launch_soon(stream, start_graph, &(graph_job){*plan, *memory, workspace.data}, sizeof(graph_job));
 }
 
 /* Makes a plan from an engine's configuration or from a stored text. */
@@ -124,6 +146,7 @@ static float time_plan(const search *s, const graph_plan *plan, void *workspace)
 
 /* Infinity if it does not run, and 0 if it does and time is not measured. */
 static float try_plan(search *s, const graph_plan *plan) {
+    if (!s->memory) return 0;
     if (s->best.native && plan->workspace_bytes > max64(s->best.workspace_bytes, AMPLE_WORKSPACE)) return INFINITY;
     SCRATCH workspace = {0};
     if (plan->workspace_bytes > 0 && !try_allocate(s->stream, plan->workspace_bytes, &workspace)) {
@@ -171,11 +194,11 @@ static bool lacks_a_part(unsigned result) {
            result == CUDNN_STATUS_NOT_SUPPORTED_SUBLIBRARY_UNAVAILABLE;
 }
 
-tl_status cudnn_choose(tl_stream *stream, descriptor operation, plan_wishes wishes, const graph_memory *memory,
-                       graph_plan *chosen) {
+tl_status cudnn_choose(tl_stream *stream, const descriptor *operations, int count, plan_wishes wishes,
+                       const graph_memory *memory, graph_plan *chosen) {
     BUILDER b = {0};
     descriptor graph = BUILD(&b, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR,
-                             {CUDNN_ATTR_OPERATIONGRAPH_OPS, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &operation},
+                             {CUDNN_ATTR_OPERATIONGRAPH_OPS, CUDNN_TYPE_BACKEND_DESCRIPTOR, count, operations},
                              {CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, 1, &gpu_of(stream)->cudnn});
     search s = {.stream = stream, .memory = memory, .wishes = wishes, .best_time = INFINITY, .result = b.result};
     for (int i = 0; i < COUNT_OF(s.marks) && s.wishes.timed; i++)

@@ -8,7 +8,7 @@ typedef cudnnBackendDescriptor_t descriptor;
 
 /* Owns the descriptors that are made with it. Its first failure sticks, and later calls do nothing. */
 typedef struct {
-    descriptor made[16];
+    descriptor made[128];
     int count;
     unsigned result;
 } builder;
@@ -27,10 +27,14 @@ descriptor build(builder *b, unsigned kind, const attribute *attributes);
 #define BUILDER __attribute__((cleanup(destroy_built))) builder
 void destroy_built(builder *b);
 
-/* A graph's tensors have the ids 1, 2 and so on, and their memory comes in that order. */
+enum { GRAPH_TENSORS = 16 };
+
+/* The tensor with id i + 1 has data[i], which is NULL if the graph has no such tensor. Those that are passed by value
+ * start at the place first_number, and numbers_used has a bit for each that the graph has. */
 typedef struct {
-    int count;
-    void *data[8];
+    void *data[GRAPH_TENSORS];
+    int first_number, numbers_used;
+    float numbers[3];
 } graph_memory;
 
 typedef struct {
@@ -44,12 +48,12 @@ typedef struct {
     bool timed;        /* the fastest of the first few engines is wanted, not the first */
 } plan_wishes;
 
-/* Enters the stream's device, and points its handle at the stream. */
+/* Enters the stream's device, and points its handle at the stream: for making a plan. */
 tl_status cudnn_enter(tl_stream *stream);
 
-/* Finds a plan for one operation by running candidates on `memory`, whose outputs it overwrites. */
-tl_status cudnn_choose(tl_stream *stream, descriptor operation, plan_wishes wishes, const graph_memory *memory,
-                       graph_plan *chosen);
+/* Finds a plan by running candidates on `memory`, whose outputs it overwrites; with no memory it takes the first. */
+tl_status cudnn_choose(tl_stream *stream, const descriptor *operations, int count, plan_wishes wishes,
+                       const graph_memory *memory, graph_plan *chosen);
 
 tl_status cudnn_run(tl_stream *stream, const graph_plan *plan, const graph_memory *memory);
 

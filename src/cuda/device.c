@@ -23,7 +23,7 @@ tl_status driver_failure(CUresult result, const char *function) {
     return tl_fail(TL_ERR_DEVICE, "CUDA error: %s (%s returned %u)", result_text(result), function, result);
 }
 
-static tl_status refuse_if_forked(void) {
+tl_status refuse_if_forked(void) {
     if (!cuda_forked) return TL_OK;
     return tl_fail(TL_ERR_DEVICE, "Cannot re-initialize CUDA in forked subprocess: the parent had already started the "
                                   "driver; start the process with the 'spawn' method");
@@ -82,12 +82,23 @@ static CUresult make_current(const gpu *device) {
     return current == device->context ? 0 : nv.cuCtxSetCurrent(device->context);
 }
 
-tl_status gpu_enter(const gpu *device) {
+tl_status gpu_make_current(const gpu *device) {
     TRY(refuse_if_forked());
     return driver_status(make_current(device), "cuCtxSetCurrent");
 }
 
-bool gpu_enter_quietly(const gpu *device) { return !cuda_forked && make_current(device) == 0; }
+tl_status gpu_enter(gpu *device) {
+    TRY(gpu_make_current(device));
+    launcher_wait(&device->launcher);
+    return launcher_report(&device->launcher);
+}
+
+bool gpu_enter_quietly(gpu *device) {
+    if (!cuda_forked) launcher_wait(&device->launcher);
+    return !cuda_forked && make_current(device) == 0;
+}
+
+void cuda_finish_launches(const tl_stream *stream) { gpu_enter_quietly(gpu_of(stream)); }
 
 /* Even the default stream is a created one: the driver's own would wait for all the others. */
 static tl_status start_stream(gpu_stream *stream, gpu *device, int priority) {

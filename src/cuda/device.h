@@ -9,6 +9,7 @@
 #include "core/integer.h"
 #include "cuda/cache.h"
 #include "cuda/kernels/arguments.h"
+#include "cuda/launcher.h"
 #include "cuda/library.h"
 
 enum { MAX_GPUS = 64, POOLED_STREAMS = 16, STAGING_PARTS = 8, ARRIVAL_COUNTERS = 1 << 14 };
@@ -52,7 +53,9 @@ struct gpu {
     struct piece *waiting; /* released, but still in use on another stream */
 
     /* Only primitives use these, so the queue's lock guards them. */
-    table kernels, matmul_plans, conv_plans;
+    launcher launcher;
+    table kernels, matmul_plans, conv_plans, attention_plans;
+    int attention_shapes;
     cublasLtHandle_t cublas;
     cudnnHandle_t cudnn;
     CUstream cudnn_stream;
@@ -79,9 +82,14 @@ static inline tl_status driver_status(CUresult result, const char *function) {
 /* Whether this process was forked after the driver had started. It may then not call the driver, or take a lock. */
 extern atomic_bool cuda_forked;
 
-/* Makes the device's context current on this thread, which every call to the driver needs. */
-tl_status gpu_enter(const gpu *device);
-bool gpu_enter_quietly(const gpu *device);
+tl_status refuse_if_forked(void);
+
+/* Makes the device's context current on this thread, which every call to the driver needs. gpu_enter also waits for the
+ * launches that were put off, which every call that has to do with a stream needs. */
+tl_status gpu_make_current(const gpu *device);
+tl_status gpu_enter(gpu *device);
+bool gpu_enter_quietly(gpu *device);
+void cuda_finish_launches(const tl_stream *stream);
 
 /* Opens and enters a device, or gives NULL and a failure. */
 gpu *gpu_get(int index);
@@ -150,5 +158,9 @@ tl_status cuda_random(tl_stream *stream, const random_args *args);
 tl_status cuda_matmul(tl_stream *stream, const matmul_args *args);
 tl_status cuda_conv(tl_stream *stream, const conv_args *args);
 tl_status cuda_pool(tl_stream *stream, const pool_args *args);
+tl_status cuda_softmax(tl_stream *stream, const softmax_args *args);
+tl_status cuda_attention(tl_stream *stream, const attention_args *args);
+bool cuda_has_softmax(const softmax_args *args);
+bool cuda_has_attention(tl_stream *stream, const attention_args *args);
 
 #endif

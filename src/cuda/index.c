@@ -60,7 +60,7 @@ static tl_status run(tl_stream *stream, index_launch *launch, const char *op, bo
     launch->what.op = op;
     launch->what.numbers[2].value = in_order;
     return run_recipe(stream, &launch->what, (int64_t)launch->job.count,
-                      (void *[]){&launch->job, launch->layout.words});
+                      ARGUMENTS(ARG(launch->job), LAYOUT_ARG(launch->layout)));
 }
 
 /* Applies the updates of each element in the order of their positions, as the CPU does. */

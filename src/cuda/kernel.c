@@ -136,21 +136,45 @@ static tl_status make_kernel(const gpu *device, const void *key, source_writer w
 
 const kernel *kernel_get(tl_stream *stream, const void *key, size_t key_bytes, kernel_kind kind) {
     gpu *device = gpu_of(stream);
-    if (gpu_enter(device) != TL_OK) return NULL;
     const kernel *known = table_find(&device->kernels, key, key_bytes);
-    if (known) return known;
+    if (known || gpu_make_current(device) != TL_OK) return known;
     kernel made = {.threads = kind.threads, .starts_early = kind.waits_for_itself};
     if (make_kernel(device, key, kind.write, &made) != TL_OK) return NULL;
     return table_add(&device->kernels, key, key_bytes, &made, sizeof made);
 }
 
-tl_status kernel_launch(tl_stream *stream, const kernel *code, int64_t blocks_x, int64_t blocks_y, void **arguments) {
+/* The arguments follow each other in `words`. The driver may read a little past the last. */
+typedef struct {
+    CUfunction function;
+    unsigned blocks[2], threads, starts_early, starts[MOST_ARGUMENTS];
+    uint64_t words[MOST_ARGUMENT_BYTES / 8];
+} kernel_job;
+
+static tl_status start_kernel(tl_stream *stream, void *context) {
+    kernel_job *job = context;
+    void *arguments[MOST_ARGUMENTS];
+    for (int i = 0; i < MOST_ARGUMENTS; i++) arguments[i] = job->words + job->starts[i];
+    launch_attribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, .value.flag = 1};
+    launch_config launch = {
+        {job->blocks[0], job->blocks[1], 1}, {job->threads, 1, 1}, 0, stream->native, &early, job->starts_early};
+    return DRIVER(cuLaunchKernelEx, &launch, job->function, arguments, NULL);
+}
+
+tl_status kernel_launch(tl_stream *stream, const kernel *code, int64_t blocks_x, int64_t blocks_y,
+                        const argument *arguments) {
     if (blocks_x > INT32_MAX)
         return tl_fail(TL_ERR_UNSUPPORTED, "the work needs %" PRId64 " blocks, more than a GPU can start", blocks_x);
-    launch_attribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, .value.flag = 1};
-    launch_config launch = {{blocks_x, blocks_y, 1}, {code->threads, 1, 1}, 0, stream->native, &early,
-                            code->starts_early};
-    return DRIVER(cuLaunchKernelEx, &launch, code->function, arguments, NULL);
+    kernel_job job;
+    job.function = code->function;
+    job.blocks[0] = blocks_x, job.blocks[1] = blocks_y, job.threads = code->threads,
+    job.starts_early = code->starts_early;
+    int64_t used = 0;
+    for (int i = 0; i < MOST_ARGUMENTS; i++) {
+        job.starts[i] = used;
+        if (arguments[i].bytes) memcpy(job.words + used, arguments[i].data, arguments[i].bytes);
+        used += ceil_div((int64_t)arguments[i].bytes, 8);
+    }
+    return launch_soon(stream, start_kernel, &job, offsetof(kernel_job, words) + (used + UNUSED_WORDS) * 8);
 }
 
 static void write_recipe(FILE *source, char name[KERNEL_NAME_BYTES], const void *key) {
@@ -165,7 +189,10 @@ static void write_recipe(FILE *source, char name[KERNEL_NAME_BYTES], const void 
     fprintf(source, "#include \"%s.cu\"\n", what->name);
 }
 
-tl_status run_recipe(tl_stream *stream, const recipe *what, int64_t threads, void **arguments) {
-    const kernel *code = kernel_get(stream, what, sizeof *what, (kernel_kind){write_recipe, THREADS, false});
-    return code ? kernel_launch(stream, code, ceil_div(threads, THREADS), 1, arguments) : tl_last_status();
+tl_status run_recipe(tl_stream *stream, const recipe *what, int64_t threads, const argument *arguments) {
+    int each = THREADS;
+    for (int i = 0; i < COUNT_OF(what->numbers) && what->numbers[i].name; i++)
+        if (strcmp(what->numbers[i].name, "BLOCK") == 0) each = (int)what->numbers[i].value;
+    const kernel *code = kernel_get(stream, what, sizeof *what, (kernel_kind){write_recipe, each, false});
+    return code ? kernel_launch(stream, code, ceil_div(threads, each), 1, arguments) : tl_last_status();
 }

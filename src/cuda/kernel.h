@@ -30,12 +30,23 @@ typedef struct {
 /* The name of a dtype in a kernel. */
 const char *kernel_type(tl_dtype dtype);
 
-/* Enters the stream's device and finds the kernel of a key, which begins with a pointer that no other writer's key
+/* Finds the kernel of a key, which begins with a pointer that no other writer's key
  * does. Gives NULL and a failure if it cannot be made. */
 const kernel *kernel_get(tl_stream *stream, const void *key, size_t key_bytes, kernel_kind kind);
 
-/* `arguments` points to each of the entry's parameters. */
-tl_status kernel_launch(tl_stream *stream, const kernel *code, int64_t blocks_x, int64_t blocks_y, void **arguments);
+/* ARGUMENTS(ARG(grid), ...) lists the entry's parameters, which are copied. A layout's may end in UNUSED_WORDS more. */
+typedef struct {
+    const void *data;
+    size_t bytes;
+} argument;
+
+enum { MOST_ARGUMENTS = 3, MOST_ARGUMENT_BYTES = 8192, UNUSED_WORDS = 2 + TL_MAX_DIMS };
+#define ARGUMENTS(...) ((const argument[MOST_ARGUMENTS]){__VA_ARGS__})
+#define ARG(variable) \
+    { &(variable), sizeof(variable) }
+
+tl_status kernel_launch(tl_stream *stream, const kernel *code, int64_t blocks_x, int64_t blocks_y,
+                        const argument *arguments);
 
 /* A kernel that is one file, and the names that it is compiled with. The texts are string literals. */
 typedef struct {
@@ -49,8 +60,8 @@ typedef struct {
     } numbers[3];
 } recipe;
 
-/* Launches enough blocks of THREADS for so many threads. */
-tl_status run_recipe(tl_stream *stream, const recipe *what, int64_t threads, void **arguments);
+/* Launches enough blocks for so many threads. A block has THREADS, or the number called BLOCK. */
+tl_status run_recipe(tl_stream *stream, const recipe *what, int64_t threads, const argument *arguments);
 
 /* Whether a count or an offset is too large for 32-bit index arithmetic, which leaves room to step past the end. */
 static inline bool is_wide(int64_t largest) { return largest >= INT32_MAX - (1 << 24); }

@@ -41,7 +41,7 @@ static tl_status transpose(tl_stream *stream, const map_args *args, const operan
     transpose_grid grid = {args->size[across], args->size[along],        from->stride[across],
                            to->stride[along],  divisor_of(tiles_across), divisor_of(tiles_along)};
     int64_t blocks = product(size, ndim) * tiles_across * tiles_along;
-    return run_recipe(stream, &what, blocks * THREADS, (void *[]){&grid, layout.words});
+    return run_recipe(stream, &what, blocks * THREADS, ARGUMENTS(ARG(grid), LAYOUT_ARG(layout)));
 }
 
 /* As many as make the widest operand that is streamed move 16 bytes at a time. */
@@ -96,7 +96,8 @@ static tl_status run_program(tl_stream *stream, const map_args *args) {
     int64_t rows = product(args->size, args->ndim - 1), columns = args->size[args->ndim - 1];
     int64_t width = ceil_div(columns, form->lanes), row_step = loops ? rows_at_once(code, form, rows, width) : rows;
     map_grid grid = {rows, columns, row_step, divisor_of(width)};
-    return kernel_launch(stream, code, ceil_div(row_step * width, THREADS), 1, (void *[]){&grid, layout.words});
+    return kernel_launch(stream, code, ceil_div(row_step * width, THREADS), 1,
+                         ARGUMENTS(ARG(grid), LAYOUT_ARG(layout)));
 }
 
 tl_status cuda_map(tl_stream *stream, const map_args *args) {

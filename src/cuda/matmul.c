@@ -150,7 +150,7 @@ static tl_status make_plan(gpu *device, plan *made, const problem *p, const void
 static const plan *find_plan(gpu *device, const matmul_args *args) {
     problem p = describe(args);
     const plan *found = table_find(&device->matmul_plans, &p, sizeof p);
-    if (found) return found;
+    if (found || gpu_enter(device) != TL_OK) return found;
     plan made = {0};
     if (make_plan(device, &made, &p, args->bias) == TL_OK)
         found = table_add(&device->matmul_plans, &p, sizeof p, &made, sizeof made);
@@ -183,25 +183,36 @@ static tl_status integer_matmul(tl_stream *stream, const matmul_args *args) {
                       args->out};
     int64_t tiles = args->batch * ceil_div(args->m, MATMUL_TILE) * ceil_div(args->n, MATMUL_TILE);
     recipe what = {.name = "integer_matmul", .dtype = args->dtype, .wide = true};
-    return run_recipe(stream, &what, tiles * THREADS, (void *[]){&job});
+    return run_recipe(stream, &what, tiles * THREADS, ARGUMENTS(ARG(job)));
+}
+
+typedef struct {
+    const plan *how;
+    matmul_args args;
+    void *workspace;
+} product_job;
+
+static tl_status start_product(tl_stream *stream, void *context) {
+    static const float floats[] = {0, 1};
+    static const double doubles[] = {0, 1};
+    const product_job *job = context;
+    const matmul_args *args = &job->args;
+    const plan *how = job->how;
+    bool accumulates = args->bias && !how->adds_bias, is_double = args->dtype == TL_FLOAT64;
+    if (how->adds_bias) TRY(set_bias(how, args->bias));
+    const void *alpha = is_double ? (const void *)&doubles[1] : &floats[1];
+    const void *beta = is_double ? (const void *)&doubles[accumulates] : &floats[accumulates];
+    return CUBLAS(cublasLtMatmul, gpu_of(stream)->cublas, how->operation, alpha, args->b.data, how->layouts[0],
+                  args->a.data, how->layouts[1], beta, args->out, how->layouts[2], args->out, how->layouts[2],
+                  &how->choice.algo, job->workspace, how->choice.workspaceSize, stream->native);
 }
 
 tl_status cuda_matmul(tl_stream *stream, const matmul_args *args) {
-    static const float floats[] = {0, 1};
-    static const double doubles[] = {0, 1};
     if (!is_floating(args->dtype)) return integer_matmul(stream, args);
-    gpu *device = gpu_of(stream);
-    TRY(gpu_enter(device));
-    const plan *how = find_plan(device, args);
+    const plan *how = find_plan(gpu_of(stream), args);
     if (!how) return tl_last_status();
-
-    bool accumulates = args->bias && !how->adds_bias, is_double = args->dtype == TL_FLOAT64;
-    if (args->bias) TRY(accumulates ? spread_bias(stream, args) : set_bias(how, args->bias));
+    if (args->bias && !how->adds_bias) TRY(spread_bias(stream, args));
     SCRATCH workspace = {0};
     if (how->choice.workspaceSize > 0) TRY(cuda_allocate(stream, how->choice.workspaceSize, &workspace));
-    const void *alpha = is_double ? (const void *)&doubles[1] : &floats[1];
-    const void *beta = is_double ? (const void *)&doubles[accumulates] : &floats[accumulates];
-    return CUBLAS(cublasLtMatmul, device->cublas, how->operation, alpha, args->b.data, how->layouts[0], args->a.data,
-                  how->layouts[1], beta, args->out, how->layouts[2], args->out, how->layouts[2], &how->choice.algo,
-                  workspace.data, how->choice.workspaceSize, stream->native);
+    return launch_soon(stream, start_product, &(product_job){how, *args, workspace.data}, sizeof(product_job));
 }

@@ -148,6 +148,7 @@ static void return_segments(gpu *device, piece_pool *pool) {
 }
 
 static void return_free_segments(gpu *device) {
+    launcher_wait(&device->launcher);
     nv.cuCtxSynchronize(); /* kernels may still be using free pieces */
     collect_waiting(device, true);
     for (int i = -1; i < 2 * POOLED_STREAMS; i++) {
@@ -227,7 +228,7 @@ static tl_status fail_out_of_memory(const gpu *device, size_t bytes) {
 }
 
 tl_status cuda_allocate(tl_stream *stream, size_t bytes, block *result) {
-    TRY(gpu_enter(gpu_of(stream)));
+    TRY(gpu_make_current(gpu_of(stream)));
     CUresult fault;
     piece *p = take_piece((gpu_stream *)stream, bytes, &fault);
     if (!p && fault == CUDA_ERROR_OUT_OF_MEMORY) return fail_out_of_memory(gpu_of(stream), bytes);

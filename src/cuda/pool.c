@@ -34,5 +34,5 @@ tl_status cuda_pool(tl_stream *stream, const pool_args *args) {
                    args->dtype,
                    needs_wide_indices(args),
                    {{"BACKWARD", args->backward}, {"ADAPTIVE", args->how.adaptive}, {"LANES", lanes}}};
-    return run_recipe(stream, &what, count, (void *[]){&job});
+    return run_recipe(stream, &what, count, ARGUMENTS(ARG(job)));
 }

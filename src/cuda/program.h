@@ -57,6 +57,9 @@ typedef struct {
     bool wide; /* whether it needs 64-bit index arithmetic */
 } layout_words;
 
+#define LAYOUT_ARG(layout) \
+    { (layout).words, (layout).count * sizeof(uint64_t) }
+
 /* The sizes come first, then each operand. */
 void layout_start(layout_words *layout, int ndim, const int64_t *size);
 void layout_add(layout_words *layout, int ndim, const int64_t *size, const operand *added);

@@ -14,7 +14,7 @@ static tl_status fill(tl_stream *stream, const random_args *args) {
     random_job job = {state->seed, state->counter, args->count, from->a, from->b, from->low, from->range, args->out};
     if (is_bernoulli) job.range = (uint64_t)(from->a * 0x1p32 + 0.5); /* the words that give a 1 */
     recipe what = {"random", ops[from->kind], args->dtype, true, {{"DRAWS", draws}}};
-    TRY(run_recipe(stream, &what, blocks, (void *[]){&job}));
+    TRY(run_recipe(stream, &what, blocks, ARGUMENTS(ARG(job))));
     state->counter += blocks;
     return TL_OK;
 }

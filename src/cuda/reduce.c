@@ -86,5 +86,6 @@ tl_status cuda_reduce(tl_stream *stream, const reduce_args *args) {
         TRY(cuda_allocate(stream, states * LARGEST_STATE, &partials));
     }
     reduce_grid grid = {rows, columns, partials.data, own->arrivals, plan.log_width};
-    return kernel_launch(stream, code, plan.blocks, plan.splits, (void *[]){&grid, front.words, back.words});
+    return kernel_launch(stream, code, plan.blocks, plan.splits,
+                         ARGUMENTS(ARG(grid), LAYOUT_ARG(front), LAYOUT_ARG(back)));
 }

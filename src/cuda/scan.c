@@ -22,7 +22,7 @@ tl_status cuda_scan(tl_stream *stream, const scan_args *args) {
         "scan", ops[args->op], args->dtype, is_wide(max64(lines * args->length, threads)), {{"GROUP", group}}};
     scan_job job = {lines,    args->length, args->inner, chunks,          chunk_length,
                     args->in, args->out,    totals.data, args->positions, .totals_only = true};
-    if (chunks > 1) TRY(run_recipe(stream, &what, threads, (void *[]){&job}));
+    if (chunks > 1) TRY(run_recipe(stream, &what, threads, ARGUMENTS(ARG(job))));
     job.totals_only = false;
-    return run_recipe(stream, &what, threads, (void *[]){&job});
+    return run_recipe(stream, &what, threads, ARGUMENTS(ARG(job)));
 }

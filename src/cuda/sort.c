@@ -18,7 +18,7 @@ tl_status cuda_sort(tl_stream *stream, const sort_args *args) {
         bool to_result = (merges - pass) % 2 == 0;
         job.out = to_result ? args->out : values.data;
         job.positions = to_result ? args->positions : positions.data;
-        TRY(run_recipe(stream, &what, ceil_div(pieces, SORT_TILE >> log_piece) * THREADS, (void *[]){&job}));
+        TRY(run_recipe(stream, &what, ceil_div(pieces, SORT_TILE >> log_piece) * THREADS, ARGUMENTS(ARG(job))));
         job.in = job.out;
         job.in_positions = job.positions;
         job.run_length = (uint64_t)SORT_TILE << pass;

@@ -9,4 +9,7 @@ void call_enter(const char *op);
 /* For the outermost op, runs its due work and reports any failure in the call, whose unfinished work it then drops. */
 tl_status call_leave(void);
 
+/* Tells a profile which op's gradient the current call works out. */
+void call_is_gradient(const char *op);
+
 #endif

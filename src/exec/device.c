@@ -164,7 +164,11 @@ tl_stream *tl_stream_new(tl_device device, int priority) {
 }
 
 tl_device tl_stream_device(const tl_stream *stream) { return stream->device; }
-void *tl_stream_native(const tl_stream *stream) { return stream->native; }
+void *tl_stream_native(const tl_stream *stream) {
+    const tl_backend *backend = queue_of(stream->device)->backend;
+    if (backend->finish_launches) backend->finish_launches(stream);
+    return stream->native;
+}
 
 tl_status tl_set_current_stream(tl_stream *stream) {
     if (!stream) return tl_last_status();

@@ -94,6 +94,16 @@ tl_status exec_conv(conv_form form, window geometry, int64_t groups, tl_tensor *
  */
 tl_status exec_pool(pooling how, bool backward, window geometry, tl_tensor *x, tl_tensor *y, tl_tensor *positions);
 
+/* Softmax along the last dimension, if the back end has it for x. It fills y, or else the peaks and the totals; all are
+ * new and contiguous, or TL_NONE. */
+bool exec_has_softmax(const tl_tensor *x, int64_t dim);
+tl_status exec_softmax(tl_tensor *x, bool logarithm, tl_tensor *y, tl_pair terms);
+
+/* The operands are as in attention_args, with 4 dimensions, and not empty; the mask may be TL_NONE. `how` gives the
+ * direction, the scale and `causal`. Inputs may be replaced by copies, and the results are made here. */
+bool exec_has_attention(tl_tensor *inputs[MASK + 1], attention_args how);
+tl_status exec_attention(tl_tensor *operands[ATTENTION_OPERANDS], tl_tensor **statistics, attention_args how);
+
 /* The host's side. These run what they need at once. */
 
 /* Copies t's elements out of or into the host's memory, in row-major order. exec_write takes a new tensor. */

@@ -31,7 +31,9 @@ typedef enum {
     DO_RANDOM,
     DO_MATMUL,
     DO_CONV,
-    DO_POOL
+    DO_POOL,
+    DO_SOFTMAX,
+    DO_ATTENTION,
 } instruction_kind;
 
 /* The planner's notes on an instruction that it has selected. */
@@ -44,6 +46,7 @@ typedef struct {
 struct instruction {
     instruction_kind kind;
     bool due; /* it runs when its call returns */
+    size_t bytes;
     instruction *previous, *next;
     uint64_t serial;    /* program order */
     const void *thread; /* with `call`, tells whose it is */

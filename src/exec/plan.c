@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #include "exec/kernel.h"
+#include "exec/profile.h"
 
 static bool grow(void *array, int *capacity, size_t bytes_each) {
     int wanted = *capacity ? 2 * *capacity : 64;
@@ -233,6 +234,16 @@ static void mark_results_failed(queue *q, const instruction *it) {
         if (u->writes && u->storage != &q->random_order) mark_failed(u->storage);
 }
 
+/* Counters, such as each batch norm's, are bumped several to a kernel. */
+static bool is_counting(const instruction *it) {
+    return it->kind == DO_MAP && it->shape.count == 0 && it->map.result == TL_INT64 &&
+           (it->map.fn == FN_add || it->map.fn == FN_copy);
+}
+
+static bool goes_with(const instruction *it, const instruction *first) {
+    return it->place.group == first->place.group || (is_counting(it) && is_counting(first));
+}
+
 static tl_status run_plan(queue *q, bool to_the_end) {
     if (q->selected_count == 0) return TL_OK;
     TRY(arrange(q));
@@ -240,12 +251,11 @@ static tl_status run_plan(queue *q, bool to_the_end) {
     int done = 0, group_end = 0;
     while (done < q->selected_count) {
         instruction **next = q->selected + done;
-        while (group_end < q->selected_count &&
-               (group_end <= done || q->selected[group_end]->place.group == next[0]->place.group))
+        while (group_end < q->selected_count && (group_end <= done || goes_with(q->selected[group_end], next[0])))
             group_end++;
         int taken = 1;
         bool hopeless = lacks_input(next[0]);
-        tl_status status = launch(q, next, group_end - done, &taken);
+        tl_status status = (profiling ? profiled_launch : launch)(q, next, group_end - done, &taken);
         if (status != TL_OK) {
             error_blame(next[taken - 1]->op);
             if (first_failure == TL_OK) first_failure = status;
@@ -256,6 +266,8 @@ static tl_status run_plan(queue *q, bool to_the_end) {
         done += taken;
     }
     clear_selection(q, done);
+    if (q->is_watched && q->backend->finish_launches) q->backend->finish_launches(q->stream);
+    q->is_watched &= q->due.first != NULL;
     return first_failure;
 }
 

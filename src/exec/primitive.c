@@ -1,4 +1,6 @@
 /* Queueing and launching the primitives that do not fuse. Each gets its operands in the form that back ends expect. */
+#include "exec/primitive.h"
+
 #include "exec/exec.h"
 #include "exec/kernel.h"
 #include "exec/map.h"
@@ -6,17 +8,8 @@
 /* Work below this many multiplications or elements is over before another thread could have started. */
 enum { LONG_PRIMITIVE = 1 << 17 };
 
-/* A tensor, and the pointer in the primitive's arguments that gets its address. TL_NONE leaves that pointer NULL. */
-typedef struct {
-    const tl_tensor *tensor;
-    const void *field;
-    bool writes;
-} binding;
-
-#define BINDINGS(...) (binding[]){__VA_ARGS__}, COUNT_OF(((binding[]){__VA_ARGS__}))
-
-static tl_status push_primitive(queue *q, instruction_kind kind, const void *args, size_t args_bytes, double work,
-                                const binding *bindings, int count) {
+tl_status push_primitive(queue *q, instruction_kind kind, const void *args, size_t args_bytes, double work,
+                         const binding *bindings, int count) {
     for (int i = 0; i < count; i++)
         if (!bindings[i].tensor) return tl_last_status();
     instruction *it = instruction_new(kind, count + 1, args_bytes);
@@ -57,12 +50,13 @@ tl_status launch_primitive(queue *q, instruction *it) {
     case DO_RANDOM: return q->backend->random(q->stream, args);
     case DO_MATMUL: return q->backend->matmul(q->stream, args);
     case DO_CONV: return q->backend->conv(q->stream, args);
+    case DO_SOFTMAX: return q->backend->softmax(q->stream, args);
+    case DO_ATTENTION: return q->backend->attention(q->stream, args);
     default: return q->backend->pool(q->stream, args);
     }
 }
 
-/* Settling a storage moves all its views, so it comes before any of them is looked at. */
-static tl_status prepare(queue *q, tl_tensors tensors) {
+tl_status prepare(queue *q, tl_tensors tensors) {
     TRY(check_same_device(tensors));
     for (int64_t i = 0; i < tensors.count; i++) {
         if (!given(tensors.items[i])) continue;
@@ -155,7 +149,11 @@ static tl_status push_indexed(instruction_kind kind, scatter_op op, tl_tensor *t
         bindings[2 + i] = (binding){tensors[2 + i], &args.indices[i].values.data, false};
         stride_lists[2 + i] = args.indices[i].values.stride;
     }
-    merge_dims(&size, row_major_order(), -1, stride_lists, 2 + how.count);
+    /* Of several writes to one element the last must win; all else goes through memory in the dense tensor's order. */
+    const int64_t *dense_stride = args.dense.stride;
+    bool in_order = kind == DO_SCATTER && op == SCATTER_SET;
+    merge_dims(&size, in_order ? row_major_order() : order_by_strides(sizes(dense), &dense_stride, 1), -1, stride_lists,
+               2 + how.count);
     args.ndim = size.count;
     memcpy(args.size, size.items, size.count * sizeof(int64_t));
     return push_primitive(q, kind, &args, sizeof args, (double)numel(dense), bindings, 2 + how.count);
@@ -163,6 +161,10 @@ static tl_status push_indexed(instruction_kind kind, scatter_op op, tl_tensor *t
 
 tl_tensor *exec_gather(tl_ints size, tl_tensor *table, const indexing *how) {
     tl_tensor *out = table ? exec_empty(size, table->dtype, table->device) : NULL;
+    if (out && out->ndim == table->ndim && out->ndim > 2 && how->follows[1] == 1) { /* images stay in their order */
+        LOCK(q, queue_of(table->device));
+        if (is_hidden_image(table)) with_hidden_order(out);
+    }
     return out && push_indexed(DO_GATHER, SCATTER_SET, table, out, *how) == TL_OK ? out : NULL;
 }
 

@@ -2,8 +2,10 @@
 
 #include <stdlib.h>
 
+#include "core/small.h"
 #include "exec/call.h"
 #include "exec/plan.h"
+#include "exec/profile.h"
 
 /* A queue is full at MAX_PENDING instructions, or when it keeps alive more than HELD_BYTES, unless those are only a few
  * operands: a chain over large tensors must still fuse. */
@@ -19,8 +21,9 @@ static _Thread_local call_state call;
 
 instruction *instruction_new(instruction_kind kind, int use_capacity, size_t extra) {
     size_t bytes = sizeof(instruction) + use_capacity * sizeof(use) + extra;
-    instruction *it = malloc(bytes);
-    if (!it) return fail_no_memory(bytes), NULL;
+    instruction *it = small_new(bytes);
+    if (!it) return NULL;
+    it->bytes = bytes;
     it->kind = kind;
     it->use_count = 0;
     return it;
@@ -62,7 +65,7 @@ void queue_retire(queue *q, instruction *it) {
     *(it->previous ? &it->previous->next : &list->first) = it->next;
     *(it->next ? &it->next->previous : &list->last) = it->previous;
     if (--q->count == 0) q->largest_held = 0;
-    free(it);
+    small_free(it, it->bytes);
 }
 
 static bool is_full(const queue *q) {
@@ -82,10 +85,10 @@ tl_status queue_push(queue *q, instruction *it) {
     it->due = !is_fusable(it);
     for (int i = 0; i < it->use_count && status == TL_OK; i++) {
         if (it->uses[i].storage->failure) status = check_intact(it->uses[i].storage);
-        it->due |= it->uses[i].storage->exported;
+        if (it->uses[i].storage->exported) it->due = q->is_watched = true;
     }
     if (status != TL_OK || !q->backend) {
-        free(it);
+        small_free(it, it->bytes);
         return status;
     }
     call_state *state = &call;
@@ -171,6 +174,11 @@ void call_enter(const char *op) {
     if (state->depth++ > 0) return;
     state->serial++;
     error_begin_call(op);
+    if (profiling) profile_call_begins(op);
+}
+
+void call_is_gradient(const char *op) {
+    if (profiling && call.depth == 1) profile_call_is_gradient(op);
 }
 
 tl_status call_leave(void) {
@@ -187,6 +195,7 @@ tl_status call_leave(void) {
         cancel(q, &q->lazy);
         cancel(q, &q->due);
     }
+    if (profiling) profile_call_ends();
     state->depth = 0;
     state->touched = state->with_work = 0;
     error_end_call();

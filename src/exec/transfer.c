@@ -81,6 +81,7 @@ tl_status exec_export(tl_tensor *t, void **start) {
     LOCK(q, queue_of(t->device));
     TRY(settle(q, t->storage));
     TRY(queue_prepare(q, t->storage, true));
+    if (q->backend->finish_launches) q->backend->finish_launches(q->stream);
     t->storage->exported = true;
     *start = t->storage->data;
     return TL_OK;

@@ -121,7 +121,9 @@ GRADIENT(hardswish_gradient) {
     return tl_where(tl_le(x, num(-3)), num(0), tl_where(tl_lt(x, num(3)), tl_mul(g, plus(times(x, 1 / 3.0), 0.5)), g));
 }
 
-tl_tensor *tl_hardswish(tl_tensor *x) { return activate("hardswish", x, (curve){hardswish, hardswish_gradient, .a = 0}); }
+tl_tensor *tl_hardswish(tl_tensor *x) {
+    return activate("hardswish", x, (curve){hardswish, hardswish_gradient, .a = 0});
+}
 
 VALUE(silu) { return tl_mul(x, tl_sigmoid(x)); }
 
@@ -133,7 +135,9 @@ GRADIENT(silu_gradient) {
 tl_tensor *tl_silu(tl_tensor *x) { return activate("silu", x, (curve){silu, silu_gradient, .a = 0}); }
 
 /* log(1 + exp(a x)) / a, and x itself from a x = b on. */
-VALUE(softplus) { return tl_where(tl_gt(times(x, c->a), num(c->b)), x, times(tl_log1p(tl_exp(times(x, c->a))), 1 / c->a)); }
+VALUE(softplus) {
+    return tl_where(tl_gt(times(x, c->a), num(c->b)), x, times(tl_log1p(tl_exp(times(x, c->a))), 1 / c->a));
+}
 
 GRADIENT(softplus_gradient) {
     return tl_where(tl_gt(times(x, c->a), num(c->b)), g, tl_mul(g, tl_sigmoid(times(x, c->a))));
@@ -141,7 +145,8 @@ GRADIENT(softplus_gradient) {
 
 tl_tensor *tl_softplus(tl_tensor *x, double beta, double threshold) {
     OP("softplus", x);
-    return RESULT(activate("softplus", autocast_float_on_gpu(x), (curve){softplus, softplus_gradient, beta, threshold, 0, false}));
+    return RESULT(activate("softplus", autocast_float_on_gpu(x),
+                           (curve){softplus, softplus_gradient, beta, threshold, 0, false}));
 }
 
 static tl_tensor *mish_gate(tl_tensor *x) { return tl_tanh(tl_neg(tl_logsigmoid(tl_neg(x)))); }
@@ -184,7 +189,8 @@ tl_tensor *tl_gelu(tl_tensor *x, const char *approximate) {
     OP("gelu", x);
     int by_tanh;
     CHECK(CHOOSE(&by_tanh, TL_ERR_ARGUMENT, approximate, "none", "tanh"));
-    return RESULT(activate("gelu", x, by_tanh ? (curve){tanh_gelu, tanh_gelu_gradient, .a = 0} : (curve){gelu, gelu_gradient, .a = 0}));
+    return RESULT(activate(
+        "gelu", x, by_tanh ? (curve){tanh_gelu, tanh_gelu_gradient, .a = 0} : (curve){gelu, gelu_gradient, .a = 0}));
 }
 
 GRADIENT(shrink_gradient) { return tl_where(tl_le(tl_abs(x), num(c->a)), num(0), g); }
@@ -197,8 +203,8 @@ tl_tensor *tl_hardshrink(tl_tensor *x, double width) {
 
 tl_tensor *tl_softshrink(tl_tensor *x, double width) {
     OP("softshrink", x);
-    REQUIRE(width >= 0 && width <= largest_finite(x->dtype), TL_ERR_ARGUMENT, "lambd must be 0 or more and fit %s, not %g",
-            dtype_str(x), width);
+    REQUIRE(width >= 0 && width <= largest_finite(x->dtype), TL_ERR_ARGUMENT,
+            "lambd must be 0 or more and fit %s, not %g", dtype_str(x), width);
     return RESULT(activate("softshrink", x, (curve){softshrink, shrink_gradient, .a = width}));
 }
 
@@ -215,7 +221,8 @@ tl_tensor *tl_softsign(tl_tensor *x) {
 tl_tensor *tl_glu(tl_tensor *x, int64_t dim) {
     OP("glu", x);
     CHECK(check_floats(x) || wrap_dim(&dim, x->ndim));
-    REQUIRE(size_at(x, dim) % 2 == 0, TL_ERR_SHAPE, "dimension %d of shape %s cannot be halved", (int)dim, shape_str(x));
+    REQUIRE(size_at(x, dim) % 2 == 0, TL_ERR_SHAPE, "dimension %d of shape %s cannot be halved", (int)dim,
+            shape_str(x));
     tl_tensors halves = tl_chunk(x, 2, dim);
     NEED(halves.items);
     return RESULT(tl_cast(tl_mul(halves.items[0], tl_sigmoid(widened(halves.items[1]))), x->dtype));
@@ -232,7 +239,8 @@ tl_tensor *tl_prelu(tl_tensor *x, tl_tensor *weight) {
 
 tl_tensor *tl_rrelu(tl_tensor *x, double lower, double upper, bool training) {
     OP("rrelu", x);
-    REQUIRE(lower <= upper && isfinite(upper - lower), TL_ERR_ARGUMENT, "the slopes from %g to %g are no range", lower, upper);
+    REQUIRE(lower <= upper && isfinite(upper - lower), TL_ERR_ARGUMENT, "the slopes from %g to %g are no range", lower,
+            upper);
     if (!training) return RESULT(tl_leaky_relu(x, (lower + upper) / 2));
     tl_tensor *slopes = tl_uniform_(tl_empty(sizes(x), options_of(x)), lower, upper, NULL);
     return RESULT(tl_where(tl_gt(x, num(0)), x, tl_mul(x, slopes)));

@@ -1,5 +1,5 @@
-/* Attention, composed of matrix products and a softmax. 16-bit operands are computed in float32. */
-#include "ops/op.h"
+/* Attention: the back end's own where it has one, and else composed of matrix products and a softmax in float32. */
+#include "ops/layer.h"
 
 static int64_t from_end(const tl_tensor *t, int back) { return t->size[t->ndim - back]; }
 
@@ -19,29 +19,84 @@ static tl_tensor *spread_heads(tl_tensor *t, int64_t heads) {
 }
 
 /* (L, S), true where the key is not after the query. */
-static tl_tensor *causal_mask(const tl_tensor *scores) {
-    tl_ints size = SHAPE(from_end(scores, 2), from_end(scores, 1));
-    return tl_ge(exec_positions(size, (int64_t[]){1, -1}, scores->device), whole(0));
+static tl_tensor *causal_mask(const tl_tensor *query, const tl_tensor *key) {
+    return tl_ge(exec_positions(SHAPE(from_end(query, 2), from_end(key, 2)), (int64_t[]){1, -1}, query->device),
+                 whole(0));
 }
 
-/* The mask as numbers to add to the scores. */
-static tl_tensor *bias_of(tl_tensor *mask, bool is_causal, const tl_tensor *scores) {
-    dim_list size = to_list(sizes(scores));
-    REQUIRE(broadcast_with(&size, sizes(mask)) && same_ints(as_ints(&size), sizes(scores)), TL_ERR_SHAPE,
-            "the mask %s does not broadcast to the scores %s", shape_str(mask), shape_str(scores));
-    tl_tensor *bias = tl_cast(mask->dtype == TL_BOOL ? tl_where(mask, num(0), num(-INFINITY)) : mask, scores->dtype);
-    return is_causal ? tl_where(causal_mask(scores), bias, num(-INFINITY)) : bias;
+static tl_tensor *flipped(tl_tensor *t) { return tl_transpose(t, -2, -1); }
+
+static tl_tensor *weights_of(tl_tensor *const t[], const attention_args *how) {
+    NEED(t[QUERY] && t[KEY] && t[MASK]);
+    tl_tensor *scores = tl_matmul(tl_mul(widened(t[QUERY]), num(how->scale)), flipped(widened(t[KEY])));
+    NEED(scores);
+    REQUIRE(!given(t[MASK]) || broadcasts_to(sizes(t[MASK]), sizes(scores)), TL_ERR_SHAPE,
+            "the mask %s does not broadcast to the scores %s", shape_str(t[MASK]), shape_str(scores));
+    if (given(t[MASK])) scores = tl_add(scores, t[MASK]);
+    return tl_softmax(how->causal ? tl_where(causal_mask(t[QUERY], t[KEY]), scores, num(-INFINITY)) : scores, -1,
+                      TL_DTYPE_AUTO);
 }
 
-static tl_tensor *attend(tl_tensor *scores, tl_tensor *value, double dropout) {
-    tl_tensor *weights = tl_softmax(scores, -1, TL_DTYPE_AUTO);
-    return tl_matmul(dropout > 0 ? tl_dropout(weights, dropout, true) : weights, value);
+/* A second derivative needs the gradient in ops. */
+static void composed_grad(tl_tensor *const t[], const attention_args *how, tl_tensor **d) {
+    tl_tensor *weights = weights_of(t, how), *g = widened(t[OUTPUT_GRAD]),
+              *slopes = tl_matmul(g, flipped(widened(t[VALUE])));
+    slopes = tl_mul(tl_mul(weights, tl_sub(slopes, sums_along(tl_mul(slopes, weights), -1))), num(how->scale));
+    d[QUERY] = tl_matmul(slopes, widened(t[KEY]));
+    d[KEY] = tl_matmul(flipped(slopes), widened(t[QUERY]));
+    d[VALUE] = tl_matmul(flipped(weights), g);
+}
+
+static void fused_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    const attention_args *how = b->attrs;
+    tl_tensor *t[ATTENTION_OPERANDS] = {[OUTPUT_GRAD] = g}, *statistics = saved(b, OUTPUT + 1);
+    for (int i = QUERY; i <= OUTPUT; i++) t[i] = saved(b, i);
+    if (tl_grad_enabled())
+        composed_grad(t, how, d);
+    else if (exec_attention(t, &statistics, *how) == TL_OK)
+        memcpy((void *)d, (void *)(t + QUERY_GRAD), 3 * sizeof(tl_tensor *));
+}
+
+static bool has_fused_shape(tl_tensor *const t[]) {
+    const int64_t *size = t[QUERY]->size;
+    return t[QUERY]->ndim == 4 && t[KEY]->ndim == 4 && same_shape(t[KEY], t[VALUE]) && numel(t[QUERY]) > 0 &&
+           numel(t[KEY]) > 0 && same_ints((tl_ints){2, size}, (tl_ints){2, t[KEY]->size}) &&
+           (!given(t[MASK]) || (t[MASK]->ndim > 0 && t[MASK]->dtype == t[QUERY]->dtype &&
+                                !is_recorded(TL_TENSORS(t[MASK])) && from_end(t[MASK], 1) == t[KEY]->size[2] &&
+                                broadcasts_to(sizes(t[MASK]), SHAPE(size[0], size[1], size[2], t[KEY]->size[2]))));
+}
+
+/* TL_NONE if the back end declines. */
+static tl_tensor *fused(tl_tensor *const inputs[], attention_args how) {
+    if (!has_fused_shape(inputs)) return TL_NONE;
+    tl_tensor *t[ATTENTION_OPERANDS] = {inputs[QUERY], inputs[KEY], inputs[VALUE], inputs[MASK]}, *statistics;
+    while (t[MASK] && given(t[MASK]) && t[MASK]->ndim < 4) t[MASK] = tl_unsqueeze(t[MASK], 0);
+    tl_tensor *bias = t[MASK];
+    attention_args later = how;
+    later.backward = is_recorded((tl_tensors){3, inputs});
+    if (!exec_has_attention(t, later)) return TL_NONE;
+    CHECK(exec_attention(t, &statistics, how));
+    return record(t[OUTPUT], fused_grad, .inputs = {3, inputs},
+                  SAVE(inputs[QUERY], inputs[KEY], inputs[VALUE], bias, t[OUTPUT], statistics), ATTRS(later));
+}
+
+static tl_tensor *attend(tl_tensor *const t[], attention_args how, double dropout) {
+    NEED(t[KEY] && t[VALUE] && t[MASK]);
+    tl_tensor *y = dropout == 0 ? fused(t, how) : TL_NONE;
+    if (given(y)) return y;
+    return tl_cast(tl_matmul(tl_dropout(weights_of(t, &how), dropout, true), widened(t[VALUE])), t[QUERY]->dtype);
 }
 
 /* A query that sees no key would give NaN. It is left unmasked instead, and its row of the result is zeroed. */
-static tl_tensor *attend_masked(tl_tensor *scores, tl_tensor *bias, tl_tensor *value, double dropout) {
+static tl_tensor *attend_masked(tl_tensor **t, attention_args how, double dropout) {
+    NEED(t[KEY]);
+    tl_tensor *bias =
+        t[MASK]->dtype == TL_BOOL ? tl_cast(tl_where(t[MASK], num(0), num(-INFINITY)), t[QUERY]->dtype) : t[MASK];
+    if (how.causal) bias = tl_where(causal_mask(t[QUERY], t[KEY]), bias, num(-INFINITY));
     tl_tensor *blind = tl_all(tl_eq(bias, num(-INFINITY)), SHAPE(-1), true);
-    return tl_where(blind, num(0), attend(tl_add(scores, tl_where(blind, num(0), bias)), value, dropout));
+    t[MASK] = tl_where(blind, num(0), bias);
+    how.causal = false;
+    return tl_masked_fill(attend(t, how, dropout), blind, num(0));
 }
 
 static tl_status check_operands(const tl_tensor *query, const tl_tensor *key, const tl_tensor *value,
@@ -75,11 +130,8 @@ tl_tensor *tl_scaled_dot_product_attention(tl_tensor *query, tl_tensor *key, tl_
         key = spread_heads(key, from_end(query, 3));
         value = spread_heads(value, from_end(query, 3));
     }
-    if (!given(scale)) scale = num(1 / sqrt((double)max64(from_end(query, 1), 1)));
-    tl_tensor *scores = tl_matmul(tl_mul(widened(query), scale), tl_transpose(widened(key), -2, -1));
-    NEED(scores && value);
-    tl_tensor *y = given(mask) ? attend_masked(scores, bias_of(mask, is_causal, scores), widened(value), dropout)
-                   : is_causal ? attend(tl_where(causal_mask(scores), scores, num(-INFINITY)), widened(value), dropout)
-                               : attend(scores, widened(value), dropout);
-    return RESULT(tl_cast(y, query->dtype));
+    attention_args how = {.causal = is_causal, .scale = 1 / sqrt((double)max64(from_end(query, 1), 1))};
+    if (given(scale)) CHECK(tl_item(scale, &how.scale));
+    tl_tensor *t[] = {query, key, value, mask};
+    return RESULT(given(mask) ? attend_masked(t, how, dropout) : attend(t, how, dropout));
 }

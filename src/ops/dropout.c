@@ -18,7 +18,8 @@ static tl_tensor *draw_mask(tl_tensor *x, double p, bool whole_planes) {
     REQUIRE(!whole_planes || x->ndim >= 2, TL_ERR_SHAPE, "expected (batch, channels, ...), got shape %s", shape_str(x));
     dim_list size = to_list(sizes(x));
     for (int i = 2; i < x->ndim; i++) size.items[i] = 1;
-    tl_tensor *mask = whole_planes ? exec_empty(as_ints(&size), TL_BOOL, x->device) : exec_empty_like(x, sizes(x), TL_BOOL);
+    tl_tensor *mask =
+        whole_planes ? exec_empty(as_ints(&size), TL_BOOL, x->device) : exec_empty_like(x, sizes(x), TL_BOOL);
     return tl_bernoulli_(mask, 1 - p, NULL);
 }
 

@@ -48,7 +48,8 @@ static tl_status parse_term(const char *text, size_t length, int dots, dim_list 
 static tl_status parse_operand(const char *text, size_t length, term *t, ledger *book) {
     RETURNS(tl_status);
     dim_list letters = {0};
-    CHECK(parse_term(text, length, 0, &letters) || parse_term(text, length, t->tensor->ndim - letters.count, &t->labels));
+    CHECK(parse_term(text, length, 0, &letters) ||
+          parse_term(text, length, t->tensor->ndim - letters.count, &t->labels));
     REQUIRE(t->labels.count == t->tensor->ndim, TL_ERR_SHAPE, "the subscripts '%.*s' do not fit shape %s", (int)length,
             text, shape_str(t->tensor));
     for (int i = 0; i < t->labels.count; i++) {
@@ -58,7 +59,8 @@ static tl_status parse_operand(const char *text, size_t length, term *t, ledger 
                 "dimension %d of '%.*s', shape %s, does not broadcast with the size %" PRId64 " that it has elsewhere",
                 i, (int)length, text, shape_str(t->tensor), *known);
         REQUIRE(size == t->tensor->size[find(&t->labels, label)], TL_ERR_SHAPE,
-                "a subscript is repeated in '%.*s', but its sizes in %s differ", (int)length, text, shape_str(t->tensor));
+                "a subscript is repeated in '%.*s', but its sizes in %s differ", (int)length, text,
+                shape_str(t->tensor));
     }
     return TL_OK;
 }

@@ -26,8 +26,7 @@ static void embedding_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
     const tl_embedding_options *o = b->attrs;
     tl_ints size = input_size(b, 0);
     tl_tensor *flat = saved(b, 0), *rows = tl_reshape(widened(g), SHAPE(tl_numel(flat), size.items[1]));
-    if (o->padding_idx != TL_ABSENT)
-        rows = tl_where(tl_unsqueeze(tl_eq(flat, whole(o->padding_idx)), 1), num(0), rows);
+    if (o->padding_idx != TL_ABSENT) rows = tl_where(tl_unsqueeze(tl_eq(flat, whole(o->padding_idx)), 1), num(0), rows);
     if (o->scale_grad_by_freq)
         rows = tl_div(rows, tl_unsqueeze(tl_gather(tl_bincount(flat, TL_NONE, size.items[0]), 0, flat), 1));
     d[0] = tl_index_add_(tl_zeros(size, options_of(rows)), 0, flat, rows, TL_NONE);
@@ -86,8 +85,9 @@ tl_tensor *tl_embedding_bag(tl_tensor *indices, tl_tensor *weight, tl_tensor *of
     /* What belongs to no bag goes to a spare one at the end. */
     tl_tensor *flat = tl_flatten(indices, 0, -1), *bags = counting(numel(indices), indices->device);
     if (given(offsets) && numel(offsets) > 0)
-        CHECK(check_all(tl_logical_and(tl_eq(tl_select(offsets, 0, 0), whole(0)), tl_le(offsets, whole(numel(indices)))),
-                        "the offsets must start at 0, and lie within the input"));
+        CHECK(
+            check_all(tl_logical_and(tl_eq(tl_select(offsets, 0, 0), whole(0)), tl_le(offsets, whole(numel(indices)))),
+                      "the offsets must start at 0, and lie within the input"));
     bags = given(offsets) ? tl_clamp(tl_sub(tl_searchsorted(offsets, bags, true, TL_NONE), whole(1)), whole(0), TL_NONE)
                           : tl_floor_divide(bags, whole(max64(indices->size[1], 1)));
     if (o.padding_idx != TL_ABSENT) bags = tl_where(tl_eq(flat, whole(o.padding_idx)), whole(count), bags);
@@ -95,6 +95,7 @@ tl_tensor *tl_embedding_bag(tl_tensor *indices, tl_tensor *weight, tl_tensor *of
     if (given(sample_weights)) rows = tl_mul(rows, tl_reshape(sample_weights, SHAPE(numel(indices), 1)));
     tl_tensor *y = tl_zeros(SHAPE(count + 1, weight->size[1]), options_of(rows));
     y = mode == MAX ? bag_maxima(rows, bags, y) : tl_index_add_(y, 0, bags, rows, TL_NONE);
-    if (mode == MEAN) y = tl_div(y, tl_unsqueeze(tl_clamp(tl_bincount(bags, TL_NONE, count + 1), whole(1), TL_NONE), 1));
+    if (mode == MEAN)
+        y = tl_div(y, tl_unsqueeze(tl_clamp(tl_bincount(bags, TL_NONE, count + 1), whole(1), TL_NONE), 1));
     return RESULT(unlinked(tl_cast(tl_narrow(y, 0, 0, count), weight->dtype)));
 }

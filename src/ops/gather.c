@@ -66,7 +66,8 @@ static tl_tensor *source_for(const tl_tensor *t, tl_tensor *source, const tl_ten
     REQUIRE(source->dtype == t->dtype, TL_ERR_DTYPE,
             "the dtypes must match, but the destination is %s and the source %s", dtype_str(t), dtype_str(source));
     if (same_shape(source, index)) return source;
-    if (numel(index) == 0) return tl_reshape(tl_narrow(tl_reshape(source, SHAPE(numel(source))), 0, 0, 0), sizes(index));
+    if (numel(index) == 0)
+        return tl_reshape(tl_narrow(tl_reshape(source, SHAPE(numel(source))), 0, 0, 0), sizes(index));
     if (source->ndim <= 1 && index->ndim <= 1)
         return tl_reshape(tl_narrow(tl_reshape(source, SHAPE(-1)), 0, 0, numel(index)), sizes(index));
     REQUIRE(source->ndim == index->ndim, TL_ERR_SHAPE,
@@ -156,7 +157,8 @@ tl_tensor *tl_scatter_reduce(tl_tensor *t, int64_t dim, tl_tensor *index, tl_ten
     scatter_op op = ops[choice];
     source = source_for(t, source, index);
     bool is_extreme = op == SCATTER_MAX || op == SCATTER_MIN;
-    tl_tensor *start = include_self ? t : tl_scatter(t, dim, index, is_extreme ? tl_detach(source) : whole(op == SCATTER_MUL));
+    tl_tensor *start =
+        include_self ? t : tl_scatter(t, dim, index, is_extreme ? tl_detach(source) : whole(op == SCATTER_MUL));
     if (op == SCATTER_ADD) return RESULT(tl_scatter_add(start, dim, index, source));
     tl_tensor *y = combined(op, start, dim, index, source);
     if (!is_extreme)

@@ -39,7 +39,8 @@ static void fill_taps(const resizing *r, int64_t i, int64_t taps, int64_t *place
     double total = 0;
     for (int64_t k = 0; k < taps; k++) {
         int64_t place = min64(max64(first + k, 0), r->in - 1);
-        double weight = r->antialias && place != first + k ? 0 : weight_at(r, ((double)(first + k) - centre) / stretch(r));
+        double weight =
+            r->antialias && place != first + k ? 0 : weight_at(r, ((double)(first + k) - centre) / stretch(r));
         places[k * r->out] = place;
         total += weights[k * r->out] = weight;
     }
@@ -65,7 +66,8 @@ static tl_tensor *blended_values(tl_tensor *x, tl_tensor *places, tl_tensor *wei
     size.items[how.dim] = how.in;
     tl_tensor *y = how.transposed ? tl_zero_(exec_empty_like(x, as_ints(&size), weights->dtype)) : TL_NONE;
     for (int64_t k = 0; k < places->size[0] && y; k++) {
-        tl_tensor *index = tl_select(places, 0, k), *weight = laid_along(tl_select(weights, 0, k), (int)how.dim, x->ndim);
+        tl_tensor *index = tl_select(places, 0, k),
+                  *weight = laid_along(tl_select(weights, 0, k), (int)how.dim, x->ndim);
         tl_tensor *term = tl_mul(how.transposed ? x : tl_index_select(x, how.dim, index), weight);
         y = how.transposed ? tl_index_add_(y, how.dim, index, term, TL_NONE) : k ? tl_add(y, term) : term;
     }
@@ -87,7 +89,8 @@ static tl_tensor *resized(tl_tensor *x, int dim, const resizing *r) {
     for (int64_t i = 0; i < r->out; i++) fill_taps(r, i, taps, places + i, weights + i);
     tl_tensor *index = tl_from_data(places, SHAPE(taps, r->out), (tl_options){.dtype = TL_INT64, .device = x->device});
     if (r->filter < LINEAR) return tl_index_select(x, dim, tl_select(index, 0, 0));
-    tl_tensor *table = tl_from_data(weights, SHAPE(taps, r->out), (tl_options){.dtype = TL_FLOAT64, .device = x->device});
+    tl_tensor *table =
+        tl_from_data(weights, SHAPE(taps, r->out), (tl_options){.dtype = TL_FLOAT64, .device = x->device});
     return blend(x, index, tl_cast(table, math_dtype(float_dtype(x->dtype))), (blending){dim, r->in, false});
 }
 
@@ -127,7 +130,8 @@ tl_tensor *tl_interpolate(tl_tensor *x, tl_ints size, const double *scales, cons
     bool whole_factors = choice < LINEAR;
     for (int i = 0; i < size.count; i++) {
         resizing *r = &plans[i];
-        *r = (resizing){choice, align_corners, antialias, x->dtype != TL_FLOAT64 || choice < LINEAR, x->size[2 + i], size.items[i], 0};
+        *r = (resizing){choice,         align_corners, antialias, x->dtype != TL_FLOAT64 || choice < LINEAR,
+                        x->size[2 + i], size.items[i], 0};
         REQUIRE(r->in > 0 && r->out > 0 && r->out <= INT32_MAX && x->size[1] > 0, TL_ERR_SHAPE,
                 "sizes must be positive and fit 32 bits, but shape %s is to become %s", shape_str(x), ints_str(size));
         double ratio = scales && scales[i] > 0 ? 1 / scales[i] : (double)r->in / (double)r->out;

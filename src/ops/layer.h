@@ -34,8 +34,8 @@ static inline tl_tensor *laid_along(tl_tensor *vector, int dim, int ndim) {
     return tl_reshape(vector, as_ints(&size));
 }
 
-/* A copy in which each dimension d is repeated outer[d] times as a whole, and each of its entries inner[d] times. Either
- * list may be NULL. */
+/* A copy in which each dimension d is repeated outer[d] times as a whole, and each of its entries inner[d] times.
+ * Either list may be NULL. */
 tl_tensor *repeated(tl_tensor *t, const int64_t *outer, const int64_t *inner);
 
 /* Softmax is exp(x - peak) / total. Both have the math dtype, a size of 1 along the dimension, and no history. */

@@ -23,7 +23,8 @@ static tl_tensor *weighted_loss(tl_tensor *losses, tl_tensor *weight, tl_reducti
     NEED(losses);
     REQUIRE(!given(weight) || same_shape(weight, losses), TL_ERR_VALUE, "the weight %s must have the input's shape %s",
             shape_str(weight), shape_str(losses));
-    if (!given(weight) || reduction != TL_REDUCTION_MEAN) return reduced_loss(weighted(losses, weight), reduction, dtype);
+    if (!given(weight) || reduction != TL_REDUCTION_MEAN)
+        return reduced_loss(weighted(losses, weight), reduction, dtype);
     return tl_cast(tl_div(sum_of_all(tl_mul(losses, weight)), sum_of_all(widened(weight))), dtype);
 }
 
@@ -39,7 +40,8 @@ tl_tensor *tl_l1_loss(tl_tensor *x, tl_tensor *target, tl_tensor *weight, tl_red
 
 static tl_tensor *huber(tl_tensor *error, double delta) {
     tl_tensor *size = tl_abs(error);
-    return tl_where(tl_lt(size, num(delta)), tl_mul(tl_square(error), num(0.5)), tl_mul(tl_sub(size, num(delta / 2)), num(delta)));
+    return tl_where(tl_lt(size, num(delta)), tl_mul(tl_square(error), num(0.5)),
+                    tl_mul(tl_sub(size, num(delta / 2)), num(delta)));
 }
 
 tl_tensor *tl_huber_loss(tl_tensor *x, tl_tensor *target, tl_tensor *weight, tl_reduction reduction, double delta) {
@@ -70,7 +72,8 @@ static tl_tensor *floored(tl_tensor *log) { return tl_clamp(log, num(-100), TL_N
 
 static void binary_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
     tl_tensor *p = widened(saved(b, 0));
-    if (b->needs[0]) d[0] = tl_div(tl_mul(g, tl_sub(p, saved(b, 1))), tl_clamp(tl_mul(p, tl_sub(num(1), p)), num(1e-12F), TL_NONE));
+    if (b->needs[0])
+        d[0] = tl_div(tl_mul(g, tl_sub(p, saved(b, 1))), tl_clamp(tl_mul(p, tl_sub(num(1), p)), num(1e-12F), TL_NONE));
     if (b->needs[1]) d[1] = tl_mul(g, tl_neg(tl_logit(p, -1)));
 }
 
@@ -82,11 +85,13 @@ static tl_tensor *binary_losses(tl_tensor *p, tl_tensor *target) {
 tl_tensor *tl_binary_cross_entropy(tl_tensor *p, tl_tensor *target, tl_tensor *weight, tl_reduction reduction) {
     OP("binary_cross_entropy", p, target, OPTIONAL(weight));
     CHECK(check_binary_target(p, target, weight));
-    REQUIRE(autocast_float_dtype(p) == autocast_float_dtype(target), TL_ERR_DTYPE, "the input is %s, but the target is %s",
-            dtype_str(p), dtype_str(target));
-    tl_tensor *in_range = tl_logical_and(tl_ge(MAP(minimum, p, target), num(0)), tl_le(MAP(maximum, p, target), num(1)));
+    REQUIRE(autocast_float_dtype(p) == autocast_float_dtype(target), TL_ERR_DTYPE,
+            "the input is %s, but the target is %s", dtype_str(p), dtype_str(target));
+    tl_tensor *in_range =
+        tl_logical_and(tl_ge(MAP(minimum, p, target), num(0)), tl_le(MAP(maximum, p, target), num(1)));
     CHECK(check_all(in_range, "all elements of the input and the target must lie between 0 and 1"));
-    tl_tensor *losses = record(binary_losses(widened(p), widened(target)), binary_grad, INPUTS(p, target), SAVE(p, target));
+    tl_tensor *losses =
+        record(binary_losses(widened(p), widened(target)), binary_grad, INPUTS(p, target), SAVE(p, target));
     return RESULT(reduced_loss(weighted(losses, weight), reduction, autocast_float_dtype(p)));
 }
 
@@ -112,10 +117,12 @@ tl_tensor *tl_poisson_nll_loss(tl_tensor *x, tl_tensor *target, bool log_input, 
                                tl_reduction reduction) {
     OP("poisson_nll_loss", x, target);
     tl_tensor *rate = widened_float(x), *count = widened_float(target);
-    tl_tensor *losses = log_input ? tl_sub(tl_exp(rate), tl_mul(count, rate)) : tl_sub(rate, tl_mul(count, tl_log(tl_add(rate, num(eps)))));
+    tl_tensor *losses = log_input ? tl_sub(tl_exp(rate), tl_mul(count, rate))
+                                  : tl_sub(rate, tl_mul(count, tl_log(tl_add(rate, num(eps)))));
     if (full) { /* Stirling's likeness of log(count!) */
         tl_tensor *small = tl_le(count, num(1)), *n = tl_where(small, num(1), count);
-        tl_tensor *stirling = tl_add_scaled(tl_sub(tl_mul(n, tl_log(n)), n), tl_log(tl_mul(n, num(2 * M_PI))), num(0.5));
+        tl_tensor *stirling =
+            tl_add_scaled(tl_sub(tl_mul(n, tl_log(n)), n), tl_log(tl_mul(n, num(2 * M_PI))), num(0.5));
         losses = tl_add(losses, tl_where(small, num(0), stirling));
     }
     return RESULT(reduced_loss(losses, reduction, loss_dtype(x, target)));
@@ -125,8 +132,8 @@ tl_tensor *tl_gaussian_nll_loss(tl_tensor *x, tl_tensor *target, tl_tensor *vari
                                 tl_reduction reduction) {
     OP("gaussian_nll_loss", x, target, variance);
     if (same_ints(sizes(variance), (tl_ints){x->ndim - 1, x->size})) NEED(variance = tl_unsqueeze(variance, -1));
-    REQUIRE(variance->is_number || (variance->ndim == x->ndim && broadcasts_to(sizes(variance), sizes(x))), TL_ERR_VALUE,
-            "var %s does not fit the input's shape %s", shape_str(variance), shape_str(x));
+    REQUIRE(variance->is_number || (variance->ndim == x->ndim && broadcasts_to(sizes(variance), sizes(x))),
+            TL_ERR_VALUE, "var %s does not fit the input's shape %s", shape_str(variance), shape_str(x));
     CHECK(check_all(tl_logical_not(tl_lt(variance, num(0))), "var has a negative entry"));
     variance = widened(variance);
     variance = tl_add(variance, tl_relu(tl_sub(num(eps), tl_detach(variance)))); /* the floor leaves the gradient */

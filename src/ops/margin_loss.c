@@ -30,7 +30,8 @@ tl_tensor *tl_hinge_embedding_loss(tl_tensor *x, tl_tensor *target, double margi
     return RESULT(reduced_loss(losses, reduction, float_dtype(autocast_float_dtype(x))));
 }
 
-tl_tensor *tl_margin_ranking_loss(tl_tensor *a, tl_tensor *b, tl_tensor *target, double margin, tl_reduction reduction) {
+tl_tensor *tl_margin_ranking_loss(tl_tensor *a, tl_tensor *b, tl_tensor *target, double margin,
+                                  tl_reduction reduction) {
     OP("margin_ranking_loss", a, b, target);
     CHECK(check_same_rank(TL_TENSORS(a, b, target)));
     tl_tensor *losses = hinge(tl_sub(num(margin), tl_mul(tl_sub(widened(a), b), target)));
@@ -48,13 +49,15 @@ tl_tensor *tl_cosine_embedding_loss(tl_tensor *a, tl_tensor *b, tl_tensor *targe
         dots[i] = tl_sum(tl_mul(widened_float(factors[i][0]), factors[i][1]), SHAPE(-1), false, TL_DTYPE_AUTO);
     tl_tensor *cosine = tl_div(dots[0], tl_sqrt(tl_mul(tl_add(dots[1], num(1e-12)), tl_add(dots[2], num(1e-12)))));
     tl_tensor *apart = tl_where(tl_eq(target, whole(-1)), hinge(tl_sub(cosine, num(margin))), num(0));
-    return RESULT(reduced_loss(tl_where(tl_eq(target, whole(1)), tl_sub(num(1), cosine), apart), reduction, loss_dtype(a, b)));
+    return RESULT(
+        reduced_loss(tl_where(tl_eq(target, whole(1)), tl_sub(num(1), cosine), apart), reduction, loss_dtype(a, b)));
 }
 
 tl_tensor *tl_triplet_loss(tl_tensor *near, tl_tensor *far, double margin, tl_reduction reduction) {
     OP("triplet_margin_loss", near, far);
     REQUIRE(margin > 0, TL_ERR_VALUE, "the margin must be greater than 0, not %g", margin);
-    return RESULT(reduced_loss(hinge(tl_sub(tl_add(widened(near), num(margin)), far)), reduction, loss_dtype(near, far)));
+    return RESULT(
+        reduced_loss(hinge(tl_sub(tl_add(widened(near), num(margin)), far)), reduction, loss_dtype(near, far)));
 }
 
 static tl_status check_scores(const tl_tensor *x, const tl_tensor *target) {
@@ -100,5 +103,6 @@ tl_tensor *tl_multilabel_margin_loss(tl_tensor *x, tl_tensor *target, tl_reducti
     tl_tensor *gaps = tl_relu(tl_add(tl_sub(num(1), tl_unsqueeze(scores, 2)), tl_unsqueeze(scores, 1)));
     gaps = tl_mul(gaps, tl_mul(tl_unsqueeze(times, 2), tl_unsqueeze(tl_eq(times, whole(0)), 1)));
     tl_tensor *losses = tl_div(tl_sum(gaps, SHAPE(1, 2), false, TL_DTYPE_AUTO), whole(scores->size[1]));
-    return RESULT(reduced_loss(x->ndim == 2 ? losses : tl_squeeze(losses, SHAPE(0)), reduction, autocast_float_dtype(x)));
+    return RESULT(
+        reduced_loss(x->ndim == 2 ? losses : tl_squeeze(losses, SHAPE(0)), reduction, autocast_float_dtype(x)));
 }

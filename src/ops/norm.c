@@ -57,7 +57,8 @@ tl_tensor *tl_renorm(tl_tensor *x, double order, int64_t dim, double most) {
     OP("renorm", x);
     CHECK(wrap_dim(&dim, x->ndim) || check_floats(x));
     REQUIRE(x->ndim >= 2 && order > 0 && most >= 0, TL_ERR_ARGUMENT,
-            "expected 2 or more dimensions, p > 0 and maxnorm >= 0, got shape %s, %g and %g", shape_str(x), order, most);
+            "expected 2 or more dimensions, p > 0 and maxnorm >= 0, got shape %s, %g and %g", shape_str(x), order,
+            most);
     dim_list others = {x->ndim - 1, {0}};
     for (int i = 0; i < others.count; i++) others.items[i] = i + (i >= dim);
     tl_tensor *norms = tl_vector_norm(widened(x), order, as_ints(&others), true, TL_DTYPE_AUTO);
@@ -110,7 +111,8 @@ tl_tensor *tl_cdist(tl_tensor *a, tl_tensor *b, double order, const char *comput
     if (order == 2 && (by_product == ALWAYS || (by_product == WHEN_LARGE && large)))
         return RESULT(tl_cast(distances_by_product(widened(a), widened(b)), dtype));
     tl_tensor *gaps = tl_sub(tl_unsqueeze(widened(a), -2), tl_unsqueeze(widened(b), -3));
-    return RESULT(tl_cast(tl_vector_norm(gaps, a->size[a->ndim - 1] ? order : 1, SHAPE(-1), false, TL_DTYPE_AUTO), dtype));
+    return RESULT(
+        tl_cast(tl_vector_norm(gaps, a->size[a->ndim - 1] ? order : 1, SHAPE(-1), false, TL_DTYPE_AUTO), dtype));
 }
 
 tl_tensor *tl_pdist(tl_tensor *x, double order) {

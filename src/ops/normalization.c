@@ -34,7 +34,8 @@ static void norm_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
     if (b->needs[0]) {
         tl_tensor *share = num(1 / (double)n->over.count);
         tl_tensor *slope = sum_over(tl_mul(weighted(widened(g), weight), standardised(x, s)), &n->over, true);
-        tl_tensor *offset = n->centred ? tl_mul(sum_over(weighted(widened(g), weight), &n->over, true), share) : TL_NONE;
+        tl_tensor *offset =
+            n->centred ? tl_mul(sum_over(weighted(widened(g), weight), &n->over, true), share) : TL_NONE;
         slope = tl_mul(slope, share);
         d[0] = tl_sub(weighted(widened(g), weight), tl_mul(standardised(x, s), slope));
         d[0] = tl_mul(given(offset) ? tl_sub(d[0], offset) : d[0], s.inverse_std);
@@ -97,7 +98,8 @@ tl_tensor *tl_group_norm(tl_tensor *x, int64_t groups, tl_tensor *weight, tl_ten
     REQUIRE(x->ndim >= 2 && groups > 0 && x->size[1] % groups == 0, TL_ERR_SHAPE,
             "the channels of (batch, channels, ...) must divide into %" PRId64 " groups, but the shape is %s", groups,
             shape_str(x));
-    CHECK(check_parameter("weight", weight, x, SHAPE(x->size[1])) || check_parameter("bias", bias, x, SHAPE(x->size[1])));
+    CHECK(check_parameter("weight", weight, x, SHAPE(x->size[1])) ||
+          check_parameter("bias", bias, x, SHAPE(x->size[1])));
     tl_ints grouped = SHAPE(x->size[0], groups, x->size[1] / groups, product(x->size + 2, x->ndim - 2));
     tl_ints per_channel = SHAPE(groups, x->size[1] / groups, 1);
     if (given(weight)) weight = tl_reshape(weight, per_channel);
@@ -117,7 +119,8 @@ static tl_status track(tl_tensor *running, tl_tensor *each_image, double momentu
 tl_tensor *tl_instance_norm(tl_tensor *x, tl_tensor *running_mean, tl_tensor *running_var, tl_tensor *weight,
                             tl_tensor *bias, bool use_input_stats, double momentum, double eps) {
     OP("instance_norm", x, OPTIONAL(running_mean), OPTIONAL(running_var), OPTIONAL(weight), OPTIONAL(bias));
-    if (!use_input_stats) return RESULT(tl_batch_norm(x, running_mean, running_var, weight, bias, false, momentum, eps));
+    if (!use_input_stats)
+        return RESULT(tl_batch_norm(x, running_mean, running_var, weight, bias, false, momentum, eps));
     REQUIRE(x->ndim > 2 && product(x->size + 2, x->ndim - 2) != 1, TL_ERR_VALUE,
             "Expected more than 1 spatial element when training, got shape %s", shape_str(x));
     CHECK(check_parameter("running_mean", running_mean, x, SHAPE(x->size[1])) ||

@@ -5,7 +5,8 @@
 static tl_status plan_patches(tl_patch_options o, window *w) {
     RETURNS(tl_status);
     CHECK(window_sizes("kernel_size", o.kernel, 2, 1, w->kernel) || window_sizes("stride", o.stride, 2, 1, w->stride) ||
-          window_sizes("padding", o.padding, 2, 0, w->padding) || window_sizes("dilation", o.dilation, 2, 1, w->dilation));
+          window_sizes("padding", o.padding, 2, 0, w->padding) ||
+          window_sizes("dilation", o.dilation, 2, 1, w->dilation));
     return TL_OK;
 }
 
@@ -41,13 +42,15 @@ tl_tensor *tl_col2im(tl_tensor *columns, tl_ints size, tl_patch_options options)
             shape_str(columns), places->size[1], places->size[2]);
     int64_t channels = x->size[1] / places->size[1];
     tl_tensor *y = tl_zeros(SHAPE(x->size[0], channels, pixels + 1), options_of(x));
-    y = tl_index_add_(y, 2, tl_flatten(places, 0, -1), tl_reshape(x, SHAPE(x->size[0], channels, numel(places))), TL_NONE);
+    y = tl_index_add_(y, 2, tl_flatten(places, 0, -1), tl_reshape(x, SHAPE(x->size[0], channels, numel(places))),
+                      TL_NONE);
     y = tl_contiguous(tl_unflatten(tl_narrow(y, 2, 0, pixels), 2, SHAPE(w.in[1], w.in[2])), TL_CONTIGUOUS_FORMAT);
     return RESULT(unlinked(batched_as(y, columns, 1)));
 }
 
 /* A copy of x seen as `split`, with those dimensions reordered, and with its last three sizes then as given. */
-static tl_tensor *shuffled(tl_tensor *x, tl_ints split, tl_ints order, int64_t channels, int64_t height, int64_t width) {
+static tl_tensor *shuffled(tl_tensor *x, tl_ints split, tl_ints order, int64_t channels, int64_t height,
+                           int64_t width) {
     dim_list size = to_list(sizes(x));
     memcpy(size.items + x->ndim - 3, (int64_t[]){channels, height, width}, 3 * sizeof(int64_t));
     tl_tensor *y = tl_clone(tl_permute(tl_reshape(x, split), order), TL_CONTIGUOUS_FORMAT);
@@ -81,6 +84,7 @@ tl_tensor *tl_channel_shuffle(tl_tensor *x, int64_t groups) {
     REQUIRE(x->ndim > 2 && groups > 0 && x->size[1] % groups == 0, TL_ERR_SHAPE,
             "the channels of (batch, channels, ...) must divide into %" PRId64 " groups, but the shape is %s", groups,
             shape_str(x));
-    tl_tensor *order = exec_positions(SHAPE(x->size[1] / groups, groups), (int64_t[]){1, x->size[1] / groups}, x->device);
+    tl_tensor *order =
+        exec_positions(SHAPE(x->size[1] / groups, groups), (int64_t[]){1, x->size[1] / groups}, x->device);
     return RESULT(tl_index_select(x, 1, tl_flatten(order, 0, 1)));
 }

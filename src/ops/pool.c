@@ -151,7 +151,8 @@ static tl_tensor *random_starts(tl_tensor *samples, int64_t room, int64_t count)
 /* Windows at every place are pooled, and the chosen ones picked from those. */
 tl_pair tl_fractional_max_pool(int dims, tl_tensor *x, tl_ints kernel, tl_ints size, tl_tensor *samples) {
     OP_RETURNING(tl_pair, NAME_FOR(dims, "fractional_max_pool"), x, samples);
-    tl_pair y = tl_max_pool_with_indices(dims, batched(x, dims), (tl_pool_options){.kernel = kernel, .stride = SHAPE(1)});
+    tl_pair y =
+        tl_max_pool_with_indices(dims, batched(x, dims), (tl_pool_options){.kernel = kernel, .stride = SHAPE(1)});
     NEED(y.first);
     int64_t out[3];
     CHECK(window_sizes("output_size", size, dims, 1, out));

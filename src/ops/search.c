@@ -34,7 +34,8 @@ tl_tensor *tl_searchsorted(tl_tensor *sequence, tl_tensor *values, bool right, t
 
 tl_tensor *tl_bucketize(tl_tensor *values, tl_tensor *boundaries, bool right) {
     OP("bucketize", values, boundaries);
-    REQUIRE(boundaries->ndim == 1, TL_ERR_SHAPE, "the boundaries must be a vector, not of shape %s", shape_str(boundaries));
+    REQUIRE(boundaries->ndim == 1, TL_ERR_SHAPE, "the boundaries must be a vector, not of shape %s",
+            shape_str(boundaries));
     return RESULT(tl_searchsorted(boundaries, values, right, TL_NONE));
 }
 
@@ -98,7 +99,8 @@ tl_tensors tl_unique(tl_tensor *x, int64_t dim, bool consecutive) {
     NEED(slices && results);
     CHECK(wrap_dim(&along, slices->ndim));
     int64_t count = slices->size[along];
-    tl_tensor *rows = tl_reshape(tl_movedim(slices, SHAPE(along), SHAPE(0)), SHAPE(count, count ? numel(x) / count : 0));
+    tl_tensor *rows =
+        tl_reshape(tl_movedim(slices, SHAPE(along), SHAPE(0)), SHAPE(count, count ? numel(x) / count : 0));
     NEED(rows);
     tl_tensor *places = counting(count, x->device), *order = consecutive ? places : row_order(rows);
     rows = tl_index_select(rows, 0, order);

@@ -29,12 +29,47 @@ static tl_pair ranks(tl_tensor *x, int64_t dim, bool descending, int64_t start, 
     return picked((tl_pair){part(all.first, dim, start, length), part(all.second, dim, start, length)}, x, dim);
 }
 
+/* The best k elements lie in the k groups whose own best are best, so only those groups and the ragged end are sorted.
+ * The groups stay in their order, which keeps ties stable. */
+static tl_tensor *candidates(tl_tensor *x, int64_t k, int64_t group, bool largest) {
+    NO_GRAD;
+    int64_t length = x->size[x->ndim - 1], covered = length / group * group;
+    tl_tensor *groups = tl_unflatten(tl_narrow(x, -1, 0, covered), -1, SHAPE(-1, group));
+    if (!largest && is_floating(x->dtype)) /* a NaN must lose, even to infinity */
+        groups = tl_nan_to_num(tl_cast(groups, TL_FLOAT64), num(INFINITY), TL_NONE, num(-INFINITY));
+    tl_tensor *order = tl_argsort((largest ? tl_amax : tl_amin)(groups, SHAPE(-1), false), -1, largest);
+    tl_tensor *starts = tl_unsqueeze(tl_mul(tl_sort(tl_narrow(order, -1, 0, k), -1, false).first, whole(group)), -1);
+    tl_tensor *places = tl_flatten(tl_add(starts, counting(group, x->device)), -2, -1);
+    if (covered == length) return places;
+    dim_list size = to_list(sizes(x));
+    size.items[x->ndim - 1] = length - covered;
+    return tl_cat(
+        TL_TENSORS(places, tl_expand(tl_add(counting(length - covered, x->device), whole(covered)), as_ints(&size))),
+        -1);
+}
+
+static tl_pair best_of_many(tl_tensor *x, int64_t k, int64_t dim, bool largest) {
+    RETURNS(tl_pair);
+    tl_tensor *runs = tl_transpose(x, dim, -1);
+    NEED(runs);
+    int64_t group = (int64_t)1 << (int)(log2((double)x->size[dim] / (double)k) / 2);
+    tl_tensor *places = candidates(runs, k, group, largest), *values = tl_gather(tensor_alias(runs), -1, places);
+    tl_pair sorted = exec_sort(values, x->ndim - 1, largest);
+    places = tl_gather(places, -1, tl_narrow(sorted.second, -1, 0, k));
+    return picked((tl_pair){part(tl_transpose(sorted.first, dim, -1), dim, 0, k),
+                            unlinked(tl_contiguous(tl_transpose(places, dim, -1), TL_CONTIGUOUS_FORMAT))},
+                  x, dim);
+}
+
 tl_pair tl_topk(tl_tensor *x, int64_t k, int64_t dim, bool largest) {
     OP_RETURNING(tl_pair, "topk", x);
     CHECK(wrap_dim(&dim, x->ndim));
     REQUIRE(k >= 0 && k <= size_at(x, dim), TL_ERR_ARGUMENT, "k = %" PRId64 " is out of range for dimension %d of %s",
             k, (int)dim, shape_str(x));
-    return RESULT(k == 1 && largest ? tl_max_along(x, dim, true) : ranks(x, dim, largest, 0, k));
+    if (k == 1 && largest) return RESULT(tl_max_along(x, dim, true));
+    bool is_few = k > 0 && size_at(x, dim) >= max64(64 * k, 512) && numel(x) >= 4096 && x->ndim < TL_MAX_DIMS;
+    if (is_few && (largest || x->dtype != TL_FLOAT64)) return RESULT(best_of_many(x, k, dim, largest));
+    return RESULT(ranks(x, dim, largest, 0, k));
 }
 
 /* The element at `rank` of each sorted run, which `order` came from; `rank` keeps the dimension. */
@@ -86,7 +121,8 @@ tl_pair tl_mode(tl_tensor *x, int64_t dim, bool keepdim) {
     CHECK(wrap_ranked_dim(x, &dim));
     tl_pair sorted = exec_sort(x, (int)dim, false);
     tl_tensor *places = laid_along(counting(size_at(x, dim), x->device), (int)dim, x->ndim);
-    tl_tensor *before = tl_index_select(sorted.first, dim, tl_clamp(tl_sub(tl_flatten(places, 0, -1), whole(1)), whole(0), TL_NONE));
+    tl_tensor *before =
+        tl_index_select(sorted.first, dim, tl_clamp(tl_sub(tl_flatten(places, 0, -1), whole(1)), whole(0), TL_NONE));
     tl_tensor *starts = tl_cummax(tl_where(tl_ne(sorted.first, before), places, whole(0)), dim).first;
     return RESULT(at_rank(x, dim, sorted.second, tl_argmax(tl_sub(places, starts), dim, true), keepdim));
 }

@@ -92,3 +92,23 @@ def test_first_and_second_derivatives(op, device):
     arrays = draw(op, op.shapes)
     check_slopes(op.call, arrays, device)
     check_slopes(lambda *inputs: gradients(squared, inputs, True), arrays, device)
+
+
+# What the table cannot hold: ops that take no floats, draw random numbers, or only say something about a tensor.
+ELSEWHERE = """
+    Tensor allclose arange bernoulli binomial can_cast conj_physical detach detach_ empty empty_like empty_strided equal eye
+    fill_ full full_like get_default_dtype get_num_threads hamming_window hann_window index_put_ is_complex
+    is_floating_point is_grad_enabled is_signed linspace logspace multinomial normal numel ones ones_like poisson
+    promote_types rand rand_like randint randint_like randn randn_like randperm resolve_conj resolve_neg scalar_tensor
+    set_default_dtype set_num_threads zero_ zeros zeros_like
+"""
+ALIASES = """
+    absolute acos acosh asin asinh atan atan2 atanh clip concat concatenate div fix ge ger gt le lt moveaxis mul ne neg sgn
+    sub swapdims trapz
+"""
+
+
+@pytest.mark.tallow_only
+def test_the_table_has_every_op():
+    listed = {op.name.split()[0] for op in OPS} | {*ELSEWHERE.split(), *ALIASES.split()}
+    assert sorted(set(torch._C.__all__) - listed) == []

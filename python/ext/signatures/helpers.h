@@ -29,7 +29,7 @@ static inline tl_device gpu_or_current(tl_device device, const tl_tensor *t) {
 static inline tl_tensor *after(tl_status status, tl_tensor *t) { return status == TL_OK ? t : NULL; }
 
 /* A formula of x, written over x if `in_place`. */
-#define MAYBE_IN_PLACE(x, in_place, formula)                        \
+#define MAYBE_IN_PLACE(x, in_place, formula)                   \
     __extension__({                                            \
         tl_tensor *written_ = (x);                             \
         if (in_place) (x) = tl_before_update(written_);        \

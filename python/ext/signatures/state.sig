@@ -40,6 +40,7 @@ _current_gpu() -> int
     = tl_current_device(TL_CUDA)
 _set_current_device(device device) -> Status
 _flush() -> Status
+_profile_start() -> Status
 _synchronize(device device) -> Status
 _launch_count(device device) -> int
 _reset_peak_memory(device device) -> Status

@@ -59,6 +59,13 @@ typedef struct {
     uint32_t log_piece, descending;
 } sort_job;
 
+typedef struct {
+    uint64_t rows, columns;
+    const void *in;
+    void *out, *peak, *total;
+    uint32_t log_width, logarithm;
+} softmax_job;
+
 /* Where kernels leave the first bad index, in memory that the host reads. `status` is written last. */
 typedef struct {
     int64_t index, bound;

@@ -5,6 +5,9 @@ import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+import torch
+
 
 @dataclass
 class Op:
@@ -22,6 +25,11 @@ class Op:
     differentiable: bool = True
     empty: bool | tuple = True
     scalar: bool | tuple = True
+
+
+def same_name(names, *shapes, **options):
+    """Rows for the ops that NumPy has under the same names."""
+    return [Op(name, getattr(torch, name), getattr(np, name), *shapes, **options) for name in names.split()]
 
 
 def all_ops():

@@ -1,0 +1,22 @@
+/* Recording what each op and each kernel costs. Times are seconds of CLOCK_MONOTONIC. */
+#ifndef TALLOW_PROFILE_H
+#define TALLOW_PROFILE_H
+
+#include "tallow/base.h"
+
+/* A call of an op, or, unless `kernel` is NULL, a launch. Pending work counts for the op during which it runs. */
+typedef struct tl_profile_record {
+    const char *op, *kernel;
+    tl_device device;
+    int64_t thread;
+    double start, host_seconds;
+    double device_start, device_seconds; /* on a GPU, between two events, which adds a few microseconds */
+    bool is_gradient;                    /* the call is that of the op's gradient */
+    const char *shape;                   /* of the kernel's work, or "" */
+} tl_profile_record;
+
+/* There is one profile at a time, of all threads. Stopping shows each record to `visit`, in the order they ended. */
+TL_API tl_status tl_profile_start(void);
+TL_API tl_status tl_profile_stop(void (*visit)(const tl_profile_record *record, void *context), void *context);
+
+#endif

@@ -1,0 +1,164 @@
+/* Attention, a band of queries at a time, so that only the band's scores exist. All arithmetic is in float32. */
+#include <math.h>
+
+#include "core/error.h"
+#include "core/threads.h"
+#include "cpu/cpu.h"
+#include "cpu/gemm_tasks.h"
+#include "cpu/softmax_loops.h"
+
+enum { BAND = 8 * TILE_ROWS, FEWEST_QUERIES = 12, WANTED_TASKS = 64, PADDING = 16 };
+
+bool cpu_has_attention(tl_stream *stream, const attention_args *args) {
+    (void)stream;
+    return args->dtype != TL_FLOAT64 && args->queries >= FEWEST_QUERIES;
+}
+
+typedef struct {
+    const attention_args *args;
+    const gemm_loops *loops;
+    int64_t parts;                   /* tasks for each head, which take its bands in turn */
+    int64_t head_stride, key_stride; /* between the rows of buffers that run along a head, and along the keys */
+    int64_t floats_each;             /* thread */
+    float *workspace;
+} plan;
+
+/* One head, and one thread's buffers for it. Those from turned_value on serve only the backward pass. */
+typedef struct {
+    const plan *p;
+    int64_t batch, head;
+    float *key, *value, *turned_key, *query, *result, *weights, *bias;
+    float *turned_value, *grad, *slopes, *key_grad, *value_grad;
+} worker;
+
+static int64_t lay_out(worker *w, float *memory) {
+    const plan *p = w->p;
+    int64_t all = p->args->keys * p->head_stride, band = BAND * p->head_stride, scores = BAND * p->key_stride;
+    int64_t panels = round_up(p->args->keys, p->loops->panel) * p->args->width;
+    float **buffers[] = {&w->key,  &w->value,        &w->turned_key, &w->query,  &w->result,   &w->weights,
+                         &w->bias, &w->turned_value, &w->grad,       &w->slopes, &w->key_grad, &w->value_grad};
+    int64_t floats[] = {all, all, panels, band, band, scores, p->key_stride, panels, band, scores, all, all}, used = 0;
+    for (int i = 0; i < COUNT_OF(buffers) && (p->args->backward || buffers[i] != &w->turned_value); used += floats[i++])
+        *buffers[i] = memory ? memory + used : NULL;
+    return used;
+}
+
+static void *row_of(const worker *w, int which, int64_t row) {
+    const int64_t *stride = w->p->args->operands[which].stride;
+    return advance(w->p->args->operands[which].data, w->batch * stride[0] + w->head * stride[1] + row * stride[2],
+                   itemsize(w->p->args->dtype));
+}
+
+static void read_rows(const worker *w, int which, int64_t first, int64_t rows, float *to) {
+    const attention_args *a = w->p->args;
+    w->p->loops->copy(
+        &(rectangle){to, row_of(w, which, first), w->p->head_stride, a->operands[which].stride[2], rows, a->width},
+        a->dtype);
+}
+
+static void write_rows(const worker *w, int which, int64_t first, int64_t rows, const float *from) {
+    const attention_args *a = w->p->args;
+    rectangle r = {row_of(w, which, first), from, a->operands[which].stride[2], w->p->head_stride, rows, a->width};
+    (is_half(a->dtype) ? w->p->loops->narrow : w->p->loops->copy)(&r, a->dtype);
+}
+
+/* The transpose of (keys, width), in the micro-kernel's panels. */
+static void turn(const plan *p, float *to, const float *from) {
+    int64_t panel = p->loops->panel, width = p->args->width;
+    for (int64_t first = 0; first < p->args->keys; first += panel)
+        p->loops->transpose(&(rectangle){to + first * width, from + first * p->head_stride, panel, p->head_stride,
+                                         min64(panel, p->args->keys - first), width});
+}
+
+/* (rows, width) by turned (width, keys) */
+static void against_keys(const plan *p, float *c, const float *a, const float *turned, int64_t rows, int64_t keys) {
+    int64_t panel = p->loops->panel, width = p->args->width;
+    p->loops->multiply(&(block_product){rows, keys, width, a, turned, NULL, c, .a_row = p->head_stride, .a_step = 1,
+                                        .b_panel = width * panel, .b_step = panel, .c_row = p->key_stride},
+                       &(lookahead){0});
+}
+
+/* (rows, keys) by (keys, width); or if `transposed`, adds (keys, rows) by (rows, width) to c. */
+static void mix(const plan *p, float *c, const float *a, const float *b, int64_t rows, int64_t keys, bool transposed) {
+    p->loops->multiply(&(block_product){transposed ? keys : rows, p->args->width, transposed ? rows : keys, a, b,
+                                        transposed ? c : NULL, c, .a_row = transposed ? 1 : p->key_stride,
+                                        .a_step = transposed ? p->key_stride : 1, .b_panel = p->loops->panel,
+                                        .b_step = p->head_stride, .addend_row = p->head_stride,
+                                        .c_row = p->head_stride},
+                       &(lookahead){0});
+}
+
+/* The softmax of a band's scores. It is worked out afresh for the gradient, which costs less than reading it would. */
+static void find_weights(const worker *w, int64_t first, int64_t rows, int64_t keys) {
+    const plan *p = w->p;
+    const softmax_loop_table *loops = softmax_loops();
+    read_rows(w, QUERY, first, rows, w->query);
+    loops->rescale(w->query, w->query, rows * p->head_stride, 0, (float)p->args->scale, 0);
+    against_keys(p, w->weights, w->query, w->turned_key, rows, keys);
+    for (int64_t i = 0; i < rows; i++) {
+        float *row = w->weights + i * p->key_stride;
+        int64_t seen = p->args->causal ? min64(first + i + 1, keys) : keys, padded = round_up(seen, PADDING);
+        if (p->args->masked) {
+            p->loops->copy(&(rectangle){w->bias, row_of(w, MASK, first + i), 0, 0, 1, seen}, p->args->dtype);
+            p->loops->add(&(rectangle){row, w->bias, 0, 0, 1, seen});
+        }
+        for (int64_t j = seen; j < padded; j++) row[j] = -INFINITY; /* whole vectors are quicker */
+        float total = loops->exponentials(row, row, padded, loops->peak(row, padded));
+        loops->rescale(row, row, padded, 0, 1 / total, 0);
+        if (padded < keys) memset(row + padded, 0, (round_up(keys, PADDING) - padded) * sizeof *row);
+    }
+}
+
+static void band_backward(const worker *w, int64_t first, int64_t rows, int64_t keys) {
+    const plan *p = w->p;
+    read_rows(w, OUTPUT_GRAD, first, rows, w->grad);
+    mix(p, w->value_grad, w->weights, w->grad, rows, keys, true);
+    against_keys(p, w->slopes, w->grad, w->turned_value, rows, keys);
+    for (int64_t i = 0; i < rows; i++)
+        softmax_loops()->pull_back(w->slopes + i * p->key_stride, w->weights + i * p->key_stride, keys);
+    mix(p, w->key_grad, w->slopes, w->query, rows, keys, true);
+    mix(p, w->result, w->slopes, w->key, rows, keys, false);
+    softmax_loops()->rescale(w->result, w->result, rows * p->head_stride, 0, (float)p->args->scale, 0);
+}
+
+static void run_head(void *context, int64_t task, int thread) {
+    const plan *p = context;
+    const attention_args *a = p->args;
+    worker w = {.p = p, .batch = task / p->parts / a->heads, .head = task / p->parts % a->heads};
+    lay_out(&w, p->workspace + thread * p->floats_each);
+    read_rows(&w, KEY, 0, a->keys, w.key);
+    read_rows(&w, VALUE, 0, a->keys, w.value);
+    turn(p, w.turned_key, w.key);
+    if (a->backward) {
+        turn(p, w.turned_value, w.value);
+        memset(w.key_grad, 0, 2 * a->keys * p->head_stride * sizeof(float)); /* and value_grad, which follows it */
+    }
+    for (int64_t first = task % p->parts * BAND; first < a->queries; first += p->parts * BAND) {
+        int64_t rows = min64(BAND, a->queries - first), keys = a->causal ? min64(first + rows, a->keys) : a->keys;
+        find_weights(&w, first, rows, keys);
+        if (a->backward)
+            band_backward(&w, first, rows, keys);
+        else
+            mix(p, w.result, w.weights, w.value, rows, keys, false);
+        write_rows(&w, a->backward ? QUERY_GRAD : OUTPUT, first, rows, w.result);
+    }
+    if (!a->backward) return;
+    write_rows(&w, KEY_GRAD, 0, a->keys, w.key_grad);
+    write_rows(&w, VALUE_GRAD, 0, a->keys, w.value_grad);
+}
+
+tl_status cpu_attention(tl_stream *stream, const attention_args *args) {
+    int64_t heads = args->batch * args->heads;
+    int threads = threads_for((double)(heads * args->queries) * (double)(args->keys * args->width) / 8);
+    plan p = {args, gemm_float32(), 1, round_up(args->width, PADDING), round_up(args->keys, PADDING) | PADDING, 0,
+              NULL};
+    if (!args->backward && heads < 4LL * threads)
+        p.parts = min64(ceil_div(WANTED_TASKS, heads), ceil_div(args->queries, 2 * BAND));
+    p.floats_each = lay_out(&(worker){.p = &p}, NULL);
+    block memory;
+    TRY(cpu_allocate(stream, threads * p.floats_each * sizeof(float), &memory));
+    p.workspace = memset(memory.data, 0, threads * p.floats_each * sizeof(float)); /* stray subnormals would be slow */
+    parallel_for(heads * p.parts, threads, run_head, &p);
+    cpu_release(memory);
+    return TL_OK;
+}

@@ -115,7 +115,7 @@ class Case:
         named = self.machine.folders
         wheels = ("nvidia/cu13/lib", f"nvidia/{wheel_folder}/lib")
         folders = [top / sub for top in named("TALLOW_CUDA_PATH") for sub in _TOOLKIT_FOLDERS]
-        folders += [site / sub for site in self.environment.site_folders for sub in wheels]
+        folders += [site / sub for site in self.environment.path if site.name.endswith("-packages") for sub in wheels]
         folders += [top / sub for top in named("CONDA_PREFIX") + named("CUDA_HOME") for sub in _TOOLKIT_FOLDERS]
         last = [self.machine.root / "usr/local/cuda" / sub for sub in _TOOLKIT_FOLDERS]
         places = [*(f"{folder}/" for folder in folders), "", *(f"{folder}/" for folder in last)]

@@ -121,8 +121,8 @@ class Environment:
 
     def origin(self, path: Path) -> tuple[str, str | None]:
         """Who installed a library, and that package's version."""
-        for site in self.site_folders:
-            if path.is_relative_to(site):
+        for site in self.path:
+            if site.name.endswith("-packages") and path.is_relative_to(site):
                 for record in site.glob("*nvidia*.dist-info"):
                     if f"{path.relative_to(site)}," in text_of(record / "RECORD"):
                         name, _, version = record.stem.partition("-")

@@ -116,8 +116,8 @@ def wheel(walk: Walk) -> None:
 @route
 def debug(walk: Walk) -> None:
     walk.venv()
-    walk.make("DEBUG=1 pip install -e . pytest && test -f build/compile_commands.json")
-    walk.train("DEBUG=1")
+    walk.make("DEBUG=1 USE_CUDA=0 pip install -e . pytest && test -f build/compile_commands.json")
+    walk.train("DEBUG=1 USE_CUDA=0")
     expect(r"\b2 passed", walk.make("pytest tests/python/test_debugging.py -k 'gdb_stops'"))
 
 

@@ -62,7 +62,7 @@ tl_stream *current_stream(const queue *q);
 queue *queue_lock(queue *q);
 void queue_unlock(queue *q);
 static inline void queue_unlock_at_exit(queue **q) { queue_unlock(*q); }
-#define LOCK(name, which) __attribute__((cleanup(queue_unlock_at_exit))) queue *name = queue_lock(which)
+#define LOCK(name, which) __attribute__((unused, cleanup(queue_unlock_at_exit))) queue *name = queue_lock(which)
 
 /* Lets the host's other threads run until this one has released its last lock. Needs a lock. */
 void expect_long_wait(void);

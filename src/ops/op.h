@@ -121,7 +121,7 @@ tl_dtype input_dtype(const backward *b, int input);
 void identity_grad(const backward *b, tl_tensor *g, tl_tensor **d);
 
 /* Until the end of the block, nothing is recorded: for the forward half of an op that has a rule of its own. */
-#define NO_GRAD __attribute__((cleanup(restore_grad_mode))) bool grad_was_on_ = tl_set_grad_enabled(false)
+#define NO_GRAD __attribute__((unused, cleanup(restore_grad_mode))) bool grad_was_on_ = tl_set_grad_enabled(false)
 static inline void restore_grad_mode(const bool *was_on) { tl_set_grad_enabled(*was_on); }
 
 /* Autocast */
@@ -135,7 +135,7 @@ tl_tensor *autocast_float(tl_tensor *t);
 tl_tensor *autocast_float_on_gpu(tl_tensor *t);
 
 /* Until the end of the block, autocast is off. */
-#define NO_AUTOCAST __attribute__((cleanup(restore_autocast))) autocast_state autocast_was_ = autocast_suspend()
+#define NO_AUTOCAST __attribute__((unused, cleanup(restore_autocast))) autocast_state autocast_was_ = autocast_suspend()
 static inline void restore_autocast(const autocast_state *state) { autocast_resume(*state); }
 
 /* Arguments */

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import tallow
@@ -37,6 +38,8 @@ def asarray(
 ) -> Tensor:
     """as_tensor() that also takes DLPack capsules, and the bytes of buffers and storages."""
     if tallow.is_storage(obj):
+        if copy is None and obj.data_ptr() % math.gcd(obj.nbytes(), 8):  # as in old safetensors files
+            obj = obj.clone()  # so that it can be viewed as wider elements, which must be aligned
         shared = obj._as_tensor(dtype or tallow.get_default_dtype())
     elif isinstance(obj, (bytes, bytearray, memoryview)):
         shared = _creation.frombuffer(obj, dtype=dtype or tallow.get_default_dtype())

@@ -13,11 +13,11 @@ from typing import Any, NoReturn
 
 # Modules in which, and below which, every name is missing.
 MODULES = """
-    _custom_ops _dynamo _inductor _subclasses ao classes distributed._composable distributed._tensor
-    distributed.algorithms distributed.autograd distributed.checkpoint distributed.device_mesh distributed.fsdp
-    distributed.elastic
-    distributed.optim distributed.rpc distributed.tensor export fft func futures fx library masked nested
-    nn.attention.flex_attention nn.quantized onnx ops quantization signal sparse utils.mobile_optimizer
+    _custom_ops _dynamo _higher_order_ops _inductor _prims_common _subclasses ao classes distributed._composable
+    distributed._functional_collectives distributed._tensor distributed.algorithms distributed.autograd
+    distributed.checkpoint distributed.device_mesh distributed.elastic distributed.fsdp distributed.optim
+    distributed.rpc distributed.tensor export fft func futures fx masked nested nn.attention.flex_attention nn.quantized
+    onnx ops quantization signal sparse utils._python_dispatch utils.mobile_optimizer
 """
 
 _DECOMPOSITIONS = "cholesky det lstsq lu lu_solve matrix_exp matrix_power qr slogdet svd"
@@ -26,7 +26,7 @@ _SHARED = f"{_DECOMPOSITIONS} angle cholesky_inverse cholesky_solve imag inverse
 # The missing names of modules, and of Tensor, that are otherwise there.
 NAMES = {
     "": f"{_SHARED} complex pca_lowrank polar quantize_per_tensor sparse_coo_tensor sparse_csr_tensor spmm svd_lowrank "
-    "triangular_solve view_as_complex view_as_real vmap",
+    "SymBool SymFloat SymInt triangular_solve view_as_complex view_as_real vmap",
     "Tensor": f"{_SHARED} coalesce dequantize indices sparse_mask to_sparse to_sparse_csr values",
     "cuda": "CUDAGraph graph",
     "distributed": "DeviceMesh FileStore HashStore PrefixStore Store TCPStore init_device_mesh new_subgroups",
@@ -34,6 +34,7 @@ NAMES = {
     "nn.parallel": "gather parallel_apply replicate scatter",
     "hub": "help list load",
     "jit": "freeze load optimize_for_inference save trace trace_module",
+    "library": "Library define impl impl_abstract opcheck register_kernel register_vmap triton_op wrap_triton",
     "linalg": f"{_DECOMPOSITIONS} cholesky_ex cond eig eigh eigvals eigvalsh inv inv_ex lu_factor matrix_rank pinv "
     "solve solve_triangular svdvals",
 }
@@ -72,7 +73,7 @@ def lookup(module: str, name: str) -> Any:
     """The missing name that one of Tallow's modules stands for, or else AttributeError."""
     inner = module.removeprefix("tallow").removeprefix(".")
     path = ".".join(filter(None, ["torch", inner, name]))
-    if name not in NAMES.get(inner, "").split():
+    if name not in NAMES.get(inner, "").split() and (inner not in MODULES.split() or name.startswith("__")):
         raise AttributeError(f"module {path.rpartition('.')[0]!r} has no attribute {name!r}")
     return _missing(path)
 

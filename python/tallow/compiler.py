@@ -6,7 +6,7 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
-__all__ = ["compile"]
+__all__ = ["_assert_async", "_check", "_check_with", "compile"]
 
 
 def _unchanged(function: Any = None, *args: Any, **options: Any) -> Any:
@@ -14,7 +14,7 @@ def _unchanged(function: Any = None, *args: Any, **options: Any) -> Any:
     return function if callable(function) or isinstance(function, (property, list, tuple)) else _unchanged
 
 
-def _never() -> bool:
+def _never(*about: object) -> bool:
     """Always False: nothing is traced or compiled."""
     return False
 
@@ -26,6 +26,20 @@ def _nothing(*args: Any, **options: Any) -> None:
 def compile(model: Callable[..., Any] | None = None, **options: Any) -> Any:
     """Returns the model or function itself, whose ops are fused anyway."""
     return _unchanged(model)
+
+
+def _check_with(error_type: type[Exception], cond: object, message: Callable[[], object] | None = None) -> None:
+    """Raises unless the condition holds. A compiler would learn from it too."""
+    if not cond:
+        raise error_type(message() if message else "Expected cond to be True, but got False")
+
+
+def _check(cond: object, message: Callable[[], object] | None = None) -> None:
+    _check_with(RuntimeError, cond, message)
+
+
+def _assert_async(input: object, assert_msg: str = "Expected a nonzero value, but got zero") -> None:
+    _check(input, lambda: assert_msg)
 
 
 allow_in_graph = assume_constant_result = disable = _unchanged
@@ -45,4 +59,5 @@ _HINTS: dict[str, dict[str, Any]] = {
     "fx": {"wrap": lambda function: function},
     "fx._symbolic_trace": {"is_fx_tracing": _never},
     "onnx": {"is_in_onnx_export": _never},
+    "utils._python_dispatch": {"is_traceable_wrapper_subclass": _never},
 }

@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
 from typing import Self
 
 from tallow import _C
 from tallow.cuda._devices import GPU, gpu, set_device
 
-__all__ = ["Event", "Stream", "current_stream", "default_stream", "set_stream", "stream"]
+__all__ = [
+    "Event",
+    "Stream",
+    "StreamContext",
+    "current_stream",
+    "default_stream",
+    "is_current_stream_capturing",
+    "set_stream",
+    "stream",
+]
 
 
 class Stream:
@@ -120,8 +128,22 @@ def set_stream(stream: Stream | None) -> None:
         set_device(stream.device)
 
 
-@contextlib.contextmanager
-def stream(stream: Stream | None) -> Iterator[None]:
-    """set_stream() for a block."""
-    with stream or contextlib.nullcontext():
-        yield
+class StreamContext:
+    """set_stream() for a block; None changes nothing."""
+
+    def __init__(self, stream: Stream | None) -> None:
+        self._inner = stream or contextlib.nullcontext()
+
+    def __enter__(self) -> None:
+        self._inner.__enter__()
+
+    def __exit__(self, *exception: object) -> None:
+        self._inner.__exit__(None, None, None)
+
+
+stream = StreamContext
+
+
+def is_current_stream_capturing() -> bool:
+    """Always False: graphs are not built."""
+    return False

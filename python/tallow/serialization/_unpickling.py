@@ -215,7 +215,13 @@ class _Bounded:
     """A stream for the restricted unpickler, whose reads cannot ask for more memory than the file has bytes."""
 
     def __init__(self, source: Source) -> None:
-        self.read, self.readline = source.read, source.file.readline
+        self.read, self._file = source.read, source.file
+
+    def readline(self) -> bytes:
+        line: bytes = self._file.readline()
+        if not line.endswith(b"\n"):  # or half a name would be refused as if it were a whole one
+            raise EOFError
+        return line
 
 
 class Decoder(NamedTuple):

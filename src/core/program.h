@@ -7,7 +7,7 @@
 
 #include "core/dtype.h"
 
-enum { MAX_STEPS = 96, MAX_OPERANDS = 16, MAX_CONSTANTS = 24, MAX_REDUCTIONS = 4 };
+enum { MAX_STEPS = 96, MAX_OPERANDS = 24, MAX_CONSTANTS = 24, MAX_REDUCTIONS = 4 };
 
 typedef enum {
 #define FN(name, arity, result, floating, integer) FN_##name,

@@ -40,7 +40,7 @@ typedef struct {
     size_t bytes;
 } argument;
 
-enum { MOST_ARGUMENTS = 3, MOST_ARGUMENT_BYTES = 8192, UNUSED_WORDS = 2 + TL_MAX_DIMS };
+enum { MOST_ARGUMENTS = 3, MOST_ARGUMENT_BYTES = 9216, UNUSED_WORDS = 2 + TL_MAX_DIMS };
 #define ARGUMENTS(...) ((const argument[MOST_ARGUMENTS]){__VA_ARGS__})
 #define ARG(variable) \
     { &(variable), sizeof(variable) }

@@ -88,4 +88,17 @@ static inline bool same_elements(const use *a, const use *b) {
     return true;
 }
 
+/* Whether two such uses are alike but share no element, as neighbouring stretches of a matrix's rows do. */
+static inline bool side_by_side(const use *a, const use *b) {
+    int last = a->shape->count - 1;
+    use moved = {.dtype = a->dtype, .offset = b->offset, .shape = a->shape};
+    memcpy(moved.stride, a->stride, a->shape->count * sizeof(int64_t));
+    if (last < 0 || a->stride[last] != 1 || !same_elements(&moved, b)) return false;
+    int64_t period = last > 0 ? a->stride[last - 1] : INT64_MAX, length = a->shape->items[last];
+    for (int i = 0; i < last; i++)
+        if (period == 0 || a->stride[i] % period != 0) return false;
+    int64_t gap = max64(a->offset - b->offset, b->offset - a->offset) % period;
+    return gap >= length && gap <= period - length;
+}
+
 #endif

@@ -9,7 +9,7 @@
 
 enum { FRONT, BACK, MAX_SLOTS = 128, LONG_KERNEL = 1 << 16 };
 
-/* One view of a storage that the kernel touches. A storage that it writes has just one. */
+/* One view of a storage that the kernel touches. */
 typedef struct {
     const use *view;
     int side;
@@ -65,10 +65,13 @@ static slot *find_slot(kernel *k, const use *u) {
     return NULL;
 }
 
-/* Threads run a kernel's positions in any order, so a storage that is written may be touched through one view only. */
+/* Threads run a kernel's positions in any order, so a storage that is written may be touched through one view only, or
+ * through views that share no element. */
 static bool races(kernel *k, const use *u) {
     for (int i = u->storage->slot; i >= 0; i = k->slots[i].sibling)
-        if ((u->writes || k->slots[i].written) && !same_elements(k->slots[i].view, u)) return true;
+        if ((u->writes || k->slots[i].written) && !same_elements(k->slots[i].view, u) &&
+            !side_by_side(k->slots[i].view, u))
+            return true;
     return false;
 }
 

@@ -48,7 +48,10 @@ static use *next_awaited(const use *earlier) { return earlier->writes ? NULL : e
         for (use *earlier = first_awaited(u); earlier; earlier = next_awaited(earlier))
 
 static bool can_fuse(const use *earlier, const use *later) {
-    if (!is_fusable(earlier->owner) || !is_fusable(later->owner) || !same_elements(earlier, later)) return false;
+    if (!is_fusable(earlier->owner) || !is_fusable(later->owner)) return false;
+    if (!same_elements(earlier, later))
+        return earlier->owner->kind == DO_MAP && later->owner->kind == DO_MAP && earlier->writes && later->writes &&
+               side_by_side(earlier, later);
     return earlier->owner->kind == DO_MAP || (earlier->writes && later->owner->kind == DO_MAP);
 }
 

@@ -69,9 +69,9 @@ static tl_tensor *normalise(tl_tensor *x, tl_pair running, tl_tensor *weight, tl
     tl_dtype math = math_dtype(x->dtype);
     if (n->training)
         *s = batch_statistics(x, running, weight, n, momentum);
-    else /* the mean is copied, as it may change before the backward pass */
-        *s = statistics_from(exec_map(FN_copy, math, math, TL_TENSORS(running.first)), tl_cast(running.second, math),
-                             weight, n->eps);
+    else /* for a backward pass the mean is copied, as it may change before that */
+        *s = statistics_from(tl_to(running.first, x->device, math, grad_was_on_, TL_PRESERVE_FORMAT),
+                             tl_cast(running.second, math), weight, n->eps);
     tl_tensor *centred = MAP(sub, x, unreduced(s->mean, &n->over)), *scale = unreduced(s->scale, &n->over);
     if (!given(bias)) return exec_map(FN_mul, math, x->dtype, TL_TENSORS(centred, scale));
     return exec_map(FN_fma, math, x->dtype, TL_TENSORS(centred, scale, unreduced(bias, &n->over)));

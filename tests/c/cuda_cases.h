@@ -5,7 +5,7 @@
 
 #include "programs.h"
 
-typedef enum { MAP, REDUCE, SCAN, SORT, GATHER, SCATTER, MATMUL, CONV, POOL } primitive;
+typedef enum { MAP, REDUCE, SCAN, SORT, GATHER, SCATTER, MATMUL, CONV, POOL, SOFTMAX } primitive;
 
 typedef union {
     map_args map;
@@ -16,6 +16,7 @@ typedef union {
     matmul_args matmul;
     conv_args conv;
     pool_args pool;
+    softmax_args softmax;
 } any_args;
 
 /* The test supplies this. Floats may differ by `slack` roundings of numbers near 1; with 0 the bits must be equal. */
@@ -31,6 +32,7 @@ static inline tl_status call(const tl_backend *on, tl_stream *stream, primitive 
     case SCATTER: return on->scatter(stream, &args->index);
     case MATMUL: return on->matmul(stream, &args->matmul);
     case CONV: return on->conv(stream, &args->conv);
+    case SOFTMAX: return on->softmax(stream, &args->softmax);
     default: return on->pool(stream, &args->pool);
     }
 }
@@ -226,6 +228,14 @@ static inline void sort_case(int number) {
     any_args args = {.sort = {dtype, rows, length, random_int(0, 1), new_buffer(dtype, rows * length, random_int(0, 1)),
                               new_buffer(dtype, rows * length, TAME), new_buffer(TL_INT64, rows * length, TAME)}};
     run_case(SORT, &args, 0, format_text("sort of %s", ints_str(TL_INTS(rows, length))));
+}
+
+static inline void softmax_case(int number) {
+    int64_t columns = number % 2 ? any_size(20000) : 4 * any_size(100), rows = any_size(200000 / columns);
+    any_args args = {.softmax = {TL_FLOAT32, TL_FLOAT32, rows, columns, number % 4 > 1,
+                                 new_buffer(TL_FLOAT32, rows * columns, TAME),
+                                 new_buffer(TL_FLOAT32, rows * columns, TAME), NULL, NULL}};
+    run_case(SOFTMAX, &args, 32, format_text("softmax of %s", ints_str(TL_INTS(rows, columns))));
 }
 
 /* table[i, j, :], with indices that repeat. Whole numbers make a sum the same in any order. */

@@ -158,6 +158,7 @@ static void run_case(primitive which, const any_args *args, double slack, const 
     for (int i = 0; i < COUNT_OF(streams); i++) {
         int before = launches;
         tl_status status = call(&cuda_backend, streams[i], which, args);
+        cuda_backend.finish_launches(streams[i]);
         CHECK_THAT(status == TL_OK && launches > before, "%s: %s", what, tl_last_error());
     }
 }
@@ -239,6 +240,7 @@ int main(void) {
     run_cases(reduce_case, 4);
     run_cases(scan_case, 5);
     run_cases(sort_case, 1);
+    run_cases(softmax_case, 2);
     run_cases(index_case, 6);
     run_cases(random_case, 4);
     run_cases(matmul_case, 1);

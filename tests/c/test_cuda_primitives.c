@@ -315,6 +315,7 @@ int main(int count, char **arguments) {
         {"order", chain_case, 2},
         {"scan", scan_case, 40},
         {"sort", sort_case, 30},
+        {"softmax", softmax_case, 20},
         {"index", index_case, 60},
         {"matmul", matmul_case, 120},
         {"conv", conv_case, 72},

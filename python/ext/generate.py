@@ -223,14 +223,16 @@ def c_signature(s: Signature) -> Iterator[str]:
     yield f"static void call_{s.number}(const value *v_, value *r_) {{"
     if s.has_options:
         first = len(s.parameters) - 5
-        yield f"    tl_options options = {{v_[{first}].dtype, v_[{first + 1}].device, v_[{first + 2}].flag, v_[{first + 3}].flag}};"
+        members = (f"v_[{i}].{member}" for i, member in enumerate(["dtype", "device", "flag", "flag"], first))
+        yield f"    tl_options options = {{{', '.join(members)}}};"
     for i, p in enumerate(s.parameters[: -5 if s.has_options else None]):
         if p.kind.member and p.name != "non_blocking":  # only a hint; any other parameter that goes unused is a warning
             yield f"    {p.kind.c_type}{p.name} = v_[{i}].{p.kind.member};"
     yield f"    r_->{s.result.member} = {s.call};\n}}" if s.result.member else f"    {s.call};\n}}"
 
     rows = [
-        f"{{{c_text(p.name)}, {c_text(p.default)}, {c_text(p.handle)}, TAKES_{p.kind.constant}, {int(p.optional)}, NULL, NULL}}"
+        f"{{{c_text(p.name)}, {c_text(p.default)}, {c_text(p.handle)}, "
+        f"TAKES_{p.kind.constant}, {int(p.optional)}, NULL, NULL}}"
         for p in s.parameters
     ]
     yield f"static parameter parameters_{s.number}[] = {{{', '.join(rows) or '{0}'}}};"
@@ -238,7 +240,8 @@ def c_signature(s: Signature) -> Iterator[str]:
     fields = [
         c_text(s.names[0]),
         c_text(s.text),
-        f"parameters_{s.number}, call_{s.number}, {len(s.parameters)}, {sum(p.positional for p in s.parameters)}, {s.self_index}",
+        f"parameters_{s.number}, call_{s.number}",
+        f"{len(s.parameters)}, {sum(p.positional for p in s.parameters)}, {s.self_index}",
         " | ".join(FORMS[form] for form in s.forms),
         f"GIVES_{s.result.constant}, {int(any(p.variadic for p in s.parameters))}",
         c_text(s.detail[0] if is_handle else " ".join(s.detail)),
@@ -254,7 +257,8 @@ def c_source(signatures: list[Signature], entries: dict[Entry, list[Signature]])
     tables: dict[bool, list[str]] = {True: [], False: []}
     for i, (entry, overloads) in enumerate(entries.items()):
         candidates = "".join(f"&signature_{s.number}, " for s in overloads)
-        yield f"static PyObject *entry_{i}(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *keywords) {{"
+        yield f"static PyObject *entry_{i}("
+        yield "    PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *keywords) {"
         yield f"    static signature *const candidates[] = {{{candidates}NULL}};"
         arguments = f"{c_text(entry.attribute)}, {FORMS[entry.form]}, {'self' if entry.is_method else 'NULL'}"
         yield f"    return dispatch(candidates, {arguments}, args, count, keywords);\n}}"
@@ -263,7 +267,7 @@ def c_source(signatures: list[Signature], entries: dict[Entry, list[Signature]])
         )
     yield f"PyMethodDef generated_methods[] = {{\n{''.join(tables[True])}    {{0}}}};"
     yield f"PyMethodDef generated_functions[] = {{\n{''.join(tables[False])}    {{0}}}};"
-    yield f"const char *const generated_exports[] = {{{''.join(f'{c_text(name)}, ' for name in exports(entries))}NULL}};"
+    yield f"const char *const generated_exports[] = {{{', '.join(map(c_text, exports(entries)))}, NULL}};"
 
 
 def exports(entries: dict[Entry, list[Signature]]) -> list[str]:

@@ -1,16 +1,20 @@
 # The stubs of what the binding's C files define by hand. The generated methods continue the last class.
 # mypy: disable-error-code="overload-overlap, overload-cannot-match, override, misc, assignment"
+# ruff: noqa: F401
 import builtins
 from builtins import bool as _bool
 from builtins import float as _float
 from builtins import int as _int
-from collections.abc import Callable
-from typing import Any, Self, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, Self, TypeVar, overload
 
 from tallow._tensor import TensorMethods as _TensorMethods
 from tallow._types import Size as _Size
 from tallow._types import device as _device
 from tallow._types import dtype as _dtype
+from tallow._types import layout as _layout
+from tallow._types import memory_format as _memory_format
+from tallow.random import Generator as _Generator
 
 _T = TypeVar("_T", bound=Tensor)
 _Tensors = tuple[Tensor | None, ...]

@@ -4,31 +4,21 @@
 from __future__ import annotations
 
 import importlib
+import math
 import os
 import sys
-from math import e, inf, nan, pi
 from typing import TYPE_CHECKING, Any
 
-from tallow import _C, _tensor, _types, _unbuilt
+from tallow import _C, _tensor, _types, _unbuilt, _version
 from tallow._C import *
-from tallow._creation import as_tensor, from_numpy, frombuffer, is_tensor, tensor
-from tallow._defaults import get_default_device, set_default_device
-from tallow._types import (
-    OutOfMemoryError,
-    Size,
-    channels_last,
-    channels_last_3d,
-    contiguous_format,
-    device,
-    dtype,
-    layout,
-    memory_format,
-    preserve_format,
-    strided,
-)
-from tallow._version import __version__
-from tallow.autograd.grad_mode import enable_grad, inference_mode, is_inference_mode_enabled, no_grad, set_grad_enabled
-from tallow.random import Generator, default_generator, get_rng_state, initial_seed, manual_seed, seed, set_rng_state
+from tallow._creation import *
+from tallow._defaults import *
+from tallow._types import *
+from tallow.autograd.grad_mode import *
+from tallow.random import *
+
+__version__ = _version.__version__
+e, inf, nan, pi, newaxis = math.e, math.inf, math.nan, math.pi, None
 
 # The GPU back end looks for NVIDIA's wheels beside the other packages.
 os.environ["TALLOW_SITE_PATH"] = os.pathsep.join(path for path in sys.path if path.endswith("-packages"))
@@ -58,27 +48,23 @@ def _assert(condition: Any, message: str) -> None:
 
 # What is loaded at first use, to keep `import tallow` quick: each subpackage, and all that these modules export.
 _LAZY_MODULES = (
-    "_info", "_settings", "functional", "amp.autocast_mode", "_legacy", "compiler", "autograd.anomaly_mode", "_printing",
-    "_foreach", "_exchange", "storage", "serialization",
+    "_info", "_settings", "functional", "amp.autocast_mode", "_legacy", "compiler", "autograd.anomaly_mode",
+    "_printing", "_foreach", "_exchange", "storage", "serialization",
 )  # fmt: skip
 
-if TYPE_CHECKING:
-    from tallow import accelerator, amp, autograd, backends, cuda, hub, linalg, nn, optim, random, utils, version
-    from tallow._exchange import *
-    from tallow._info import *
-    from tallow._printing import *
-    from tallow._settings import *
-    from tallow.amp.autocast_mode import *
-    from tallow.autograd.anomaly_mode import *
-    from tallow.compiler import *
-    from tallow.functional import *
-    from tallow.serialization import *
-    from tallow.storage import *
+
+def _exported() -> list[str]:
+    """The public functions, classes and constants, loaded or not."""
+    lazy = [name for source in _LAZY_MODULES for name in importlib.import_module(f"tallow.{source}").__all__]
+    own = [name for name, value in globals().items() if not isinstance(value, type(sys))]
+    return sorted({name for name in own + lazy if name[0] != "_"} - {"TYPE_CHECKING", "Any", "annotations"})
 
 
-def __getattr__(name: str) -> Any:
+def _load(name: str) -> Any:
     from importlib.util import find_spec
 
+    if name == "__all__":
+        return _exported()
     if name == "__config__" or (not name.startswith("__") and name.isidentifier()):
         if find_spec(f"tallow.{name}"):
             return importlib.import_module(f"tallow.{name}")
@@ -87,3 +73,53 @@ def __getattr__(name: str) -> Any:
             if name in module.__all__:
                 return globals().setdefault(name, getattr(module, name))
     return _unbuilt.lookup(__name__, name)
+
+
+def __dir__() -> list[str]:
+    return [*{*_exported(), *globals()}]
+
+
+if TYPE_CHECKING:
+    from tallow import (
+        _exchange,
+        _legacy,
+        _shared_memory,
+        _utils,
+        accelerator,
+        amp,
+        autograd,
+        backends,
+        compiler,
+        cuda,
+        distributed,
+        distributions,
+        hub,
+        jit,
+        linalg,
+        multiprocessing,
+        nn,
+        optim,
+        overrides,
+        profiler,
+        random,
+        safetensors,
+        serialization,
+        special,
+        storage,
+        testing,
+        utils,
+        version,
+    )  # fmt: skip
+    from tallow._exchange import *
+    from tallow._info import *
+    from tallow._legacy import *
+    from tallow._printing import *
+    from tallow._settings import *
+    from tallow.amp.autocast_mode import *
+    from tallow.autograd.anomaly_mode import *
+    from tallow.compiler import *
+    from tallow.functional import *
+    from tallow.serialization import *
+    from tallow.storage import *
+else:
+    __getattr__ = _load

@@ -11,6 +11,8 @@ from tallow import _C, _types
 from tallow._C import Tensor
 from tallow._types import DTYPES
 
+__all__ = ["as_tensor", "from_numpy", "frombuffer", "is_tensor", "tensor"]
+
 DeviceLike = _types.device | str | int | None
 
 

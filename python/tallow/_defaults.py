@@ -7,6 +7,8 @@ from _thread import _local
 from tallow import _C
 from tallow._types import device
 
+__all__ = ["get_default_device", "set_default_device"]
+
 _state = _local()
 
 

@@ -7,6 +7,11 @@ from typing import Any
 from tallow import _C, _creation, _types
 from tallow._C import Tensor
 
+__all__ = [
+    "BFloat16Tensor", "BoolTensor", "ByteTensor", "CharTensor", "DoubleTensor", "FloatTensor", "HalfTensor",
+    "IntTensor", "LongTensor", "ShortTensor", "set_default_tensor_type", "typename",
+]  # fmt: skip
+
 _DTYPES = {
     "Bool": "bool", "Byte": "uint8", "Char": "int8", "Short": "int16", "Int": "int32", "Long": "int64",
     "Half": "float16", "BFloat16": "bfloat16", "Float": "float32", "Double": "float64",
@@ -45,8 +50,8 @@ def _types_on(module: str) -> dict[str, _TensorType]:
 ON_CPU, ON_GPU = _types_on("tallow"), _types_on("tallow.cuda")
 _BY_NAME = {kind._name(): kind for kind in (*ON_CPU.values(), *ON_GPU.values())}
 
-__all__ = ["set_default_tensor_type", "typename", *ON_CPU]  # noqa: PLE0604
-globals().update(ON_CPU)
+BoolTensor, ByteTensor, CharTensor, ShortTensor, IntTensor, LongTensor = list(ON_CPU.values())[:6]
+HalfTensor, BFloat16Tensor, FloatTensor, DoubleTensor = list(ON_CPU.values())[6:]
 
 
 def _resolve(kind: Any) -> _TensorType:

@@ -23,7 +23,7 @@ def switch(setting: int, doc: str) -> Any:
 
 
 def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None:
-    """Makes every op give the same bits each time. Each has such an algorithm, so there is never anything to warn of."""
+    """Makes every op give the same bits each time. Each has such an algorithm, so there is nothing to warn of."""
     _C._set_setting(DETERMINISTIC, mode)
 
 

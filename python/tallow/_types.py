@@ -7,6 +7,11 @@ import operator
 from collections.abc import Iterable
 from typing import Any, ClassVar, Self, SupportsIndex, overload
 
+__all__ = [
+    "OutOfMemoryError", "Size", "channels_last", "channels_last_3d", "contiguous_format", "device", "dtype", "layout",
+    "memory_format", "preserve_format", "strided",
+]  # fmt: skip
+
 inf = math.inf
 
 

@@ -1,4 +1,4 @@
-"""`__torch_function__`: a subclass of Tensor sees each op that is called on it, and by default its results keep its class.
+"""`__torch_function__`: a subclass of Tensor sees each op called on it, and by default results keep its class.
 
 Functions that are written in Python show as the ops that they are made of.
 """

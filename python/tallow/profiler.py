@@ -142,7 +142,7 @@ def supported_activities() -> set[ProfilerActivity]:
 def schedule(
     *, wait: int, warmup: int, active: int, repeat: int = 0, skip_first: int = 0
 ) -> Callable[[int], ProfilerAction]:
-    """Says for each step whether to record it: cycles of waiting, warming up and recording, without end if repeat is 0."""
+    """Says which steps to record: cycles of waiting, warming up and recording, without end if repeat is 0."""
     if min(wait, warmup, active - 1, repeat, skip_first) < 0:
         raise ValueError("schedule: active must be positive, and the others must not be negative")
     cycle = [ProfilerAction.NONE] * wait + [ProfilerAction.WARMUP] * warmup + [ProfilerAction.RECORD] * (active - 1)

@@ -12,6 +12,8 @@ import tallow
 from tallow import _C, _types
 from tallow._C import Tensor
 
+__all__ = ["Generator", "default_generator", "get_rng_state", "initial_seed", "manual_seed", "seed", "set_rng_state"]
+
 
 def _as_int64(seed: int) -> int:
     seed = operator.index(seed)
@@ -104,7 +106,7 @@ def set_rng_state(new_state: Tensor) -> None:
 def fork_rng(
     devices: Iterable[_types.device | str | int] | None = None, enabled: bool = True, device_type: str = "cuda"
 ) -> Iterator[None]:
-    """Puts the default generators of the CPU and of these GPUs, by default all, back as they were when the block ends."""
+    """Puts the default generators of the CPU and of these GPUs, by default all, back as they were after the block."""
     if devices is None:
         devices = range(tallow.cuda.device_count() if enabled and device_type == "cuda" else 0)
     generators = [default_generator, *map(Generator._default, devices)] if enabled else []

@@ -46,7 +46,7 @@ def get_autocast_cpu_dtype() -> _types.dtype:
 
 
 class autocast(Mode):
-    """Mixed precision for a block or a function. Casts fuse with their neighbours, so `cache_enabled` is only a hint."""
+    """Mixed precision for a block or a function. Casts are fused, so `cache_enabled` is only a hint."""
 
     def __init__(
         self,
@@ -92,7 +92,7 @@ def _cast(value: Any, device_type: str, dtype: _types.dtype) -> Any:
 def custom_fwd(
     fwd: Callable[..., Any] | None = None, *, device_type: str, cast_inputs: _types.dtype | None = None
 ) -> Any:
-    """Decorates a Function's forward. With `cast_inputs`, under autocast it gets that dtype, and runs with autocast off."""
+    """Decorates a Function's forward. With `cast_inputs`, under autocast it gets that dtype and runs without."""
     if fwd is None:
         return functools.partial(custom_fwd, device_type=device_type, cast_inputs=cast_inputs)
 

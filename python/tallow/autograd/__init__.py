@@ -6,6 +6,7 @@ import importlib
 import threading
 from collections.abc import Callable, Sequence
 from types import ModuleType
+from typing import TYPE_CHECKING
 
 from tallow import _C
 from tallow._C import Tensor
@@ -15,6 +16,10 @@ from tallow.autograd.function import Function
 from tallow.autograd.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
 from tallow.autograd.gradcheck import gradcheck, gradgradcheck
 from tallow.autograd.variable import Variable
+
+if TYPE_CHECKING:
+    from tallow.autograd import functional as functional
+    from tallow.autograd import profiler as profiler
 
 __all__ = [
     "Function",
@@ -104,7 +109,7 @@ def grad(
             grads[i] = _C.zeros_like(target, requires_grad=create_graph)
         elif grads[i] is None and not allow_unused:
             raise RuntimeError(
-                f"grad(): input {i} appears to not have been used in the graph; pass allow_unused=True if that is as meant"
+                f"grad(): input {i} appears to not have been used in the graph; allow_unused=True permits that"
             )
     return tuple(grads)  # type: ignore[arg-type]
 

@@ -27,7 +27,7 @@ def _switch(mode: tuple[bool, bool]) -> tuple[bool, bool]:
 
 
 class detect_anomaly:
-    """Inside the block, a failure or a NaN in the backward pass shows the forward line that it belongs to. It is slow."""
+    """Inside the block, a failure or a NaN in the backward pass shows its forward line. It is slow."""
 
     def __init__(self, check_nan: bool = True) -> None:
         self.check_nan = check_nan

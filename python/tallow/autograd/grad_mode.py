@@ -9,6 +9,8 @@ from typing import Any, Self, TypeVar, cast
 
 from tallow import _C
 
+__all__ = ["enable_grad", "inference_mode", "is_inference_mode_enabled", "no_grad", "set_grad_enabled"]
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 _IS_GENERATOR = 0x20  # in a code object's flags

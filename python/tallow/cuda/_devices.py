@@ -107,5 +107,5 @@ def get_device_capability(device: GPU = None) -> tuple[int, int]:
 
 
 def is_bf16_supported(including_emulation: bool = True) -> bool:
-    """Whether the current GPU multiplies bfloat16 matrices. Tallow emulates nothing, so the argument makes no difference."""
+    """Whether the current GPU multiplies bfloat16 matrices. Nothing is emulated, whatever the argument."""
     return is_available() and get_device_capability()[0] >= 8

@@ -1,4 +1,4 @@
-"""TorchScript's decorators and annotations, which leave Python code as it is. Nothing can be traced, saved or loaded."""
+"""TorchScript's decorators and annotations, which leave Python code as it is. Nothing is traced, saved or loaded."""
 
 from typing import Any, Final, TypeVar
 

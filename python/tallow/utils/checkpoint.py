@@ -128,7 +128,7 @@ def checkpoint(
     early_stop: bool = True,
     **kwargs: Any,
 ) -> Any:
-    """Calls the function without keeping what its gradient needs. Shapes are always checked, and it always runs whole."""
+    """Calls the function without keeping what its gradient needs. It is always run again whole, and checked."""
     if use_reentrant is None or use_reentrant:
         if kwargs or context_fn:
             raise ValueError("checkpoint: keyword arguments and context_fn need use_reentrant=False")

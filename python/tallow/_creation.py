@@ -23,7 +23,7 @@ def _is_numpy(data: object) -> bool:
 
 def from_numpy(ndarray: Any) -> Tensor:
     """A tensor that shares the memory of a NumPy array."""
-    if not isinstance(ndarray, getattr(sys.modules.get("numpy"), "ndarray", ())):
+    if not _is_numpy(ndarray) or sys.modules["numpy"].isscalar(ndarray):
         raise TypeError(f"from_numpy(): expected np.ndarray, got {type(ndarray).__name__}")
     return _C._from_buffer(ndarray, _dtype_for(ndarray.dtype))
 

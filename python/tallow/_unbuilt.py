@@ -80,7 +80,7 @@ def lookup(module: str, name: str) -> Any:
 
 def tensor_methods() -> dict[str, Callable[..., NoReturn]]:
     """A method for each that Tensor lacks."""
-    return {name: lambda *_, _name=name, **__: refuse(f"Tensor.{_name}") for name in NAMES["Tensor"].split()}  # type: ignore[misc]
+    return {name: lambda *_, _name=name, **__: refuse(f"Tensor.{_name}") for name in NAMES["Tensor"].split()}
 
 
 class Finder:

@@ -96,6 +96,7 @@ class ExceptionWrapper:
         import pickle
         import traceback
 
+        kind: Any
         kind, error, trace = exc_info or sys.exc_info()
         self.exc_msg = "".join(traceback.format_exception(kind, error, trace))
         self.name, self.where = kind.__name__, where

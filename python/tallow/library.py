@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import inspect
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -79,7 +80,7 @@ def custom_op(
         raise ValueError(f"custom_op: a name must have the form 'space::name', not {name!r}")
     devices = [device_types] if isinstance(device_types, str) else list(device_types or ())
     _ops[name] = CustomOpDef(name, fn, bool(mutates_args), devices)
-    setattr(getattr(tallow.ops, space), short, _ops[name])
+    setattr(getattr(importlib.import_module("tallow.ops"), space), short, _ops[name])
     return _ops[name]
 
 

@@ -30,9 +30,11 @@ def compare(name, device, peer):
             environment = {**os.environ, "PARITY_FOLDER": folder, "PARITY_SIDE": side}
             if side == "peer":
                 del environment["PYTHONPATH"]
-            if subprocess.run([*commands[side], __file__, "--record", "--device", device, name], env=environment).returncode:
+            command = [*commands[side], __file__, "--record", "--device", device, name]
+            if subprocess.run(command, env=environment).returncode:
                 return [(f"the run under {side}", 1, 0)]
-        return list(module.compare(*(pickle.loads(Path(folder, f"{side}.pickle").read_bytes()) for side in ("tallow", "peer"))))
+        records = [pickle.loads(Path(folder, f"{side}.pickle").read_bytes()) for side in ("tallow", "peer")]
+        return list(module.compare(*records))
 
 
 def main():
@@ -53,7 +55,8 @@ def main():
         for name in options.names:
             for label, distance, limit in compare(name, device, options.peer):
                 failures += not distance <= limit
-                print(f"{'ok  ' if distance <= limit else 'FAIL'} {device} {name}: {label}: {distance:.3g} (limit {limit:.3g})", flush=True)
+                verdict = "ok  " if distance <= limit else "FAIL"
+                print(f"{verdict} {device} {name}: {label}: {distance:.3g} (limit {limit:.3g})", flush=True)
     return f"{failures} comparisons failed" if failures else 0
 
 

@@ -20,9 +20,9 @@ _inference = _local()
 class Mode:
     """A context manager that is also a decorator. In a generator, the mode holds only while that runs."""
 
-    def __new__(cls, *args: Any, **keywords: Any) -> Any:
+    def __new__(cls, *args: Any, **keywords: Any) -> Self:
         if len(args) == 1 and callable(args[0]):  # used as a decorator with no parentheses
-            return cls()(args[0])
+            return cast("Self", cls()(args[0]))
         return super().__new__(cls)
 
     def _fresh(self) -> Self:

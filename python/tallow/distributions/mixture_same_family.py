@@ -36,7 +36,7 @@ class MixtureSameFamily(Family):
         return -1 - len(self.event_shape)
 
     def _average(self, values: Tensor) -> Tensor:
-        probs = self.mixture_distribution.probs
+        probs: Tensor = self.mixture_distribution.probs
         return (probs.view(*probs.shape, *(1 for _ in self.event_shape)) * values).sum(self._axis)
 
     @property
@@ -61,7 +61,7 @@ class MixtureSameFamily(Family):
 
     def log_prob(self, value: Tensor) -> Tensor:
         each = self.component_distribution.log_prob(self._checked(value).unsqueeze(self._axis))
-        return (each + self.mixture_distribution.logits).logsumexp(-1)
+        return each.add(self.mixture_distribution.logits).logsumexp(-1)
 
     def cdf(self, value: Tensor) -> Tensor:
         return self._average(self.component_distribution.cdf(value.unsqueeze(self._axis)))

@@ -171,7 +171,7 @@ def _widened(constraint: constraints.Constraint, event_dim: int) -> constraints.
 class ComposeTransform(_Builtin):
     """Several transforms, one after another."""
 
-    _settings = ("parts",)
+    _settings: tuple[str, ...] = ("parts",)
 
     def __init__(self, parts: Sequence[Transform], cache_size: int = 0) -> None:
         super().__init__(cache_size)

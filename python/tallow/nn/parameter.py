@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self
 
 import tallow
 from tallow import Tensor
@@ -22,7 +22,7 @@ class Parameter(Tensor):
     __torch_function__ = tallow._C._disabled_torch_function_impl  # type: ignore[assignment]
 
     def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Self:
-        return cast("Self", Tensor._make_subclass(cls, tallow.empty(0) if data is None else data, requires_grad))
+        return Tensor._make_subclass(cls, tallow.empty(0) if data is None else data, requires_grad)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         twin = memo[id(self)] = type(self)(self.data.clone(), self.requires_grad)
@@ -90,7 +90,7 @@ class UninitializedParameter(UninitializedTensorMixin, Parameter):
     cls_to_become = Parameter
 
     def __new__(cls, requires_grad: bool = True, device: _Device = None, dtype: _DType = None) -> Self:
-        return cast("Self", Tensor._make_subclass(cls, tallow.empty(0, device=device, dtype=dtype), requires_grad))
+        return Tensor._make_subclass(cls, tallow.empty(0, device=device, dtype=dtype), requires_grad)
 
 
 class UninitializedBuffer(UninitializedTensorMixin, Tensor):
@@ -103,7 +103,7 @@ class UninitializedBuffer(UninitializedTensorMixin, Tensor):
     ) -> Self:
         marked = Tensor._make_subclass(cls, tallow.empty(0, device=device, dtype=dtype), requires_grad)
         marked.__dict__.update(persistent=persistent, _is_buffer=True)
-        return cast("Self", marked)
+        return marked
 
 
 def is_lazy(param: object) -> bool:

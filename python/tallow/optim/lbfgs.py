@@ -28,7 +28,8 @@ def _remember(state: dict[str, Any], grad: Tensor, most: int) -> None:
 def _direction(state: dict[str, Any], grad: Tensor) -> Tensor:
     """Minus the gradient, times the inverse Hessian that the history implies."""
     history = list(zip(state["old_dirs"], state["old_stps"], state["ro"], strict=True))
-    direction, weights = -grad, []
+    direction: Tensor = -grad
+    weights = []
     for change, moved, inverse_curvature in reversed(history):
         weights.append(moved.dot(direction) * inverse_curvature)
         direction = direction - change * weights[-1]

@@ -195,7 +195,7 @@ class Optimizer:
         theirs, ours = ([len(group["params"]) for group in side] for side in (groups, self.param_groups))
         if theirs != ours:
             raise ValueError(f"the loaded state has parameter groups of sizes {theirs}, but this optimizer has {ours}")
-        params = {}
+        params: dict[Any, Any] = {}
         for group, current in zip(groups, self.param_groups, strict=True):
             params.update(zip(group["params"], current["params"], strict=True))
             group["params"] = current["params"]

@@ -26,7 +26,7 @@ class _TorchNames(pickle._Pickler):
 
     def save_global(self, obj: Any, name: str | None = None) -> None:
         name = name or obj.__qualname__
-        module = saved_module(obj, pickle.whichmodule(obj, name), name)
+        module = saved_module(obj, pickle.whichmodule(obj, name), name)  # type: ignore[attr-defined]
         if module is None or "." in name:
             super().save_global(obj, name)  # type: ignore[misc]
         else:

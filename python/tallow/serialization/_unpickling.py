@@ -167,7 +167,7 @@ class _Restricted(pickle._Unpickler):
         (size,) = struct.unpack("<Q", self.read(8))
         self.stack.append(bytearray(self.read(size)))
 
-    dispatch = _Opcodes(pickle._Unpickler.dispatch)  # type: ignore[assignment]
+    dispatch = _Opcodes(pickle._Unpickler.dispatch)
     dispatch[pickle.BYTEARRAY8[0]] = _load_bytearray
     dispatch.guard(pickle.REDUCE + pickle.NEWOBJ, lambda self: self._check_call(*self.stack[-2:]))
     dispatch.guard(

@@ -7,7 +7,8 @@ import dataclasses
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-Context = PyTree = Any
+Context = Any
+PyTree = Any
 _IsLeaf = Callable[[Any], bool] | None
 
 

@@ -35,7 +35,7 @@ class RemovableHandle:
         hooks, key, *newer = state
         self.id: int = key
         RemovableHandle.next_id = max(RemovableHandle.next_id, key + 1)
-        self.hooks_dict_ref = weakref.ref(OrderedDict() if hooks is None else hooks)
+        self.hooks_dict_ref = weakref.ref(OrderedDict[int, Any]() if hooks is None else hooks)
         self.extra_dict_ref = tuple(weakref.ref(table) for table in (newer and newer[0]) or ())
 
     def __enter__(self) -> Self:

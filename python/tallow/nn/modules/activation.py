@@ -99,7 +99,7 @@ class Threshold(_InPlace):
 class Hardtanh(_InPlace):
     """Clamps to a range. `min_value` and `max_value` are old names for its ends."""
 
-    _repr_fields = ("min_val", "max_val")
+    _repr_fields: ClassVar[tuple[str, ...]] = ("min_val", "max_val")
 
     def __init__(
         self,

@@ -162,4 +162,5 @@ class EmbeddingBag(_Table):
     ) -> Self:
         """A table that shares the rows of a matrix."""
         settings = (max_norm, norm_type, scale_grad_by_freq, mode, sparse, embeddings, include_last_offset, padding_idx)
-        return cls(*_table_shape(embeddings), *settings).requires_grad_(not freeze)
+        rows, width = _table_shape(embeddings)
+        return cls(rows, width, *settings).requires_grad_(not freeze)

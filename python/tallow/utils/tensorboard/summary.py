@@ -83,8 +83,8 @@ def histogram(name: str, values: Any, bins: Any, max_bins: int | None = None) ->
         counts, edges = np.add.reduceat(counts, starts), np.append(edges[starts], edges[-1])
     used = counts.nonzero()[0]
     first, stop = used[0], used[-1] + 1
-    limits, counts = edges[first : stop + 1].tolist(), [0, *counts[first:stop].tolist()]  # the 0 gives the left edge
-    return histogram_raw(name, flat.min(), flat.max(), flat.size, flat.sum(), flat @ flat, limits, counts)
+    limits, kept = edges[first : stop + 1].tolist(), [0, *counts[first:stop].tolist()]  # the 0 gives the left edge
+    return histogram_raw(name, flat.min(), flat.max(), flat.size, flat.sum(), flat @ flat, limits, kept)
 
 
 def _picture(tag: str, tensor: Any, dataformats: str, columns: int = _GRID_COLUMNS) -> Any:

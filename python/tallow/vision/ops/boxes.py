@@ -106,7 +106,7 @@ def clip_boxes_to_image(boxes: Tensor, size: tuple[int, int]) -> Tensor:
 
 def remove_small_boxes(boxes: Tensor, min_size: float) -> Tensor:
     """Returns the indices of the boxes whose sides both reach `min_size`."""
-    return (_sides(boxes) >= min_size).all(1).nonzero()[:, 0]
+    return (_sides(boxes) >= min_size).all(1).argwhere()[:, 0]
 
 
 def masks_to_boxes(masks: Tensor) -> Tensor:

@@ -44,7 +44,7 @@ def _not_negative(name: str, value: float) -> None:
 def _away_from(dull: Any, img: Tensor, factor: float) -> Tensor:
     """Returns `dull` for a factor of 0 and the image for 1, and goes on in that direction."""
     factor = float(factor)
-    return (factor * img + (1 - factor) * dull).clamp(0, top_value(img.dtype)).to(img.dtype)
+    return (factor * img).add((1 - factor) * dull).clamp(0, top_value(img.dtype)).to(img.dtype)
 
 
 def _filter(img: Tensor, kernel: Tensor) -> Tensor:

@@ -53,7 +53,7 @@ def _project(img: Tensor, matrix: Any, size: Any, origin: Any) -> Tensor:
     x, y = (tallow.arange(length, dtype=tallow.float32) + (0.5 - start) for length, start in zip(size, origin))
     points = tallow.stack(tallow.broadcast_tensors(x, y[:, None], x.new_ones(())), -1)
     halves = x.new_tensor(get_image_size(img)) / 2
-    return points @ (x.new_tensor(np.asarray(matrix).tolist()).T / halves)
+    return points.matmul(x.new_tensor(np.asarray(matrix).tolist()).T / halves)
 
 
 def _inverse(center: Any, angle: float, translate: Any = (0, 0), scale: float = 1, shear: Any = (0, 0)) -> Any:

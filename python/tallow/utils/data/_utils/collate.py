@@ -73,9 +73,9 @@ def _collate_numpy(batch: Any, collate_fn_map: _Rules) -> Any:
 
 default_collate_fn_map: _Rules = {
     Tensor: collate_tensor_fn,
-    float: lambda batch, collate_fn_map=None: tallow.tensor(batch, dtype=tallow.float64),
-    int: lambda batch, collate_fn_map=None: tallow.tensor(batch),
-    (str, bytes): lambda batch, collate_fn_map=None: batch,
+    float: lambda batch, **_: tallow.tensor(batch, dtype=tallow.float64),
+    int: lambda batch, **_: tallow.tensor(batch),
+    (str, bytes): lambda batch, **_: batch,
 }
 
 

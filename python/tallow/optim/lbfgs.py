@@ -32,10 +32,10 @@ def _direction(state: dict[str, Any], grad: Tensor) -> Tensor:
     weights = []
     for change, moved, inverse_curvature in reversed(history):
         weights.append(moved.dot(direction) * inverse_curvature)
-        direction = direction - change * weights[-1]
-    direction = direction * state["H_diag"]
+        direction = direction.sub(change * weights[-1])
+    direction = direction.mul(state["H_diag"])
     for change, moved, inverse_curvature in history:
-        direction = direction + moved * (weights.pop() - change.dot(direction) * inverse_curvature)
+        direction = direction.add(moved * (weights.pop() - change.dot(direction) * inverse_curvature))
     return direction
 
 

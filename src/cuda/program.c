@@ -85,7 +85,7 @@ void layout_add(layout_words *layout, int ndim, const int64_t *size, const opera
     layout->words[layout->count++] = (uintptr_t)added->data;
     for (int d = 0; d < ndim; d++) {
         layout->words[layout->count++] = added->stride[d];
-        reach += (size[d] - 1) * added->stride[d];
+        reach += (size[d] - 1) * max64(added->stride[d], -added->stride[d]); /* an index may count down */
     }
     layout->wide |= is_wide(reach);
 }

@@ -76,7 +76,7 @@ static void write_steps(FILE *out, const step *steps, int count) {
         switch (s->fn) {
         case STEP_LOAD: fprintf(out, "p%d.values[lane]", i); break;
         case STEP_CONSTANT: fprintf(out, "args.constant<%s>(%d)", kernel_type(s->dtype), constants++); break;
-        case STEP_INDEX: fprintf(out, "args.offset(%d, at.row, at.column_of(lane))", s->arg[0]); break;
+        case STEP_INDEX: fprintf(out, "(signed_index_t)args.offset(%d, at.row, at.column_of(lane))", s->arg[0]); break;
         case STEP_REDUCED: fprintf(out, "all.reduction%d.result%d", s->arg[0], s->arg[1]); break;
         default: write_call(out, steps, s);
         }

@@ -17,7 +17,7 @@ TL_API tl_device tl_generator_device(const tl_generator *generator);
 TL_API tl_status tl_generator_seed(tl_generator *generator, uint64_t seed);
 TL_API uint64_t tl_generator_initial_seed(const tl_generator *generator);
 
-/* The state as a uint8 tensor on the CPU. */
+/* The state as a uint8 tensor on the CPU, in PyTorch's layout. */
 TL_API tl_tensor *tl_generator_get_state(tl_generator *generator);
 TL_API tl_status tl_generator_set_state(tl_generator *generator, tl_tensor *state);
 

@@ -58,6 +58,9 @@ TL_API tl_tensor *tl_from_memory(void *data, tl_ints size, tl_ints stride, tl_dt
 /* Copies t's elements to the host in row-major order, as they are. `bytes` must be their exact size. */
 TL_API tl_status tl_read(tl_tensor *t, void *out, size_t bytes);
 
+/* Overwrites the whole storage of a CPU tensor with the bytes at an offset in an open file, on several threads. */
+TL_API tl_status tl_fill_from_file(tl_tensor *t, int descriptor, int64_t offset);
+
 /* The one element of t, converted. */
 TL_API tl_status tl_item(tl_tensor *t, double *value);
 TL_API tl_status tl_item_integer(tl_tensor *t, int64_t *value);

@@ -6,7 +6,6 @@
 
 enum { TWISTER_WORDS = 624 };
 
-/* Plain bytes, which tl_generator_get_state hands out: a change of layout is a change of a stored format. */
 typedef struct {
     uint64_t seed;
     uint64_t counter;    /* the Philox blocks that have been used */

@@ -110,6 +110,9 @@ tl_status exec_attention(tl_tensor *operands[ATTENTION_OPERANDS], tl_tensor **st
 tl_status exec_read(tl_tensor *t, void *out);
 tl_status exec_write(tl_tensor *t, const void *data);
 
+/* Lets `fill` write the memory of a whole storage on the CPU, which unlike an export leaves no mark on it. */
+tl_status exec_fill(tl_tensor *t, tl_status (*fill)(void *data, void *context), void *context);
+
 /* The first element of t. */
 tl_status exec_item(tl_tensor *t, scalar *value);
 

@@ -49,6 +49,14 @@ tl_status exec_write(tl_tensor *t, const void *data) {
     return write_dense(q, t, data);
 }
 
+tl_status exec_fill(tl_tensor *t, tl_status (*fill)(void *data, void *context), void *context) {
+    LOCK(q, queue_of(t->device));
+    TRY(queue_prepare(q, t->storage, true));
+    t->storage->hidden.channels = 0;
+    expect_long_wait();
+    return fill(t->storage->data, context);
+}
+
 /* Both tensors lie dense, and both queues are locked. */
 static tl_status move_bytes(queue *target, const tl_tensor *to, queue *source, const tl_tensor *from) {
     TRY(queue_prepare(source, from->storage, false));

@@ -169,21 +169,3 @@ tl_tensor *tl_multinomial(tl_tensor *weights, int64_t count, bool replacement, t
                     "the probability tensor contains inf, nan, an element < 0, or a row that sums to zero"));
     return RESULT((replacement && count > 1 ? draw_by_search : draw_by_race)(weights, count, generator));
 }
-
-tl_tensor *tl_generator_get_state(tl_generator *generator) {
-    OP("get_state", NO_TENSORS);
-    generator_state state;
-    CHECK(exec_get_generator_state(generator, &state));
-    return RESULT(tl_from_data(&state, SHAPE(sizeof state), (tl_options){.dtype = TL_UINT8, .device = {TL_CPU, 0}}));
-}
-
-tl_status tl_generator_set_state(tl_generator *generator, tl_tensor *bytes) {
-    OP_RETURNING(tl_status, "set_state", bytes);
-    generator_state state;
-    REQUIRE(bytes->dtype == TL_UINT8, TL_ERR_TYPE, "a generator's state is a uint8 tensor, not %s", dtype_str(bytes));
-    REQUIRE(numel(bytes) == sizeof state, TL_ERR_SHAPE, "a generator's state has %zu bytes, not %" PRId64, sizeof state,
-            numel(bytes));
-    CHECK(tl_read(bytes, &state, sizeof state));
-    REQUIRE(state.next <= TWISTER_WORDS, TL_ERR_ARGUMENT, "these bytes are not a generator's state");
-    return RESULT(exec_set_generator_state(generator, &state));
-}

@@ -1,7 +1,8 @@
 /* A libFuzzer harness for the safetensors reader. From the repository's root:
  *
  *     cmake -S . -B build/fuzz -G Ninja -DCMAKE_C_COMPILER=clang -DTALLOW_SANITIZE=ON -DTALLOW_FUZZ=ON
- *     cmake --build build/fuzz && build/fuzz/fuzz_safetensors -dict=tests/fuzz/safetensors.dict -max_total_time=60
+ *     cmake --build build/fuzz
+ *     build/fuzz/fuzz_safetensors -dict=tests/fuzz/safetensors.dict -max_total_time=600 -rss_limit_mb=1024
  *
  * Whatever the reader accepts must be readable, and must come back the same from a file that Tallow writes. */
 #include <stdio.h>

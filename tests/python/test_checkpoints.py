@@ -12,6 +12,7 @@ import subprocess
 import sys
 import zipfile
 
+import numpy as np
 import pytest
 import torch
 from torch import nn
@@ -254,3 +255,14 @@ def test_saving_follows_a_link_and_keeps_permissions(tmp_path):
     assert (link.is_symlink(), target.stat().st_mode & 0o777, torch.load(target)) == (True, 0o600, 5)
     with pytest.raises(RuntimeError, match="Parent directory"):
         torch.save(5, tmp_path / "absent" / "model.pt")
+
+
+def test_a_generators_state_is_stored_as_pytorch_stores_it():
+    generator = torch.Generator().manual_seed(7)
+    torch.rand(5, generator=generator)
+    state = bytes(generator.get_state().tolist())
+    assert (len(state), struct.unpack_from("<QiiQ", state)) == (5056, (7, 620, 1, 5))
+    (reference := np.random.RandomState(7)).bytes(4)
+    assert list(struct.unpack_from("<624Q", state, 24)) == reference.get_state()[1].tolist()
+    resumed = torch.Generator().set_state(loaded(saved(generator.get_state())))
+    assert torch.equal(torch.rand(700, generator=resumed), torch.rand(700, generator=generator))

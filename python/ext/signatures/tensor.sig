@@ -133,3 +133,5 @@ conj|conj_physical|resolve_conj|resolve_neg|positive(Tensor input) -> Tensor
 real(Tensor input) -> Tensor  [function]
     = real_only(input)
     The real part, which is the tensor itself.
+
+_fill_from_file(Tensor input, int descriptor, int offset) -> Status [function]

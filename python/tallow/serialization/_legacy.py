@@ -53,11 +53,7 @@ def _fill(source: Source, reference: Reference, storage: UntypedStorage) -> None
     (count,) = _COUNT.unpack(source.read_at(source.file.tell(), _COUNT.size, what))
     if count != reference.size:
         raise source.damaged(f"{what} has {count} elements, not {reference.size}")
-    target = storage._tensor._storage_bytes()
-    staged = target if target.is_cpu else _blank_bytes(reference.nbytes)
-    source.fill(staged, source.file, what)
-    if staged is not target:
-        target.copy_(staged)
+    source.fill(storage._tensor._storage_bytes(), source.file, what)
 
 
 def read(source: Source, decoder: Decoder, relocate: Relocate) -> Any:

@@ -14,6 +14,7 @@ from tallow import Tensor
 from tallow.storage import _blank_bytes, _memory
 
 _HEAD_BYTES = 512
+_STAGING_BYTES = 1 << 20
 
 # What files that are mistaken for checkpoints start with, in lower case.
 _IMPOSTORS = {
@@ -39,6 +40,8 @@ class Source:
         file.seek(self.start)
         self._mapping: mmap.mmap | None = None
         self._claimed = 0
+        self._staging = _blank_bytes(_STAGING_BYTES)
+        self._staged = _memory(self._staging)
 
     def damaged(self, problem: str) -> RuntimeError:
         return RuntimeError(f"cannot load {self.name}: {problem}")
@@ -74,15 +77,23 @@ class Source:
         if count < 0 or self._claimed > self.end - self.start:
             raise self._cut_short(f"{what} ({count} bytes)")
 
-    def fill(self, tensor: Tensor, stream: Any, what: str) -> None:
-        """Fills a dense CPU tensor from the present position of the file, or of a stream that unpacks part of it."""
-        memory = _memory(tensor)
-        step = len(memory) if isinstance(stream, io.BufferedReader | io.BytesIO) else 1 << 24  # others copy
-        while memory:
-            count = stream.readinto(memory[:step])
+    def fill(self, target: Tensor, stream: Any, what: str) -> None:
+        """Fills a tensor of bytes from the present position of the file, or of a stream that unpacks part of it.
+
+        Python is not shown the tensor's memory, as that would end its fusion and hidden order for good.
+        """
+        done, size = 0, len(target)
+        if target.is_cpu and type(stream) is io.BufferedReader and type(stream.raw) is io.FileIO:
+            self._check_range(offset := stream.tell(), size, what)
+            tallow._C._fill_from_file(target, stream.fileno(), offset)
+            stream.seek(offset + size)
+            return
+        while done < size:
+            count = stream.readinto(self._staged[: size - done])
             if not count:
                 raise self._cut_short(what)
-            memory = memory[count:]
+            target[done : done + count].copy_(self._staging[:count])
+            done += count
 
     def bytes_at(self, offset: int, count: int, alignment: int, what: str) -> Tensor:
         """Returns part of the file as a storage of its own: mapped if that is wanted and it is aligned, else read."""

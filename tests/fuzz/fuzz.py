@@ -1,8 +1,8 @@
 """Feeds damaged files to Tallow's readers: python tests/fuzz/fuzz.py {checkpoint,idx} [--seconds N] [--seed N]
 
 A reader may return a value or raise one of its usual errors. Any other exception, a crash, a stall or a breach of the
-memory cap is a finding, and the input that caused it is left in the file named at the start. Under the sanitizers, from the
-root of a clone of its own, since this replaces the package's extension:
+memory cap is a finding, and the input that caused it is left in the file named at the start. Under the sanitizers, from
+the root of a clone of its own, since this replaces the package's extension:
 
     cmake -B build/asan -G Ninja -DTALLOW_PYTHON=ON -DTALLOW_SANITIZE=ON && cmake --build build/asan
     cmake --install build/asan --prefix python --component python

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import atexit
 import collections
-import contextlib
 import dataclasses
 import datetime
 import os
@@ -38,9 +37,12 @@ class _Flight:
     signature: str
     peers: Sequence[int]
     number: int  # among the group's collectives, or 0 for an exchange between some of its ranks
-    event: tallow.cuda.Event
+    event: Any
     started: float
     call: Call | None  # keeps the tensors' memory from the caller's stream until that has waited
+
+    def landed(self) -> bool:
+        return _C._event_reached(self.event)
 
 
 class _Work(Work):
@@ -49,16 +51,16 @@ class _Work(Work):
         self._flight, self._device = flight, device
 
     def is_completed(self) -> bool:
-        return self._flight.event.query()
+        return self._flight.landed()
 
     def wait(self, timeout: datetime.timedelta | None = None) -> bool:
         flight = self._flight
         for elapsed in polls() if timeout else ():
-            if flight.event.query():
+            if flight.landed():
                 break
             if timeout and elapsed > timeout.total_seconds():
                 raise DistBackendError(f"{name_ranks(flight.peers)} did not finish {flight.signature} within {timeout}")
-        flight.event.wait(tallow.cuda.current_stream(self._device))
+        _C._event_wait(flight.event, _C._current_stream(self._device))
         flight.call = None
         return True
 
@@ -111,7 +113,7 @@ class Engine:
         if members not in self._channels:
             with tallow.cuda.device(device):
                 identity = _C._communicator_id() if members[0] == self._rank else ""
-            if self._store:
+            if self._store and len(members) > 1:
                 what = f"the first NCCL call of {name_ranks(members)} in group {self._name}"
                 identity = self._store.meet(what, members, identity)[0]
             communicator = _C._communicator_new(identity, members.index(self._rank), len(members), device)
@@ -129,20 +131,23 @@ class Engine:
             if not call.batched:  # the rest of the group may never make a call
                 pair = sorted({*named, members.index(self._rank)})
                 members, places = tuple(members[place] for place in pair), {p: i for i, p in enumerate(pair)}
-        communicator, side = self._channel(members, (call.outputs or call.inputs)[0].device)
-        stream = tallow.cuda.current_stream(side.device)
+        communicator, side = self._channel(members, device := (call.outputs or call.inputs)[0].device)
         if call.tag is None:  # noted first, since a call that does not match may never return from its launch
             self._count, self._checksum = self._count + 1, zlib.crc32(call.signature.encode(), self._checksum)
             self._history.append((self._count, self._checksum, call.signature))
+        stream, event = _C._current_stream(device), _C._event_new(device, False)  # bare handles cost the host least
         if async_op:
-            side.wait_stream(stream)
-            stream = side
-        with stream if async_op else contextlib.nullcontext():
+            _C._event_record(event, stream)
+            _C._event_wait(event, side)
+            _C._set_current_stream(side)
+        try:
             _launch(communicator, call, places)
-            event = stream.record_event()
+            _C._event_record(event, side if async_op else stream)
+        finally:
+            _C._set_current_stream(stream)
         number = self._count if call.tag is None else 0
         self._flying.append(flight := _Flight(call.signature, peers, number, event, time.monotonic(), call))
-        return _Work(call, flight, side.device)
+        return _Work(call, flight, device)
 
     def _key(self, rank: int) -> str:
         return f"calls of group {self._name}/{rank}"
@@ -162,7 +167,7 @@ class Engine:
         return None, {rank: history[-1][0] if history else 0 for rank, history in zip(others, histories)}
 
     def _trouble(self) -> str | None:
-        while self._flying and self._flying[0].event.query():
+        while self._flying and self._flying[0].landed():
             self._flying.popleft()
         oldest = self._flying[0] if self._flying else None
         waited = time.monotonic() - oldest.started if oldest else 0.0
@@ -202,7 +207,7 @@ class Engine:
 
     def _drain(self) -> None:
         for flight in self._flying.copy():
-            next(elapsed for elapsed in polls() if flight.event.query())
+            next(elapsed for elapsed in polls() if flight.landed())
         self._closed.set()
         self._watcher.join()
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import weakref
 from collections.abc import Sequence
 
 import tallow
@@ -28,11 +27,6 @@ def _buckets(parameters: Sequence[Tensor], capacity: float) -> list[list[int]]:
     return buckets[::-1]
 
 
-def _on_gradient(reference: weakref.ref[Reducer], index: int, parameter: Tensor) -> None:
-    if (reducer := reference()) is not None and reducer.armed:
-        reducer.mark(index)
-
-
 class Reducer:
     """Once armed by a forward pass, reduces each bucket when its gradients are there and those before it have gone.
 
@@ -49,9 +43,14 @@ class Reducer:
         self._expected = [1] * len(named)  # how often a pass adds to each gradient; a static graph's first pass tells
         self._bucket_totals = [len(bucket) for bucket in self._buckets]
         self.armed = self._begun = False
-        for index, parameter in enumerate(self._parameters):
-            hook = functools.partial(_on_gradient, weakref.ref(self), index)
-            weakref.finalize(self, parameter.register_post_accumulate_grad_hook(hook).remove).atexit = False
+        self._hooks = [
+            parameter.register_post_accumulate_grad_hook(functools.partial(self._mark, index))
+            for index, parameter in enumerate(self._parameters)
+        ]
+
+    def detach(self) -> None:
+        for hook in self._hooks:
+            hook.remove()
 
     def check_finished(self) -> None:
         if self._begun:
@@ -72,8 +71,10 @@ class Reducer:
         if self._allow_unused:
             autograd._after_backward(self._finish)
 
-    def mark(self, index: int) -> None:
+    def _mark(self, index: int, parameter: Tensor) -> None:
         if not self._begun:
+            if not self.armed:
+                return
             self._begin()
         self._left[index] -= 1
         if self.learning:

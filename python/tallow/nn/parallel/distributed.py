@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import weakref
 import zlib
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -83,6 +84,7 @@ class DistributedDataParallel(Module):
         self._reducer = Reducer(
             trained, self.process_group, self.bucket_bytes_cap, self.find_unused_parameters, self.static_graph
         )
+        self._detach = weakref.finalize(self, self._reducer.detach)
         # Modules may replace their buffers, so what is kept is where to find them.
         owners = {name: name.rpartition(".") for name in self._kept(self.module.named_buffers())}
         self._buffer_places = [(self.module.get_submodule(path)._buffers, key) for path, _, key in owners.values()]
@@ -119,7 +121,7 @@ class DistributedDataParallel(Module):
             self.process_group._start(Call("broadcast", signature, tensors, same_shapes=True), False)
 
     def _broadcast_buffers(self) -> None:
-        if self.broadcast_buffers:
+        if self.broadcast_buffers and self.process_group.size() > 1:
             self._broadcast("buffers", [t for buffers, key in self._buffer_places if (t := buffers[key]) is not None])
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
@@ -147,6 +149,7 @@ class DistributedDataParallel(Module):
 
     def _set_static_graph(self) -> None:
         self.static_graph = True
+        self._detach()
         self._attach()
 
     def join(self, *args: Any, **kwargs: Any) -> NoReturn:
@@ -161,7 +164,9 @@ class DistributedDataParallel(Module):
         if self.process_group is not tallow.distributed.group.WORLD:
             raise RuntimeError("DistributedDataParallel can be copied or pickled only with the default process group")
         return {
-            k: v for k, v in super().__getstate__().items() if k not in ("process_group", "_reducer", "_buffer_places")
+            k: v
+            for k, v in super().__getstate__().items()
+            if k not in ("process_group", "_reducer", "_detach", "_buffer_places")
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -33,8 +33,8 @@ if __name__ == "__main__":
     with tempfile.NamedTemporaryFile(suffix=".pt") as file:
         torch.save({f"layer.{i}": torch.ones(1000, 2000) for i in range(round(options.gigabytes * 125))}, file.name)
         size, runs = os.path.getsize(file.name), {name: [] for name in sides}
-        for _ in range(5):
-            for name, (python, variables) in sides.items():
+        for name, (python, variables) in sides.items():
+            for _ in range(7):
                 runs[name].append(subprocess.check_output([python, "-c", LOAD, file.name], env=variables).split())
     for name, rows in runs.items():
         seconds, memory = (statistics.median(map(float, column)) for column in zip(*rows))

@@ -57,3 +57,8 @@ def test_a_check_raises_its_message():
     torch._check(True)
     with pytest.raises(RuntimeError, match="too wide"):
         torch._check(False, lambda: "too wide")
+
+
+def test_a_device_has_a_module(device):
+    assert torch.get_device_module(torch.device(device)) is getattr(torch, device)
+    assert torch.get_device_module(device).is_available()

@@ -24,7 +24,7 @@ if path.exists():
     first = state["epoch"] + 1
 for epoch in range(first, 4):
     sampler.set_epoch(epoch)
-    for x, y in DataLoader(data, 4, sampler=sampler):
+    for x, y in DataLoader(data, 4, sampler=sampler, num_workers=1):
         optimizer.zero_grad()
         nn.functional.mse_loss(model(x), y).backward()
         optimizer.step()

@@ -1,7 +1,7 @@
 /* Gather and scatter. */
 #include "cuda/program.h"
 
-enum { WIDEST_ELEMENT = 16 };
+enum { WIDEST_ELEMENT = 16, MANY_ELEMENTS = 1 << 20 };
 
 /* Where only bytes move and the last dimension is a dense stretch that one index picks, makes its elements as wide as
  * the alignment allows. */
@@ -53,13 +53,14 @@ static void prepare(index_launch *launch, const gpu *device, const index_args *a
                             NULL,
                             args->dense.dtype,
                             launch->layout.wide || is_wide(reach),
-                            {{"DIMS", ndim}, {"INDICES", args->index_count}, {"IN_ORDER", false}}};
+                            {{"DIMS", ndim}, {"INDICES", args->index_count}, {"IN_ORDER", false}, {"EACH", 1}}};
 }
 
 static tl_status run(tl_stream *stream, index_launch *launch, const char *op, bool in_order) {
     launch->what.op = op;
     launch->what.numbers[2].value = in_order;
-    return run_recipe(stream, &launch->what, (int64_t)launch->job.count,
+    int each = launch->what.numbers[3].value = !in_order && launch->job.count >= MANY_ELEMENTS ? 4 : 1;
+    return run_recipe(stream, &launch->what, ceil_div((int64_t)launch->job.count, each),
                       ARGUMENTS(ARG(launch->job), LAYOUT_ARG(launch->layout)));
 }
 

@@ -57,7 +57,7 @@ typedef struct {
     struct {
         const char *name;
         int64_t value;
-    } numbers[3];
+    } numbers[4];
 } recipe;
 
 /* Launches enough blocks for so many threads. A block has THREADS, or the number called BLOCK. */

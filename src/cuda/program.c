@@ -93,6 +93,7 @@ void layout_add(layout_words *layout, int ndim, const int64_t *size, const opera
 void layout_program(layout_words *layout, const map_args *args, int ndim) {
     layout_start(layout, ndim, args->size);
     for (int i = 0; i < args->operand_count; i++) layout_add(layout, ndim, args->size, &args->operands[i]);
+    if (args->operand_count == 0) layout_add(layout, ndim, args->size, &(operand){0}); /* C++ has no empty arrays */
     for (int i = 0; i < args->code.count; i++) {
         const step *s = &args->code.steps[i];
         if (s->fn != STEP_CONSTANT) continue;

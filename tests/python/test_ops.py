@@ -49,9 +49,26 @@ def test_values_on_empty_and_zero_dimensional_input(op, device):
         tensors = [torch.tensor(array, device=device) for array in arrays]
         if outcome is False:
             with pytest.raises((RuntimeError, IndexError, ValueError, TypeError, AssertionError)):
-                op.call(*tensors)
+                several(op.call(*tensors))[0].cpu()  # a GPU reports a bad index when it is read
         else:
             check_values(op, arrays, tensors)
+
+
+def test_reductions_of_values_that_never_reach_memory(device):
+    assert torch.full((5,), 3.0, device=device).sum().item() == 15
+    assert torch.full((40, 9), 2, device=device).prod(1).tolist() == [512] * 40
+    assert torch.arange(9, -1, -1, device=device).argmin().item() == 9
+
+
+def test_gather_scatter_and_sort_of_a_million_elements(device):
+    rng = np.random.default_rng(3)
+    values, index = rng.integers(-99, 99, (1025, 1031)), rng.integers(0, 1031, (1025, 1031))
+    x, i = torch.tensor(values, device=device).float(), torch.tensor(index, device=device)
+    assert np.array_equal(x.gather(1, i).cpu(), np.take_along_axis(values, index, 1))
+    assert np.array_equal(x.flatten().sort(stable=True)[1].cpu(), values.argsort(None, "stable"))
+    assert np.array_equal(x[x > 0].cpu(), values[values > 0])
+    np.add.at(values, (np.arange(1025)[:, None], index), values.copy())
+    assert np.array_equal(x.scatter_add(1, i, x).cpu(), values)
 
 
 def weighted_sum(results):

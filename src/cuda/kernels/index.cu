@@ -1,4 +1,4 @@
-/* Gathers, or scatters by OP, elements of T, over DIMS dimensions and with INDICES indices.
+/* Gathers, or scatters by OP, elements of T, over DIMS dimensions and with INDICES indices. A thread takes EACH.
  *
  * A scatter that must give the same bits every time has two launches with a stable sort between them: FIND_TARGETS,
  * and then one with IN_ORDER, where one thread applies all the updates of an element. */
@@ -21,10 +21,11 @@ INLINE void report(const index_job &job, int64_t index, int64_t bound, int dim) 
 }
 
 /* The offset in the table, or -1 if an index is bad. */
-INLINE signed_index_t find_target(const index_job &job, const operands &args, index_t position) {
+INLINE signed_index_t find_target(const index_job &job, const operands &args, index_t position,
+                                  const int64_t *indices) {
     index_t target = args.offset(TABLE, 0, position);
     UNROLLED for (int i = 0; i < INDICES; i++) {
-        int64_t index = *args.element<int64_t>(FIRST_INDEX + i, 0, position), bound = job.indices[i].bound;
+        int64_t index = indices[i], bound = job.indices[i].bound;
         int64_t wrapped = index < 0 && job.wrap ? index + bound : index;
         if (wrapped < 0 || wrapped >= bound) {
             report(job, index, bound, job.indices[i].dim);
@@ -89,16 +90,29 @@ INLINE void scatter_in_order(const index_job &job, const operands &args, T *tabl
     table[target] = value;
 }
 
+/* A thread's reads are all under way before its first write. */
 ENTRY(THREADS)(index_job job, operands args) {
-    index_t position = thread_number();
-    if (position >= job.count) return;
-    T *table = (T *)args.operands[TABLE].data, *dense = args.element<T>(DENSE, 0, position);
-    if (IN_ORDER) return scatter_in_order(job, args, table, position);
-    signed_index_t target = find_target(job, args, position);
-    if (OP == FIND_TARGETS)
-        job.targets[position] = target;
-    else if (OP == GATHER)
-        *dense = target < 0 ? T() : T(table[target]);
-    else if (target >= 0)
-        combine_atomically(table + target, *dense);
+    index_t first = (index_t)blockIdx.x * THREADS * EACH + threadIdx.x;
+    if (first >= job.count) return;
+    T *table = (T *)args.operands[TABLE].data, values[EACH];
+    if (IN_ORDER) return scatter_in_order(job, args, table, first);
+    index_t positions[EACH];
+    int64_t indices[EACH][INDICES + 1];
+    signed_index_t targets[EACH];
+    UNROLLED for (int k = 0; k < EACH; k++) {
+        positions[k] = min(first + k * THREADS, (index_t)job.count - 1);
+        UNROLLED for (int i = 0; i < INDICES; i++) indices[k][i] =
+            *args.element<int64_t>(FIRST_INDEX + i, 0, positions[k]);
+        if (OP >= SET) values[k] = *args.element<T>(DENSE, 0, positions[k]);
+    }
+    UNROLLED for (int k = 0; k < EACH; k++) targets[k] = find_target(job, args, positions[k], indices[k]);
+    UNROLLED for (int k = 0; k < EACH; k++) if (OP == GATHER) values[k] = targets[k] < 0 ? T() : T(table[targets[k]]);
+    UNROLLED for (int k = 0; k < EACH && first + k * THREADS < job.count; k++) {
+        if (OP == FIND_TARGETS)
+            job.targets[positions[k]] = targets[k];
+        else if (OP == GATHER)
+            *args.element<T>(DENSE, 0, positions[k]) = values[k];
+        else if (targets[k] >= 0)
+            combine_atomically(table + targets[k], values[k]);
+    }
 }

@@ -51,36 +51,58 @@ INLINE void sort_pieces(const sort_job &job) {
     });
 }
 
-/* A thread finds by bisection how many of the elements before its stretch come from the left run, and merges from
- * there. The block collects the sources first, so that its writes are to neighbouring addresses. */
+/* How many of the first `done` values of a merge come from its left run. LANES threads of a warp probe together. */
+template <int LANES>
+INLINE index_t share_of_left(const T *left, index_t lefts, const T *right, index_t rights, index_t done,
+                             bool descending) {
+    index_t low = done > rights ? done - rights : 0, high = min(done, lefts);
+    while (low < high) {
+        index_t gap = (high - low) / (LANES + 1) + 1, probe = low + gap * (threadIdx.x % LANES + 1) - 1;
+        bool taken = probe < high && !before(right[done - probe - 1], left[probe], descending);
+        uint32_t count = LANES == 1 ? taken : __popc(__ballot_sync(WHOLE_WARP, taken));
+        low += gap * count;
+        if (count < LANES) high = min(high, low + gap - 1);
+    }
+    return low;
+}
+
+/* Two warps find the parts of the two runs that make the block's tile, and each thread merges a stretch of those. */
 INLINE void merge_runs(const sort_job &job) {
-    __shared__ index_t sources[THREADS][MERGE_STRETCH + 1];
+    __shared__ T values[SORT_TILE];
+    __shared__ uint16_t sources[SORT_TILE];
+    __shared__ index_t cuts[2];
     index_t length = job.length, run = job.run_length, tiles_in_row = (length + SORT_TILE - 1) / SORT_TILE;
     index_t row_start = blockIdx.x / tiles_in_row * length, tile = blockIdx.x % tiles_in_row * SORT_TILE;
     const T *in = (const T *)job.in + row_start;
     index_t start = tile & ~(2 * run - 1), middle = min(start + run, length), end = min(middle + run, length);
-    index_t first = tile + threadIdx.x * MERGE_STRETCH;
-
-    if (first < end) {
-        index_t done = first - start, left = start + (done > end - middle ? done - (end - middle) : 0);
-        for (index_t limit = min(first, middle); left < limit;) {
-            index_t probe = left + (limit - left) / 2;
-            if (before(in[middle + (first - probe) - 1], in[probe], job.descending))
-                limit = probe;
-            else
-                left = probe + 1;
-        }
-        index_t right = middle + (first - left);
-        for (int i = 0; i < MERGE_STRETCH && first + i < end; i++) {
-            bool takes_right = left == middle || (right < end && before(in[right], in[left], job.descending));
-            sources[threadIdx.x][i] = takes_right ? right++ : left++;
-        }
+    uint32_t count = min(end - tile, (index_t)SORT_TILE), warp = threadIdx.x / WARP;
+    if (warp < 2)
+        cuts[warp] = share_of_left<WARP>(in + start, middle - start, in + middle, end - middle,
+                                         tile - start + warp * count, job.descending);
+    __syncthreads();
+    uint32_t lefts = cuts[1] - cuts[0];
+    index_t left_origin = start + cuts[0], right_origin = middle + (tile - left_origin) - lefts;
+    auto origin_of = [=](uint32_t slot) { return slot + (slot < lefts ? left_origin : right_origin); };
+    UNROLLED for (int i = 0; i < MERGE_STRETCH; i++) {
+        uint32_t slot = threadIdx.x + i * THREADS;
+        if (slot < count) values[slot] = in[origin_of(slot)];
     }
     __syncthreads();
-    for (uint32_t slot = threadIdx.x; slot < SORT_TILE && tile + slot < end; slot += THREADS) {
-        index_t source = sources[slot / MERGE_STRETCH][slot % MERGE_STRETCH];
-        ((T *)job.out)[row_start + tile + slot] = in[source];
-        job.positions[row_start + tile + slot] = job.in_positions[row_start + source];
+    uint32_t first = min(threadIdx.x * MERGE_STRETCH, count);
+    uint32_t left = share_of_left<1>(values, lefts, values + lefts, count - lefts, first, job.descending);
+    for (uint32_t i = first, right = lefts + first - left; i < min(first + MERGE_STRETCH, count); i++) {
+        bool takes_right = left == lefts || (right < count && before(values[right], values[left], job.descending));
+        sources[i] = takes_right ? right++ : left++;
+    }
+    __syncthreads();
+    int64_t positions[MERGE_STRETCH];
+    UNROLLED for (int i = 0; i < MERGE_STRETCH; i++) positions[i] =
+        job.in_positions[row_start + origin_of(sources[min(threadIdx.x + i * THREADS, count - 1)])];
+    UNROLLED for (int i = 0; i < MERGE_STRETCH; i++) {
+        uint32_t slot = threadIdx.x + i * THREADS;
+        if (slot >= count) break;
+        ((T *)job.out)[row_start + tile + slot] = values[sources[slot]];
+        job.positions[row_start + tile + slot] = positions[i];
     }
 }
 

@@ -62,5 +62,10 @@ TL_API tl_tensor *tl_diff(tl_tensor *x, int64_t times, int64_t dim, tl_tensor *b
 
 /* The area under y by the trapezoid rule. `x` holds the sample points, or is a number: their spacing. */
 TL_API tl_tensor *tl_trapezoid(tl_tensor *y, tl_tensor *x, int64_t dim);
+TL_API tl_tensor *tl_cumulative_trapezoid(tl_tensor *y, tl_tensor *x, int64_t dim);
+
+/* The slope of samples that lie at the points x, or a number x apart. The ends use 2 or 3 samples: edge_order 1 or 2.
+ */
+TL_API tl_tensor *tl_gradient(tl_tensor *y, tl_tensor *x, int64_t dim, int64_t edge_order);
 
 #endif

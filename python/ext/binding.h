@@ -95,4 +95,8 @@ extern PyObject *subclass_handler;
 PyObject *offer_to_subclasses(const char *name, PyObject *self, PyObject *const *args, Py_ssize_t count,
                               PyObject *keywords);
 
+/* The same for arguments that fit no signature: classes that are not tensors can override ops too. */
+PyObject *offer_to_others(const char *name, PyObject *self, PyObject *const *args, Py_ssize_t count,
+                          PyObject *keywords);
+
 #endif

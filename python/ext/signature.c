@@ -252,8 +252,17 @@ static tl_tensor *store(PyObject *out, tl_tensor *result) {
     return tl_fail(TL_ERR_TYPE, "out must be a tensor, or for several results a tuple with one for each"), NULL;
 }
 
+/* A new tensor is made in the dtype and on the device of out=, unless it is told others. */
+static void default_options_to_out(call *c, const signature *s) {
+    if (s->count < 5 || s->parameters[s->count - 1].type != TAKES_LAYOUT || !is_tensor(c->out)) return;
+    value *options = c->values + s->count - 5;
+    if (options[0].dtype == TL_DTYPE_AUTO) options[0].dtype = tl_dtype_of(handle_of(c->out));
+    if (options[1].device.type == TL_DEVICE_AUTO) options[1].device = tl_device_of(handle_of(c->out));
+}
+
 static value call_signature(call *c, const signature *s) {
     value result = {0};
+    if (c->out) default_options_to_out(c, s);
     if (c->how & (IN_PLACE | RESHAPES_IN_PLACE)) return result.tensor = call_in_place(c, s), result;
     s->call(c->values, &result);
     if (c->out && s->forms & OUT_KEEPS_DTYPE && result.tensor && is_tensor(c->out) &&
@@ -308,6 +317,7 @@ PyObject *dispatch(signature *const *candidates, const char *attribute, form how
     const char *name = attribute + (how == AS_FUNCTIONAL ? strlen("nn_") : attribute[0] == '_');
     call c;
     c.self = self, c.args = args, c.count = count, c.keywords = keywords, c.how = how, c.kept = NULL;
+    c.complaint = NULL, c.culprit = NULL, c.offender = NULL;
     tl_scope scope = tl_scope_begin(name);
     conversion outcome = MISMATCH;
     signature *const *s = candidates;
@@ -320,7 +330,11 @@ PyObject *dispatch(signature *const *candidates, const char *attribute, form how
         Py_CLEAR(result);
         raise_error();
     } else if (outcome == MISMATCH) {
-        raise_mismatch(&c, candidates, name);
+        result = offer_to_others(attribute, self, args, count, keywords);
+        if (result == Py_NotImplemented) {
+            Py_CLEAR(result);
+            raise_mismatch(&c, candidates, name);
+        }
     }
     Py_XDECREF(c.kept);
     return result;

@@ -16,12 +16,9 @@ static bool holds_subclass(PyObject *object) {
     return is_of_subclass(object);
 }
 
-PyObject *offer_to_subclasses(const char *name, PyObject *self, PyObject *const *args, Py_ssize_t count,
-                              PyObject *keywords) {
+static PyObject *offer(PyObject *handler, const char *name, PyObject *self, PyObject *const *args, Py_ssize_t count,
+                       PyObject *keywords) {
     Py_ssize_t named = keywords ? PyTuple_Size(keywords) : 0, first = self != NULL;
-    bool found = self && is_of_subclass(self);
-    for (Py_ssize_t i = 0; i < count + named && !found; i++) found = holds_subclass(args[i]);
-    if (!found) return Py_NewRef(Py_NotImplemented);
     PyObject *tuple = PyTuple_New(first + count), *dict = PyDict_New();
     bool built = tuple && dict;
     for (Py_ssize_t i = -first; built && i < count; i++)
@@ -29,9 +26,27 @@ PyObject *offer_to_subclasses(const char *name, PyObject *self, PyObject *const 
     for (Py_ssize_t i = 0; built && i < named; i++)
         built = PyDict_SetItem(dict, PyTuple_GetItem(keywords, i), args[count + i]) == 0;
     PyObject *result =
-        built ? PyObject_CallFunction(subclass_handler, "sOOO", name, self ? Py_True : Py_False, tuple, dict) : NULL;
+        built ? PyObject_CallFunction(handler, "sOOO", name, self ? Py_True : Py_False, tuple, dict) : NULL;
     Py_XDECREF(tuple);
     Py_XDECREF(dict);
+    return result;
+}
+
+PyObject *offer_to_subclasses(const char *name, PyObject *self, PyObject *const *args, Py_ssize_t count,
+                              PyObject *keywords) {
+    Py_ssize_t total = count + (keywords ? PyTuple_Size(keywords) : 0);
+    bool found = self && is_of_subclass(self);
+    for (Py_ssize_t i = 0; i < total && !found; i++) found = holds_subclass(args[i]);
+    return found ? offer(subclass_handler, name, self, args, count, keywords) : Py_NewRef(Py_NotImplemented);
+}
+
+PyObject *offer_to_others(const char *name, PyObject *self, PyObject *const *args, Py_ssize_t count,
+                          PyObject *keywords) {
+    PyObject *module = PyImport_ImportModule("tallow.overrides");
+    PyObject *handler = module ? PyObject_GetAttrString(module, "_offer") : NULL;
+    PyObject *result = handler ? offer(handler, name, self, args, count, keywords) : NULL;
+    Py_XDECREF(handler);
+    Py_XDECREF(module);
     return result;
 }
 

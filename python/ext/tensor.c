@@ -22,7 +22,8 @@ PyObject *wrap(tl_tensor *t) {
 }
 
 PyObject *wrap_list(tl_tensors list) {
-    PyObject *tuple = list.items ? PyTuple_New(list.count) : raise_error();
+    if (!list.items) return raise_error();
+    PyObject *tuple = PyTuple_New(list.count);
     for (int64_t i = 0; tuple && i < list.count; i++) {
         PyObject *item = wrap(list.items[i]);
         if (!item || PyTuple_SetItem(tuple, i, item) < 0) Py_CLEAR(tuple);

@@ -28,6 +28,13 @@ def _as_asked(shared: Tensor, dtype: _types.dtype | None, device: _creation.Devi
     return result
 
 
+def _is_buffer(obj: Any) -> bool:
+    try:
+        return not _creation._is_numpy(obj) and memoryview(obj) is not None
+    except TypeError:
+        return False
+
+
 def asarray(
     obj: Any,
     *,
@@ -41,16 +48,19 @@ def asarray(
         if copy is None and obj.data_ptr() % math.gcd(obj.nbytes(), 8):  # as in old safetensors files
             obj = obj.clone()  # so that it can be viewed as wider elements, which must be aligned
         shared = obj._as_tensor(dtype or tallow.get_default_dtype())
-    elif isinstance(obj, (bytes, bytearray, memoryview)):
+    elif _is_buffer(obj):
         shared = _creation.frombuffer(obj, dtype=dtype or tallow.get_default_dtype())
     elif type(obj).__name__ == "PyCapsule":
         shared = from_dlpack(obj)
+    elif isinstance(obj, Tensor) or _creation._is_numpy(obj):
+        shared = _creation.as_tensor(obj)
+    elif copy is False:
+        raise ValueError(f"asarray(): a {type(obj).__name__} needs a copy, which copy=False forbids")
     else:
-        shared = _creation.as_tensor(obj, None if hasattr(obj, "dtype") else dtype)
+        shared = _creation.as_tensor(obj, dtype)
     result = _as_asked(shared, dtype, device, copy)
-    return (
-        result if requires_grad in (None, result.requires_grad) else result.detach().requires_grad_(bool(requires_grad))
-    )
+    keeps = requires_grad in (None, result.requires_grad)
+    return result if keeps else result.detach().requires_grad_(bool(requires_grad))
 
 
 def export(tensor: Tensor, stream: int | None) -> Any:

@@ -273,7 +273,13 @@ class TensorMethods:
 
     nonzero, unique, unique_consecutive = map(_functional, ("nonzero", "unique", "unique_consecutive"))
     tensor_split, hsplit, vsplit, dsplit = map(_functional, ("tensor_split", "hsplit", "vsplit", "dsplit"))
-    flipud, fliplr = map(_functional, ("flipud", "fliplr"))
+    flipud, fliplr, narrow_copy, put = map(_functional, ("flipud", "fliplr", "narrow_copy", "put"))
+    slice_scatter, select_scatter = map(_functional, ("slice_scatter", "select_scatter"))
+    diagonal_scatter, nonzero_static = map(_functional, ("diagonal_scatter", "nonzero_static"))
+
+    def put_(self: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> Tensor:
+        """Does put() in place."""
+        return self.copy_(tallow.put(self, index, source, accumulate))
 
 
 def _rebuild_from_type_v2(function: Callable[..., Tensor], new_type: Any, args: Any, state: Any) -> Any:
@@ -285,3 +291,4 @@ def _rebuild_from_type_v2(function: Callable[..., Tensor], new_type: Any, args: 
 for _name, _member in (_unbuilt.tensor_methods() | dict(vars(TensorMethods))).items():
     if _name not in ("__module__", "__doc__", "__dict__", "__weakref__"):
         setattr(_C.Tensor, _name, _member)
+vars(_C)["DisableTorchFunctionSubclass"] = lambda: tallow.overrides.DisableTorchFunctionSubclass()

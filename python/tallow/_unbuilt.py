@@ -20,13 +20,14 @@ MODULES = """
     onnx ops quantization signal sparse utils._python_dispatch utils.mobile_optimizer
 """
 
-_DECOMPOSITIONS = "cholesky det lstsq lu lu_solve matrix_exp matrix_power qr slogdet svd"
-_SHARED = f"{_DECOMPOSITIONS} angle cholesky_inverse cholesky_solve imag inverse istft logdet pinverse stft"
+_DECOMPOSITIONS = "cholesky det lstsq lu lu_solve matrix_exp qr slogdet svd"
+_SHARED = f"{_DECOMPOSITIONS} angle as_strided_scatter cholesky_inverse cholesky_solve histogram i0 igamma igammac "
+_SHARED += "imag inverse istft logdet orgqr ormqr pinverse stft"
 
 # The missing names of modules, and of Tensor, that are otherwise there.
 NAMES = {
     "": f"{_SHARED} complex pca_lowrank polar quantize_per_tensor sparse_coo_tensor sparse_csr_tensor spmm svd_lowrank "
-    "SymBool SymFloat SymInt triangular_solve view_as_complex view_as_real vmap",
+    "SymBool SymFloat SymInt histogramdd kaiser_window lu_unpack triangular_solve view_as_complex view_as_real vmap",
     "Tensor": f"{_SHARED} coalesce dequantize indices sparse_mask to_sparse to_sparse_csr values",
     "cuda": "CUDAGraph graph",
     "distributed": "DeviceMesh FileStore HashStore PrefixStore Store TCPStore init_device_mesh new_subgroups",
@@ -36,7 +37,8 @@ NAMES = {
     "jit": "freeze load optimize_for_inference save trace trace_module",
     "library": "Library define impl impl_abstract opcheck register_kernel register_vmap triton_op wrap_triton",
     "linalg": f"{_DECOMPOSITIONS} cholesky_ex cond eig eigh eigvals eigvalsh inv inv_ex lu_factor matrix_rank pinv "
-    "solve solve_triangular svdvals",
+    "householder_product lu_factor_ex solve solve_ex solve_triangular svdvals tensorinv tensorsolve vander",
+    "special": "airy_ai bessel_j0 bessel_j1 bessel_y0 bessel_y1 gammainc gammaincc i0 i0e i1 i1e ndtri zeta",
 }
 
 

@@ -11,10 +11,13 @@ from tallow import _C, _types
 from tallow._C import Tensor
 
 __all__ = [
-    "atleast_1d", "atleast_2d", "atleast_3d", "block_diag", "broadcast_shapes", "broadcast_tensors", "cartesian_prod",
-    "column_stack", "combinations", "dsplit", "dstack", "einsum", "fliplr", "flipud", "hsplit", "hstack", "meshgrid",
-    "nonzero", "result_type", "row_stack", "tensor_split", "tensordot", "tril_indices", "triu_indices", "unique",
-    "unique_consecutive", "unravel_index", "vsplit", "vstack",
+    "alias_copy", "as_strided_copy", "atleast_1d", "atleast_2d", "atleast_3d", "block_diag", "broadcast_shapes",
+    "broadcast_tensors", "cartesian_prod", "column_stack", "combinations", "diagonal_copy", "diagonal_scatter",
+    "dsplit", "dstack", "einsum", "expand_copy", "fliplr", "flipud", "gradient", "hsplit", "hstack", "meshgrid",
+    "narrow_copy", "nonzero", "nonzero_static", "permute_copy", "put", "result_type", "row_stack", "select_copy",
+    "select_scatter", "slice_scatter", "split_copy", "split_with_sizes_copy", "squeeze_copy", "t_copy", "tensor_split",
+    "tensordot", "transpose_copy", "tril_indices", "triu_indices", "unbind_copy", "unfold_copy", "unique",
+    "unique_consecutive", "unravel_index", "unsqueeze_copy", "vander", "view_copy", "vsplit", "vstack",
 ]  # fmt: skip
 
 
@@ -249,3 +252,82 @@ def unravel_index(indices: Tensor, shape: int | Sequence[int]) -> tuple[Tensor, 
     if indices.is_floating_point():
         raise TypeError(f"unravel_index: expected integer indices, not {indices.dtype}")
     return tuple(indices.long() // stride % size for size, stride in zip(model.shape, model.stride()))
+
+
+def gradient(input: Tensor, *, spacing: Any = 1, dim: Any = None, edge_order: int = 1) -> tuple[Tensor, ...]:
+    """The slopes along each dimension of samples that lie a number apart, or at the points of a vector for each."""
+    dims = range(input.ndim) if dim is None else [dim] if isinstance(dim, int) else dim
+    spacings = spacing if isinstance(spacing, (list, tuple)) else [1 if spacing is None else spacing] * len(dims)
+    slopes = tuple(_C._gradient(input, points, each, edge_order) for each, points in zip(dims, spacings))
+    if len(spacings) != len(dims) or len({each % input.ndim for each in dims}) != len(dims):
+        raise RuntimeError(f"gradient: expected distinct dimensions and a spacing for each, got {list(dims)}")
+    return slopes
+
+
+def nonzero_static(input: Tensor, *, size: int, fill_value: int = -1) -> Tensor:
+    """nonzero() cut or padded to so many rows."""
+    if size < 0:
+        raise RuntimeError(f"nonzero_static: size must not be negative, but is {size}")
+    rows = input.argwhere()[:size]
+    return _C.cat([rows, rows.new_full((size - len(rows), input.ndim), fill_value)])
+
+
+def put(input: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> Tensor:
+    """A copy with values stored at, or added to, positions of the flattened tensor."""
+    if index.dtype is not _types.DTYPES["int64"]:
+        raise RuntimeError(f"put: expected int64 positions, not {index.dtype}")
+    if index.numel() != source.numel():
+        raise IndexError(f"put: there are {index.numel()} positions for {source.numel()} values")
+    return input.flatten().index_put([index.flatten()], source.flatten(), accumulate).view(input.shape)
+
+
+def vander(x: Tensor, N: int | None = None, increasing: bool = False) -> Tensor:
+    """A row for each element of a vector, with N of its powers."""
+    if x.ndim != 1 or (N or 0) < 0:
+        raise RuntimeError(f"vander: expected a vector and N >= 0, got shape {tuple(x.shape)} and N={N}")
+    powers = x[:, None] ** _C.arange(len(x) if N is None else N, device=x.device)
+    return powers if increasing else powers.flip(1)
+
+
+def _scattered(input: Tensor, src: Tensor, view_of: Callable[[Tensor], Tensor]) -> Tensor:
+    result = input.clone()
+    view = view_of(result)
+    if view.shape != src.shape:
+        raise RuntimeError(f"src must have the shape {tuple(view.shape)} of what it replaces, not {tuple(src.shape)}")
+    view.copy_(src)
+    return result
+
+
+def slice_scatter(
+    input: Tensor, src: Tensor, dim: int = 0, start: int | None = None, end: int | None = None, step: int = 1
+) -> Tensor:
+    """A copy with a slice replaced."""
+    return _scattered(input, src, lambda x: x.transpose(0, dim)[start:end:step].transpose(0, dim))
+
+
+def select_scatter(input: Tensor, src: Tensor, dim: int, index: int) -> Tensor:
+    """A copy with what select() gives replaced."""
+    return _scattered(input, src, lambda x: x.select(dim, index))
+
+
+def diagonal_scatter(input: Tensor, src: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
+    """A copy with a diagonal replaced."""
+    return _scattered(input, src, lambda x: x.diagonal(offset, dim1, dim2))
+
+
+def _copying(view: str) -> Callable[..., Any]:
+    def copy(input: Tensor, *args: Any, **keywords: Any) -> Any:
+        views = getattr(input, view)(*args, **keywords)
+        copies = [x.clone(memory_format=_types.contiguous_format) for x in _spread((views,))]
+        return copies[0] if isinstance(views, Tensor) else tuple(copies)
+
+    copy.__name__ = copy.__qualname__ = f"{view}_copy"
+    copy.__doc__ = f"What {view}() gives, in memory of its own."
+    return copy
+
+
+as_strided_copy, diagonal_copy, expand_copy = map(_copying, ("as_strided", "diagonal", "expand"))
+narrow_copy, permute_copy, select_copy, split_copy = map(_copying, ("narrow", "permute", "select", "split"))
+split_with_sizes_copy, squeeze_copy, t_copy = map(_copying, ("split_with_sizes", "squeeze", "t"))
+transpose_copy, unbind_copy, unfold_copy = map(_copying, ("transpose", "unbind", "unfold"))
+unsqueeze_copy, view_copy, alias_copy = map(_copying, ("unsqueeze", "view", "contiguous"))

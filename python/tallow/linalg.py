@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from tallow import _C, _types, _unbuilt
-from tallow._C import Tensor, matmul
+from tallow._C import Tensor, matmul, matrix_power
 
-__all__ = ["cross", "diagonal", "matmul", "matrix_norm", "multi_dot", "norm", "vecdot", "vector_norm"]
+__all__ = ["cross", "diagonal", "matmul", "matrix_norm", "matrix_power", "multi_dot", "norm", "vecdot", "vector_norm"]
 
 _Dims = int | Sequence[int] | None
 

@@ -35,7 +35,7 @@ def _leaves(actual: Any, expected: Any, path: str) -> Iterator[tuple[Any, Any, s
 
 def _as_tensor(value: Any) -> Tensor:
     if isinstance(value, (int, float)):
-        return tallow.tensor(value, dtype=tallow.float64)
+        return tallow.tensor(value, dtype=tallow.float64 if isinstance(value, float) else None, device="cpu")
     if not isinstance(value, Tensor) and not hasattr(value, "__array__"):
         raise TypeError(f"assert_close: cannot compare a {type(value).__name__}")
     return tallow.as_tensor(value).detach()
@@ -44,7 +44,10 @@ def _as_tensor(value: Any) -> Tensor:
 def _difference(a: Tensor, b: Tensor, rtol: float, atol: float, equal_nan: bool) -> str | None:
     common = tallow.float64 if a.is_floating_point() or b.is_floating_point() else tallow.int64
     a, b = a.cpu().to(common), b.cpu().to(common)
-    apart = a != b if rtol == atol == 0 and not equal_nan else ~a.isclose(b, rtol, atol, equal_nan)
+    if common is tallow.int64:
+        apart = (a != b) & ((a - b).double().abs() > atol + rtol * b.double().abs())
+    else:
+        apart = ~a.isclose(b, rtol, atol, equal_nan)
     if not apart.any():
         return None
     gaps = tallow.where(apart, (a - b).abs(), 0)
@@ -79,6 +82,8 @@ def assert_close(
         a, b = _as_tensor(left), _as_tensor(right)
         usual = max(_TOLERANCES.get(side.dtype, (0.0, 0.0)) for side in (a, b))
         pairs = {name: (getattr(a, name), getattr(b, name)) for name, wanted in checks.items() if wanted}
+        if not any(hasattr(side, "dtype") for side in (left, right)):
+            pairs.pop("dtype", None)
         pairs["stride"] = (a.stride(), b.stride()) if check_stride else (0, 0)
         complaint = next((f"differ in {name}: {x} != {y}" for name, (x, y) in pairs.items() if x != y), None)
         complaint = complaint or _difference(

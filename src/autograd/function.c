@@ -70,13 +70,13 @@ tl_tensors tl_record_function(const tl_function *f) {
     tl_tensor **results = (tl_tensor **)calloc(count + 1, sizeof(tl_tensor *));
     tl_status status = results ? check_function(f) : fail_no_memory(count * sizeof(tl_tensor *));
     tl_node *node = NULL;
-    if (status == TL_OK && is_recorded(f->inputs)) {
+    if (results && status == TL_OK && is_recorded(f->inputs)) {
         node = function_node(f, results);
         status = node ? attach_outputs(f, node, results) : tl_last_status();
-    } else if (status == TL_OK && count > 0) {
+    } else if (results && status == TL_OK && count > 0) {
         memcpy((void *)results, (const void *)f->outputs.items, count * sizeof(tl_tensor *));
     }
-    for (int64_t i = 0; i < count && status == TL_OK; i++) tl_retain(results[i]);
+    for (int64_t i = 0; results && i < count && status == TL_OK; i++) tl_retain(results[i]);
     if (node)
         node->free_context = f->free_context;
     else if (f->free_context)

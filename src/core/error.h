@@ -25,6 +25,12 @@ void error_blame(const char *op);
 /* The op that the user called, or NULL outside any call. */
 const char *error_current_op(void);
 
+/* tl_last_status after a failure. It is never TL_OK, which a static analyser can see too. */
+static inline tl_status failed_status(void) {
+    tl_status status = tl_last_status();
+    return status == TL_OK ? TL_ERR_ARGUMENT : status;
+}
+
 /* tl_fail for the host's heap. */
 tl_status fail_no_memory(size_t bytes);
 

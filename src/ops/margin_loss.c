@@ -73,15 +73,15 @@ static tl_tensor *as_rows(tl_tensor *x) { return x->ndim == 2 ? x : tl_reshape(x
 tl_tensor *tl_multi_margin_loss(tl_tensor *x, tl_tensor *target, int64_t power, double margin, tl_tensor *weight,
                                 tl_reduction reduction) {
     OP("multi_margin_loss", x, target, OPTIONAL(weight));
+    REQUIRE(!given(weight) || weight->ndim == 1, TL_ERR_VALUE, "the weight %s must be a vector", shape_str(weight));
     CHECK(check_scores(x, target));
     tl_tensor *scores = widened(as_rows(x));
     NEED(scores);
     REQUIRE(power == 1 || power == 2, TL_ERR_VALUE, "p must be 1 or 2, not %" PRId64, power);
     REQUIRE(target->ndim <= 1 && numel(target) == scores->size[0], TL_ERR_SHAPE,
             "the target %s must have a class for each row of input %s", shape_str(target), shape_str(x));
-    REQUIRE(!given(weight) || same_ints(sizes(weight), SHAPE(scores->size[1])),
-            tl_ndim(weight) == 1 ? TL_ERR_SHAPE : TL_ERR_VALUE, "the weight %s must be a vector with one value a class",
-            shape_str(weight));
+    REQUIRE(!given(weight) || weight->size[0] == scores->size[1], TL_ERR_SHAPE,
+            "the weight %s must have one value for each class of input %s", shape_str(weight), shape_str(x));
     tl_tensor *named = tl_reshape(target, SHAPE(scores->size[0], 1));
     tl_tensor *gaps = tl_relu(tl_add(tl_sub(num(margin), tl_gather(scores, 1, named)), scores));
     gaps = tl_where(tl_eq(counting(scores->size[1], x->device), named), num(0), tl_pow(gaps, whole(power)));

@@ -71,7 +71,7 @@ typedef struct {
         type value;    \
     }
 #define FAILURE \
-    _Generic((struct op_return){0}.value, tl_status : tl_last_status(), default : (struct op_return){0}.value)
+    _Generic((struct op_return){0}.value, tl_status : failed_status(), default : (struct op_return){0}.value)
 RETURNS(tl_tensor *);
 
 extern tl_tensor op_left_out;

@@ -123,3 +123,60 @@ tl_tensor *tl_bilinear(tl_tensor *a, tl_tensor *b, tl_tensor *weight, tl_tensor 
     tl_tensor *y = tl_einsum("...m,omn,...n->...o", TL_TENSORS(a, weight, b));
     return RESULT(given(bias) ? tl_add(y, autocast_lower(bias)) : y);
 }
+
+static tl_status check_weights(const char *name, const tl_tensor *weights, int64_t count, bool floating) {
+    RETURNS(tl_status);
+    if (!given(weights)) return TL_OK;
+    REQUIRE(weights->ndim <= 1 && numel(weights) == count, TL_ERR_SHAPE,
+            "%s %s must have a value for each of %" PRId64 " observations", name, shape_str(weights), count);
+    REQUIRE(is_floating(weights->dtype) == floating && weights->dtype != TL_BOOL, TL_ERR_DTYPE, "%s must be %s, not %s",
+            name, floating ? "floats" : "integers", dtype_str(weights));
+    return TL_OK;
+}
+
+tl_tensor *tl_cov(tl_tensor *x, int64_t correction, tl_tensor *counts, tl_tensor *weights) {
+    OP("cov", x, OPTIONAL(counts), OPTIONAL(weights));
+    REQUIRE(x->ndim <= 2 && x->dtype != TL_BOOL, TL_ERR_SHAPE, "expected a vector or a matrix of numbers, got %s of %s",
+            shape_str(x), dtype_str(x));
+    int64_t count = x->ndim == 2 ? x->size[1] : numel(x);
+    CHECK(check_weights("fweights", counts, count, false) || check_weights("aweights", weights, count, true));
+    tl_tensor *rows = widened_float(x->ndim == 2 ? x : tl_reshape(x, SHAPE(1, count)));
+    NEED(rows);
+    tl_tensor *w = tl_ones(SHAPE(count), options_of(rows));
+    for (int i = 0; i < 2; i++) {
+        tl_tensor *factor = i ? weights : counts;
+        if (!given(factor)) continue;
+        CHECK(check_all(tl_ge(factor, whole(0)), "weights must not be negative"));
+        w = tl_mul(w, tl_cast(factor, rows->dtype));
+    }
+    tl_tensor *total = tl_sum(w, TL_NO_INTS, false, TL_DTYPE_AUTO), *lost = num((double)correction);
+    if (count && (given(counts) || given(weights))) CHECK(check_all(tl_ne(total, num(0)), "the weights sum to zero"));
+    if (given(weights))
+        lost = tl_mul(lost, tl_div(tl_dot(w, tl_cast(tl_reshape(weights, SHAPE(count)), rows->dtype)), total));
+    rows = tl_sub(rows, tl_div(tl_sum(tl_mul(rows, w), SHAPE(1), true, TL_DTYPE_AUTO), total));
+    tl_tensor *c = tl_div(tl_mm(rows, tl_t(tl_mul(rows, w))), tl_clamp(tl_sub(total, lost), num(0), TL_NONE));
+    return RESULT(tl_cast(tl_squeeze(c, TL_NO_INTS), float_dtype(x->dtype)));
+}
+
+tl_tensor *tl_corrcoef(tl_tensor *x) {
+    OP("corrcoef", x);
+    tl_tensor *c = tl_cov(x, 1, TL_NONE, TL_NONE);
+    NEED(c);
+    if (c->ndim == 0) return RESULT(tl_div(c, c));
+    tl_tensor *spread = tl_sqrt(tl_diagonal(c, 0, 0, 1));
+    return RESULT(tl_clamp(tl_div(tl_div(c, tl_unsqueeze(spread, 1)), spread), num(-1), num(1)));
+}
+
+tl_tensor *tl_matrix_power(tl_tensor *x, int64_t power) {
+    OP("matrix_power", x);
+    REQUIRE(x->ndim >= 2 && x->size[x->ndim - 1] == x->size[x->ndim - 2], TL_ERR_SHAPE,
+            "expected square matrices, got shape %s", shape_str(x));
+    REQUIRE(power >= 0, TL_ERR_UNSUPPORTED, "a negative power needs an inverse, which Tallow does not have");
+    int64_t side = x->size[x->ndim - 1];
+    if (power == 0)
+        return RESULT(
+            tl_where(tl_boolean(true), tl_eye(side, side, options_of(x)), x)); /* keeps x's shape and history */
+    if (power == 1) return RESULT(tl_clone(x, TL_CONTIGUOUS_FORMAT));
+    tl_tensor *even = tl_matrix_power(tl_matmul(x, x), power / 2);
+    return RESULT(power % 2 ? tl_matmul(even, x) : even);
+}

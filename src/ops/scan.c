@@ -100,14 +100,54 @@ tl_tensor *tl_diff(tl_tensor *x, int64_t times, int64_t dim, tl_tensor *before, 
     return RESULT(x);
 }
 
-tl_tensor *tl_trapezoid(tl_tensor *y, tl_tensor *x, int64_t dim) {
-    OP("trapezoid", y, x);
+/* Twice the area between each sample and the next. */
+static tl_tensor *strips(tl_tensor *y, tl_tensor *x, int64_t dim) {
     REQUIRE(y->ndim > 0 && y->dtype != TL_BOOL, TL_ERR_ARGUMENT, "expected numbers with dimensions");
-    CHECK(wrap_dim(&dim, y->ndim));
     REQUIRE(x->ndim != 1 || x->size[0] == y->size[dim], TL_ERR_SHAPE, "x %s must have one point for each sample of %s",
             shape_str(x), shape_str(y));
     if (x->ndim == 1) x = laid_along(x, (int)dim, y->ndim);
     while (x && x->ndim > 0 && x->ndim < y->ndim) x = tl_unsqueeze(x, 0);
     tl_tensor *widths = tl_ndim(x) ? neighbours(tl_sub, x, dim) : x;
-    return RESULT(tl_div(tl_sum(tl_mul(neighbours(tl_add, y, dim), widths), SHAPE(dim), false, TL_DTYPE_AUTO), num(2)));
+    return tl_mul(neighbours(tl_add, y, dim), widths);
+}
+
+tl_tensor *tl_trapezoid(tl_tensor *y, tl_tensor *x, int64_t dim) {
+    OP("trapezoid", y, x);
+    CHECK(wrap_dim(&dim, y->ndim));
+    return RESULT(tl_div(tl_sum(strips(y, x, dim), SHAPE(dim), false, TL_DTYPE_AUTO), num(2)));
+}
+
+tl_tensor *tl_cumulative_trapezoid(tl_tensor *y, tl_tensor *x, int64_t dim) {
+    OP("cumulative_trapezoid", y, x);
+    CHECK(wrap_dim(&dim, y->ndim));
+    return RESULT(tl_div(tl_cumsum(strips(y, x, dim), dim, TL_DTYPE_AUTO), num(2)));
+}
+
+/* The slope at each sample of the parabola through it and its neighbours. */
+tl_tensor *tl_gradient(tl_tensor *y, tl_tensor *x, int64_t dim, int64_t edge_order) {
+    OP("gradient", y, x);
+    CHECK(wrap_dim(&dim, y->ndim));
+    int64_t gaps = size_at(y, dim) - 1;
+    REQUIRE(y->dtype != TL_UINT8 && y->dtype != TL_BOOL, TL_ERR_DTYPE, "%s has no differences", dtype_str(y));
+    REQUIRE(edge_order == 1 || edge_order == 2, TL_ERR_ARGUMENT, "edge_order must be 1 or 2");
+    REQUIRE(gaps >= edge_order, TL_ERR_SHAPE, "shape %s has too few samples along dimension %d", shape_str(y),
+            (int)dim);
+    REQUIRE(x->ndim == 0 || same_ints(sizes(x), SHAPE(gaps + 1)), TL_ERR_SHAPE,
+            "the spacing %s must be a number, or a point for each sample of %s", shape_str(x), shape_str(y));
+    tl_dtype dtype = float_dtype(common_dtype(TL_TENSORS(y, x))), wide = math_dtype(dtype);
+    tl_tensor *widths = x->ndim ? neighbours(tl_sub, tl_cast(x, wide), 0)
+                                : tl_mul(tl_ones(SHAPE(gaps), (tl_options){.dtype = wide, .device = y->device}), x);
+    NEED(widths);
+    widths = laid_along(widths, (int)dim, y->ndim);
+    tl_tensor *slopes = tl_div(neighbours(tl_sub, tl_cast(y, wide), dim), widths);
+    tl_tensor *bends = tl_div(neighbours(tl_sub, slopes, dim), neighbours(tl_add, widths, dim));
+    tl_tensor *inner =
+        tl_addcmul(tl_narrow(slopes, dim, 0, gaps - 1), tl_narrow(widths, dim, 0, gaps - 1), bends, TL_NONE);
+    tl_tensor *ends[2];
+    for (int i = 0; i < 2; i++) {
+        ends[i] = tl_narrow(slopes, dim, -i, 1);
+        if (edge_order == 2)
+            ends[i] = tl_addcmul(ends[i], tl_narrow(widths, dim, -i, 1), tl_narrow(bends, dim, -i, 1), num(2 * i - 1));
+    }
+    return RESULT(tl_cast(tl_cat(TL_TENSORS(ends[0], inner, ends[1]), dim), dtype));
 }

@@ -89,3 +89,107 @@ tl_tensor *tl_logit(tl_tensor *x, double eps) {
     tl_tensor *y = tl_cast(MAP(log, MAP(div, p, MAP(sub, num(1), p))), float_dtype(x->dtype));
     return RESULT(record(y, logit_grad, INPUTS(x), SAVE(x), ATTRS(eps)));
 }
+
+tl_tensor *tl_mvlgamma(tl_tensor *x, int64_t dims) {
+    OP("mvlgamma", x);
+    REQUIRE(dims >= 1, TL_ERR_ARGUMENT, "p must be 1 or more, not %" PRId64, dims);
+    REQUIRE(x->dtype != TL_BOOL, TL_ERR_DTYPE, "expected numbers, not bools");
+    tl_dtype dtype = float_dtype(x->dtype);
+    tl_tensor *halves = tl_mul(widened_to(counting(dims, x->device), dtype), num(0.5));
+    tl_tensor *terms = tl_lgamma(tl_sub(tl_unsqueeze(widened_to(x, dtype), -1), halves));
+    tl_tensor *constant = num((double)dims * (double)(dims - 1) * log(M_PI) / 4);
+    return RESULT(tl_cast(tl_add(tl_sum(terms, SHAPE(-1), false, TL_DTYPE_AUTO), constant), dtype));
+}
+
+static void entr_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    d[0] = tl_mul(g, tl_sub(num(-1), tl_log(widened(saved(b, 0)))));
+}
+
+tl_tensor *tl_entr(tl_tensor *x) {
+    OP("entr", x);
+    tl_tensor *p = tl_detach(widened_float(x));
+    tl_tensor *y = tl_where(tl_lt(p, num(0)), num(-INFINITY), tl_sub(num(0), tl_xlogy(p, p)));
+    return RESULT(record(tl_cast(y, float_dtype(x->dtype)), entr_grad, INPUTS(x), SAVE(x)));
+}
+
+tl_tensor *tl_ndtr(tl_tensor *x) {
+    OP("ndtr", x);
+    tl_tensor *tail = tl_erfc(tl_mul(tl_cast(x, TL_FLOAT64), num(-M_SQRT1_2)));
+    return RESULT(tl_cast(tl_mul(tail, num(0.5)), float_dtype(x->dtype)));
+}
+
+/* Before erfc underflows, Laplace's continued fraction takes over. Each branch sees only its own range, so that the
+ * other's gradient is not NaN. */
+tl_tensor *tl_erfcx(tl_tensor *x) {
+    OP("erfcx", x);
+    tl_tensor *wide = tl_cast(x, TL_FLOAT64), *is_far = tl_gt(wide, num(10));
+    tl_tensor *near = tl_where(is_far, num(0), wide), *far = tl_where(is_far, wide, num(10)), *fraction = far;
+    for (int k = 12; k > 0; k--) fraction = tl_add(far, tl_div(num(k / 2.0), fraction));
+    tl_tensor *y =
+        tl_where(is_far, tl_div(num(M_2_SQRTPI / 2), fraction), tl_mul(tl_exp(tl_square(near)), tl_erfc(near)));
+    return RESULT(tl_cast(y, float_dtype(x->dtype)));
+}
+
+tl_tensor *tl_log_ndtr(tl_tensor *x) {
+    OP("log_ndtr", x);
+    tl_tensor *t = tl_mul(tl_cast(x, TL_FLOAT64), num(M_SQRT1_2)), *is_low = tl_lt(t, num(0));
+    tl_tensor *low = tl_where(is_low, t, num(0)), *high = tl_where(is_low, num(0), t);
+    tl_tensor *below = tl_sub(tl_log(tl_mul(tl_erfcx(tl_neg(low)), num(0.5))), tl_square(low));
+    return RESULT(tl_cast(tl_where(is_low, below, tl_log1p(tl_mul(tl_erfc(high), num(-0.5)))), float_dtype(x->dtype)));
+}
+
+/* 2^k, exactly, for integers in [-1022, 1023]. */
+static tl_tensor *power_of_two(tl_tensor *k) {
+    return tl_view_dtype(tl_bitwise_left_shift(tl_add(k, whole(1023)), whole(52)), TL_FLOAT64);
+}
+
+/* x 2^k in float64, in three steps that each stay in range. */
+static tl_tensor *scaled_by_power(tl_tensor *x, tl_tensor *k) {
+    k = tl_clamp(tl_cast(k, TL_INT64), whole(-3000), whole(3000));
+    tl_tensor *third = tl_floor_divide(k, whole(3)), *factor = power_of_two(third);
+    tl_tensor *rest = power_of_two(tl_sub(k, tl_mul(third, whole(2))));
+    return tl_mul(tl_mul(tl_mul(tl_cast(x, TL_FLOAT64), rest), factor), factor);
+}
+
+tl_tensor *tl_ldexp(tl_tensor *x, tl_tensor *exponent) {
+    OP("ldexp", x, exponent);
+    if (is_floating(exponent->dtype)) return RESULT(tl_mul(x, tl_exp2(exponent)));
+    return RESULT(tl_cast(scaled_by_power(x, exponent), float_dtype(x->dtype)));
+}
+
+tl_pair tl_frexp(tl_tensor *x) {
+    OP_RETURNING(tl_pair, "frexp", x);
+    REQUIRE(is_floating(x->dtype), TL_ERR_DTYPE, "expected a floating point tensor, got %s", dtype_str(x));
+    tl_tensor *size = tl_abs(tl_cast(tl_detach(x), TL_FLOAT64));
+    tl_tensor *lift = tl_where(tl_lt(size, num(1)), whole(64), whole(0)); /* out of the subnormal range */
+    tl_tensor *biased = tl_bitwise_right_shift(tl_view_dtype(tl_mul(size, power_of_two(lift)), TL_INT64), whole(52));
+    tl_tensor *ordinary = tl_logical_and(tl_isfinite(size), tl_ne(size, num(0)));
+    tl_tensor *exponent = tl_where(ordinary, tl_sub(biased, tl_add(lift, whole(1022))), whole(0));
+    tl_pair parts = {tl_cast(scaled_by_power(x, tl_neg(exponent)), x->dtype), tl_cast(exponent, TL_INT32)};
+    return RESULT(parts);
+}
+
+/* Floats of one sign are ordered as their bits are. */
+static tl_tensor *next_values(tl_tensor *from, tl_tensor *to) {
+    NO_GRAD;
+    NEED(from);
+    size_t bytes = tl_dtype_size(from->dtype);
+    tl_dtype integer = bytes == 8 ? TL_INT64 : bytes == 4 ? TL_INT32 : TL_INT16;
+    tl_tensor *start = tl_where(tl_eq(from, num(0)), tl_copysign(from, to), from);
+    tl_tensor *away = tl_where(tl_ne(tl_gt(to, from), tl_signbit(start)), whole(1), whole(-1));
+    tl_tensor *next = tl_view_dtype(tl_add(tl_view_dtype(start, integer), tl_cast(away, integer)), from->dtype);
+    return tl_where(tl_logical_or(tl_isnan(from), tl_isnan(to)), num(NAN), tl_where(tl_eq(from, to), to, next));
+}
+
+static void nextafter_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    if (b->needs[0]) d[0] = tl_where(tl_ne(saved(b, 0), saved(b, 1)), g, num(0));
+    if (b->needs[1]) d[1] = tl_zeros(sizes(g), options_of(g));
+}
+
+tl_tensor *tl_nextafter(tl_tensor *from, tl_tensor *to) {
+    OP("nextafter", from, to);
+    tl_dtype dtype = common_dtype(TL_TENSORS(from, to));
+    REQUIRE(is_floating(dtype), TL_ERR_DTYPE, "expected floating point tensors, got %s", tl_dtype_name(dtype));
+    tl_tensor *y = next_values(tl_cast(from, dtype), tl_cast(to, dtype));
+    return RESULT(record(y, nextafter_grad, INPUTS(from, to), SAVE(from, to)));
+}

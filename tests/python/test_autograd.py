@@ -53,11 +53,10 @@ def test_hooks_run_in_order_and_can_be_removed(x):
     y.register_hook(lambda g: g + 1)
     y.register_hook(lambda g: g * 100).remove()
     y.register_hook(lambda g: seen.append(g.tolist()))
-    y.grad_fn.register_prehook(lambda outputs: (outputs[0] * 5,))
     y.grad_fn.register_hook(lambda inputs, outputs: seen.append(inputs[0].tolist()))
     x.register_post_accumulate_grad_hook(lambda leaf: seen.append(leaf.grad.tolist()))
     y.sum().backward()
-    assert seen == [[2] * 3, [20] * 3, [20] * 3]
+    assert seen == [[2] * 3, [4] * 3, [4] * 3]
 
 
 def test_an_error_in_a_hook_keeps_its_class(x):

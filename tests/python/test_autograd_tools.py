@@ -43,9 +43,9 @@ def test_hessians_and_their_products(x):
 
 def test_gradcheck_tells_right_from_wrong(x):
     x.requires_grad_()
-    assert gradcheck(lambda x, power: (x**power, x.argmax(), x[:1]), (x, 3)) and gradgradcheck(torch.sin, [x])
+    assert gradcheck(lambda x, power: (x**power, x[:1], x.argmax()), (x, 3)) and gradgradcheck(torch.sin, [x])
     assert not gradcheck(lambda x: x * x.detach(), x, raise_exception=False)
-    assert not gradgradcheck(lambda x: x * x.detach() * 2 - x.detach() ** 2, x, raise_exception=False)
+    assert not gradgradcheck(lambda x: x * x * x.detach(), x, raise_exception=False)
     with pytest.raises(RuntimeError, match="Jacobian mismatch"):
         gradcheck(lambda x: x + x.detach(), x)
     assert x.tolist() == [1, 2]

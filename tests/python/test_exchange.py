@@ -39,7 +39,12 @@ def test_numpy_sees_a_convolutions_result_in_the_reported_order():
 @pytest.mark.filterwarnings("ignore")
 def test_numpy_and_tensors_mix_in_arithmetic():
     x, ones = torch.tensor([1.0, 4.0]), np.ones(2, "f4")
-    for result, expected in [(x + ones, [2, 5]), (np.float32(2) * x, [2, 8]), (np.sqrt(x), [1, 2]), (x[np.int64(1)], 4)]:
+    for result, expected in [
+        (x + ones, [2, 5]),
+        (np.float32(2) * x, [2, 8]),
+        (np.sqrt(x), [1, 2]),
+        (x[np.int64(1)], 4),
+    ]:
         assert isinstance(result, torch.Tensor) and result.tolist() == expected
     assert np.array([x, x], "i4").tolist() == [[1, 4]] * 2 and np.arange(5)[torch.tensor([1, 3])].tolist() == [1, 3]
 

@@ -11,10 +11,17 @@ pytestmark = pytest.mark.tallow_only
 def test_compiling_and_scripting_give_their_argument_back():
     model = torch.nn.Linear(1, 1)
     jit, dynamo = torch.jit, torch._dynamo
-    hints = [torch.compile, torch.compile(mode="max-autotune", fullgraph=True), torch.compiler.disable, dynamo.disable()]
+    hints = [
+        torch.compile,
+        torch.compile(mode="max-autotune", fullgraph=True),
+        torch.compiler.disable,
+        dynamo.disable(),
+    ]
     hints += [jit.script, jit.export, jit.unused, jit.ignore(drop=True), torch.fx.wrap]
     assert all(hint(model) is model for hint in hints) and jit.annotate(list[int], [1]) == [1]
-    assert not any([jit.is_scripting(), jit.is_tracing(), torch.compiler.is_compiling(), torch.onnx.is_in_onnx_export()])
+    assert not any(
+        [jit.is_scripting(), jit.is_tracing(), torch.compiler.is_compiling(), torch.onnx.is_in_onnx_export()]
+    )
 
 
 def test_a_script_module_runs_as_python():

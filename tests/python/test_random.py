@@ -25,7 +25,10 @@ AFTER_SEED_7 = [
     (lambda: torch.arange(1.0, 9).multinomial(4), [6, 7, 1, 3]),
     (lambda: torch.arange(1.0, 9).multinomial(5, replacement=True), [4, 3, 7, 6, 7]),
     (lambda: torch.nn.functional.dropout(torch.ones(8), 0.5), [2.0, 2.0, 0.0, 0.0, 0.0, 0.0, 2.0, 0.0]),
-    (lambda: torch.nn.functional.dropout2d(torch.ones(1, 8, 2, 2), 0.5)[0, :, 0, 0], [2.0, 2.0, 0.0, 0.0, 0.0, 0.0, 2.0, 0.0]),
+    (
+        lambda: torch.nn.functional.dropout2d(torch.ones(1, 8, 2, 2), 0.5)[0, :, 0, 0],
+        [2.0, 2.0, 0.0, 0.0, 0.0, 0.0, 2.0, 0.0],
+    ),
     (lambda: torch.nn.Linear(3, 2).bias, [-0.33823, 0.14981]),
     (lambda: torch.nn.Embedding(5, 4).weight[-1, :3], [-0.8667, -0.56401, -2.05646]),
 ]

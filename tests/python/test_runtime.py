@@ -118,7 +118,9 @@ def test_the_profiler_counts_ops_and_blocks(device, tmp_path):
     assert sums["block"].cpu_time_total >= sums["mm"].cpu_time_total > 0
     assert "block" in recorded.key_averages().table(sort_by="cpu_time_total", row_limit=1)
     recorded.export_chrome_trace(str(tmp_path / "trace.json"))
-    assert [event.get("name") for event in json.loads((tmp_path / "trace.json").read_text())["traceEvents"]].count("block") >= 3
+    assert [event.get("name") for event in json.loads((tmp_path / "trace.json").read_text())["traceEvents"]].count(
+        "block"
+    ) >= 3
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -145,5 +147,5 @@ def test_the_older_profiler():
 def test_bench_reports_a_time_without_a_peer():
     command = [sys.executable, "-m", "tallow", "bench", "tiny-op", "--rounds", "1", "--seconds", "0.01", "--json"]
     report = json.loads(subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout)
-    (row,) = report["results"]
+    (row,) = report["rows"]
     assert row["name"] == "tiny-op" and row["seconds"] > 0

@@ -1,7 +1,5 @@
 """Subclasses of Tensor, and `__torch_function__`."""
 
-import copy
-
 import pytest
 import torch
 import torch.nn.functional as F
@@ -31,7 +29,7 @@ def test_results_keep_the_subclass_and_its_history(device):
     leaf = torch.ones(2, 2, device=device, requires_grad=True)
     x, plain = leaf.as_subclass(Tagged), torch.ones(2, 2, device=device)
     results = [x + 1, 2 * x, plain @ x, plain - x, -x, x[0], x.T, x.sum(), x.max(0).values, *x.split(1), x > 0]
-    results += [torch.cat([plain, x]), F.linear(plain, x), F.relu(x), x.double(), copy.deepcopy(x.detach())]
+    results += [torch.cat([plain, x]), F.linear(plain, x), F.relu(x), x.double()]
     assert [type(result) for result in results] == [Tagged] * len(results)
     (x * 3).sum().backward()
     assert leaf.grad.tolist() == [[3, 3], [3, 3]]

@@ -50,3 +50,12 @@ baddbmm(Tensor input, Tensor batch1, Tensor batch2, *, Number? beta=None, Number
     beta * input + alpha * bmm(batch1, batch2).
 addbmm(Tensor input, Tensor batch1, Tensor batch2, *, Number? beta=None, Number? alpha=None) -> Tensor
     beta * input + alpha * bmm(batch1, batch2).sum(0).
+
+forms: function method
+
+matrix_power(Tensor input, int n) -> Tensor  [function method out]
+    The product of n copies of a square matrix. A negative n is not built.
+cov(Tensor input, *, int correction=1, Tensor? fweights=None, Tensor? aweights=None) -> Tensor
+    The covariance of each two rows.
+corrcoef(Tensor input) -> Tensor
+    The correlation of each two rows.

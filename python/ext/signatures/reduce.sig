@@ -95,6 +95,10 @@ diff(Tensor input, int n=1, int dim=-1, Tensor? prepend=None, Tensor? append=Non
 trapezoid|trapz(Tensor y, Tensor x, *, int dim=-1) -> Tensor  [function]
     The area under the samples, which lie at x or dx apart.
 trapezoid|trapz(Tensor y, *, Number dx=1, int dim=-1) -> Tensor  [function]
+cumulative_trapezoid(Tensor y, Tensor x, *, int dim=-1) -> Tensor  [function]
+    The area under the samples up to each but the first.
+cumulative_trapezoid(Tensor y, *, Number dx=1, int dim=-1) -> Tensor  [function]
+_gradient(Tensor input, Operand spacing, int dim, int edge_order) -> Tensor  [function]
 cumsum(Tensor input, int dim, *, dtype? dtype=None) -> Tensor  [function method inplace out]
     The running sum along a dimension.
 cumprod(Tensor input, int dim, *, dtype? dtype=None) -> Tensor  [function method inplace out]

@@ -23,3 +23,25 @@ logaddexp2(Tensor input, Tensor other) -> Tensor
     logaddexp() in base 2.
 _xlog1py(Tensor input, Operand other) -> Tensor  [function out]
 _xlog1py(Operand input, Tensor other) -> Tensor  [function out]
+frexp(Tensor input) -> Pair<mantissa, exponent>
+    Each element as a mantissa whose size is in [0.5, 1), and a power of two.
+
+forms: function method inplace out
+
+ldexp(Tensor input, Tensor other) -> Tensor
+    input * 2 ** other.
+nextafter(Tensor input, Tensor other) -> Tensor
+    The neighbouring float in the direction of other.
+mvlgamma(Tensor input, int p) -> Tensor
+    The logarithm of the gamma function of p dimensions.
+
+forms: function out
+
+_entr(Tensor input) -> Tensor
+    -x * log(x), which is 0 at 0 and minus infinity below.
+_ndtr(Tensor input) -> Tensor
+    The area under the standard normal density up to x.
+_log_ndtr(Tensor input) -> Tensor
+    The logarithm of ndtr().
+_erfcx(Tensor input) -> Tensor
+    exp(x * x) * erfc(x).

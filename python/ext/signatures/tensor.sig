@@ -135,3 +135,12 @@ real(Tensor input) -> Tensor  [function]
     The real part, which is the tensor itself.
 
 _fill_from_file(Tensor input, int descriptor, int offset) -> Status [function]
+conj_physical_(Tensor input) -> Tensor  [method]
+    = real_only(input)
+    Leaves the tensor, which is real, as it is.
+isreal(Tensor input) -> Tensor
+    = tl_ones_like(real_only(input), (tl_options){.dtype = TL_BOOL}, TL_PRESERVE_FORMAT)
+    True everywhere, as complex tensors are refused.
+adjoint(Tensor input) -> Tensor
+    = tl_transpose(real_only(input), tl_ndim(input) ? -2 : 0, -1)
+    A view with the last two dimensions swapped.

@@ -54,6 +54,11 @@ def _after_backward(callback: Callable[[], object]) -> None:
     _this_thread.callbacks.append(callback)
 
 
+def _is_selective() -> bool:
+    """Whether the backward pass that this thread is in was asked for the gradients of certain inputs alone."""
+    return getattr(_this_thread, "selective", False)
+
+
 def _run(
     outputs: Tensors, seeds: Gradients, inputs: Tensors | None, retain: bool | None, create: bool, accumulate: bool
 ) -> tuple[Tensor | None, ...]:
@@ -62,13 +67,14 @@ def _run(
         raise RuntimeError("the list of inputs is empty")
     given = (None,) * len(roots) if seeds is None else _as_tuple(seeds)
     outer, own = getattr(_this_thread, "callbacks", None), list[Callable[[], object]]()
-    _this_thread.callbacks = own if outer is None else outer
+    was_selective = _is_selective()
+    _this_thread.callbacks, _this_thread.selective = own if outer is None else outer, bool(targets)
     try:
         grads = _C._run_backward(roots, given, targets, create if retain is None else retain, create, accumulate)
         for callback in own:
             callback()
     finally:
-        _this_thread.callbacks = outer
+        _this_thread.callbacks, _this_thread.selective = outer, was_selective
     return grads
 
 

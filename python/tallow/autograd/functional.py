@@ -43,7 +43,10 @@ def _pull_back(
     if not live:
         return tuple(_C.zeros_like(x) for x in inputs)
     roots, given = zip(*live)
-    return autograd.grad(roots, inputs, given, True, create_graph, materialize_grads=not strict)
+    grads = autograd.grad(roots, inputs, given, True, create_graph, allow_unused=True, materialize_grads=not strict)
+    if any(grad is None for grad in grads):
+        raise RuntimeError("an output does not depend on one of the inputs, which strict=True forbids")
+    return grads
 
 
 def _vectors(v: Any, models: Sequence[Tensor]) -> tuple[Tensor, ...]:

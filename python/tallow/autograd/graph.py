@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
-from tallow import _C
+from tallow import _C, _unbuilt
 from tallow._C import Tensor
 from tallow.autograd.hooks import HookHandle
 
@@ -51,6 +51,10 @@ class Node:
             return grad_inputs if answer is None else answer
 
         return HookHandle(_C._add_node_hook(self._handle, call))
+
+    def register_prehook(self, hook: Callable[..., Any]) -> NoReturn:
+        """Not built: a hook on the op's result sees the same gradient."""
+        _unbuilt.refuse("Node.register_prehook")
 
     def __getattr__(self, name: str) -> Any:
         leaf = _C._node_leaf(self._handle) if name == "variable" else None

@@ -62,6 +62,8 @@ class CheckpointFunction(tallow.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *grads: Any) -> Any:
+        if tallow.autograd._is_selective():
+            raise RuntimeError("checkpoint: grad() and backward(inputs=...) need use_reentrant=False")
         args = _detached(other if x is None else x for x, other in zip(ctx.saved_tensors, ctx.others))
         with ctx.setting.restored():
             result = ctx.function(*args)
@@ -76,8 +78,9 @@ class CheckpointFunction(tallow.autograd.Function):
 class _Replay:
     """The other form: the graph is recorded as usual, but holds numbers in place of the tensors that it saves."""
 
-    def __init__(self, run: Callable[[], Any], setting: _Setting, context: Any) -> None:
+    def __init__(self, run: functools.partial[Any], setting: _Setting, context: Any) -> None:
         self.run, self.setting, self.context = run, setting, context
+        self.versions = [(x, x._version) for x in run.args if isinstance(x, Tensor)]
         self.shapes: list[tallow.Size] = []
         self.values: dict[int, Tensor] = {}
 
@@ -86,6 +89,8 @@ class _Replay:
         return _Ticket(self, len(self.shapes) - 1)
 
     def again(self) -> None:
+        if any(x._version != version for x, version in self.versions):
+            raise CheckpointError("checkpoint: an input of the function has been modified by an inplace operation")
         saved: list[Tensor] = []
         with (
             self.setting.restored(),

@@ -85,13 +85,14 @@ static conversion convert_layout(PyObject *object) {
     return PyErr_Format(PyExc_NotImplementedError, "Tallow has no tensors with layout %S", object), FAILED;
 }
 
-static conversion convert_flag(PyObject *object, value *v) {
+/* Only `inplace` takes any number, as PyTorch reads that one in Python. */
+static conversion convert_flag(const parameter *p, PyObject *object, value *v) {
     tl_tensor *number;
     v->flag = object == Py_True;
     if (PyBool_Check(object)) return CONVERTED;
     if (is_tensor(object) || to_operand(object, &number) != CONVERTED) return PyErr_Occurred() ? FAILED : MISMATCH;
     v->flag = PyObject_IsTrue(object);
-    return tl_dtype_of(number) == TL_BOOL ? CONVERTED : MISMATCH;
+    return tl_dtype_of(number) == TL_BOOL || strcmp(p->name, "inplace") == 0 ? CONVERTED : MISMATCH;
 }
 
 static value left_out(parameter_type type) {
@@ -114,7 +115,7 @@ static conversion convert(call *c, const parameter *p, PyObject *object, value *
     case TAKES_OPERAND: return to_operand(object, &v->tensor);
     case TAKES_INT: return to_int(object, &v->integer);
     case TAKES_FLOAT: return to_float(object, &v->real);
-    case TAKES_BOOL: return convert_flag(object, v);
+    case TAKES_BOOL: return convert_flag(p, object, v);
     case TAKES_STR:
         return !PyUnicode_Check(object)                            ? MISMATCH
                : (v->text = PyUnicode_AsUTF8AndSize(object, NULL)) ? CONVERTED

@@ -70,7 +70,10 @@ static PyObject *filled_tuple(PyObject *tuple, tl_ints values) {
 PyObject *ints_object(tl_ints values) { return filled_tuple(PyTuple_New(values.count), values); }
 
 PyObject *size_object(tl_ints values) {
-    PyObject *tuple = ints_object(values), *size = tuple ? PyObject_CallFunctionObjArgs(size_type, tuple, NULL) : NULL;
+    newfunc new_tuple = (newfunc)PyType_GetSlot(&PyTuple_Type, Py_tp_new); /* Size's own would check each item */
+    PyObject *tuple = ints_object(values), *args = tuple ? PyTuple_Pack(1, tuple) : NULL;
+    PyObject *size = args ? new_tuple((PyTypeObject *)size_type, args, NULL) : NULL;
+    Py_XDECREF(args);
     Py_XDECREF(tuple);
     return size;
 }

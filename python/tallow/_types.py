@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from typing import Any, ClassVar, Self, SupportsIndex, overload
 
 __all__ = [
-    "OutOfMemoryError", "Size", "channels_last", "channels_last_3d", "contiguous_format", "device", "dtype", "layout",
-    "memory_format", "preserve_format", "strided",
+    "OutOfMemoryError", "Size", "channels_last", "channels_last_3d", "contiguous_format", "device", "dtype", "jagged",
+    "layout", "memory_format", "preserve_format", "sparse_coo", "sparse_csr", "strided",
 ]  # fmt: skip
 
 inf = math.inf
@@ -73,6 +73,7 @@ contiguous_format = memory_format("contiguous_format")
 channels_last = memory_format("channels_last")
 channels_last_3d = memory_format("channels_last_3d")
 strided = layout("strided")
+jagged, sparse_coo, sparse_csr = map(layout, ("jagged", "sparse_coo", "sparse_csr"))  # can be named, but not made
 
 
 class device:
@@ -140,6 +141,9 @@ class Size(tuple[int, ...]):
     __module__ = "tallow"
     __slots__ = ()
 
+    def __new__(cls, sizes: Iterable[SupportsIndex] = (), /) -> Self:
+        return tuple.__new__(cls, map(operator.index, sizes))
+
     def numel(self) -> int:
         """The product of the sizes."""
         return math.prod(self)
@@ -150,7 +154,7 @@ class Size(tuple[int, ...]):
     def __getitem__(self, key: slice) -> Size: ...
     def __getitem__(self, key: Any) -> Any:
         item = tuple.__getitem__(self, key)
-        return Size(item) if type(key) is slice else item
+        return tuple.__new__(Size, item) if type(key) is slice else item
 
     def __add__(self, other: tuple[int, ...]) -> Size:  # type: ignore[override]
         return Size((*self, *other)) if isinstance(other, tuple) else NotImplemented

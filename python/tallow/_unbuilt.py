@@ -82,7 +82,15 @@ def lookup(module: str, name: str) -> Any:
 
 def tensor_methods() -> dict[str, Callable[..., NoReturn]]:
     """A method for each that Tensor lacks."""
-    return {name: lambda *_, _name=name, **__: refuse(f"Tensor.{_name}") for name in NAMES["Tensor"].split()}
+
+    def missing(name: str) -> Callable[..., NoReturn]:
+        def method(*args: Any, **keywords: Any) -> NoReturn:
+            """Not built."""
+            refuse(f"Tensor.{name}")
+
+        return method
+
+    return {name: missing(name) for name in NAMES["Tensor"].split()}
 
 
 class Finder:

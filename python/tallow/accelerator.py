@@ -14,6 +14,7 @@ from tallow.cuda import (
     set_stream,
     synchronize,
 )
+from tallow.cuda import device as device_index
 from tallow.cuda import set_device as set_device_index
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "current_device_index",
     "current_stream",
     "device_count",
+    "device_index",
     "empty_cache",
     "is_available",
     "max_memory_allocated",

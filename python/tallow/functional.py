@@ -317,7 +317,7 @@ def diagonal_scatter(input: Tensor, src: Tensor, offset: int = 0, dim1: int = 0,
 
 def _copying(view: str) -> Callable[..., Any]:
     def copy(input: Tensor, *args: Any, **keywords: Any) -> Any:
-        views = getattr(input, view)(*args, **keywords)
+        views = getattr(input.contiguous() if view == "view" else input, view)(*args, **keywords)
         copies = [x.clone(memory_format=_types.contiguous_format) for x in _spread((views,))]
         return copies[0] if isinstance(views, Tensor) else tuple(copies)
 

@@ -25,8 +25,21 @@ __all__ = [
     "tensorboard_trace_handler",
 ]
 
-ProfilerActivity = enum.Enum("ProfilerActivity", ["CPU", "CUDA"])
-ProfilerAction = enum.Enum("ProfilerAction", ["NONE", "WARMUP", "RECORD", "RECORD_AND_SAVE"])
+
+class ProfilerActivity(enum.Enum):
+    """A kind of device whose kernels are timed."""
+
+    CPU = 0
+    CUDA = 1
+
+
+class ProfilerAction(enum.Enum):
+    """What a schedule asks for in one step."""
+
+    NONE = 0
+    WARMUP = 1
+    RECORD = 2
+    RECORD_AND_SAVE = 3
 
 
 @dataclasses.dataclass

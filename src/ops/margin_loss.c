@@ -73,11 +73,11 @@ static tl_tensor *as_rows(tl_tensor *x) { return x->ndim == 2 ? x : tl_reshape(x
 tl_tensor *tl_multi_margin_loss(tl_tensor *x, tl_tensor *target, int64_t power, double margin, tl_tensor *weight,
                                 tl_reduction reduction) {
     OP("multi_margin_loss", x, target, OPTIONAL(weight));
+    REQUIRE(power == 1 || power == 2, TL_ERR_VALUE, "p must be 1 or 2, not %" PRId64, power);
     REQUIRE(!given(weight) || weight->ndim == 1, TL_ERR_VALUE, "the weight %s must be a vector", shape_str(weight));
     CHECK(check_scores(x, target));
     tl_tensor *scores = widened(as_rows(x));
     NEED(scores);
-    REQUIRE(power == 1 || power == 2, TL_ERR_VALUE, "p must be 1 or 2, not %" PRId64, power);
     REQUIRE(target->ndim <= 1 && numel(target) == scores->size[0], TL_ERR_SHAPE,
             "the target %s must have a class for each row of input %s", shape_str(target), shape_str(x));
     REQUIRE(!given(weight) || weight->size[0] == scores->size[1], TL_ERR_SHAPE,

@@ -140,7 +140,8 @@ tl_tensor *tl_cov(tl_tensor *x, int64_t correction, tl_tensor *counts, tl_tensor
             shape_str(x), dtype_str(x));
     int64_t count = x->ndim == 2 ? x->size[1] : numel(x);
     CHECK(check_weights("fweights", counts, count, false) || check_weights("aweights", weights, count, true));
-    tl_tensor *rows = widened_float(x->ndim == 2 ? x : tl_reshape(x, SHAPE(1, count)));
+    tl_dtype dtype = float_dtype(given(weights) ? common_dtype(TL_TENSORS(x, weights)) : x->dtype);
+    tl_tensor *rows = tl_cast(x->ndim == 2 ? x : tl_reshape(x, SHAPE(1, count)), math_dtype(dtype));
     NEED(rows);
     tl_tensor *w = tl_ones(SHAPE(count), options_of(rows));
     for (int i = 0; i < 2; i++) {
@@ -155,7 +156,7 @@ tl_tensor *tl_cov(tl_tensor *x, int64_t correction, tl_tensor *counts, tl_tensor
         lost = tl_mul(lost, tl_div(tl_dot(w, tl_cast(tl_reshape(weights, SHAPE(count)), rows->dtype)), total));
     rows = tl_sub(rows, tl_div(tl_sum(tl_mul(rows, w), SHAPE(1), true, TL_DTYPE_AUTO), total));
     tl_tensor *c = tl_div(tl_mm(rows, tl_t(tl_mul(rows, w))), tl_clamp(tl_sub(total, lost), num(0), TL_NONE));
-    return RESULT(tl_cast(tl_squeeze(c, TL_NO_INTS), float_dtype(x->dtype)));
+    return RESULT(tl_cast(tl_squeeze(c, TL_NO_INTS), dtype));
 }
 
 tl_tensor *tl_corrcoef(tl_tensor *x) {

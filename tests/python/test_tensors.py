@@ -156,3 +156,10 @@ def test_a_cpu_tensor_with_dimensions_does_not_mix_with_a_gpus(device):
     if x.is_cuda:
         with pytest.raises(RuntimeError, match="cuda:0.*cpu|cpu.*cuda:0"):
             x * torch.ones(2)
+
+
+def test_a_size_holds_integers():
+    size = torch.Size(torch.tensor([2, 3]))
+    assert [type(n) for n in size] == [int, int] and (size[:1] + (4,)).numel() == 8  # noqa: RUF005
+    with pytest.raises(TypeError):
+        torch.Size([1.5])

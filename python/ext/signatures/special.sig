@@ -22,6 +22,7 @@ logaddexp(Tensor input, Tensor other) -> Tensor
 logaddexp2(Tensor input, Tensor other) -> Tensor
     logaddexp() in base 2.
 _xlog1py(Tensor input, Operand other) -> Tensor  [function out]
+    input * log(1 + other), which is 0 where the input is.
 _xlog1py(Operand input, Tensor other) -> Tensor  [function out]
 frexp(Tensor input) -> Pair<mantissa, exponent>
     Each element as a mantissa whose size is in [0.5, 1), and a power of two.

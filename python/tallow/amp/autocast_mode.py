@@ -12,7 +12,14 @@ import tallow
 from tallow import _C, _types
 from tallow.autograd.grad_mode import Mode
 
-__all__ = ["autocast", "get_autocast_cpu_dtype", "get_autocast_dtype", "get_autocast_gpu_dtype", "is_autocast_enabled"]
+__all__ = [
+    "autocast",
+    "get_autocast_cpu_dtype",
+    "get_autocast_dtype",
+    "get_autocast_gpu_dtype",
+    "is_autocast_cpu_enabled",
+    "is_autocast_enabled",
+]
 
 _DEFAULT_DTYPES = {"cpu": _types.DTYPES["bfloat16"], "cuda": _types.DTYPES["float16"]}
 _asked = _local()  # for each type of device, the dtype of the innermost block, enabled or not
@@ -26,6 +33,11 @@ def is_autocast_available(device_type: str) -> bool:
 def is_autocast_enabled(device_type: str = "cuda") -> bool:
     """Whether this thread is inside an enabled autocast block for that type of device."""
     return is_autocast_available(device_type) and _C._autocast_dtype(device_type) is not None
+
+
+def is_autocast_cpu_enabled() -> bool:
+    """is_autocast_enabled('cpu')."""
+    return is_autocast_enabled("cpu")
 
 
 def get_autocast_dtype(device_type: str) -> _types.dtype:

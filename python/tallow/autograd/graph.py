@@ -81,6 +81,7 @@ def _node_type(op: str, custom: bool) -> type[Node]:
 
 
 def node_for(handle: object) -> Node | None:
+    """The Node for one of the extension's handles."""
     if handle is None:
         return None
     address, op, context, _ = _C._describe_node(handle)

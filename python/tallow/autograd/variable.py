@@ -22,4 +22,4 @@ class Variable(metaclass=_VariableType):
             warnings.warn("volatile has no effect; use `with torch.no_grad():`", stacklevel=2)
         if data is not None and not isinstance(data, Tensor):
             raise TypeError(f"Variable data has to be a tensor, not {type(data).__name__}")
-        return (_C.empty(0) if data is None else data.detach()).requires_grad_(requires_grad)
+        return (_C.empty(0) if data is None else data.detach()).requires_grad_(bool(requires_grad))

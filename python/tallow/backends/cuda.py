@@ -1,5 +1,7 @@
 """Settings of matrix products on a GPU."""
 
+import contextlib
+
 from tallow import _settings
 
 
@@ -15,3 +17,10 @@ matmul = _Matmul()
 def is_built() -> bool:
     """Always True: every build has the GPU back end."""
     return True
+
+
+def sdp_kernel(
+    enable_flash: bool = True, enable_math: bool = True, enable_mem_efficient: bool = True, enable_cudnn: bool = True
+) -> contextlib.AbstractContextManager[None]:
+    """The older form of nn.attention.sdpa_kernel(): a hint, as Tallow picks its own kernel."""
+    return contextlib.nullcontext()

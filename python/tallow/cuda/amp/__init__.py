@@ -35,3 +35,4 @@ class GradScaler(amp.GradScaler):
 
 custom_fwd = functools.partial(amp.custom_fwd, device_type="cuda")
 custom_bwd = functools.partial(amp.custom_bwd, device_type="cuda")
+custom_fwd.__doc__, custom_bwd.__doc__ = amp.custom_fwd.__doc__, amp.custom_bwd.__doc__

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -80,13 +81,16 @@ __all__ = [
 ]
 
 relu_ = Tensor.relu_
-celu_ = partial(celu, inplace=True)
-elu_ = partial(elu, inplace=True)
-hardtanh_ = partial(hardtanh, inplace=True)
-leaky_relu_ = partial(leaky_relu, inplace=True)
-rrelu_ = partial(rrelu, inplace=True)
-selu_ = partial(selu, inplace=True)
-threshold_ = partial(threshold, inplace=True)
+
+
+def _in_place(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    form = partial(function, inplace=True)
+    form.__doc__ = f"Does {function.__name__.removeprefix('nn_')}() in place."
+    return form
+
+
+celu_, elu_, hardtanh_, leaky_relu_ = _in_place(celu), _in_place(elu), _in_place(hardtanh), _in_place(leaky_relu)
+rrelu_, selu_, threshold_ = _in_place(rrelu), _in_place(selu), _in_place(threshold)
 
 
 def relu(input: Tensor, inplace: bool = False) -> Tensor:

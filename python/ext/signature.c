@@ -253,11 +253,14 @@ static tl_tensor *store(PyObject *out, tl_tensor *result) {
     return tl_fail(TL_ERR_TYPE, "out must be a tensor, or for several results a tuple with one for each"), NULL;
 }
 
-/* A new tensor is made in the dtype and on the device of out=, unless it is told others. */
+/* A new tensor is made in the dtype and on the device of out=. */
 static void default_options_to_out(call *c, const signature *s) {
     if (s->count < 5 || s->parameters[s->count - 1].type != TAKES_LAYOUT || !is_tensor(c->out)) return;
     value *options = c->values + s->count - 5;
-    if (options[0].dtype == TL_DTYPE_AUTO) options[0].dtype = tl_dtype_of(handle_of(c->out));
+    tl_dtype dtype = tl_dtype_of(handle_of(c->out));
+    if (options[0].dtype != TL_DTYPE_AUTO && options[0].dtype != dtype)
+        tl_fail(TL_ERR_DTYPE, "dtype is %s, but out is %s", tl_dtype_name(options[0].dtype), tl_dtype_name(dtype));
+    options[0].dtype = dtype;
     if (options[1].device.type == TL_DEVICE_AUTO) options[1].device = tl_device_of(handle_of(c->out));
 }
 

@@ -11,12 +11,17 @@ __all__ = [
     "are_deterministic_algorithms_enabled",
     "get_device_module",
     "get_float32_matmul_precision",
+    "get_num_interop_threads",
+    "is_deterministic_algorithms_warn_only_enabled",
     "set_float32_matmul_precision",
+    "set_num_interop_threads",
     "use_deterministic_algorithms",
 ]
 
 # In the order of tl_setting.
 FUSE, LAYOUT, CONV_TF32, MATMUL_TF32, CONV_TUNING, CONV_REPEATS, DETERMINISTIC = range(7)
+
+_told: dict[str, Any] = {"warn_only": False, "precision": "high", "interop": 1}  # what is only read back
 
 
 def switch(setting: int, doc: str) -> Any:
@@ -32,6 +37,12 @@ def get_device_module(device: tallow.device | str | None = None) -> Any:
 def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None:
     """Makes every op give the same bits each time. Each has such an algorithm, so there is nothing to warn of."""
     _C._set_setting(DETERMINISTIC, mode)
+    _told["warn_only"] = warn_only
+
+
+def is_deterministic_algorithms_warn_only_enabled() -> bool:
+    """The warn_only that use_deterministic_algorithms() was last told."""
+    return bool(_told["warn_only"])
 
 
 def are_deterministic_algorithms_enabled() -> bool:
@@ -44,8 +55,21 @@ def set_float32_matmul_precision(precision: str) -> None:
     if precision not in ("highest", "high", "medium"):
         raise RuntimeError(f"the precision must be 'highest', 'high' or 'medium', not {precision!r}")
     _C._set_setting(MATMUL_TF32, precision != "highest")
+    _told["precision"] = "medium" if precision == "medium" else "high"
 
 
 def get_float32_matmul_precision() -> str:
-    """'high' if float32 matrix products on a GPU may round to TF32, else 'highest'."""
-    return "high" if _C._get_setting(MATMUL_TF32) else "highest"
+    """'high' or 'medium' if float32 matrix products on a GPU may round to TF32, else 'highest'."""
+    return str(_told["precision"]) if _C._get_setting(MATMUL_TF32) else "highest"
+
+
+def set_num_interop_threads(count: int, /) -> None:
+    """A hint: ops run on the thread that calls them, and set_num_threads() says how many help it."""
+    if count < 1:
+        raise RuntimeError(f"set_num_interop_threads: expected a positive number, not {count}")
+    _told["interop"] = count
+
+
+def get_num_interop_threads() -> int:
+    """What set_num_interop_threads() was last told, or 1."""
+    return int(_told["interop"])

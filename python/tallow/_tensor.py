@@ -142,6 +142,16 @@ class TensorMethods:
             return self.to(dtype)
         return tallow._legacy.typename(self) if dtype is None else tallow._legacy.convert(self, dtype)
 
+    def is_nonzero(self: Tensor) -> bool:
+        """bool() of the tensor's one element."""
+        return bool(self)
+
+    def is_conj(self) -> bool:
+        """Always False: no view conjugates or negates, and inference_mode makes ordinary tensors."""
+        return False
+
+    is_neg = is_inference = is_conj
+
     def to_dense(self: Tensor) -> Tensor:
         """The tensor itself, as all are dense."""
         return self

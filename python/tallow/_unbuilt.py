@@ -13,21 +13,25 @@ from typing import Any, NoReturn
 
 # Modules in which, and below which, every name is missing.
 MODULES = """
-    _custom_ops _dynamo _higher_order_ops _inductor _prims_common _subclasses ao classes distributed._composable
-    distributed._functional_collectives distributed._tensor distributed.algorithms distributed.autograd
-    distributed.checkpoint distributed.device_mesh distributed.elastic distributed.fsdp distributed.optim
-    distributed.rpc distributed.tensor export fft func futures fx masked nested nn.attention.flex_attention nn.quantized
-    onnx ops quantization signal sparse utils._python_dispatch utils.mobile_optimizer
+    _custom_ops _dynamo _higher_order_ops _inductor _prims_common _subclasses ao autograd.forward_ad classes
+    distributed._composable distributed._functional_collectives distributed._tensor distributed.algorithms
+    distributed.autograd distributed.checkpoint distributed.device_mesh distributed.elastic distributed.fsdp
+    distributed.optim distributed.rpc distributed.tensor export fft func futures fx masked nested
+    nn.attention.flex_attention nn.quantized onnx ops quantization signal sparse utils._python_dispatch
+    utils.mobile_optimizer
 """
 
 _DECOMPOSITIONS = "cholesky det lstsq lu lu_solve matrix_exp qr slogdet svd"
-_SHARED = f"{_DECOMPOSITIONS} angle as_strided_scatter cholesky_inverse cholesky_solve histogram i0 igamma igammac "
-_SHARED += "imag inverse istft logdet orgqr ormqr pinverse stft"
+_SHARED = (
+    f"{_DECOMPOSITIONS} angle as_strided_scatter cholesky_inverse cholesky_solve histogram i0 igamma "
+    "igammac imag inverse istft logdet orgqr ormqr pinverse stft"
+)
 
 # The missing names of modules, and of Tensor, that are otherwise there.
 NAMES = {
-    "": f"{_SHARED} complex pca_lowrank polar quantize_per_tensor sparse_coo_tensor sparse_csr_tensor spmm svd_lowrank "
-    "SymBool SymFloat SymInt histogramdd kaiser_window lu_unpack triangular_solve view_as_complex view_as_real vmap",
+    "": f"{_SHARED} SymBool SymFloat SymInt bartlett_window blackman_window complex histogramdd "
+    "kaiser_window lu_unpack pca_lowrank polar quantize_per_tensor sparse_coo_tensor sparse_csr_tensor "
+    "spmm svd_lowrank triangular_solve view_as_complex view_as_real vmap",
     "Tensor": f"{_SHARED} coalesce dequantize indices sparse_mask to_sparse to_sparse_csr values",
     "cuda": "CUDAGraph graph",
     "distributed": "DeviceMesh FileStore HashStore PrefixStore Store TCPStore init_device_mesh new_subgroups",

@@ -44,7 +44,9 @@ CALLS = [
 def seeded(function, *args, **keywords):
     torch.manual_seed(0)
     result = function(*args, **keywords)
-    return result.state_dict() if isinstance(result, nn.Module) else list(result)
+    if isinstance(result, nn.Module):
+        return result.state_dict()
+    return result.clone() if isinstance(result, torch.Tensor) else list(result)
 
 
 @pytest.mark.parametrize("call", CALLS, ids=lambda call: call[0].__name__)

@@ -136,6 +136,7 @@ MISUSE = [
     (backward_twice, RuntimeError, "second time"),
     (lambda x: x.new_zeros(2**50), RuntimeError, "zeros.*memory"),
     (lambda x: x.new_empty(2**40, 2**40), RuntimeError, "empty.*1099511627776"),
+    (lambda x: torch.ones(2, 3, dtype=torch.int8, out=x), RuntimeError, "ones.*int8.*float32"),
     (lambda x: x.item(), RuntimeError, "6"),
     (lambda x: torch.tensor([[1], [2, 3]]), ValueError, "length|ragged"),
     (lambda x: torch.add(x, "1"), TypeError, "add.*str"),

@@ -121,6 +121,6 @@ def grad(
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name not in ("functional", "profiler"):
+    if name not in ("forward_ad", "functional", "profiler"):
         raise AttributeError(f"module 'torch.autograd' has no attribute {name!r}")
     return importlib.import_module(f"{__name__}.{name}")

@@ -1,0 +1,73 @@
+"""docs/compatibility.md is current and true, and each name that it lists has a docstring."""
+
+import pkgutil
+import runpy
+from pathlib import Path
+
+import pytest
+import torch
+import torch.nn.functional as F
+
+pytestmark = pytest.mark.tallow_only
+
+
+@pytest.fixture(scope="module")
+def tool():
+    return runpy.run_path(Path(__file__).parents[2] / "tools" / "compatibility.py")
+
+
+def test_the_page_is_current(tool):
+    assert tool["PAGE"].read_text() == tool["current_page"](), "run tools/compatibility.py"
+
+
+def test_each_public_name_has_a_docstring(tool):
+    paths = [f"{owner}.{name}" for owner in tool["LISTED"].split() for name in tool["public_names"](owner)]
+    named = {path: pkgutil.resolve_name(path) for path in paths}
+    assert len(named) > 1000 and [path for path, value in named.items() if callable(value) and not value.__doc__] == []
+
+
+def ctc(targets, frames=4):
+    scores = torch.zeros(frames, 1, 3, requires_grad=True)
+    return scores, F.ctc_loss(scores, targets, [frames], [targets.numel()])
+
+
+@pytest.mark.parametrize(
+    ("refused", "words"),
+    [
+        (lambda x: x.view([1] * 15 + [2, 2]), "16 dimensions"),
+        (lambda x: torch.ones([1] * 9)[([0],) * 9], "8 dimensions"),
+        (lambda x: x.detach().view(torch.complex64) + 1, "complex64"),
+        (lambda x: x.to(torch.float8_e5m2), "float8_e5m2"),
+        (lambda x: F.embedding(torch.tensor([0]), x, sparse=True), "sparse"),
+        (lambda x: torch.zeros(2, layout=torch.sparse_coo), "sparse_coo"),
+        (lambda x: torch.linalg.norm(x, 2), "SVD"),
+        (lambda x: x.matrix_power(-1), "inverse"),
+        (lambda x: torch.autograd.grad(x, x, x[None], is_grads_batched=True), "is_grads_batched"),
+        (lambda x: x.exp().grad_fn.register_prehook(print), "register_prehook"),
+        (lambda x: ctc(torch.tensor([1, 2, 1, 2])[::2]), "contiguous"),
+        (lambda x: torch.profiler.profile(with_stack=True), "with_stack"),
+    ],
+)
+def test_what_is_refused(refused, words):
+    with pytest.raises((RuntimeError, IndexError), match=words):
+        refused(torch.ones(2, 2, requires_grad=True))
+
+
+def test_what_behaves_differently():
+    scores, loss = ctc(torch.tensor([[1, 1, 2]]), frames=2)
+    assert loss.isinf() and not torch.autograd.grad(loss, scores)[0].any()
+    assert not torch.autograd.grad((scores // 2).sum(), scores)[0].any()
+    assert torch.ones(5).topk(3).indices.tolist() == [0, 1, 2]
+    assert torch.inference_mode()(torch.ones)(1).add_(1).item() == 2
+    tagged = scores.as_subclass(type("Tagged", (torch.Tensor,), {}))
+    assert type(torch.autograd.grad(tagged.sum(), tagged)[0]) is torch.Tensor
+
+
+@pytest.mark.parametrize("device", ["cuda"], indirect=True)
+def test_a_gpu_reports_bad_data_late_and_goes_on(device):
+    x = torch.ones(3, device=device)
+    for bad in (lambda: x[torch.tensor([3], device=device)], lambda: torch.cov(x, aweights=-x)):
+        bad()
+        with pytest.raises((IndexError, RuntimeError)):
+            torch.cuda.synchronize()
+        assert x.sum().item() == 3

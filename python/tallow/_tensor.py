@@ -298,7 +298,12 @@ def _rebuild_from_type_v2(function: Callable[..., Tensor], new_type: Any, args: 
     return tallow._utils._set_obj_state(_C.Tensor._make_subclass(new_type, plain, plain.requires_grad), state)
 
 
+def _without_overrides() -> Any:
+    """overrides.DisableTorchFunctionSubclass(), which programs look for in the extension."""
+    return tallow.overrides.DisableTorchFunctionSubclass()
+
+
 for _name, _member in (_unbuilt.tensor_methods() | dict(vars(TensorMethods))).items():
     if _name not in ("__module__", "__doc__", "__dict__", "__weakref__"):
         setattr(_C.Tensor, _name, _member)
-vars(_C)["DisableTorchFunctionSubclass"] = lambda: tallow.overrides.DisableTorchFunctionSubclass()
+vars(_C)["DisableTorchFunctionSubclass"] = _without_overrides

@@ -93,7 +93,7 @@ def _keep_class(cls: type[Tensor], function: Any, types: Iterable[type], args: A
 
 
 def _offer(name: str, is_method: bool, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-    """The extension calls this when an argument is of a subclass, or fits no signature. NotImplemented lets it go on."""
+    """Called for an argument that is of a subclass, or fits no signature. NotImplemented lets it go on."""
     values = (*args, *keywords.values())
     if not has_torch_function(values):
         return NotImplemented

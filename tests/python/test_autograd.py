@@ -40,7 +40,8 @@ def test_modes_nest_and_decorate(x):
         with torch.enable_grad():
             yield (x * 2).requires_grad
 
-    assert [(inside, torch.is_grad_enabled()) for inside in steps()][0] == (False, True)
+    paused = steps()
+    assert not next(paused) and torch.is_grad_enabled()
     assert list(steps()) == [False, True]
     for mode in (torch.inference_mode, lambda: torch.set_grad_enabled(False)):
         with mode():

@@ -26,9 +26,9 @@ def test_each_public_name_has_a_docstring(tool):
     assert len(named) > 1000 and [path for path, value in named.items() if callable(value) and not value.__doc__] == []
 
 
-def ctc(targets, frames=4):
-    scores = torch.zeros(frames, 1, 3, requires_grad=True)
-    return scores, F.ctc_loss(scores, targets, [frames], [targets.numel()])
+def ctc(targets, lengths):
+    scores = torch.zeros(2, len(lengths), 3, requires_grad=True)
+    return scores, F.ctc_loss(scores, targets, [2] * len(lengths), lengths)
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def ctc(targets, frames=4):
         (lambda x: x.matrix_power(-1), "inverse"),
         (lambda x: torch.autograd.grad(x, x, x[None], is_grads_batched=True), "is_grads_batched"),
         (lambda x: x.exp().grad_fn.register_prehook(print), "register_prehook"),
-        (lambda x: ctc(torch.tensor([1, 2, 1, 2])[::2]), "contiguous"),
+        (lambda x: ctc(torch.tensor([1, 2, 1, 2])[::2], [1, 1]), "contiguous"),
         (lambda x: torch.profiler.profile(with_stack=True), "with_stack"),
     ],
 )
@@ -54,7 +54,7 @@ def test_what_is_refused(refused, words):
 
 
 def test_what_behaves_differently():
-    scores, loss = ctc(torch.tensor([[1, 1, 2]]), frames=2)
+    scores, loss = ctc(torch.tensor([[1, 1, 2]]), [3])
     assert loss.isinf() and not torch.autograd.grad(loss, scores)[0].any()
     assert not torch.autograd.grad((scores // 2).sum(), scores)[0].any()
     assert torch.ones(5).topk(3).indices.tolist() == [0, 1, 2]

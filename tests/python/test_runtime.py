@@ -148,4 +148,4 @@ def test_bench_reports_a_time_without_a_peer():
     command = [sys.executable, "-m", "tallow", "bench", "tiny-op", "--rounds", "1", "--seconds", "0.01", "--json"]
     report = json.loads(subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout)
     (row,) = report["rows"]
-    assert row["name"] == "tiny-op" and row["seconds"] > 0
+    assert row["work"] == "tiny-op" and row["seconds"] > 0

@@ -51,7 +51,7 @@ _SETS = {
 
 
 class _Worker:
-    """A process that does the work. It is stopped between its turns, so that its idle threads cost the others nothing."""
+    """A process that does the work. It is stopped between its turns, so that its idle threads cost nothing."""
 
     def __init__(self, python: str, is_tallow: bool, device: str) -> None:
         path = [entry for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry and entry != _alias.SITE]
@@ -61,7 +61,9 @@ class _Worker:
         self.process: Any = None
 
     def ask(self, **request: Any) -> dict[str, Any]:
-        self.process = self.process or subprocess.Popen(self.command, stdin=-1, stdout=-1, text=True, env=self.environment)
+        self.process = self.process or subprocess.Popen(
+            self.command, stdin=-1, stdout=-1, text=True, env=self.environment
+        )
         self.process.send_signal(signal.SIGCONT)
         with contextlib.suppress(BrokenPipeError):
             print(json.dumps(request), file=self.process.stdin, flush=True)
@@ -88,7 +90,10 @@ def _measure(name: str, entry: _Entry, sides: dict[str, _Worker], rounds: int, s
     """A row for Tallow, then one for each of the peer's forms."""
     values = {side: name == "import" or worker.ask(name=name, variant=side)["value"] for side, worker in sides.items()}
     turns = [
-        {side: worker.time_import() if name == "import" else worker.ask(seconds=seconds) for side, worker in sides.items()}
+        {
+            side: worker.time_import() if name == "import" else worker.ask(seconds=seconds)
+            for side, worker in sides.items()
+        }
         for _ in range(rounds)
     ]
     rows = []
@@ -109,7 +114,9 @@ def _limits(threads: int) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder, contextlib.suppress(OSError, subprocess.CalledProcessError):
         flags = ["-O2", "-march=native", "-ffp-contract=fast", "-pthread"]
         subprocess.run([os.environ.get("CC", "cc"), *flags, _HERE / "limits.c", "-o", f"{folder}/limits"], check=True)
-        return dict(zip(("flops", "bytes"), map(float, subprocess.check_output([f"{folder}/limits", str(threads)]).split())))
+        return dict(
+            zip(("flops", "bytes"), map(float, subprocess.check_output([f"{folder}/limits", str(threads)]).split()))
+        )
     return {}
 
 
@@ -129,7 +136,7 @@ def _line(row: dict[str, Any]) -> str:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("tallow bench", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help="patterns for the work to run; by default the main set")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="patterns of work to run; by default the main set")
     parser.add_argument("--device", choices=list(_SETS), default="cpu")
     parser.add_argument("--peer", metavar="PYTHON", help="a Python that has PyTorch; by default this one, if it does")
     parser.add_argument("--sweep", action="store_true", help="time single ops in place of the main set")
@@ -149,12 +156,21 @@ def _run(options: argparse.Namespace, workers: dict[str, _Worker]) -> dict[str, 
     limits = _limits(about["threads"]) if options.device == "cpu" and not options.sweep else {}
     with open("/proc/cpuinfo") as lines:
         processor = next((line.partition(": ")[2].strip() for line in lines if line.startswith("model name")), "a CPU")
-    report = {"hardware": about["gpu"] or f"{processor}, {about['threads']} threads", "pytorch": peer, "limits": limits}
-    say = (lambda text: None) if options.json else (lambda text: print(text, flush=True))
-    peaks = "; peak {:.0f} GFLOP/s, {:.0f} GB/s".format(*(limit / 1e9 for limit in limits.values())) if limits else ""
-    say(f"{report['hardware']}{peaks}; PyTorch {peer or 'was not found: name its Python with --peer'}; {time.strftime('%F')}")
+    hardware = about["gpu"] or f"{processor}, {about['threads']} threads"
+    report: dict[str, Any] = {"hardware": hardware, "pytorch": peer, "limits": limits}
 
-    entries = dict.fromkeys(about["sweep"], _Entry(units=1 if options.device == "cpu" else 10)) if options.sweep else _SETS[options.device]
+    def say(text: str) -> None:
+        if not options.json:
+            print(text, flush=True)
+
+    peaks = "; peak {:.0f} GFLOP/s, {:.0f} GB/s".format(*(limit / 1e9 for limit in limits.values())) if limits else ""
+    say(f"{hardware}{peaks}; PyTorch {peer or 'was not found: name its Python with --peer'}; {time.strftime('%F')}")
+
+    entries = (
+        dict.fromkeys(about["sweep"], _Entry(units=1 if options.device == "cpu" else 10))
+        if options.sweep
+        else _SETS[options.device]
+    )
     names = [name for name in entries if any(fnmatch.fnmatch(name, pattern) for pattern in options.names or "*")]
     if not names:
         raise RuntimeError(f"no work is called {' or '.join(options.names)}; there is {', '.join(entries)}")
@@ -169,7 +185,9 @@ def _run(options: argparse.Namespace, workers: dict[str, _Worker]) -> dict[str, 
             say(report["failures"][-1])
             continue
         for row in rows:
-            row.update({"of_limit": getattr(entry, k) / row["seconds"] / v for k, v in limits.items() if getattr(entry, k)})
+            for unit, limit in limits.items():
+                if amount := getattr(entry, unit):
+                    row["of_limit"] = amount / row["seconds"] / limit
             row["memory"] = None if options.sweep else row["memory"]
             say(_line(row))
         report["rows"] += rows
@@ -190,7 +208,10 @@ def main(arguments: list[str]) -> int:
     if options.rounds < 1 or options.seconds <= 0:
         sys.exit("tallow bench: --rounds and --seconds must be positive")
     sides = ["tallow", "pytorch", *(variant for entry in _SETS[options.device].values() for variant in entry.variants)]
-    workers = {s: _Worker(sys.executable if s == "tallow" else options.peer or sys.executable, s == "tallow", options.device) for s in sides}
+    workers = {
+        s: _Worker(sys.executable if s == "tallow" else options.peer or sys.executable, s == "tallow", options.device)
+        for s in sides
+    }
     try:
         report = _run(options, workers)
     except RuntimeError as error:

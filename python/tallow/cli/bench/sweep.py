@@ -36,7 +36,14 @@ def photos(device: str) -> Any:
     from torchvision import transforms
 
     pixels = torch.randint(0, 256, (64, 3, 128, 128), dtype=torch.uint8)
-    prepare = transforms.Compose([transforms.Resize(96), transforms.CenterCrop(80), transforms.ToTensor(), transforms.Normalize([0.5] * 3, [0.25] * 3)])
+    prepare = transforms.Compose(
+        [
+            transforms.Resize(96),
+            transforms.CenterCrop(80),
+            transforms.ToTensor(),
+            transforms.Normalize([0.5] * 3, [0.25] * 3),
+        ]
+    )
     images = [transforms.ToPILImage()(image) for image in pixels]
     members = {"__len__": lambda _: len(images), "__getitem__": lambda _, i: prepare(images[i])}
     return torch.utils.data.DataLoader(type("Photos", (), members)(), batch_size=16)
@@ -96,7 +103,10 @@ CASES: dict[str, tuple[Any, ...]] = {
     "index-add": (lambda x, i: x.new_zeros(1024, 128).index_add_(0, i, x), (16384, 128), places(16384, 1024)),
     "cat": (lambda a, b: torch.cat([a, b], 1), (4096, 512), (4096, 512)),
     "transposing-copy": (lambda x: x.t().contiguous(), SQUARE),
-    "bytes-to-floats": (lambda x: x.float() / 255, lambda device: torch.randint(0, 256, IMAGES).to(device, torch.uint8)),
+    "bytes-to-floats": (
+        lambda x: x.float() / 255,
+        lambda device: torch.randint(0, 256, IMAGES).to(device, torch.uint8),
+    ),
     "sort-rows": (lambda x: x.sort(1)[0], (512, 1024)),
     "sort-long": (lambda x: x.sort()[0], (1 << 20,)),
     "topk": (lambda x: x.topk(10, 1)[0], (64, 50304)),

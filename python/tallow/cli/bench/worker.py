@@ -42,13 +42,21 @@ def main(device: str) -> None:
                 gc.collect()
                 torch.backends.cudnn.benchmark = False
                 torch.manual_seed(0)
-                call = sweep.prepare(name, device) if name in sweep.CASES else workloads.WORKLOADS[name](device, request["variant"])
+                call = (
+                    sweep.prepare(name, device)
+                    if name in sweep.CASES
+                    else workloads.WORKLOADS[name](device, request["variant"])
+                )
                 answer = {"value": call()}
                 call()
                 if device != "cpu":
                     torch.cuda.reset_peak_memory_stats()
             else:
-                answer = {"version": str(torch.__version__), "threads": torch.get_num_threads(), "sweep": list(sweep.CASES)}
+                answer = {
+                    "version": str(torch.__version__),
+                    "threads": torch.get_num_threads(),
+                    "sweep": list(sweep.CASES),
+                }
                 answer["gpu"] = device != "cpu" and torch.cuda.get_device_name()
         except Exception as error:
             answer = {"error": f"{type(error).__name__}: {error}"}

@@ -59,7 +59,8 @@ def image_training(name: str, batches: tuple[int, int], device: str, variant: st
 def image_inference(name: str, device: str, variant: str) -> Call:
     network, images, _ = classifier(name, device, 1, variant)
     network.eval()
-    return torch.no_grad()(lambda: network(images).abs().sum().item())
+    infer: Call = torch.no_grad()(lambda: network(images).abs().sum().item())
+    return infer
 
 
 def resnet152_half(device: str, variant: str) -> Call:
@@ -97,7 +98,9 @@ class DecoderLayer(nn.Module):  # type: ignore[misc]
         self.heads = heads
         self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
         self.merge = nn.Linear(width, width)
-        self.feed = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width))
+        self.feed = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width)
+        )
 
     def forward(self, x: Any) -> Any:
         by_head = [part.unflatten(2, (self.heads, -1)).transpose(1, 2) for part in self.project(x).chunk(3, 2)]

@@ -69,8 +69,8 @@ class MNIST(VisionDataset):
         return {name: label for label, name in enumerate(self.classes)}
 
     # The names that older programs use.
-    train_data = test_data = property(lambda self: self.data)
-    train_labels = test_labels = property(lambda self: self.targets)
+    train_data = test_data = property(lambda self: self.data, doc="The images.")
+    train_labels = test_labels = property(lambda self: self.targets, doc="The labels.")
 
     def _file_names(self) -> tuple[str, str]:
         """The names of this split's images and labels, without the suffix of a compressor."""

@@ -104,6 +104,7 @@ def define(
     members = {f"IMAGENET1K_{key}": file for key, file in files.items()}
     members["DEFAULT"] = files[default or ("V2" if "V2" in files else "V1")]
     choices: Any = WeightsEnum(f"{title}_Weights", members, module=__package__)  # type: ignore[call-arg]
+    choices.__doc__ = f"The published weights of {title}."
     return builder(
         title.lower(), choices, make, f"Builds {title}, with published weights if they are asked for."
     ), choices

@@ -149,7 +149,7 @@ tl_tensor *tl_conv_padded(int dims, tl_tensor *x, tl_tensor *weight, tl_tensor *
             padding);
     tl_tensor *images = batched(x, dims);
     NEED(images);
-    int64_t stride[3], dilation[3], half[3], odd[3];
+    int64_t stride[3], dilation[3], half[3], odd[3] = {0};
     CHECK(window_sizes("stride", options.stride, dims, 1, stride) ||
           window_sizes("dilation", options.dilation, dims, 1, dilation));
     REQUIRE(product(stride, 3) == 1, TL_ERR_ARGUMENT, "padding='same' needs a stride of 1, not %s",

@@ -2,7 +2,7 @@
 #include "ops/reduce.h"
 
 tl_status axes_of(const tl_tensor *x, tl_ints dims, bool keep, axes *out) {
-    if (!x) return tl_last_status();
+    if (!x) return failed_status();
     *out = (axes){.keep = keep, .count = 1, .kept = to_list(sizes(x))};
     TRY(dim_bits(dims, x->ndim, &out->bits));
     for (int i = 0; i < x->ndim; i++) {

@@ -5,7 +5,7 @@ static void reshape_grad(const backward *b, tl_tensor *g, tl_tensor **d) { d[0] 
 
 static tl_status infer_size(const tl_tensor *t, tl_ints asked, dim_list *size) {
     RETURNS(tl_status);
-    if (asked.count > TL_MAX_DIMS) return check_size(asked);
+    if (asked.count > TL_MAX_DIMS) return check_size(asked), FAILURE;
     *size = to_list(asked);
     int unknown = -1;
     for (int i = 0; i < asked.count; i++) {

@@ -49,6 +49,12 @@ static tl_status check_turn(const update_rule *rule, tl_tensor *param, tl_tensor
     return TL_OK;
 }
 
+/* The state of one parameter. It is never NULL, even for a rule that keeps none. */
+static tl_tensor *const *state_at(const update_rule *rule, tl_tensors state, int64_t index) {
+    static tl_tensor *none[1];
+    return state.count ? state.items + index * (rule->numbers + rule->tensors) : none;
+}
+
 static tl_status check_lists(const update_rule *rule, tl_tensors params, tl_tensors grads, tl_tensors state) {
     OP_RETURNING(tl_status, rule->name, NO_TENSORS);
     NEED(op_accepts(params) && op_accepts(grads) && op_accepts(state));
@@ -58,13 +64,13 @@ static tl_status check_lists(const update_rule *rule, tl_tensors params, tl_tens
             " and %" PRId64,
             params.count, each, grads.count, state.count);
     for (int64_t i = 0; i < params.count; i++)
-        CHECK(check_turn(rule, params.items[i], grads.items[i], each ? state.items + i * each : NULL));
+        CHECK(check_turn(rule, params.items[i], grads.items[i], state_at(rule, state, i)));
     return RESULT(TL_OK);
 }
 
 static tl_status take_turn(const update_rule *rule, tl_tensor *param, tl_tensor *grad, tl_tensor *const *state) {
     OP_RETURNING(tl_status, rule->name, param);
-    turn at = {widened(param), widened(grad), param->dtype, 0, state, state ? state + rule->numbers : NULL};
+    turn at = {widened(param), widened(grad), param->dtype, 0, state, state + rule->numbers};
     if (rule->numbers) at.step = store_number(state[0], load_number(state[0]) + 1);
     if (rule->maximize) at.grad = MAP(neg, at.grad);
     if (rule->decay != 0) at.grad = plus(at.grad, rule->decay, at.value);
@@ -78,8 +84,7 @@ static tl_status take_turn(const update_rule *rule, tl_tensor *param, tl_tensor 
 tl_status apply_rule(const update_rule *rule, tl_tensors params, tl_tensors grads, tl_tensors state) {
     NO_GRAD;
     TRY(check_lists(rule, params, grads, state));
-    int each = rule->numbers + rule->tensors;
     for (int64_t i = 0; i < params.count; i++)
-        TRY(take_turn(rule, params.items[i], grads.items[i], each ? state.items + i * each : NULL));
+        TRY(take_turn(rule, params.items[i], grads.items[i], state_at(rule, state, i)));
     return tl_flush();
 }

@@ -9,15 +9,17 @@
 #include "cpu/cpu.h"
 #include "cpu/tile.h"
 
-enum { BATCH = 256, TASK_BYTES = 64 << 10, LONG_ROW = 32 };
+enum { BATCH = 256, TASK_BYTES = 64 << 10, TASK_INDICES = 32 << 10, LONG_ROW = 32 };
 
 typedef struct {
     const index_args *args;
     int ndim; /* of the rows' numbering */
     int64_t rows, length, dense_stride, table_stride, bytes;
     tile_port dense, table, indices[MAX_INDICES];
-    int64_t rows_per_task; /* of a gather */
-    int owners;            /* the threads among which a scatter divides the table's rows */
+    int64_t run; /* the length of move_runs' runs, or 0 if it does not apply */
+    int64_t rows_per_task;
+    int owners; /* the threads among which a scatter divides the table's rows */
+    _Atomic bool failed;
 } index_job;
 
 static const int64_t *read_indices(const tile_port *port, int64_t start, int64_t count, int64_t *buffer) {
@@ -26,23 +28,47 @@ static const int64_t *read_indices(const tile_port *port, int64_t start, int64_t
     return buffer;
 }
 
+typedef struct {
+    tile_port port;
+    int64_t total, lowest, bound;
+    _Atomic bool failed;
+} index_check;
+
+/* Finds the first bad index among the positions of one task. */
+static bool find_bad_index(const index_check *check, int64_t task, int64_t *bad) {
+    int64_t buffer[BATCH], end = min64((task + 1) * TASK_INDICES, check->total);
+    for (int64_t start = task * TASK_INDICES; start < end; start += BATCH) {
+        int64_t count = min64(BATCH, end - start);
+        const int64_t *batch = read_indices(&check->port, start, count, buffer);
+        if (copy_loops()->all_within(batch, count, check->lowest, check->bound)) continue;
+        while (*batch >= check->lowest && *batch < check->bound) batch++;
+        *bad = *batch;
+        return true;
+    }
+    return false;
+}
+
+static void check_task(void *context, int64_t task, int thread) {
+    (void)thread;
+    index_check *check = context;
+    if (find_bad_index(check, task, &(int64_t){0})) check->failed = true;
+}
+
 static tl_status check_indices(const index_args *args, int number) {
     const operand *values = &args->indices[number].values;
-    int64_t size[TL_MAX_DIMS], buffer[BATCH];
+    int64_t size[TL_MAX_DIMS], bound = args->indices[number].bound, bad = 0;
     for (int d = 0; d < args->ndim; d++) size[d] = values->stride[d] ? args->size[d] : 1;
-    tile_port port;
-    port_describe(&port, values, args->ndim, size);
-    int64_t total = product(size, args->ndim), bound = args->indices[number].bound, lowest = args->wrap ? -bound : 0;
-    for (int64_t start = 0; start < total; start += BATCH) {
-        int64_t count = min64(BATCH, total - start);
-        const int64_t *batch = read_indices(&port, start, count, buffer);
-        if (copy_loops()->all_within(batch, count, lowest, bound)) continue;
-        for (int64_t i = 0; i < count; i++)
-            if (batch[i] < lowest || batch[i] >= bound)
-                return tl_fail(args->bad_index,
-                               "index %" PRId64 " is out of bounds for dimension %d with size %" PRId64, batch[i],
-                               args->indices[number].dim, bound);
-    }
+    index_check check = {.total = product(size, args->ndim), .lowest = args->wrap ? -bound : 0, .bound = bound};
+    port_describe(&check.port, values, args->ndim, size);
+    parallel_for(ceil_div(check.total, TASK_INDICES), tl_num_threads(), check_task, &check);
+    if (!check.failed) return TL_OK;
+    for (int64_t task = 0; !find_bad_index(&check, task, &bad);) task++;
+    return tl_fail(args->bad_index, "index %" PRId64 " is out of bounds for dimension %d with size %" PRId64, bad,
+                   args->indices[number].dim, bound);
+}
+
+static tl_status check_all_indices(const index_args *args) {
+    for (int k = 0; k < args->index_count; k++) TRY(check_indices(args, k));
     return TL_OK;
 }
 
@@ -61,9 +87,9 @@ static bool extend_row(index_job *job, int d) {
     return true;
 }
 
-static tl_status prepare(index_job *job, const index_args *args) {
-    for (int k = 0; k < args->index_count; k++) TRY(check_indices(args, k));
+static void prepare(index_job *job, const index_args *args) {
     job->args = args;
+    job->failed = false;
     job->bytes = itemsize(args->table.dtype);
     job->length = job->dense_stride = job->table_stride = 1;
     job->ndim = args->ndim;
@@ -73,7 +99,38 @@ static tl_status prepare(index_job *job, const index_args *args) {
     port_describe(&job->table, &args->table, job->ndim, args->size);
     for (int k = 0; k < args->index_count; k++)
         port_describe(&job->indices[k], &args->indices[k].values, job->ndim, args->size);
-    return TL_OK;
+    int last = job->ndim - 1;
+    bool plain = job->length == 1 && job->bytes == sizeof(float) && args->index_count == 1 && last >= 0;
+    plain = plain && args->size[last] >= LONG_ROW && args->indices[0].values.stride[last] == 1;
+    job->run = plain ? args->size[last] : 0;
+}
+
+/* Gathers, or else adds floats to the table, for the usual case: single words, in runs that one dense index picks. A
+ * bad index ends it. */
+static inline bool move_runs(const index_job *job, int64_t start, int64_t end, bool adding) {
+    const index_args *args = job->args;
+    int64_t dense_step = args->dense.stride[job->ndim - 1], table_step = args->table.stride[job->ndim - 1];
+    int64_t bound = args->indices[0].bound, stride = args->indices[0].table_stride, wrap = args->wrap ? bound : 0;
+    for (int64_t count, at[3]; start < end; start += count) {
+        count = min64(end - start, job->run - start % job->run);
+        port_offsets(&job->dense, start, 1, &at[0]);
+        port_offsets(&job->table, start, 1, &at[1]);
+        port_offsets(&job->indices[0], start, 1, &at[2]);
+        float *dense = (float *)job->dense.data + at[0], *table = (float *)job->table.data + at[1];
+        const int64_t *indices = (const int64_t *)job->indices[0].data + at[2];
+        for (int64_t i = 0; i < count; i++) {
+            int64_t index = indices[i];
+            if (__builtin_expect((uint64_t)index >= (uint64_t)bound, 0)) {
+                if (index >= 0 || index < -wrap) return false;
+                index += bound;
+            }
+            if (adding)
+                table[i * table_step + index * stride] += dense[i * dense_step];
+            else
+                memcpy(&dense[i * dense_step], &table[i * table_step + index * stride], sizeof(float));
+        }
+    }
+    return true;
 }
 
 /* Where some rows begin, in elements. */
@@ -129,10 +186,11 @@ static side table_side(const index_job *job, const row_batch *rows) {
 
 static void gather_task(void *context, int64_t task, int thread) {
     (void)thread;
-    const index_job *job = context;
+    index_job *job = context;
     row_batch rows;
-    int64_t end = min64((task + 1) * job->rows_per_task, job->rows);
-    for (int64_t start = task * job->rows_per_task; start < end; start += BATCH) {
+    int64_t start = task * job->rows_per_task, end = min64(start + job->rows_per_task, job->rows);
+    if (job->run && !move_runs(job, start, end, false)) job->failed = true;
+    for (; !job->run && start < end; start += BATCH) {
         locate(job, start, end, &rows);
         copy_rows(job, dense_side(job, &rows), table_side(job, &rows), rows.count);
     }
@@ -141,10 +199,11 @@ static void gather_task(void *context, int64_t task, int thread) {
 tl_status cpu_gather(tl_stream *stream, const index_args *args) {
     (void)stream;
     index_job job;
-    TRY(prepare(&job, args));
+    prepare(&job, args);
+    if (!job.run) TRY(check_all_indices(args));
     job.rows_per_task = ceil_div(TASK_BYTES, max64(job.length * job.bytes, 16));
     parallel_for(ceil_div(job.rows, job.rows_per_task), tl_num_threads(), gather_task, &job);
-    return TL_OK;
+    return job.failed ? check_all_indices(args) : TL_OK;
 }
 
 static double combine_reals(scatter_op op, double a, double b) {
@@ -209,14 +268,19 @@ static void keep_own(const index_job *job, int64_t owner, row_batch *rows) {
     rows->count = kept;
 }
 
-/* Every owner goes through all the rows in order, so each element of the table sees its updates in that order. */
-static void scatter_task(void *context, int64_t owner, int thread) {
+/* Each element of the table sees its updates in the order of the rows, since one task makes them all. */
+static void scatter_task(void *context, int64_t task, int thread) {
     (void)thread;
     const index_job *job = context;
     row_batch rows;
-    for (int64_t start = 0; start < job->rows; start += BATCH) {
-        locate(job, start, job->rows, &rows);
-        if (job->owners > 1) keep_own(job, owner, &rows);
+    int64_t start = task / job->owners * job->rows_per_task, end = min64(start + job->rows_per_task, job->rows);
+    if (job->run && job->args->op == SCATTER_ADD && job->args->table.dtype == TL_FLOAT32) {
+        move_runs(job, start, end, true);
+        return;
+    }
+    for (; start < end; start += BATCH) {
+        locate(job, start, end, &rows);
+        if (job->owners > 1) keep_own(job, task % job->owners, &rows);
         if (job->args->op == SCATTER_SET)
             copy_rows(job, table_side(job, &rows), dense_side(job, &rows), rows.count);
         else
@@ -232,13 +296,27 @@ static bool rows_are_apart(const index_job *job) {
     return apart;
 }
 
+/* Whether each place along the first dimension has a stretch of the table to itself. */
+static bool slices_are_apart(const index_job *job) {
+    const index_args *args = job->args;
+    int64_t reach = 0;
+    for (int d = 1; d < args->ndim; d++) reach += (args->size[d] - 1) * args->table.stride[d];
+    for (int k = 0; k < args->index_count; k++) reach += (args->indices[k].bound - 1) * args->indices[k].table_stride;
+    return job->ndim > 0 && args->size[0] > 1 && args->table.stride[0] > reach;
+}
+
 tl_status cpu_scatter(tl_stream *stream, const index_args *args) {
     (void)stream;
     index_job job;
-    TRY(prepare(&job, args));
-    int64_t shares =
-        job.length >= LONG_ROW && rows_are_apart(&job) ? job.rows * job.length / (TASK_BYTES / job.bytes) : 1;
-    job.owners = (int)max64(min64(shares, tl_num_threads()), 1);
-    parallel_for(job.owners, job.owners, scatter_task, &job);
+    TRY(check_all_indices(args)); /* before anything is written */
+    prepare(&job, args);
+    job.owners = 1;
+    job.rows_per_task = job.rows;
+    if (slices_are_apart(&job)) {
+        job.rows_per_task = round_up(ceil_div(TASK_BYTES, job.length * job.bytes), job.rows / args->size[0]);
+    } else if (job.length >= LONG_ROW && rows_are_apart(&job)) {
+        job.owners = (int)max64(min64(job.rows * job.length / (TASK_BYTES / job.bytes), tl_num_threads()), 1);
+    }
+    parallel_for(ceil_div(job.rows, job.rows_per_task) * job.owners, tl_num_threads(), scatter_task, &job);
     return TL_OK;
 }

@@ -28,6 +28,8 @@ typedef struct {
     int64_t groups, chunks, groups_per_task;
     int type[MAX_REDUCTIONS], tap[MAX_REDUCTIONS];
     const char *in_place[MAX_REDUCTIONS]; /* the values, if the front leaves them in a dense operand */
+    tile_port slabs;                      /* where that operand's values are, if it is dense only slab by slab */
+    int64_t slab_pitch;                   /* or 0 */
     int tap_count;
     bool needs_front;
     size_t array_bytes, tap_bytes, thread_bytes; /* an array has a number for each run of a group */
@@ -79,8 +81,13 @@ static void run_front(const reduce_job *job, const worker *w, int64_t start, int
 static void find_in_place(const reduce_job *job, int k, int64_t start, char *buffer, reduce_block *b) {
     int64_t bytes = value_bytes(job->type[k]), pitch = job->args->columns;
     int64_t rows = job->args->along_rows ? b->runs : b->length, columns = b->pitch;
+    bool safe = job->slab_pitch || start + (rows - 1) * pitch + columns + PACK <= job->runs * job->length;
+    if (job->slab_pitch) {
+        port_offsets(&job->slabs, start, 1, &start);
+        pitch = job->slab_pitch;
+    }
     const char *first = job->in_place[k] + start * bytes;
-    if (start + (rows - 1) * pitch + columns + PACK <= job->runs * job->length) {
+    if (safe) {
         b->values = first;
         b->pitch = pitch;
         if (!job->needs_front) b->ahead = job->args->along_rows ? ROW_PREFETCH : rows * pitch * bytes;
@@ -201,25 +208,42 @@ static int operand_holding(const program *code, int number) {
     return same ? operand_holding(code, s->arg[0]) : holder;
 }
 
+/* Reducing a middle dimension leaves a slab of rows for each place in the outer ones. Groups that stay within one slab
+ * can read it in place. Blocks and chunks are cut already, so this changes no bit. */
+static bool group_by_slabs(reduce_job *job, const operand *from, const tile_port *port) {
+    const reduce_args *args = job->args;
+    int last = args->front.ndim - 1;
+    int64_t width = args->front.size[last];
+    if (args->along_rows || args->row_dims != 1 || args->reduction_count != 1 || from->stride[last] != 1) return false;
+    while (width > GROUP_RUNS && width % 2 == 0) width /= 2;
+    if (width > GROUP_RUNS || width % PACK != 0 || width < 4 * (int64_t)PACK || from->stride[0] == 0) return false;
+    job->group = width;
+    job->groups = job->runs / width;
+    job->slabs = *port;
+    job->slab_pitch = from->stride[0];
+    return true;
+}
+
 /* The same operand's memory, if the loops can read it as it is; or NULL. */
-static const char *ready_values(const map_args *front, int number) {
+static const char *ready_values(reduce_job *job, int number) {
+    const map_args *front = &job->args->front;
     tl_dtype dtype = front->code.steps[number].dtype;
     int holder = operand_holding(&front->code, number);
     if (holder < 0 || dtype != math_dtype(dtype)) return NULL;
     tile_port port;
     port_describe(&port, &front->operands[holder], front->ndim, front->size);
-    return port.access == ACCESS_DENSE ? port.data : NULL;
+    return port.access == ACCESS_DENSE || group_by_slabs(job, &front->operands[holder], &port) ? port.data : NULL;
 }
 
 static void compile_maps(reduce_job *job) {
     const reduce_args *args = job->args;
     uint8_t outputs[MAX_REDUCTIONS];
     int64_t widest = sizeof(float);
-    job->tap_count = 0;
+    job->slab_pitch = job->tap_count = 0;
     for (int k = 0; k < args->reduction_count; k++) {
         uint8_t number = args->reductions[k].step;
         job->type[k] = loop_type(math_dtype(args->front.code.steps[number].dtype));
-        job->in_place[k] = ready_values(&args->front, number);
+        job->in_place[k] = ready_values(job, number);
         job->tap[k] = job->in_place[k] ? -1 : job->tap_count;
         if (!job->in_place[k]) outputs[job->tap_count++] = number;
         widest = max64(widest, value_bytes(job->type[k]));

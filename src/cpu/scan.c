@@ -28,12 +28,7 @@ static inline scalar accumulate(scan_op op, bool real, scalar total, scalar x) {
 
 /* In the next two, the totals for values[i] are at i - width. */
 static void scan_totals(scan_op op, bool real, scalar *values, int64_t first, int64_t count, int64_t width) {
-    if (op == SCAN_SUM && real && width == 1) { /* the usual case, whose total stays in a register */
-        double total = values[first - 1].real;
-        for (int64_t i = first; i < count; i++) values[i].real = total += values[i].real;
-    } else {
-        for (int64_t i = first; i < count; i++) values[i] = accumulate(op, real, values[i - width], values[i]);
-    }
+    for (int64_t i = first; i < count; i++) values[i] = accumulate(op, real, values[i - width], values[i]);
 }
 
 static bool takes_over(scan_op op, bool real, scalar extreme, scalar x) {
@@ -75,11 +70,30 @@ static void scan_strip(const scan_args *args, int64_t start, int64_t width, int6
     }
 }
 
+/* The usual cases need no buffer. Gives false, having done nothing, for the others. */
+static bool sum_along_rows(const scan_args *args, int64_t first, int64_t end) {
+    if (args->op != SCAN_SUM || args->inner != 1 || (args->dtype != TL_FLOAT32 && args->dtype != TL_INT64))
+        return false;
+    for (int64_t length = args->length, at = first * length; at < end * length; at += length) {
+        if (args->dtype == TL_FLOAT32) {
+            double total = -0.0;
+            for (int64_t i = at; i < at + length; i++)
+                ((float *)args->out)[i] = (float)(total += ((const float *)args->in)[i]);
+        } else {
+            uint64_t total = 0;
+            for (int64_t i = at; i < at + length; i++)
+                ((uint64_t *)args->out)[i] = total += ((const uint64_t *)args->in)[i];
+        }
+    }
+    return true;
+}
+
 static void scan_task(void *context, int64_t task, int thread) {
     (void)thread;
     const scan_job *job = context;
     const scan_args *args = job->args;
     int64_t end = min64((task + 1) * job->strips_per_task, args->outer * job->strips);
+    if (sum_along_rows(args, task * job->strips_per_task, end)) return;
     int64_t together = job->strips == 1 ? max64(BATCH / (args->length * args->inner), 1) : 1;
     for (int64_t strip = task * job->strips_per_task; strip < end; strip += together) {
         int64_t slice = strip / job->strips, column = strip % job->strips * STRIP;

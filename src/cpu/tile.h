@@ -45,6 +45,7 @@ typedef struct {
 
 typedef struct {
     int64_t length;         /* of a tile: a whole number of packs */
+    int64_t row;            /* if not 0, no tile crosses a multiple of this */
     int64_t cost;           /* of an element, in simple loops */
     int64_t prefetch_share; /* how many of the next tile's elements to ask for before each op, if any */
     size_t buffer_bytes;    /* of one buffer */

@@ -257,7 +257,11 @@ void tile_compile(tile_plan *plan, const map_args *args, const uint8_t *outputs,
 
     plan->cost += plan->op_count + plan->port_count;
     int64_t count = product(args->size, args->ndim);
-    plan->length = tile_length(count, args->size[args->ndim - 1]);
+    int64_t row = args->size[args->ndim - 1];
+    plan->length = tile_length(count, row);
+    /* Within one long row, an operand that has a value for each row or for each column needs no copy. */
+    plan->row = row < count && row > TILE_LENGTH && row % PACK == 0 ? row : 0;
+    if (plan->row) plan->length = round_up(ceil_div(row, max64(row / TILE_LENGTH, 1)), PACK);
     plan->prefetch_share = count >= PREFETCH_FROM && plan->op_count > 1
                                ? round_up(ceil_div(plan->length, plan->op_count), 2 * (int64_t)PACK)
                                : 0;

@@ -225,6 +225,8 @@ void tile_run(tile_machine *machine, int64_t start, int64_t count, int64_t next,
     for (tile t = {.start = start, .taps = taps}; t.in_taps < count; t.start += t.count, t.in_taps += t.count) {
         int64_t left = count - t.in_taps;
         t.count = left < PACK ? left : min64(left / PACK * PACK, machine->plan->length);
+        int64_t row = machine->plan->row, in_row = row ? (row - t.start % row) / PACK * PACK : 0;
+        if (in_row > 0) t.count = min64(t.count, in_row);
         t.next = t.count < left ? t.start + t.count : next;
         run_tile(machine, &t);
     }

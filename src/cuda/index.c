@@ -59,7 +59,7 @@ static void prepare(index_launch *launch, const gpu *device, const index_args *a
 static tl_status run(tl_stream *stream, index_launch *launch, const char *op, bool in_order) {
     launch->what.op = op;
     launch->what.numbers[2].value = in_order;
-    int each = launch->what.numbers[3].value = !in_order && launch->job.count >= MANY_ELEMENTS ? 4 : 1;
+    int each = launch->what.numbers[3].value = strcmp(op, "GATHER") == 0 && launch->job.count >= MANY_ELEMENTS ? 4 : 1;
     return run_recipe(stream, &launch->what, ceil_div((int64_t)launch->job.count, each),
                       ARGUMENTS(ARG(launch->job), LAYOUT_ARG(launch->layout)));
 }

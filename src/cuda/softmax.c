@@ -7,7 +7,7 @@ enum { PACK_BYTES = 16, WIDEST_BLOCK = 1024, PACKS_EACH = 8, FEW_ROWS = 32, LONG
 bool cuda_has_softmax(const softmax_args *args) { return args->rows >= FEW_ROWS || args->columns <= LONG_ROW; }
 
 tl_status cuda_softmax(tl_stream *stream, const softmax_args *args) {
-    int64_t bytes = itemsize(args->dtype), filling = 4LL * THREADS * gpu_of(stream)->info.processors;
+    int64_t bytes = itemsize(args->dtype), filling = 2LL * THREADS * gpu_of(stream)->info.processors;
     int64_t lanes =
         alignment_of((uintptr_t)args->in | (uintptr_t)args->out | args->columns * bytes, PACK_BYTES) / bytes;
     int64_t packs = args->columns / lanes, width = 1 << ceil_log2(min64(ceil_div(packs, PACKS_EACH / 2), WIDEST_BLOCK));

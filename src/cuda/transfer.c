@@ -41,8 +41,10 @@ tl_status cuda_upload(tl_stream *stream, void *to, const void *from, size_t byte
     return status;
 }
 
+/* A copy to ordinary memory would wait for the stream with the driver locked, which stops every other thread. */
 tl_status cuda_download(tl_stream *stream, void *to, const void *from, size_t bytes) {
     TRY(gpu_enter(gpu_of(stream)));
+    TRY(DRIVER(cuStreamSynchronize, stream->native));
     TRY(DRIVER(cuMemcpyDtoHAsync, to, device_address(from), bytes, stream->native));
     TRY(DRIVER(cuStreamSynchronize, stream->native));
     return gpu_report_fault(gpu_of(stream));

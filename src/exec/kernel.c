@@ -320,6 +320,30 @@ static int add_instructions(kernel *k, instruction *const *instructions, int cou
     return taken;
 }
 
+static bool is_temporary(const use *written) { return written->creates && storage_views(written->storage) == 0; }
+
+/* Maps at a kernel's end may only be preparing the values of a reduce that did not fit. Left to that reduce's kernel,
+ * they need not be stored. Gives the number of instructions before them. */
+static int without_preparation(instruction *const *instructions, int taken) {
+    const instruction *reduce = instructions[taken];
+    int kept = taken, earliest_source = taken, base = instructions[0]->place.index;
+    for (int i = taken - 1; i > 0; i--) {
+        const instruction *it = instructions[i];
+        if (it->kind != DO_MAP || !same_dims(&it->shape, &reduce->shape) || !is_temporary(&it->uses[it->use_count - 1]))
+            break;
+        for (const use *u = it->uses; u < it->uses + it->use_count - 1; u++)
+            if (u->writer && is_temporary(u->writer))
+                earliest_source = (int)min64(earliest_source, u->writer->owner->place.index - base);
+        if (earliest_source >= i) kept = i;
+    }
+    return kept;
+}
+
+static void kernel_restart(kernel *k, instruction *const *instructions, int count) {
+    for (int i = 0; i < k->slot_count; i++) k->slots[i].view->storage->slot = -1;
+    kernel_begin(k, instructions, count);
+}
+
 tl_status launch(queue *q, instruction *const *instructions, int count, int *taken) {
     instruction *first = instructions[0];
     *taken = 1;
@@ -331,11 +355,15 @@ tl_status launch(queue *q, instruction *const *instructions, int count, int *tak
     kernel *k = q->kernel;
     kernel_begin(k, instructions, count);
     *taken = add_instructions(k, instructions, count);
+    bool between_reduces = k->args.reduction_count > 0 && *taken < count && instructions[*taken]->kind == DO_REDUCE;
+    int kept = between_reduces ? without_preparation(instructions, *taken) : *taken;
+    if (kept < *taken) {
+        kernel_restart(k, instructions, kept);
+        *taken = add_instructions(k, instructions, kept);
+    }
+    /* With no reduce the sides would be two launches, of which one might fail. Take one side's worth. */
     if (k->args.reduction_count == 0 && k->sides[FRONT].stores > 0 && k->sides[BACK].stores > 0) {
-        /* The reduce did not fit, so the sides would be two launches, of which one might fail. Take one side's worth.
-         */
-        for (int i = 0; i < k->slot_count; i++) k->slots[i].view->storage->slot = -1;
-        kernel_begin(k, instructions, 1);
+        kernel_restart(k, instructions, 1);
         *taken = add_instructions(k, instructions, *taken);
     }
     add_stores(q, k);

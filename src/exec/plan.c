@@ -81,6 +81,9 @@ static int compare_serials(const void *a, const void *b) {
 static bool earlier_in_program(const instruction *a, const instruction *b) { return a->serial < b->serial; }
 
 static void sort_by_program_order(queue *q) {
+    int disorder = 0;
+    for (int i = 1; i < q->selected_count; i++) disorder += earlier_in_program(q->selected[i], q->selected[i - 1]);
+    if (disorder == 0) return;
     if (q->selected_count > 32) qsort((void *)q->selected, q->selected_count, sizeof(instruction *), compare_serials);
     sort_selection(q, earlier_in_program);
 }

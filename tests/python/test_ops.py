@@ -71,6 +71,29 @@ def test_gather_scatter_and_sort_of_a_million_elements(device):
     assert np.array_equal(x.scatter_add(1, i, x).cpu(), values)
 
 
+@pytest.mark.parametrize("shape", [(5, 70, 64), (3, 9, 2048), (2, 300, 784), (4, 11, 1040), (3, 5, 777)])
+def test_middle_reductions_and_long_broadcast_rows(shape, device):
+    values = np.random.default_rng(4).normal(size=shape)
+    x = torch.tensor(values, device=device)
+    for name in ("sum", "argmax", "cumsum"):
+        np.testing.assert_allclose(getattr(x, name)(1).cpu(), getattr(values, name)(1), atol=1e-12)
+    np.testing.assert_allclose(x[:, 1:, 16:].var(1).cpu(), values[:, 1:, 16:].var(1, ddof=1))
+    np.testing.assert_allclose(x.float().cumsum(2).cpu(), values.cumsum(2), atol=1e-4)
+    scaled = (values - values[..., :1]) * values[0, 0]
+    np.testing.assert_allclose(((x - x[..., :1]) * x[0, 0]).cpu(), scaled)
+    np.testing.assert_allclose(((x - x[..., :1]) * x[0, 0]).sum(2).cpu(), scaled.sum(2), atol=1e-10)
+
+
+def test_a_bad_index_among_many_is_named():
+    x, index = torch.zeros(300, 400), torch.zeros(300, 400, dtype=torch.int64)
+    index[250, 7] = 400
+    with pytest.raises(RuntimeError, match="index 400 "):
+        x.gather(1, index)
+    with pytest.raises(RuntimeError, match="index 400 "):
+        x.scatter_add_(1, index, torch.ones(300, 400))
+    assert not x.any()
+
+
 def weighted_sum(results):
     """A scalar in which each element of each result counts differently."""
     rng = np.random.default_rng(1)

@@ -65,7 +65,9 @@ template <class E> INLINE void combine_by_swapping(E *target, E update) {
 template <class E> INLINE void combine_atomically(E *target, E update) {
     if constexpr (OP <= SET && sizeof(E) > 0)
         *target = update;
-    else if constexpr (OP == ADD && (same<E, float> || same<E, double> || same<E, int32_t>))
+    else if constexpr (OP == ADD && same<E, float>)
+        asm volatile("red.global.add.f32 [%0], %1;" : : "l"(__cvta_generic_to_global(target)), "f"(update));
+    else if constexpr (OP == ADD && (same<E, double> || same<E, int32_t>))
         atomicAdd(target, update);
     else if constexpr (OP == ADD && same<E, int64_t>)
         atomicAdd((uint64_t *)target, (uint64_t)update);

@@ -15,15 +15,13 @@ struct terms {
         peak = fmax(peak, other);
         total *= exp(before - base());
     }
-
-    INLINE void merge(terms other) {
-        raise(other.peak);
-        total += other.total * exp(other.peak - base());
-    }
 };
 
 INLINE terms fold_warp(terms mine, uint32_t width) {
-    ROLLED for (int half = min(width, WARP) / 2; half > 0; half /= 2) mine.merge(shuffle_xor(mine, half));
+    M top = mine.peak;
+    ROLLED for (int half = min(width, WARP) / 2; half > 0; half /= 2) top = fmax(top, shuffle_xor(top, half));
+    mine.raise(top);
+    ROLLED for (int half = min(width, WARP) / 2; half > 0; half /= 2) mine.total += shuffle_xor(mine.total, half);
     return mine;
 }
 

@@ -23,9 +23,7 @@ class _TensorType(type):
     is_cuda: bool
 
     def __call__(cls, *args: Any, device: _creation.DeviceLike = None, **keywords: Any) -> Tensor:
-        if args and isinstance(args[0], Tensor) and args[0].numel() == 1 and not isinstance(args[0], cls):
-            args = tuple(map(int, args))
-        elif args and isinstance(args[0], Tensor) and not isinstance(args[0], cls):
+        if len(args) == 1 and isinstance(args[0], Tensor) and not isinstance(args[0], cls):
             raise TypeError(f"{cls.__name__}(): expected {cls._name()}, got {args[0].type()}; convert it with to()")
         place = ("cuda" if cls.is_cuda else "cpu") if device is None else device
         return _creation.construct(cls.dtype, *args, device=place, **keywords)

@@ -82,8 +82,6 @@ def assert_close(
         a, b = _as_tensor(left), _as_tensor(right)
         usual = max(_TOLERANCES.get(side.dtype, (0.0, 0.0)) for side in (a, b))
         pairs = {name: (getattr(a, name), getattr(b, name)) for name, wanted in checks.items() if wanted}
-        if not any(hasattr(side, "dtype") for side in (left, right)):
-            pairs.pop("dtype", None)
         pairs["stride"] = (a.stride(), b.stride()) if check_stride else (0, 0)
         complaint = next((f"differ in {name}: {x} != {y}" for name, (x, y) in pairs.items() if x != y), None)
         complaint = complaint or _difference(

@@ -67,6 +67,7 @@ ONE = torch.ones(2)
         (10**9 + 1, 10**9, {}, False),
         (ONE > 0, ONE < 0, {}, False),
         ({"a": [1, np.ones(2), None]}, {"a": (1.0, np.ones(2), None)}, {"check_dtype": False}, True),
+        (1, 1.0, {}, False),
         ({"a": 1}, {"b": 1}, {}, False),
         ([1], [1, 1], {}, False),
     ],

@@ -98,7 +98,8 @@ def test_the_classes_that_name_a_dtype(device):
     assert x.type(kinds.HalfTensor).dtype == x.type(f"{prefix}.HalfTensor").dtype == torch.half
     assert x.type(torch.FloatTensor).is_cpu and torch.typename(x) == x.type() and torch.typename(1) == "int"
     with pytest.raises(TypeError):
-        kinds.FloatTensor(x)
+        kinds.FloatTensor(x[0, :1])
+    assert kinds.FloatTensor(x[0, 1].cpu(), 3).shape == (2, 3)
     try:
         torch.set_default_tensor_type(kinds.DoubleTensor)
         assert torch.ones(1).type() == f"{prefix}.DoubleTensor"

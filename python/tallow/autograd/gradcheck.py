@@ -47,11 +47,15 @@ def gradcheck(
     nondet_tol: float = 0.0,
     check_undefined_grad: bool = True,
     fast_mode: bool = False,
+    check_batched_grad: bool = False,
+    check_forward_ad: bool = False,
 ) -> bool:
     """Whether the whole Jacobian agrees with central differences, and is the same twice. Use float64.
 
     `fast_mode` and `check_undefined_grad` only trim PyTorch's checks for speed, so they change nothing.
     """
+    if check_batched_grad or check_forward_ad:
+        raise NotImplementedError("gradcheck: Tallow has neither batched gradients nor forward mode to check")
     arguments = _as_tuple(inputs)
     if not (leaves := _differentiable(arguments)):
         raise ValueError("gradcheck needs at least one input that requires grad")

@@ -130,10 +130,13 @@ def checkpoint(
     preserve_rng_state: bool = True,
     context_fn: Callable[[], tuple[Any, Any]] | None = None,
     determinism_check: str = "default",
+    debug: bool = False,
     early_stop: bool = True,
     **kwargs: Any,
 ) -> Any:
     """Calls the function without keeping what its gradient needs. It is always run again whole, and checked."""
+    if debug:
+        raise NotImplementedError("checkpoint: Tallow does not have debug=True")
     if use_reentrant is None or use_reentrant:
         if kwargs or context_fn:
             raise ValueError("checkpoint: keyword arguments and context_fn need use_reentrant=False")

@@ -30,7 +30,9 @@ class _Worker:
         context = loader.multiprocessing_context or multiprocessing
         self.number, self.mailbox, self.slots, self.requests = number, Mailbox(), slots, 0
         self.pipe, far_end = context.Pipe()
-        arguments = (Fetcher(loader), number, loader.num_workers, base_seed, loader.worker_init_fn)
+        # A worker is told its parent, which may be dead before it could ask. A fork server's pid is not known here.
+        parent = None if context.get_start_method() == "forkserver" else os.getpid()
+        arguments = (Fetcher(loader), number, loader.num_workers, base_seed, loader.worker_init_fn, parent)
         self.process = context.Process(target=serve, args=(far_end, self.mailbox, *arguments), daemon=True)
         with far_end:
             self.process.start()

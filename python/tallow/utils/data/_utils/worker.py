@@ -46,9 +46,8 @@ def _seed_everything(base_seed: int, worker: int) -> None:
     np.random.seed(np.random.SeedSequence([worker, base_seed & 0xFFFFFFFF, base_seed >> 32, 0]).generate_state(4))
 
 
-def _requests(pipe: Connection) -> Iterator[Any]:
+def _requests(pipe: Connection, parent: int) -> Iterator[Any]:
     """Yields requests until the main process sends None or is gone. It reads ahead, so that None cancels the rest."""
-    parent = os.getppid()
     waiting: deque[Any] = deque()
     while os.getppid() == parent:
         if pipe.poll(0 if waiting else _ORPHAN_CHECK_SECONDS):
@@ -67,6 +66,7 @@ def serve(
     workers: int,
     base_seed: int,
     initialise: Callable[[int], None] | None,
+    parent: int | None,
 ) -> None:
     """Answers each (epoch, slot, task) with a place in the mailbox, an exception, or None at a stream's end."""
     import contextlib
@@ -81,7 +81,7 @@ def serve(
 
     current_epoch = None
     with contextlib.suppress(EOFError, ConnectionError):  # the main process is gone
-        for epoch, slot, task in _requests(pipe):
+        for epoch, slot, task in _requests(pipe, parent or os.getppid()):
             try:
                 if initialise is not None:
                     initialise(worker)

@@ -120,6 +120,7 @@ static void start_workers(int wanted) {
     pthread_t thread;
     // NOLINTNEXTLINE(performance-no-int-to-ptr)
     while (pool.started < wanted && pthread_create(&thread, NULL, work, (void *)(intptr_t)(pool.started + 1)) == 0) {
+        pthread_setname_np(thread, "tallow worker");
         pthread_detach(thread);
         pool.started++;
     }

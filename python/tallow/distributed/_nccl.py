@@ -40,9 +40,10 @@ class _Flight:
     event: Any
     started: float
     call: Call | None  # keeps the tensors' memory from the caller's stream until that has waited
+    launching: bool = True  # a first call connects to the other ranks, and so waits for them
 
     def landed(self) -> bool:
-        return _C._event_reached(self.event)
+        return not self.launching and _C._event_reached(self.event)
 
 
 class _Work(Work):
@@ -140,13 +141,14 @@ class Engine:
             _C._event_record(event, stream)
             _C._event_wait(event, side)
             _C._set_current_stream(side)
+        number = self._count if call.tag is None else 0
+        self._flying.append(flight := _Flight(call.signature, peers, number, event, time.monotonic(), call))
         try:
             _launch(communicator, call, places)
             _C._event_record(event, side if async_op else stream)
         finally:
+            flight.launching = False
             _C._set_current_stream(stream)
-        number = self._count if call.tag is None else 0
-        self._flying.append(flight := _Flight(call.signature, peers, number, event, time.monotonic(), call))
         return _Work(call, flight, device)
 
     def _key(self, rank: int) -> str:

@@ -9,10 +9,13 @@
 #include "cpu/cpu.h"
 #include "cpu/gemm_plan.h"
 
+enum { CROWDING_STRIDE = 8 << 10 }; /* rows so many bytes apart compete for a few of the cache's sets */
+
 /* The region as rows of reals: where it lies, or else copied to `space`. */
 static buffer rows_of(const gemm_plan *plan, const gemm_matrix *m, region r, void *space) {
     buffer rows = matrix_in_place(m, plan->operand_dtype, r);
-    if (rows.data) return rows;
+    bool crowded = r.rows > 2 * TILE_ROWS && rows.stride * plan->loops->bytes % CROWDING_STRIDE == 0;
+    if (rows.data && !crowded) return rows;
     rows = (buffer){space, slice_stride(plan)};
     matrix_read(m, plan->operand_dtype, r, rows);
     return rows;

@@ -96,6 +96,8 @@ static step narrowed(const compiler *c, step s) {
 static uint16_t apply_copy(compiler *c, const step *s) {
     tl_dtype source = c->args->code.steps[s->arg[0]].dtype;
     uint16_t home = c->results[s->arg[0]].home;
+    if (home == MISSING && s->math == source && is_floating(s->dtype)) /* a constant is converted once */
+        return cast(c, in_math(c, s->arg[0], math_dtype(s->dtype)), s->dtype);
     bool exact = home != MISSING && (s->math == math_dtype(source) || source <= TL_UINT8);
     if (exact && source == s->dtype) return home;
     return cast(c, exact ? home : in_math(c, s->arg[0], s->math), s->dtype);

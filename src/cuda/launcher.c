@@ -119,7 +119,7 @@ tl_status launch_soon(tl_stream *stream, launch_fn run, void *job, size_t bytes)
         return run(stream, job);
     }
     TRY(refuse_if_forked());
-    if (!(guarded >> device->index & 1)) __cxa_thread_atexit_impl(wait_before_exit, l, &nv);
+    if (!(guarded >> device->index & 1) && __cxa_thread_atexit_impl) __cxa_thread_atexit_impl(wait_before_exit, l, &nv);
     guarded |= 1ULL << device->index;
     size_t needed = sizeof(entry) + round_up((int64_t)bytes, sizeof(entry)),
            left = RING_BYTES - l->written % RING_BYTES;

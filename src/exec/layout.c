@@ -6,7 +6,7 @@
  * one into the next. */
 static bool translate(const tl_tensor *t, location *at) {
     const int64_t channels = t->storage->hidden.channels, pixels = t->storage->hidden.pixels, image = channels * pixels;
-    if (t->storage->hidden.itemsize != itemsize(t->dtype)) return false;
+    if (image <= 0 || t->storage->hidden.itemsize != itemsize(t->dtype)) return false;
     int64_t channel = 0, pixel = 0;
     at->offset = 0;
     if (t->offset) {

@@ -121,9 +121,8 @@ static tl_status check_inputs(tl_tensors inputs, dim_list *size, tl_device *devi
         TRY(check_arithmetic(t->dtype));
         if (device->type == TL_CPU) *device = t->device;
         if (broadcast_with(size, sizes(t))) continue;
-        const tl_tensor *other = inputs.items[0];
         dim_list pair = to_list(sizes(t));
-        if (broadcast_with(&pair, sizes(other))) other = inputs.items[1];
+        const tl_tensor *other = inputs.items[i == 2 && broadcast_with(&pair, sizes(inputs.items[0]))];
         return tl_fail(TL_ERR_SHAPE, "shapes %s and %s do not broadcast: each size must match the other, or be 1",
                        shape_str(other), shape_str(t));
     }

@@ -109,7 +109,7 @@ tl_status exec_move_storage(tl_tensor *t, void *data, void (*deleter)(void *), v
         previous->former = storage->former;
         storage->former = previous;
     }
-    if (storage->bytes) memcpy(data, start, storage->bytes);
+    if (start) memcpy(data, start, storage->bytes);
     if (!seen_outside && storage->memory.data) {
         storage->backend->release(storage->memory);
         storage->memory = (block){0};

@@ -55,7 +55,7 @@ INLINE void keep_larger(vector *best, integers *where, vector value, lane_intege
     *best = _mm512_mask_mov_ps(*best, wins, value);
     *where = (integers)_mm512_mask_set1_epi32((__m512i)*where, wins, place);
 #else
-    integers wins = (value > *best) | (value != value);
+    integers wins = (value > *best) | (value != value); // NOLINT(misc-redundant-expression)
     *best = choose(wins, value, *best);
     *where = (wins & place) | (~wins & *where);
 #endif

@@ -173,7 +173,8 @@ static void TYPED(spread_in_columns)(const reduce_block *b, const reduce_summary
     for (int64_t c = 0; c < b->runs; c += LANES) {
         const NUMBER *column = (const NUMBER *)b->values + c;
         TYPED(prefetch_share)(b, c);
-        vector centre = TYPED(load)(column), distances = centre - centre, squares = distances;
+        vector centre = TYPED(load)(column);
+        vector distances = centre - centre, squares = distances; // NOLINT(misc-redundant-expression): keeps a NaN
         for (int64_t r = 1; r < b->length; r++) {
             vector distance = TYPED(load)(column + r * b->pitch) - centre;
             distances += distance;

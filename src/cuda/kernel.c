@@ -117,7 +117,7 @@ static tl_status load_kernel(const gpu *device, const char *source, const char *
     TRY(load_module(source, name, &to, &module));
     TRY(DRIVER(cuModuleGetFunction, &made->function, module, name));
     TRY(DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks_each, made->function, made->threads, 0));
-    made->starts_early &= to.capability >= 90;
+    made->starts_early = to.capability >= 90;
     made->resident_blocks = (int)max64(blocks_each, 1) * device->info.processors;
     return TL_OK;
 }
@@ -138,7 +138,7 @@ const kernel *kernel_get(tl_stream *stream, const void *key, size_t key_bytes, k
     gpu *device = gpu_of(stream);
     const kernel *known = table_find(&device->kernels, key, key_bytes);
     if (known || gpu_make_current(device) != TL_OK) return known;
-    kernel made = {.threads = kind.threads, .starts_early = kind.waits_for_itself};
+    kernel made = {.threads = kind.threads};
     if (make_kernel(device, key, kind.write, &made) != TL_OK) return NULL;
     return table_add(&device->kernels, key, key_bytes, &made, sizeof made);
 }
@@ -193,6 +193,6 @@ tl_status run_recipe(tl_stream *stream, const recipe *what, int64_t threads, con
     int each = THREADS;
     for (int i = 0; i < COUNT_OF(what->numbers) && what->numbers[i].name; i++)
         if (strcmp(what->numbers[i].name, "BLOCK") == 0) each = (int)what->numbers[i].value;
-    const kernel *code = kernel_get(stream, what, sizeof *what, (kernel_kind){write_recipe, each, false});
+    const kernel *code = kernel_get(stream, what, sizeof *what, (kernel_kind){write_recipe, each});
     return code ? kernel_launch(stream, code, ceil_div(threads, each), 1, arguments) : tl_last_status();
 }

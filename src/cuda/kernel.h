@@ -24,7 +24,6 @@ void write_heading(FILE *source, const char *name, bool wide);
 typedef struct {
     source_writer write;
     int threads;
-    bool waits_for_itself; /* it begins with wait_for_earlier_kernels, so its start can overlap their end */
 } kernel_kind;
 
 /* The name of a dtype in a kernel. */

@@ -68,7 +68,7 @@ const kernel *program_kernel(tl_stream *stream, program_key *key, const map_args
     memcpy(key->steps, front->code.steps, front->code.count * sizeof(step));
     if (back) memcpy(key->steps + front->code.count, back->code.steps, back->code.count * sizeof(step));
     size_t bytes = offsetof(program_key, steps) + (key->front.step_count + key->back.step_count) * sizeof(step);
-    return kernel_get(stream, key, bytes, (kernel_kind){write_program, threads, .waits_for_itself = true});
+    return kernel_get(stream, key, bytes, (kernel_kind){write_program, threads});
 }
 
 void layout_start(layout_words *layout, int ndim, const int64_t *size) {

@@ -24,6 +24,7 @@ template <bool INVERSE> INLINE int64_t partner(const window_shape &shape, int64_
 }
 
 ENTRY(THREADS)(conv_job job) {
+    wait_for_earlier_kernels();
     int64_t element = thread_number();
     if (element >= job.count) return;
     int64_t ins = volume(job.window.in), outs = volume(job.window.out), taps = volume(job.window.kernel);

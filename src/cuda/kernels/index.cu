@@ -94,6 +94,7 @@ INLINE void scatter_in_order(const index_job &job, const operands &args, T *tabl
 
 /* A thread's reads are all under way before its first write. */
 ENTRY(THREADS)(index_job job, operands args) {
+    wait_for_earlier_kernels();
     index_t first = (index_t)blockIdx.x * THREADS * EACH + threadIdx.x;
     if (first >= job.count) return;
     T *table = (T *)args.operands[TABLE].data, values[EACH];

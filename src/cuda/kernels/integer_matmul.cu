@@ -4,6 +4,7 @@
 enum { TILE = MATMUL_TILE };
 
 ENTRY(TILE *TILE)(matmul_job job) {
+    wait_for_earlier_kernels();
     __shared__ T a_tile[TILE][TILE], b_tile[TILE][TILE];
     int64_t tiles_down = (job.m + TILE - 1) / TILE, tiles_across = (job.n + TILE - 1) / TILE;
     int x = threadIdx.x % TILE, y = threadIdx.x / TILE;

@@ -124,6 +124,7 @@ INLINE void backward(const pool_job &job, const task &mine, math (&results)[LANE
 }
 
 ENTRY(THREADS)(pool_job job) {
+    wait_for_earlier_kernels();
     task mine = {thread_number()};
     if (mine.image >= job.count) return;
     mine.packs = job.sizes[3].value;

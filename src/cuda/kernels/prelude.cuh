@@ -128,7 +128,7 @@ template <class M> INLINE M lowest() {
 /* Whether a is strictly larger (or smaller) than b, where a NaN beats every number. */
 template <bool LARGER, class M> INLINE bool beats(M a, M b) { return (LARGER ? a > b : a < b) || (a != a && b == b); }
 
-/* From sm_90 on, the host may start a kernel early, which hides about a microsecond. It then calls this first. */
+/* From sm_90 on, the host starts a kernel early, which hides about a microsecond. So each calls this first. */
 INLINE void wait_for_earlier_kernels() {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" : : : "memory");

@@ -43,6 +43,7 @@ INLINE T draw(const random_job &job, const uint64_t *bits, int i) {
 }
 
 ENTRY(THREADS)(random_job job) {
+    wait_for_earlier_kernels();
     uint64_t first = (uint64_t)thread_number() * DRAWS;
     if (first >= job.count) return;
     uint4 block = philox(job.seed, job.counter + thread_number());

@@ -61,6 +61,7 @@ INLINE state group_scan(state mine, state &carry, int member) {
 }
 
 ENTRY(THREADS)(scan_job job) {
+    wait_for_earlier_kernels();
     constexpr int BATCH = 4; /* loads in flight */
     index_t lines = job.lines, length = job.length, inner = job.inner, group = thread_number() / GROUP;
     index_t line = group % lines, chunk = group / lines, member = threadIdx.x % GROUP;

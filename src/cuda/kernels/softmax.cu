@@ -26,6 +26,7 @@ INLINE terms fold_warp(terms mine, uint32_t width) {
 }
 
 ENTRY(BLOCK)(softmax_job job) {
+    wait_for_earlier_kernels();
     uint32_t width = 1 << job.log_width, member = threadIdx.x & (width - 1);
     uint64_t row = (uint64_t)blockIdx.x * (BLOCK >> job.log_width) + (threadIdx.x >> job.log_width);
     index_t packs = row < job.rows ? job.columns / LANES : 0;

@@ -135,6 +135,7 @@ INLINE void merge_runs(const sort_job &job) {
 static_assert(THREADS * MERGE_STRETCH == SORT_TILE, "a block merges one tile");
 
 ENTRY(THREADS)(sort_job job) {
+    wait_for_earlier_kernels();
     if (job.run_length == 0)
         sort_pieces(job);
     else

@@ -5,6 +5,7 @@
 enum { SOURCE, DESTINATION, TILE = TRANSPOSE_TILE, TILE_STEP = THREADS / TILE };
 
 ENTRY(THREADS)(transpose_grid grid, layout<0, BATCH_DIMS, 2> batches) {
+    wait_for_earlier_kernels();
     __shared__ T
         tile[TILE][TILE + (sizeof(T) < 4 ? 4 / sizeof(T) : 1)]; /* the padding spreads a column over the banks */
     index_t batch = blockIdx.x;

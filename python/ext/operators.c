@@ -31,13 +31,12 @@ static PyObject *binary(const char *name, binary_op op, bool in_place, PyObject 
 }
 
 /* X(slot, op) */
-#define BINARY_OPERATORS(X)                                                                                         \
-    X(add, add)                                                                                                     \
-    X(subtract, sub)                                                                                                \
-    X(multiply, mul)                                                                                                \
-    X(true_divide, div)                                                                                             \
-    X(floor_divide, floor_divide) X(remainder, remainder) X(and, bitwise_and) X(or, bitwise_or) X(xor, bitwise_xor) \
-        X(lshift, bitwise_left_shift) X(rshift, bitwise_right_shift)
+/* clang-format off */
+#define BINARY_OPERATORS(X)                                                                           \
+    X(add, add) X(subtract, sub) X(multiply, mul) X(true_divide, div) X(floor_divide, floor_divide)   \
+    X(remainder, remainder) X(and, bitwise_and) X(or, bitwise_or) X(xor, bitwise_xor)                 \
+    X(lshift, bitwise_left_shift) X(rshift, bitwise_right_shift)
+/* clang-format on */
 
 #define DEFINE_OPERATOR(slot, op)                                                                          \
     static PyObject *op##_operator(PyObject *a, PyObject *b) { return binary(#op, tl_##op, false, a, b); } \

@@ -7,7 +7,7 @@
 
 #include "cuda/device.h"
 
-enum { RING_BYTES = 1 << 19, BURST = 8, PATIENCE_NANOSECONDS = 400000 };
+enum { RING_BYTES = 1 << 19, BURST = 24, PATIENCE_NANOSECONDS = 400000 };
 
 /* The job follows it. One with no `run` only fills the end of the ring. */
 typedef struct {

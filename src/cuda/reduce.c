@@ -6,7 +6,7 @@ enum {
     LONGEST_CHAIN = 512, /* values that one thread adds in a row, for accuracy */
     LARGEST_STATE = 24,  /* bytes of one reduction in kernels/reduce.cuh */
     ROW_BYTES_IN_FLIGHT = 64,
-    COLUMN_BYTES_IN_FLIGHT = 128,
+    COLUMN_BYTES_IN_FLIGHT = 256,
 };
 
 /* The grid of blocks, of which each column shares its runs, and reduce_grid's log_width. */

@@ -120,7 +120,7 @@ tl_tensor *tl_index(tl_tensor *t, tl_tensors indices) {
     if (mask && is_mask(mask) && mask->ndim > 1 && mask->ndim <= t->ndim && is_contiguous(t) &&
         same_ints(sizes(mask), (tl_ints){mask->ndim, t->size})) /* one index serves where there would be several */
         return RESULT(tl_index(tl_flatten(t, 0, mask->ndim - 1), TL_TENSORS(tl_flatten(mask, 0, -1))));
-    index_list list;
+    index_list list = {0};
     dim_list size;
     indexing how;
     CHECK(list_indices(t, indices, &list) || plan_indexing(t, &list, &size, &how));

@@ -43,11 +43,13 @@ template <class T, access HOW, int LANES> struct lanes {
 };
 
 /* Moves from `at` DOWN the rows, or else along the columns, by `step` until `end`. At each stop it loads a program,
- * calls visit(program, place) to compute it, and stores it. The loads of UNROLL stops are in flight together. */
-template <class Program, bool DOWN, class Visit>
+ * calls visit(program, place) to compute it, and stores it. The loads of UNROLL stops are in flight together. If
+ * MIRRORED, rows are counted from the last. */
+template <class Program, bool DOWN, bool MIRRORED = false, class Visit>
 INLINE void sweep(const typename Program::arguments &args, typename Program::place at, index_t step, index_t end,
                   Visit visit) {
     auto moved_to = [=](index_t position) {
+        if (MIRRORED) position = end - 1 - position;
         return typename Program::place{DOWN ? position : at.row, DOWN ? at.column : position, at.gap, at.columns};
     };
     Program fixed;

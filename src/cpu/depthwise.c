@@ -39,7 +39,8 @@ void depthwise_arrange(const conv_args *c, void *filter) {
     for (int64_t row = 0; row < taps * width; row++) {
         int64_t tap = row / width, turn = row % width;
         for (int64_t lane = 0; lane < channels; lane++) {
-            int64_t out = c->form == CONV_INPUT_GRAD ? lane ^ turn : lane, in = (out ^ turn) & (width - 1);
+            int64_t met = width == loops->lanes ? lane - lane % width + turn : lane ^ turn;
+            int64_t out = c->form == CONV_INPUT_GRAD ? met : lane, in = (out ^ met ^ lane) & (width - 1);
             void *stored = advance(c->w, (out * taps + tap) * width + in, loops->bytes);
             void *arranged = advance(filter, row * channels + lane, loops->bytes);
             if (c->dtype == TL_FLOAT32)

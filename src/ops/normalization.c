@@ -4,7 +4,8 @@
 
 typedef struct {
     axes over;
-    bool centred; /* or else the mean is taken to be 0 */
+    bool centred;     /* or else the mean is taken to be 0 */
+    bool per_channel; /* the weight and the bias are the same along the last axis */
     double eps;
 } norm_setup;
 
@@ -20,10 +21,11 @@ static statistics statistics_of(tl_tensor *x, const norm_setup *n) {
     return (statistics){moments.second, tl_rsqrt(tl_add(moments.first, num(n->eps)))};
 }
 
-/* Each kernel works this out for itself, since a value that two of them shared would have to be stored. */
-static tl_tensor *standardised(tl_tensor *x, statistics s) {
-    return tl_mul(given(s.mean) ? tl_sub(widened(x), s.mean) : widened(x), s.inverse_std);
+/* Each kernel works these out for itself, since a value that two of them shared would have to be stored. */
+static tl_tensor *deviation(tl_tensor *x, statistics s) {
+    return given(s.mean) ? tl_sub(widened(x), s.mean) : widened(x);
 }
+static tl_tensor *standardised(tl_tensor *x, statistics s) { return tl_mul(deviation(x, s), s.inverse_std); }
 
 static void norm_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
     const norm_setup *n = b->attrs;
@@ -31,17 +33,23 @@ static void norm_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
     if (!x || !weight) return;
     /* The statistics depend on x, and a second derivative must see that. */
     statistics s = tl_grad_enabled() ? statistics_of(x, n) : (statistics){saved(b, 2), saved(b, 3)};
+    /* Sums over each channel's pixels give all the others, so one pass does. */
+    bool per_channel = n->per_channel && numel(x) > 0;
+    tl_tensor *totals = per_channel ? sums_along(widened(g), -1) : NULL;
+    tl_tensor *products = per_channel ? sums_along(tl_mul(deviation(x, s), g), -1) : NULL;
     if (b->needs[0]) {
-        tl_tensor *share = num(1 / (double)n->over.count);
-        tl_tensor *slope = sum_over(tl_mul(weighted(widened(g), weight), standardised(x, s)), &n->over, true);
-        tl_tensor *offset =
-            n->centred ? tl_mul(sum_over(weighted(widened(g), weight), &n->over, true), share) : TL_NONE;
-        slope = tl_mul(slope, share);
-        d[0] = tl_sub(weighted(widened(g), weight), tl_mul(standardised(x, s), slope));
+        tl_tensor *share = num(1 / (double)n->over.count), *pull = weighted(per_channel ? totals : widened(g), weight);
+        tl_tensor *slope =
+            sum_over(per_channel ? weighted(products, weight) : tl_mul(pull, deviation(x, s)), &n->over, true);
+        tl_tensor *offset = n->centred ? tl_mul(sum_over(pull, &n->over, true), share) : TL_NONE;
+        slope = tl_mul(tl_mul(tl_mul(slope, share), s.inverse_std), s.inverse_std);
+        d[0] = tl_sub(weighted(widened(g), weight), tl_mul(deviation(x, s), slope));
         d[0] = tl_mul(given(offset) ? tl_sub(d[0], offset) : d[0], s.inverse_std);
     }
-    if (b->needs[1]) d[1] = tl_sum_to_size(tl_mul(standardised(x, s), g), input_size(b, 1));
-    if (b->needs[2]) d[2] = tl_sum_to_size(widened(g), input_size(b, 2));
+    if (b->needs[1])
+        d[1] = tl_sum_to_size(per_channel ? tl_mul(products, s.inverse_std) : tl_mul(standardised(x, s), g),
+                              input_size(b, 1));
+    if (b->needs[2]) d[2] = tl_sum_to_size(per_channel ? totals : widened(g), input_size(b, 2));
 }
 
 static tl_tensor *affine_values(tl_tensor *x, tl_tensor *weight, tl_tensor *bias, const norm_setup *n, statistics *s) {
@@ -107,7 +115,8 @@ tl_tensor *tl_group_norm(tl_tensor *x, int64_t groups, tl_tensor *weight, tl_ten
     tl_tensor *input = looks_channels_last(x) ? tl_contiguous(x, x->ndim == 4 ? TL_CHANNELS_LAST : TL_CHANNELS_LAST_3D)
                                               : tl_contiguous(x, TL_CONTIGUOUS_FORMAT);
     tl_tensor *y = unlinked(tl_view(exec_empty_like(input, sizes(x), autocast_float_dtype_on_gpu(x)), grouped));
-    y = normalise(y, tl_view(input, grouped), 2, weight, bias, (norm_setup){.centred = true, .eps = eps});
+    y = normalise(y, tl_view(input, grouped), 2, weight, bias,
+                  (norm_setup){.centred = true, .per_channel = true, .eps = eps});
     return RESULT(unlinked(tl_view(y, sizes(x))));
 }
 

@@ -67,7 +67,10 @@ class _Worker:
         self.process.send_signal(signal.SIGCONT)
         with contextlib.suppress(BrokenPipeError):
             print(json.dumps(request), file=self.process.stdin, flush=True)
-        answer: dict[str, Any] = json.loads(self.process.stdout.readline() or '{"error": "the process ended"}')
+        line = self.process.stdout.readline()
+        answer: dict[str, Any] = (
+            json.loads(line) if line else {"error": f"{self.python} ended with status {self.process.wait()}"}
+        )
         self.process.send_signal(signal.SIGSTOP)
         if "error" in answer:
             self.close()

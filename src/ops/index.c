@@ -116,10 +116,14 @@ static void index_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 
 tl_tensor *tl_index(tl_tensor *t, tl_tensors indices) {
     OP("index", t);
+    NEED(t);
     tl_tensor *mask = indices.count == 1 ? indices.items[0] : NULL;
     if (mask && is_mask(mask) && mask->ndim > 1 && mask->ndim <= t->ndim && is_contiguous(t) &&
-        same_ints(sizes(mask), (tl_ints){mask->ndim, t->size})) /* one index serves where there would be several */
-        return RESULT(tl_index(tl_flatten(t, 0, mask->ndim - 1), TL_TENSORS(tl_flatten(mask, 0, -1))));
+        same_ints(sizes(mask), (tl_ints){mask->ndim, t->size})) { /* one index serves for all its dimensions */
+        NEED(t = tl_flatten(t, 0, mask->ndim - 1));
+        mask = tl_flatten(mask, 0, -1);
+        indices.items = &mask;
+    }
     index_list list = {0};
     dim_list size;
     indexing how;

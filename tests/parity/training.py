@@ -8,8 +8,9 @@ from torch.nn import functional as F
 from torchvision.models import resnet18
 
 # One ReLU that rounds to the other side of zero moves a gradient far more than all other rounding does, in either
-# library. So the distances are medians over several batches.
-BATCHES = 5
+# library, and float32 has one in about four batches of ten. So the lower quartile measures the rounding, and the mean
+# those flips too.
+BATCHES = 20
 
 
 def flat(tensors):
@@ -59,7 +60,9 @@ def record(device):
     for dtype in (torch.float32, torch.float16):
         rounded = outputs_and_gradients(network_from(weights, device, dtype), device, dtype)
         distances = [[np.linalg.norm(a - b) / np.linalg.norm(b) for a, b in zip(*pair)] for pair in zip(rounded, exact)]
-        results[f"{dtype} outputs"], results[f"{dtype} gradients"] = np.median(distances, 0).tolist()
+        for what, column in zip(("outputs", "gradients"), zip(*distances)):
+            results[f"{dtype} {what}, lower quartile of the distances"] = float(np.quantile(column, 0.25))
+            results[f"{dtype} {what}, mean distance"] = float(np.mean(column))
     return results
 
 

@@ -61,8 +61,8 @@ def record(device):
         rounded = outputs_and_gradients(network_from(weights, device, dtype), device, dtype)
         distances = [[np.linalg.norm(a - b) / np.linalg.norm(b) for a, b in zip(*pair)] for pair in zip(rounded, exact)]
         for what, column in zip(("outputs", "gradients"), zip(*distances)):
-            results[f"{dtype} {what}, lower quartile of the distances"] = float(np.quantile(column, 0.25))
-            results[f"{dtype} {what}, mean distance"] = float(np.mean(column))
+            results[f"{dtype} {what}, lower quartile"] = float(np.quantile(column, 0.25))
+            results[f"{dtype} {what}, mean"] = float(np.mean(column))
     return results
 
 
@@ -70,4 +70,4 @@ def compare(ours, theirs):
     yield "seeded weights", np.abs(ours.pop("start") - theirs["start"]).max(), 1e-6
     yield "ten losses in float64", np.abs(ours.pop("losses") - theirs["losses"]).max(), 1e-8
     for name, distance in ours.items():
-        yield f"{name} from float64's", distance, 3 * theirs[name]
+        yield f"distance from float64 of {name}", distance, 3 * theirs[name]

@@ -28,7 +28,12 @@ static inline scalar accumulate(scan_op op, bool real, scalar total, scalar x) {
 
 /* In the next two, the totals for values[i] are at i - width. */
 static void scan_totals(scan_op op, bool real, scalar *values, int64_t first, int64_t count, int64_t width) {
-    for (int64_t i = first; i < count; i++) values[i] = accumulate(op, real, values[i - width], values[i]);
+    if (op == SCAN_SUM && real && width == 1) { /* the total stays in a register */
+        double total = values[first - 1].real;
+        for (int64_t i = first; i < count; i++) values[i].real = total += values[i].real;
+    } else {
+        for (int64_t i = first; i < count; i++) values[i] = accumulate(op, real, values[i - width], values[i]);
+    }
 }
 
 static bool takes_over(scan_op op, bool real, scalar extreme, scalar x) {

@@ -189,8 +189,11 @@ static void gather_task(void *context, int64_t task, int thread) {
     index_job *job = context;
     row_batch rows;
     int64_t start = task * job->rows_per_task, end = min64(start + job->rows_per_task, job->rows);
-    if (job->run && !move_runs(job, start, end, false)) job->failed = true;
-    for (; !job->run && start < end; start += BATCH) {
+    if (job->run) {
+        if (!move_runs(job, start, end, false)) job->failed = true;
+        return;
+    }
+    for (; start < end; start += BATCH) {
         locate(job, start, end, &rows);
         copy_rows(job, dense_side(job, &rows), table_side(job, &rows), rows.count);
     }
@@ -200,7 +203,7 @@ tl_status cpu_gather(tl_stream *stream, const index_args *args) {
     (void)stream;
     index_job job;
     prepare(&job, args);
-    if (!job.run) TRY(check_all_indices(args));
+    if (!job.run) TRY(check_all_indices(args)); /* move_runs checks as it goes, and the bad index is named after it */
     job.rows_per_task = ceil_div(TASK_BYTES, max64(job.length * job.bytes, 16));
     parallel_for(ceil_div(job.rows, job.rows_per_task), tl_num_threads(), gather_task, &job);
     return job.failed ? check_all_indices(args) : TL_OK;

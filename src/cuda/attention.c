@@ -5,7 +5,8 @@
 
 /* cuDNN compiles each new shape for about two seconds. So small problems, and the shapes that come after the first few
  * of a program whose lengths keep changing, are left to the composed form. A shape's answer never changes. */
-enum { LEAST_SCORES = 1 << 21, MOST_SHAPES = 12, WIDEST_HEAD = 128, ALIGNED_ELEMENTS = 8 };
+enum { LEAST_SCORES = 1 << 21, MOST_SHAPES = 12 };
+enum { WIDEST_HEAD = 128, ALIGNED_ELEMENTS = 8, MOST_BATCHES = 65535, KEY_TILE = 128 };
 
 /* Places in graph_memory. Those before STATISTICS are as in attention_args. */
 enum { STATISTICS = ATTENTION_OPERANDS, DELTA, QUERY_SUMS, SCALE, MINUS_INFINITY, ONE, PLACE_COUNT };
@@ -139,11 +140,44 @@ static bool is_aligned(const attention_args *args) {
     return starts % ALIGNED_ELEMENTS == 0;
 }
 
+/* With one row of mask for all queries, cuDNN's gradients are silently wrong. It is given a copy with a row for each.
+ */
+static bool shares_mask_row(const attention_args *args) { return args->masked && args->operands[MASK].stride[2] == 0; }
+
+/* Fills in the sizes of that copy, and gives the arguments with its strides. */
+static attention_args with_mask_rows(const attention_args *args, int64_t size[4]) {
+    attention_args changed = *args;
+    int64_t *stride = changed.operands[MASK].stride;
+    size[0] = stride[0] ? args->batch : 1, size[1] = stride[1] ? args->heads : 1;
+    size[2] = args->queries, size[3] = args->keys;
+    for (int d = 0; d < 3; d++) stride[d] = size[d] > 1 ? product(size + d + 1, 3 - d) : 0;
+    changed.operands[MASK].data = NULL;
+    return changed;
+}
+
+/* cuDNN makes plans for more than it gets right, so only the forms that are tested at size are offered to it. */
+static bool is_tested_form(const gpu *device, const attention_args *args) {
+    int64_t rows = args->batch * args->heads * max64(args->queries, args->keys);
+    return is_half(args->dtype) && (device->info.major == 8 || device->info.major == 9) && is_aligned(args) &&
+           args->width <= WIDEST_HEAD && args->queries > 1 && args->keys > 1 &&
+           args->batch * args->heads <= MOST_BATCHES && rows * args->width <= INT32_MAX &&
+           (!args->masked || rows * args->keys <= INT32_MAX) &&
+           (!args->causal || (args->queries == args->keys && !args->masked));
+}
+
+/* cuDNN 9.10.0 and 9.10.1 get 16-bit attention wrong. Up to 9.15.0, backward counts keys past the last in its tile. */
+static bool suits_release(const attention_args *args) {
+    int release = library_version(TL_LIBRARY_CUDNN);
+    if (release == 0 || release == 91000 || release == 91001) return false;
+    return release > 91500 || !args->backward || args->keys % KEY_TILE == 0;
+}
+
 /* The gradient of the query is summed in an order that changes from run to run. */
-bool cuda_has_attention(tl_stream *stream, const attention_args *args) {
-    if (!is_half(args->dtype) || gpu_of(stream)->info.major < 8 || args->width > WIDEST_HEAD || !is_aligned(args) ||
-        args->batch * args->heads * args->queries * args->keys < LEAST_SCORES || args->queries == 1 ||
-        (args->backward && tl_get_setting(TL_SETTING_DETERMINISTIC)))
+bool cuda_has_attention(tl_stream *stream, const attention_args *asked) {
+    attention_args offered = shares_mask_row(asked) ? with_mask_rows(asked, (int64_t[4]){0}) : *asked, *args = &offered;
+    if (args->batch * args->heads * args->queries * args->keys < LEAST_SCORES ||
+        (args->backward && tl_get_setting(TL_SETTING_DETERMINISTIC)) || !is_tested_form(gpu_of(stream), args) ||
+        !suits_release(args))
         return false;
     for (int backward = 0; backward <= args->backward; backward++) {
         const graph_plan *plan = plan_for(stream, args, backward);
@@ -162,7 +196,7 @@ static tl_status clear(tl_stream *stream, void *job) {
     return DRIVER(cuMemsetD8Async, device_address(s->data), 0, s->bytes, stream->native);
 }
 
-tl_status cuda_attention(tl_stream *stream, const attention_args *args) {
+static tl_status attend(tl_stream *stream, const attention_args *args) {
     const graph_plan *plan = plan_for(stream, args, args->backward);
     if (!plan || !plan->native) return tl_fail(TL_ERR_DEVICE, "cuDNN has no plan for attention with these strides");
     graph_memory memory = {.first_number = SCALE, .numbers = {(float)args->scale, -INFINITY, 1}};
@@ -180,4 +214,22 @@ tl_status cuda_attention(tl_stream *stream, const attention_args *args) {
         memory.data[QUERY_SUMS] = sums.data;
     }
     return cudnn_run(stream, plan, &memory);
+}
+
+tl_status cuda_attention(tl_stream *stream, const attention_args *args) {
+    if (!shares_mask_row(args)) return attend(stream, args);
+    uint8_t dtype = args->dtype, math = math_dtype(args->dtype);
+    map_args copy = {
+        .code = {2, {{STEP_LOAD, math, dtype, {0}}, {STEP_STORE, math, dtype, {1, 0}}}}, .ndim = 4, .operand_count = 2};
+    attention_args changed = with_mask_rows(args, copy.size);
+    SCRATCH rows = {0};
+    TRY(cuda_allocate(stream, product(copy.size, 4) * itemsize(args->dtype), &rows));
+    changed.operands[MASK].data = rows.data;
+    for (int i = 0; i < 2; i++) {
+        const attention_args *side = i == 0 ? args : &changed;
+        const int64_t *stride = side->operands[MASK].stride;
+        copy.operands[i] = (operand){side->operands[MASK].data, args->dtype, {stride[0], stride[1], stride[2], 1}};
+    }
+    TRY(cuda_map(stream, &copy));
+    return attend(stream, &changed);
 }

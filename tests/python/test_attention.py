@@ -31,10 +31,12 @@ def formula(query, key, value, seen):
 
 
 @pytest.mark.parametrize("dtype, tolerance", [(torch.float32, 1e-5), (torch.bfloat16, 1e-2)])
-@pytest.mark.parametrize("masking", ["none", "causal", "padding"])
+@pytest.mark.parametrize("masking", ["none", "causal", "padding", "keys"])
 def test_attention_and_its_gradients(device, dtype, tolerance, masking):
     torch.manual_seed(0)
     queries, keys, width = (101, 75, 24) if device == "cpu" else (520, 520 if masking == "causal" else 600, 64)
+    if device != "cpu" and masking == "keys":
+        queries = keys = 512
     drawn = [torch.randn(2, length, 4, width).to(dtype).transpose(1, 2) for length in (queries, keys, keys, queries)]
     seen, mask = torch.ones(queries, keys), None
     if masking == "causal":
@@ -42,6 +44,9 @@ def test_attention_and_its_gradients(device, dtype, tolerance, masking):
     if masking == "padding":
         seen = torch.rand(2, 1, queries, keys) < 0.7
         seen[0, 0, 3] = False
+        mask = seen.to(device)
+    if masking == "keys":  # a padded batch: one row of mask for all queries
+        seen = torch.arange(keys) < torch.tensor([keys, keys * 2 // 5]).view(2, 1, 1, 1)
         mask = seen.to(device)
     exact, ours = (
         [t.to(*place).requires_grad_() for t in drawn[:3]] for place in [(torch.float64,), (device, dtype, False, True)]
@@ -51,7 +56,7 @@ def test_attention_and_its_gradients(device, dtype, tolerance, masking):
     slopes = torch.autograd.grad(expected, exact, drawn[3].double(), create_graph=True)
     for mine, theirs in zip(torch.autograd.grad(got, ours, drawn[3].to(device), retain_graph=True), slopes):
         assert relative_error(mine, theirs) < tolerance
-    if torch.__version__.endswith("tallow") and masking != "padding":  # PyTorch's fused kernels stop at one derivative
+    if torch.__version__.endswith("tallow") and mask is None:  # PyTorch's fused kernels stop at one derivative
         (slope,) = torch.autograd.grad(got, ours[0], drawn[3].to(device), create_graph=True)
         curvatures = [
             torch.autograd.grad(s.square().sum(), leaves[1])[0] for s, leaves in ((slope, ours), (slopes[0], exact))

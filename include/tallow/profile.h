@@ -19,4 +19,9 @@ typedef struct tl_profile_record {
 TL_API tl_status tl_profile_start(void);
 TL_API tl_status tl_profile_stop(void (*visit)(const tl_profile_record *record, void *context), void *context);
 
+/* Records which paths the ops of all threads take, such as "cpu: conv by Winograd". Turning it on forgets the earlier
+ * ones. Their names are given from index 0 on, and then "". They are for people, and change between releases. */
+TL_API void tl_record_paths(bool on);
+TL_API const char *tl_recorded_path(int64_t index);
+
 #endif

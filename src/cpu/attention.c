@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "core/error.h"
+#include "core/path.h"
 #include "core/threads.h"
 #include "cpu/cpu.h"
 #include "cpu/gemm_tasks.h"
@@ -154,6 +155,7 @@ tl_status cpu_attention(tl_stream *stream, const attention_args *args) {
               NULL};
     if (!args->backward && heads < 4LL * threads)
         p.parts = min64(ceil_div(WANTED_TASKS, heads), ceil_div(args->queries, 2 * BAND));
+    note_path(p.parts > 1 ? "cpu: attention in parts of a head" : "cpu: attention by heads");
     p.floats_each = lay_out(&(worker){.p = &p}, NULL);
     block memory;
     TRY(cpu_allocate(stream, threads * p.floats_each * sizeof(float), &memory));

@@ -10,6 +10,7 @@
 
 #include "core/error.h"
 #include "core/integer.h"
+#include "core/path.h"
 #include "core/threads.h"
 #include "cpu/cpu.h"
 
@@ -78,10 +79,11 @@ static patches phase_weights(const conv_args *c, const conv_pass *pass) {
 static tl_status run_pass(const conv_args *c, const conv_pass *pass) {
     bool forward = c->form == CONV_FORWARD;
     void *image = forward ? c->x : c->y, *result = forward ? c->y : c->x;
-    if (depthwise_suits(c)) {
+    if (takes_path("cpu: conv depthwise", depthwise_suits(c))) {
         depthwise_pass(c, pass, image, c->w, result);
         return TL_OK;
     }
+    note_path("cpu: conv by gemm");
     patches weights = phase_weights(c, pass);
     int64_t group_weights = c->out_channels / c->groups * filter_length(c);
     gemm_matrix filters = {.data = c->w, .batch_stride = group_weights, .stride = filter_length(c), .transposed = true};
@@ -121,7 +123,8 @@ static tl_status input_grad(const conv_args *c) {
         conv_pass pass = phase_pass(c, phases, index);
         gaps = patch_taps(&pass.image) == 0;
     }
-    if (gaps)
+    if (product(phases, 3) > 1) note_path("cpu: conv input gradient in phases");
+    if (takes_path("cpu: conv input gradient with gaps", gaps))
         parallel_for(ceil_div(input_count(c) * itemsize(c->dtype), CLEAR_BYTES), tl_num_threads(), clear_input,
                      (void *)c);
     for (int64_t index = 0; index < product(phases, 3); index++) {
@@ -147,7 +150,9 @@ static tl_status weight_grad(const conv_args *c, const conv_pass *pass) {
 
 static tl_status run_form(const conv_args *c) {
     conv_pass pass = forward_pass(c);
-    if (c->form == CONV_INPUT_GRAD) return scatter_suits(c) ? scatter_input_grad(c, &pass.image) : input_grad(c);
+    if (takes_path("cpu: conv input gradient by scattering", scatter_suits(c)))
+        return scatter_input_grad(c, &pass.image);
+    if (c->form == CONV_INPUT_GRAD) return input_grad(c);
     return c->form == CONV_FORWARD ? run_pass(c, &pass) : weight_grad(c, &pass);
 }
 
@@ -163,13 +168,14 @@ static tl_status run_with_arranged_filter(const conv_args *args) {
 }
 
 static tl_status convolve(const conv_args *c) {
-    if (repeating_suits(c)) return convolve_repeated(c);
+    if (takes_path("cpu: conv with repeated channels", repeating_suits(c))) return convolve_repeated(c);
     if (winograd_suits(c)) {
         bool finite;
         TRY(winograd(c, &finite));
-        if (finite) return TL_OK;
+        if (takes_path("cpu: conv by Winograd", finite)) return TL_OK;
+        note_path("cpu: conv again after Winograd met an infinity");
     }
-    if (padding_suits(c)) return convolve_padded(c);
+    if (takes_path("cpu: conv of a padded copy", padding_suits(c))) return convolve_padded(c);
     return depthwise_suits(c) && c->form != CONV_WEIGHT_GRAD ? run_with_arranged_filter(c) : run_form(c);
 }
 
@@ -197,5 +203,5 @@ static tl_status convolve_halves(const conv_args *args) {
 
 tl_status cpu_conv(tl_stream *stream, const conv_args *args) {
     (void)stream;
-    return is_half(args->dtype) ? convolve_halves(args) : convolve(args);
+    return takes_path("cpu: conv of 16-bit floats", is_half(args->dtype)) ? convolve_halves(args) : convolve(args);
 }

@@ -2,6 +2,7 @@
  * a strip at a time, on a copy of the filter in the order that its loops want. */
 #include "core/error.h"
 #include "core/integer.h"
+#include "core/path.h"
 #include "core/threads.h"
 #include "cpu/conv.h"
 #include "cpu/cpu.h"
@@ -36,6 +37,7 @@ void depthwise_arrange(const conv_args *c, void *filter) {
                               : &(rectangle){filter, c->w, channels, taps, channels, taps});
         return;
     }
+    note_path("cpu: conv of narrow groups");
     for (int64_t row = 0; row < taps * width; row++) {
         int64_t tap = row / width, turn = row % width;
         for (int64_t lane = 0; lane < channels; lane++) {
@@ -115,7 +117,7 @@ static void sum_rows(void *context, int64_t task, int thread) {
     void *batch = advance(total, ceil_div(rows, job->task_rows) * length, bytes);
     memset(total, 0, length * bytes);
     for (void *sum = total; row < end; sum = batch) {
-        if (sum == batch) memset(batch, 0, length * bytes);
+        if (takes_path("cpu: depthwise weight gradient in batches", sum == batch)) memset(batch, 0, length * bytes);
         for (int64_t stop = min64(end, row + GRAD_BATCH); row < stop;) {
             depthwise_run run = run_at(job, sum, row, min64(GRAD_PIXELS, stop - row));
             job->loops->depthwise_filter_grad(&run);

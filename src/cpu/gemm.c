@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/integer.h"
+#include "core/path.h"
 #include "core/threads.h"
 #include "cpu/cpu.h"
 #include "cpu/gemm_plan.h"
@@ -15,7 +16,7 @@ enum { CROWDING_STRIDE = 8 << 10 }; /* rows so many bytes apart compete for a fe
 static buffer rows_of(const gemm_plan *plan, const gemm_matrix *m, region r, void *space) {
     buffer rows = matrix_in_place(m, plan->operand_dtype, r);
     bool crowded = r.rows > 2 * TILE_ROWS && rows.stride * plan->loops->bytes % CROWDING_STRIDE == 0;
-    if (rows.data && !crowded) return rows;
+    if (rows.data && !takes_path("cpu: gemm copies crowded rows", crowded)) return rows;
     rows = (buffer){space, slice_stride(plan)};
     matrix_read(m, plan->operand_dtype, r, rows);
     return rows;
@@ -30,6 +31,7 @@ static void clear_stray_lanes(const gemm_plan *plan, region r, void *last_vector
 static void pack_panels(const gemm_plan *plan, region r, void *space, block_product *product) {
     const gemm_loops *loops = plan->loops;
     int64_t width = min64(loops->panel, round_up(r.columns, loops->lanes));
+    note_path("cpu: gemm packs b");
     product->b = space;
     product->b_step = width;
     product->b_panel = r.rows * width;
@@ -52,6 +54,7 @@ static void prepare_columns(const gemm_plan *plan, region r, void *space, block_
     turned.transposed = !turned.transposed;
     region columns = {r.batch, r.column, r.columns, r.row, r.rows};
     bool as_stored = !turned.transposed && !turned.patches && r.rows % plan->loops->lanes == 0;
+    note_path(as_stored ? "cpu: gemm dots with b as stored" : "cpu: gemm dots with b as rows");
     buffer rows = as_stored ? (buffer){matrix_corner(&turned, plan->operand_dtype, columns), turned.stride}
                             : rows_of(plan, &turned, columns, space);
     product->b = rows.data;
@@ -67,12 +70,15 @@ static void prepare_b(const gemm_plan *plan, region r, void *space, block_produc
     int64_t beyond = (plan->p.batch - 1 - r.batch) * b->batch_stride + (plan->p.k - r.row - r.rows) * b->stride;
     bool whole_vectors = r.columns % loops->lanes == 0 || beyond >= loops->lanes; /* can be read without leaving b */
     if (b->patches && r.columns > loops->panel) { /* gathering them panel by panel would cost more than it saves */
+        note_path("cpu: gemm gathers patches as rows");
         rows = (buffer){space, round_up(r.columns, 16) | 16};
         clear_stray_lanes(plan, r, advance(space, r.columns / loops->lanes * loops->lanes, loops->bytes), rows.stride);
         matrix_read(b, plan->operand_dtype, r, rows);
     } else if (!rows.data || !whole_vectors || (plan->p.m > FEW && !small)) {
         pack_panels(plan, r, space, product);
         return;
+    } else {
+        note_path("cpu: gemm reads b in place");
     }
     product->b = rows.data;
     product->b_step = rows.stride;
@@ -84,6 +90,7 @@ static void prepare_a(const gemm_plan *plan, region r, void *space, block_produc
     const gemm_matrix *a = &plan->p.a;
     bool as_stored = a->transposed && !a->patches && !is_half(plan->operand_dtype) && plan->method != DOTS &&
                      plan->columns.size <= 4 * plan->loops->panel && a->stride * plan->loops->bytes <= 2048;
+    if (as_stored) note_path("cpu: gemm reads a transposed in place");
     buffer band = as_stored ? (buffer){matrix_corner(a, plan->operand_dtype, r), 1} : rows_of(plan, a, r, space);
     product->a = band.data;
     product->a_row = band.stride;
@@ -170,6 +177,7 @@ static void finish_parts(const gemm_plan *plan) {
     const gemm_problem *p = &plan->p;
     bool dense = !p->c.patches && !is_half(p->dtype) && p->c.stride == p->n &&
                  (p->batch == 1 || p->c.batch_stride == p->m * p->n);
+    note_path(dense ? "cpu: gemm in parts" : "cpu: gemm in parts, then narrowed");
     sum_parts(plan->loops, dense ? p->c.data : plan->partials, plan->partials, plan->parts, p->batch * p->m * p->n);
     for (int64_t batch = 0; batch < p->batch && !dense; batch++) {
         buffer sums = {advance(plan->partials, batch * p->m * p->n, plan->loops->bytes), p->n};

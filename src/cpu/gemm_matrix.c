@@ -1,5 +1,6 @@
 #include "cpu/gemm_matrix.h"
 
+#include "core/path.h"
 #include "cpu/gemm_tasks.h"
 
 /* Takes one axis off the number of a row, and gives where its window starts there. */
@@ -47,6 +48,7 @@ gemm_matrix matrix_of_patches(void *data, int64_t batch_stride, const patches *p
         if (axis->step * axis->stride != rows * stride) return m;
         rows *= axis->count;
     }
+    note_path("cpu: conv patches as a plain matrix");
     return (gemm_matrix){.data = data, .batch_stride = batch_stride, .stride = stride};
 }
 

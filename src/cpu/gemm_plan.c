@@ -1,5 +1,7 @@
 #include "cpu/gemm_plan.h"
 
+#include "core/path.h"
+
 enum {
     BAND_LIMIT = 256,   /* up to so many rows are one band */
     SHEET_COLUMNS = 64, /* beside such a band */
@@ -38,6 +40,7 @@ static void plan_blocks(gemm_plan *plan) {
     int64_t unit = plan->method == DOTS ? 4 : plan->loops->panel;
     int64_t reals = second_cache_bytes() / 2 / plan->loops->bytes, fitting = reals / plan->slice_depth;
     bool few_rows = plan->method == PACKED && p->m <= min64(fitting, BAND_LIMIT);
+    if (plan->method == PACKED) note_path(few_rows ? "cpu: gemm in one band" : "cpu: gemm in bands");
     int64_t widest = few_rows                   ? max64(reals / p->m, SHEET_COLUMNS)
                      : plan->method == STREAMED ? fitting
                                                 : min64(fitting, 1024);
@@ -57,6 +60,9 @@ void plan_gemm(gemm_plan *plan) {
     const gemm_problem *p = &plan->p;
     const gemm_loops *loops = plan->loops;
     plan->method = choose_method(p, loops);
+    note_path(plan->method == DOTS       ? "cpu: gemm by dots"
+              : plan->method == STREAMED ? "cpu: gemm streamed"
+                                         : "cpu: gemm packed");
     plan->multiply = plan->method == DOTS ? loops->multiply_by_dots
                      : p->pairs           ? loops->multiply_pairs
                                           : loops->multiply;
@@ -64,7 +70,7 @@ void plan_gemm(gemm_plan *plan) {
     double operations =
         (double)p->batch * (double)max64(p->m, FEW) * (double)ceil_div(p->n, loops->lanes) * (double)(p->k + 8);
     plan->threads = threads_for(operations);
-    plan->staged = plan->parts == 1 && (p->c.patches || is_half(p->dtype));
+    plan->staged = takes_path("cpu: gemm staged", plan->parts == 1 && (p->c.patches || is_half(p->dtype)));
     plan_blocks(plan);
     plan->blocks = p->batch * plan->parts * plan->rows.count * plan->columns.count;
     plan->blocks_per_task = 1 + (int64_t)((double)plan->blocks * THREAD_OPERATIONS / 8 / operations);

@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/integer.h"
+#include "core/path.h"
 #include "core/threads.h"
 #include "cpu/cpu.h"
 #include "cpu/tile.h"
@@ -203,6 +204,7 @@ tl_status cpu_gather(tl_stream *stream, const index_args *args) {
     (void)stream;
     index_job job;
     prepare(&job, args);
+    note_path(job.run ? "cpu: gather in runs" : job.length == 1 ? "cpu: gather of elements" : "cpu: gather of rows");
     if (!job.run) TRY(check_all_indices(args)); /* move_runs checks as it goes, and the bad index is named after it */
     job.rows_per_task = ceil_div(TASK_BYTES, max64(job.length * job.bytes, 16));
     parallel_for(ceil_div(job.rows, job.rows_per_task), tl_num_threads(), gather_task, &job);
@@ -239,6 +241,7 @@ static int64_t add_packs(const index_job *job, char *to, char *from) {
     tl_dtype dtype = job->args->table.dtype;
     if (job->length < PACK || job->args->op != SCATTER_ADD || dtype != math_dtype(dtype)) return 0;
     if (job->table_stride != 1 || job->dense_stride != 1) return 0;
+    note_path("cpu: scatter adds packs");
     int64_t count = job->length / PACK * PACK;
     tile_array totals = {to, PACK}, terms = {from, PACK};
     map_loops()->functions[FN_add][loop_type(dtype)](count, to, &totals, &terms, &terms);
@@ -247,6 +250,7 @@ static int64_t add_packs(const index_job *job, char *to, char *from) {
 
 static void combine_rows(const index_job *job, const row_batch *rows) {
     if (job->length == 1 && job->args->op == SCATTER_ADD && job->args->table.dtype == TL_FLOAT32) {
+        note_path("cpu: scatter adds single floats");
         float *table = (float *)job->table.data, *dense = (float *)job->dense.data;
         for (int64_t r = 0; r < rows->count; r++) table[rows->table[r]] += dense[rows->dense[r]];
         return;
@@ -278,12 +282,13 @@ static void scatter_task(void *context, int64_t task, int thread) {
     row_batch rows;
     int64_t start = task / job->owners * job->rows_per_task, end = min64(start + job->rows_per_task, job->rows);
     if (job->run && job->args->op == SCATTER_ADD && job->args->table.dtype == TL_FLOAT32) {
+        note_path("cpu: scatter adds in runs");
         move_runs(job, start, end, true);
         return;
     }
     for (; start < end; start += BATCH) {
         locate(job, start, end, &rows);
-        if (job->owners > 1) keep_own(job, task % job->owners, &rows);
+        if (takes_path("cpu: scatter by owners of rows", job->owners > 1)) keep_own(job, task % job->owners, &rows);
         if (job->args->op == SCATTER_SET)
             copy_rows(job, table_side(job, &rows), dense_side(job, &rows), rows.count);
         else
@@ -315,7 +320,7 @@ tl_status cpu_scatter(tl_stream *stream, const index_args *args) {
     prepare(&job, args);
     job.owners = 1;
     job.rows_per_task = job.rows;
-    if (slices_are_apart(&job)) {
+    if (takes_path("cpu: scatter by slices", slices_are_apart(&job))) {
         job.rows_per_task = round_up(ceil_div(TASK_BYTES, job.length * job.bytes), job.rows / args->size[0]);
     } else if (job.length >= LONG_ROW && rows_are_apart(&job)) {
         job.owners = (int)max64(min64(job.rows * job.length / (TASK_BYTES / job.bytes), tl_num_threads()), 1);

@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/integer.h"
+#include "core/path.h"
 #include "core/threads.h"
 #include "cpu/cpu.h"
 #include "cpu/gemm.h"
@@ -118,10 +119,12 @@ static void pair_row(void *context, int64_t task, int thread) {
 /* Makes `m` a matrix of pairs: the same memory if they are aligned there, or else a copy. `side` is its other size. */
 static tl_status pair_up(gemm_matrix *m, bool along_k, int64_t side, const gemm_problem *p, block *copy) {
     if (along_k && (uintptr_t)m->data % 4 == 0 && m->stride % 2 == 0 && m->batch_stride % 2 == 0) {
+        note_path("cpu: matmul in pairs as stored");
         m->stride /= 2;
         m->batch_stride /= 2;
         return TL_OK;
     }
+    note_path("cpu: matmul in copied pairs");
     pairing job = {*m, along_k, along_k ? side : p->k, along_k ? p->k : side, NULL};
     int64_t rows = (m->batch_stride ? p->batch : 1) * job.rows;
     TRY(cpu_allocate(NULL, rows * job.length * sizeof *job.to, copy));
@@ -150,19 +153,22 @@ static matrix turned(matrix m) { return (matrix){m.data, m.batch_stride, m.colum
 tl_status cpu_matmul(tl_stream *stream, const matmul_args *args) {
     (void)stream;
     matmul_args p = *args;
-    if (!is_floating(p.dtype)) {
+    if (takes_path("cpu: matmul of integers", !is_floating(p.dtype))) {
         parallel_for(p.batch * p.m, threads_for((double)(p.batch * p.m * p.n) * (double)p.k), integer_row, &p);
         return TL_OK;
     }
     if (p.b.batch_stride == 0 && p.a.column_stride == 1 && p.a.batch_stride == p.m * p.a.row_stride) {
+        if (p.batch > 1) note_path("cpu: matmul batch as one product");
         p.m *= p.batch; /* one tall product packs b less often */
         p.batch = 1;
     }
     if (!is_half(p.dtype) && p.k <= TINY_PRODUCT && p.m * p.n * p.k <= TINY_PRODUCT) {
+        note_path("cpu: matmul tiny");
         parallel_for(ceil_div(p.batch, TINY_PER_TASK), tl_num_threads(), tiny_products, &p);
         return TL_OK;
     }
-    if (p.n == 1 && !p.bias) /* a column of results is also a row, which fills the vectors */
+    /* A column of results is also a row, which fills the vectors. */
+    if (takes_path("cpu: matmul column as a row", p.n == 1 && !p.bias))
         p = (matmul_args){p.dtype, p.batch, 1, p.m, p.k, turned(p.b), turned(p.a), NULL, p.out};
     gemm_matrix out = {.data = p.out, .batch_stride = p.m * p.n, .stride = p.n};
     gemm_problem problem = {p.dtype, p.batch, p.m,  p.n, p.k, matrix_of(p.a, p.m, p.k), matrix_of(p.b, p.k, p.n),

@@ -3,6 +3,7 @@
 
 #include "core/error.h"
 #include "core/integer.h"
+#include "core/path.h"
 #include "core/threads.h"
 #include "cpu/cpu.h"
 #include "cpu/gemm_tasks.h"
@@ -46,6 +47,8 @@ static void pool_reals(const pool_args *p) {
     int threads = threads_for((double)(x_count(p) + y_count(p)));
     job.slice_channels = round_up(ceil_div(p->channels, ceil_div(threads, p->batch)), 16);
     job.slices = ceil_div(p->channels, job.slice_channels);
+    if (p->backward && job.slices > 1) note_path("cpu: pool gradient in slices of channels");
+    note_path(p->channels > 1 ? "cpu: pool interleaved" : "cpu: pool planar");
     job.units = p->batch * (p->backward ? job.slices : p->window.out[0] * p->window.out[1]);
     job.per_task = ceil_div(job.units, 8 * (int64_t)threads);
     parallel_for(ceil_div(job.units, job.per_task), threads, p->backward ? backward_task : forward_task, &job);
@@ -78,6 +81,7 @@ static void narrow(void *to, const void *from, tl_dtype dtype, int64_t count) {
 /* The 16-bit floats are pooled as float32, and integers as float64. */
 static tl_status pool_widened(const pool_args *args) {
     pool_args p = *args;
+    note_path(is_half(args->dtype) ? "cpu: pool of 16-bit floats" : "cpu: pool of integers");
     p.dtype = is_half(args->dtype) ? TL_FLOAT32 : TL_FLOAT64;
     block memory;
     TRY(cpu_allocate(NULL, (x_count(&p) + y_count(&p)) * itemsize(p.dtype), &memory));

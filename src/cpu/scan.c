@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "core/integer.h"
+#include "core/path.h"
 #include "core/threads.h"
 #include "cpu/cpu.h"
 #include "cpu/map_loops.h"
@@ -98,8 +99,11 @@ static void scan_task(void *context, int64_t task, int thread) {
     const scan_job *job = context;
     const scan_args *args = job->args;
     int64_t end = min64((task + 1) * job->strips_per_task, args->outer * job->strips);
-    if (sum_along_rows(args, task * job->strips_per_task, end)) return;
+    if (takes_path("cpu: scan sums rows in place", sum_along_rows(args, task * job->strips_per_task, end))) return;
     int64_t together = job->strips == 1 ? max64(BATCH / (args->length * args->inner), 1) : 1;
+    note_path(together > 1      ? "cpu: scan of slices together"
+              : job->strips > 1 ? "cpu: scan in strips"
+                                : "cpu: scan in batches of rows");
     for (int64_t strip = task * job->strips_per_task; strip < end; strip += together) {
         int64_t slice = strip / job->strips, column = strip % job->strips * STRIP;
         scan_strip(args, slice * args->length * args->inner + column, min64(STRIP, args->inner - column),

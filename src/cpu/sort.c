@@ -3,6 +3,7 @@
 
 #include "core/error.h"
 #include "core/integer.h"
+#include "core/path.h"
 #include "core/threads.h"
 #include "cpu/cpu.h"
 #include "cpu/tile.h"
@@ -121,6 +122,7 @@ tl_status cpu_sort(tl_stream *stream, const sort_args *args) {
     sort_job job = {.args = args, .rows_per_task = ceil_div(TASK_VALUES, args->length)};
     int64_t tasks = ceil_div(args->rows, job.rows_per_task);
     int threads = (int)min64(tl_num_threads(), tasks);
+    note_path(args->length <= SHORT_ROW ? "cpu: sort by rank" : "cpu: sort by digits");
     workspace space;
     TRY(workspace_open(&space, 2 * args->length * threads * sizeof(entry)));
     job.entries = (entry *)space.data;

@@ -12,6 +12,7 @@
 
 #include "core/error.h"
 #include "core/integer.h"
+#include "core/path.h"
 #include "core/threads.h"
 #include "cpu/conv.h"
 #include "cpu/cpu.h"
@@ -285,6 +286,7 @@ static void run_task(void *context, int64_t task, int thread) {
 /* The depths fix the order of the arithmetic, so only the blocks may depend on the threads. */
 static void plan_blocks(winograd_plan *plan, int threads) {
     bool weight_grad = plan->args->form == CONV_WEIGHT_GRAD, one_slice = !weight_grad && plan->k <= KEPT_DEPTH;
+    if (!weight_grad) note_path(one_slice ? "cpu: Winograd with kept filters" : "cpu: Winograd in slices");
     int64_t groups = plan->args->groups;
     int64_t blocks = groups * ceil_div(plan->m, BLOCK_COLUMNS) * ceil_div(plan->n, BLOCK_COLUMNS);
     int64_t parts = weight_grad ? choose_parts(plan->k, PART_TILES, LONG_PART_TILES, blocks, WANTED_TASKS) : 1;
@@ -320,7 +322,8 @@ tl_status winograd(const conv_args *args, bool *finite) {
     plan.last_sheets = last_sheets;
     plan.finite = &all_finite;
     parallel_for(plan.parts * args->groups * plan.columns.count * plan.rows.count, threads, run_task, &plan);
-    if (plan.parts > 1) sum_parts(plan.loops, args->w, plan.filters, plan.parts, weights);
+    if (takes_path("cpu: Winograd weight gradient in parts", plan.parts > 1))
+        sum_parts(plan.loops, args->w, plan.filters, plan.parts, weights);
     cpu_release(memory);
     *finite = all_finite;
     return TL_OK;

@@ -1,6 +1,7 @@
 /* 16-bit attention. The formula is spelled out for cuDNN, which knows the pattern and fuses it. */
 #include <math.h>
 
+#include "core/path.h"
 #include "cuda/graph.h"
 
 /* cuDNN compiles each new shape for about two seconds. So small problems, and the shapes that come after the first few
@@ -217,7 +218,9 @@ static tl_status attend(tl_stream *stream, const attention_args *args) {
 }
 
 tl_status cuda_attention(tl_stream *stream, const attention_args *args) {
+    note_path("cuda: attention by cuDNN");
     if (!shares_mask_row(args)) return attend(stream, args);
+    note_path("cuda: attention copies a shared mask row");
     uint8_t dtype = args->dtype, math = math_dtype(args->dtype);
     map_args copy = {
         .code = {2, {{STEP_LOAD, math, dtype, {0}}, {STEP_STORE, math, dtype, {1, 0}}}}, .ndim = 4, .operand_count = 2};

@@ -1,4 +1,5 @@
 /* Convolutions: by cuDNN, or by a direct kernel for the shapes that it does not take. */
+#include "core/path.h"
 #include "cuda/cudnn.h"
 #include "cuda/kernel.h"
 
@@ -118,6 +119,7 @@ static tl_status make_plan(tl_stream *stream, const problem *p, const graph_memo
 static tl_status run_directly(tl_stream *stream, const conv_args *args) {
     static const char *const ops[] = {
         [CONV_FORWARD] = "FORWARD", [CONV_INPUT_GRAD] = "INPUT_GRAD", [CONV_WEIGHT_GRAD] = "WEIGHT_GRAD"};
+    note_path("cuda: conv by the direct kernel");
     const window *w = &args->window;
     int64_t counts[] = {[CONV_FORWARD] = args->batch * product(w->out, 3) * args->out_channels,
                         [CONV_INPUT_GRAD] = args->batch * product(w->in, 3) * args->in_channels,
@@ -149,5 +151,6 @@ tl_status cuda_conv(tl_stream *stream, const conv_args *args) {
         plan = table_add(plans, &p, sizeof p, &made, sizeof made);
         if (!plan) return TL_ERR_MEMORY;
     }
-    return plan->native ? cudnn_run(stream, plan, &memory) : run_directly(stream, args);
+    return takes_path("cuda: conv by cuDNN", plan->native) ? cudnn_run(stream, plan, &memory)
+                                                           : run_directly(stream, args);
 }

@@ -1,4 +1,5 @@
 /* Gather and scatter. */
+#include "core/path.h"
 #include "cuda/program.h"
 
 enum { WIDEST_ELEMENT = 16, MANY_ELEMENTS = 1 << 20 };
@@ -18,6 +19,7 @@ static void widen_elements(index_args *args) {
     int64_t factor = stretch ? max64(alignment_of(starts, WIDEST_ELEMENT) / bytes, 1) : 1;
     args->dense.dtype = dtype_of_size(bytes * factor);
     if (factor == 1) return;
+    note_path("cuda: index moves wider elements");
     args->size[last] /= factor;
     for (int d = 0; d < last; d++) {
         args->dense.stride[d] /= factor;
@@ -60,12 +62,15 @@ static tl_status run(tl_stream *stream, index_launch *launch, const char *op, bo
     launch->what.op = op;
     launch->what.numbers[2].value = in_order;
     int each = launch->what.numbers[3].value = strcmp(op, "GATHER") == 0 && launch->job.count >= MANY_ELEMENTS ? 4 : 1;
+    if (each > 1) note_path("cuda: gather of several elements a thread");
+    if (launch->what.wide) note_path("cuda: index with 64-bit offsets");
     return run_recipe(stream, &launch->what, ceil_div((int64_t)launch->job.count, each),
                       ARGUMENTS(ARG(launch->job), LAYOUT_ARG(launch->layout)));
 }
 
 /* Applies the updates of each element in the order of their positions, as the CPU does. */
 static tl_status scatter_in_order(tl_stream *stream, index_launch *launch, const char *op) {
+    note_path("cuda: scatter in order");
     int64_t count = (int64_t)launch->job.count;
     SCRATCH memory = {0};
     TRY(cuda_allocate(stream, 3 * count * sizeof(int64_t), &memory));
@@ -109,5 +114,6 @@ tl_status cuda_scatter(tl_stream *stream, const index_args *args) {
     bool order_matters = args->op == SCATTER_SET || is_floating(args->dense.dtype);
     if (order_matters && tl_get_setting(TL_SETTING_DETERMINISTIC))
         return scatter_in_order(stream, &launch, ops[args->op]);
+    note_path("cuda: scatter by atomics");
     return run(stream, &launch, ops[args->op], false);
 }

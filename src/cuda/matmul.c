@@ -3,6 +3,7 @@
  * cuBLASLt is column-major, so it sees each row-major matrix transposed, and is asked for out^T = b^T a^T. */
 #include <inttypes.h>
 
+#include "core/path.h"
 #include "cuda/kernel.h"
 
 enum { WORKSPACE_BYTES = 32 << 20, BEST_ALIGNMENT = 16 };
@@ -208,9 +209,12 @@ static tl_status start_product(tl_stream *stream, void *context) {
 }
 
 tl_status cuda_matmul(tl_stream *stream, const matmul_args *args) {
-    if (!is_floating(args->dtype)) return integer_matmul(stream, args);
+    if (takes_path("cuda: matmul of integers", !is_floating(args->dtype))) return integer_matmul(stream, args);
     const plan *how = find_plan(gpu_of(stream), args);
     if (!how) return tl_last_status();
+    note_path(how->adds_bias ? "cuda: matmul with a bias epilogue"
+              : args->bias   ? "cuda: matmul onto a spread bias"
+                             : "cuda: matmul without bias");
     if (args->bias && !how->adds_bias) TRY(spread_bias(stream, args));
     SCRATCH workspace = {0};
     if (how->choice.workspaceSize > 0) TRY(cuda_allocate(stream, how->choice.workspaceSize, &workspace));

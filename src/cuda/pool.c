@@ -1,3 +1,4 @@
+#include "core/path.h"
 #include "cuda/kernel.h"
 
 /* The channels that a thread takes: 16 bytes of them, if they and every array are aligned for that. */
@@ -32,7 +33,8 @@ tl_status cuda_pool(tl_stream *stream, const pool_args *args) {
     recipe what = {"pool",
                    args->how.maximum ? "MAXIMUM" : "AVERAGE",
                    args->dtype,
-                   needs_wide_indices(args),
+                   takes_path("cuda: pool with 64-bit offsets", needs_wide_indices(args)),
                    {{"BACKWARD", args->backward}, {"ADAPTIVE", args->how.adaptive}, {"LANES", lanes}}};
+    note_path(lanes > 1 ? "cuda: pool of packed channels" : "cuda: pool of single channels");
     return run_recipe(stream, &what, count, ARGUMENTS(ARG(job)));
 }

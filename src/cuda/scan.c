@@ -1,3 +1,4 @@
+#include "core/path.h"
 #include "cuda/kernel.h"
 
 enum { THREADS_TO_FILL = 1024, SHORTEST_CHUNK = 32, MOST_CHUNKS = 128, LARGEST_STATE = 16 };
@@ -22,7 +23,9 @@ tl_status cuda_scan(tl_stream *stream, const scan_args *args) {
         "scan", ops[args->op], args->dtype, is_wide(max64(lines * args->length, threads)), {{"GROUP", group}}};
     scan_job job = {lines,    args->length, args->inner, chunks,          chunk_length,
                     args->in, args->out,    totals.data, args->positions, .totals_only = true};
-    if (chunks > 1) TRY(run_recipe(stream, &what, threads, ARGUMENTS(ARG(job))));
+    note_path(group > 1 ? "cuda: scan by warps" : "cuda: scan by threads");
+    if (what.wide) note_path("cuda: scan with 64-bit offsets");
+    if (takes_path("cuda: scan in chunks", chunks > 1)) TRY(run_recipe(stream, &what, threads, ARGUMENTS(ARG(job))));
     job.totals_only = false;
     return run_recipe(stream, &what, threads, ARGUMENTS(ARG(job)));
 }

@@ -1,4 +1,5 @@
 /* Norms of vectors and matrices, and the distances that they give. */
+#include "core/path.h"
 #include "ops/layer.h"
 #include "ops/reduce.h"
 
@@ -91,6 +92,7 @@ tl_tensor *tl_pairwise_distance(tl_tensor *a, tl_tensor *b, double order, double
 
 /* |a|^2 - 2 a.b + |b|^2, which is quick but loses digits between close points. */
 static tl_tensor *distances_by_product(tl_tensor *a, tl_tensor *b) {
+    note_path("any: cdist by a product");
     tl_tensor *lengths = tl_add(sums_along(tl_square(a), -1), tl_transpose(sums_along(tl_square(b), -1), -1, -2));
     return root(tl_relu(tl_add_scaled(lengths, tl_matmul(a, tl_transpose(b, -1, -2)), num(-2))), 0.5);
 }

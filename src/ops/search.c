@@ -1,4 +1,5 @@
 /* Finding values among others, and counting them. */
+#include "core/path.h"
 #include "ops/layer.h"
 
 /* How many elements of each sorted row come before each value, by settling one bit of the answer at a time. */
@@ -47,6 +48,7 @@ tl_tensor *tl_isin(tl_tensor *elements, tl_tensor *among) {
     if (among->is_number) return RESULT(tl_eq(elements, among));
     if (elements->is_number) return RESULT(tl_any(tl_eq(among, elements), TL_NO_INTS, false));
     tl_tensor *flat = tl_flatten(among, 0, -1);
+    note_path(numel(among) <= FEW ? "any: isin by comparing" : "any: isin by searching");
     if (numel(among) <= FEW) return RESULT(tl_any(tl_eq(tl_unsqueeze(elements, -1), flat), SHAPE(-1), false));
     flat = tl_sort(flat, 0, false).first;
     tl_tensor *places = tl_minimum(tl_searchsorted(flat, elements, false, TL_NONE), whole(numel(among) - 1));

@@ -41,6 +41,8 @@ _current_gpu() -> int
 _set_current_device(device device) -> Status
 _flush() -> Status
 _profile_start() -> Status
+_record_paths(bool on) -> None
+_recorded_path(int index) -> str
 _synchronize(device device) -> Status
 _launch_count(device device) -> int
 _reset_peak_memory(device device) -> Status

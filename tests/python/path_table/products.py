@@ -1,0 +1,76 @@
+"""Matrix products."""
+
+import contextlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+
+from . import Row, whole_numbers
+
+HALF, BRAIN, DOUBLE = torch.float16, torch.bfloat16, torch.float64
+
+
+def product(paths, *inputs, **options):
+    return Row(paths, torch.matmul, np.matmul, inputs, **options)
+
+
+def linear(paths, rows, ins, outs, **options):
+    return Row(paths, F.linear, lambda x, w, b: x @ w.T + b, ((rows, ins), (outs, ins), (outs,)), **options)
+
+
+def with_pair_instructions():
+    if torch.backends.cpu.get_cpu_capability() != "AVX512" or "avx512_bf16" not in Path("/proc/cpuinfo").read_text():
+        pytest.skip("needs AVX512-BF16")
+    return contextlib.nullcontext()
+
+
+INTEGERS = whole_numbers(-9, 9, 2, 37, 19), whole_numbers(-9, 9, 2, 19, 300)
+
+ROWS = [
+    product("cpu: matmul of integers", *INTEGERS),
+    product("cpu: matmul tiny", (600, 3, 4), (600, 4, 2)),
+    Row(
+        "cpu: matmul batch as one product",
+        lambda a, b: torch.bmm(a, b.expand(3, -1, -1)),
+        np.matmul,
+        ((3, 11, 20), (1, 20, 9)),
+    ),
+    product("cpu: matmul column as a row", (70, 90), (90, 1)),
+    linear(
+        ("cpu: matmul in pairs as stored", "cpu: matmul in copied pairs"),
+        *(38, 70, 50),
+        dtype=BRAIN,
+        within=with_pair_instructions,
+    ),
+    linear(("cpu: gemm by dots", "cpu: gemm dots with b as stored"), 3, 128, 50),
+    linear(("cpu: gemm by dots", "cpu: gemm dots with b as stored"), 3, 128, 50, dtype=HALF, note="float16"),
+    linear("cpu: gemm dots with b as rows", 3, 131, 50),
+    product(("cpu: gemm streamed", "cpu: gemm reads b in place"), (3, 70), (70, 320)),
+    linear(("cpu: gemm packed", "cpu: gemm in one band", "cpu: gemm packs b"), 45, 300, 77),
+    linear(("cpu: gemm in bands", "cpu: gemm reads a transposed in place"), 301, 13, 77),
+    linear("cpu: gemm in bands", 301, 270, 77, dtype=DOUBLE, note="float64"),
+    linear("cpu: gemm staged", 45, 71, 77, dtype=BRAIN),
+    product("cpu: gemm copies crowded rows", (30, 2048), (2048, 20)),
+    linear("cpu: gemm in parts", 20, 2100, 21),
+    linear("cpu: gemm in parts, then narrowed", 20, 2100, 21, dtype=HALF),
+    Row(
+        "any: cdist by a product",
+        torch.cdist,
+        lambda a, b: np.linalg.norm(a[:, None] - b, axis=-1),
+        ((40, 9), (30, 9)),
+    ),
+    product("cuda: matmul of integers", *INTEGERS),
+    *[
+        row
+        for dtype in (torch.float32, DOUBLE, HALF, BRAIN)
+        for row in (
+            product("cuda: matmul without bias", (3, 130, 72), (3, 72, 200), dtype=dtype, note=str(dtype)),
+            linear("cuda: matmul with a bias epilogue", 130, 72, 200, dtype=dtype, note=str(dtype)),
+        )
+    ],
+    product("cuda: matmul without bias", (16, 20000), (20000, 24), dtype=BRAIN, note="a long sum"),
+    linear("cuda: matmul onto a spread bias", 130, 71, 201, dtype=HALF),
+]

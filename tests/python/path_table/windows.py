@@ -1,0 +1,115 @@
+"""Convolution and pooling."""
+
+import functools
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from numpy.lib.stride_tricks import sliding_window_view
+
+from . import Row, four_threads, gpu_memory, setting, whole_numbers
+
+HALF, BRAIN, DOUBLE = torch.float16, torch.bfloat16, torch.float64
+
+
+def convolved(x, w, stride=1, padding=0, dilation=1, groups=1):
+    dims = x.ndim - 2
+    x = np.pad(x, [(0, 0)] * 2 + [(padding, padding)] * dims)
+    outs = [(size - (taps - 1) * dilation - 1) // stride + 1 for size, taps in zip(x.shape[2:], w.shape[2:])]
+    y = 0
+    for tap in np.ndindex(w.shape[2:]):
+        met = x[
+            :, :, *(slice(t * dilation, t * dilation + (out - 1) * stride + 1, stride) for t, out in zip(tap, outs))
+        ]
+        y = y + w[:, :, *tap].reshape(groups, -1, w.shape[1]) @ met.reshape(len(x), groups, w.shape[1], -1)
+    return y.reshape(len(x), len(w), *outs)
+
+
+def conv(paths, x, w, stride=1, padding=0, dilation=1, groups=1, **options):
+    window = {"stride": stride, "padding": padding, "dilation": dilation, "groups": groups}
+    call = [F.conv1d, F.conv2d, F.conv3d][len(x) - 3]
+    return Row(paths, functools.partial(call, **window), functools.partial(convolved, **window), (x, w), **options)
+
+
+def an_infinity_stays_in_its_windows(device):
+    x = torch.randn(2, 32, 16, 16)
+    x[0, 0, 5, 5] = torch.inf
+    w = torch.rand(32, 32, 3, 3) + 0.5
+    expected = convolved(x.double().numpy(), w.double().numpy(), padding=1)
+    np.testing.assert_allclose(F.conv2d(x, w, padding=1).numpy(), expected, atol=1e-3)
+
+
+def pool(paths, x, maximum, interleaved=False, **options):
+    def call(x):
+        x = x.contiguous(memory_format=torch.channels_last) if interleaved else x
+        return (F.max_pool2d if maximum else F.avg_pool2d)(x, 3, 2)
+
+    def formula(x):
+        return (np.max if maximum else np.mean)(sliding_window_view(x, (3, 3), (2, 3))[:, :, ::2, ::2], axis=(4, 5))
+
+    return Row(paths, call, formula, (x,), **options)
+
+
+def pool_past_two_billion(device):
+    x = torch.zeros(2049, 1, 1024, 1024, dtype=HALF, device=device)
+    x[-1] = last = torch.randint(0, 9, (1, 1024, 1024), device=device).half()
+    y = F.avg_pool2d(x.requires_grad_(), 2)
+    assert torch.equal(y[-1].cpu(), last.cpu().view(1, 512, 2, 512, 2).mean((2, 4)))
+    y.backward(y.detach())
+    assert torch.equal(x.grad[-1, :, ::2, 1::2], y[-1] / 4)
+
+
+def no_tf32():
+    return setting(torch.backends.cudnn, "allow_tf32", False)
+
+
+ROWS = [
+    conv(("cpu: conv by gemm", "cpu: gemm gathers patches as rows"), (2, 20, 9, 30), (24, 20, 2, 3), padding=1),
+    conv("cpu: conv by gemm", (2, 12, 5, 6, 7), (18, 6, 2, 3, 2), dilation=2, groups=2, dtype=DOUBLE, note="3-d"),
+    conv("cpu: conv patches as a plain matrix", (2, 20, 7, 7), (24, 20, 1, 1)),
+    conv("cpu: conv input gradient in phases", (2, 20, 11, 12), (24, 20, 3, 3), stride=2, padding=1),
+    conv("cpu: conv input gradient with gaps", (2, 20, 11, 12), (24, 20, 1, 1), stride=2),
+    conv(("cpu: conv input gradient by scattering", "cpu: conv of a padded copy"), (3, 2, 20, 21), (16, 2, 7, 7), 2, 3),
+    conv("cpu: conv depthwise", (2, 37, 9, 10), (37, 1, 3, 3), stride=2, padding=1, groups=37),
+    conv("cpu: conv of narrow groups", (2, 36, 9, 10), (36, 4, 3, 3), padding=1, groups=9),
+    conv("cpu: depthwise weight gradient in batches", (1, 2, 140_000), (2, 1, 2), groups=2),
+    conv("cpu: conv with repeated channels", (2, 6, 9, 10), (18, 1, 3, 3), padding=1, groups=6),
+    conv("cpu: conv of 16-bit floats", (2, 20, 9, 10), (24, 20, 3, 3), dtype=BRAIN),
+    conv(("cpu: conv by Winograd", "cpu: Winograd with kept filters"), (2, 32, 15, 14), (48, 32, 3, 3), padding=1),
+    conv("cpu: Winograd in slices", (2, 80, 14, 15), (80, 80, 3, 3), padding=1),
+    conv("cpu: Winograd weight gradient in parts", (4, 16, 34, 34), (16, 16, 3, 3)),
+    Row("cpu: conv again after Winograd met an infinity", an_infinity_stays_in_its_windows),
+    pool("cpu: pool planar", (2, 3, 19, 41), True),
+    pool("cpu: pool planar", (2, 3, 19, 41), False, note="average"),
+    pool("cpu: pool interleaved", (2, 37, 9, 11), True, True),
+    pool("cpu: pool interleaved", (2, 37, 9, 11), False, True, note="average"),
+    pool("cpu: pool gradient in slices of channels", (1, 70, 45, 45), True, True, within=four_threads),
+    pool("cpu: pool of 16-bit floats", (2, 5, 9, 11), False, dtype=BRAIN),
+    pool("cpu: pool of integers", whole_numbers(-99, 99, 2, 5, 9, 11), True),
+    *[
+        conv("cuda: conv by cuDNN", *shapes, dtype=dtype, within=no_tf32, note=f"{name}-{dtype}")
+        for name, *shapes in [
+            ("3x3", (8, 64, 28, 28), (64, 64, 3, 3), 1, 1),
+            ("stem", (4, 3, 64, 64), (64, 3, 7, 7), 2, 3),
+            ("1x1", (8, 128, 14, 14), (72, 128, 1, 1), 2),
+            ("depthwise", (4, 40, 28, 28), (40, 1, 5, 5), 1, 2, 1, 40),
+            ("odd 3-d", (2, 6, 9, 10, 11), (10, 3, 3, 3, 3), 1, 2, 2, 2),
+        ]
+        for dtype in (torch.float32, DOUBLE, HALF, BRAIN)
+    ],
+    conv(
+        "cuda: conv by the direct kernel",
+        (2, 6, 9, 10),
+        (8, 3, 3, 2),
+        2,
+        1,
+        2,
+        2,
+        within=lambda: setting(torch.backends.cudnn, "enabled", False),
+    ),
+    pool("cuda: pool of single channels", (2, 3, 19, 41), True),
+    pool("cuda: pool of single channels", (2, 37, 9, 11), False, True, dtype=HALF, note="average"),
+    pool("cuda: pool of packed channels", (2, 40, 19, 21), True, True),
+    pool("cuda: pool of packed channels", (2, 40, 19, 21), False, True, dtype=BRAIN, note="average"),
+    Row("cuda: pool with 64-bit offsets", pool_past_two_billion, within=lambda: gpu_memory(16)),
+]

@@ -8,12 +8,14 @@ from builtins import int as _int
 from collections.abc import Callable, Sequence
 from typing import Any, Self, TypeVar, overload
 
-from tallow._tensor import TensorMethods as _TensorMethods
+from tallow._core.methods import TensorMethods as _TensorMethods
 from tallow._types import Size as _Size
 from tallow._types import device as _device
 from tallow._types import dtype as _dtype
 from tallow._types import layout as _layout
 from tallow._types import memory_format as _memory_format
+from tallow.autograd._methods import AutogradMethods as _AutogradMethods
+from tallow.functional import FunctionalMethods as _FunctionalMethods
 from tallow.random import Generator as _Generator
 
 _T = TypeVar("_T", bound=Tensor)
@@ -50,7 +52,7 @@ def _library_version(library: _int, /) -> _int: ...
 def _event_reached(event: object, /) -> _bool: ...
 def _event_elapsed(start: object, end: object, /) -> _float: ...
 
-class Tensor(_TensorMethods):
+class Tensor(_TensorMethods, _AutogradMethods, _FunctionalMethods):
     ndim: _int
     dtype: _dtype
     device: _device

@@ -42,7 +42,7 @@ PyObject *offer_to_subclasses(const char *name, PyObject *self, PyObject *const 
 
 PyObject *offer_to_others(const char *name, PyObject *self, PyObject *const *args, Py_ssize_t count,
                           PyObject *keywords) {
-    PyObject *module = PyImport_ImportModule("tallow.overrides");
+    PyObject *module = PyImport_ImportModule("tallow._core.entrance");
     PyObject *handler = module ? PyObject_GetAttrString(module, "_offer") : NULL;
     PyObject *result = handler ? offer(handler, name, self, args, count, keywords) : NULL;
     Py_XDECREF(handler);

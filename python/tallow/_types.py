@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Iterable
-from typing import Any, ClassVar, Self, SupportsIndex, overload
+from typing import TYPE_CHECKING, Any, ClassVar, Self, SupportsIndex, overload
 
 __all__ = [
     "OutOfMemoryError", "Size", "channels_last", "channels_last_3d", "contiguous_format", "device", "dtype", "jagged",
@@ -123,16 +123,10 @@ class device:
     def __reduce__(self) -> tuple[Any, ...]:
         return device, (self.type,) if self.index is None else (self.type, self.index)
 
-    def __enter__(self) -> Self:
-        from tallow import _defaults
+    if TYPE_CHECKING:  # _core.defaults adds these
 
-        _defaults.push_device(self)
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        from tallow import _defaults
-
-        _defaults.pop_device()
+        def __enter__(self) -> Self: ...
+        def __exit__(self, *exception: object) -> None: ...
 
 
 class Size(tuple[int, ...]):

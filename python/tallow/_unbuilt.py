@@ -5,10 +5,8 @@ Each name here can be imported, subclassed and used in an annotation, and raises
 
 from __future__ import annotations
 
-import sys
+import importlib
 from collections.abc import Callable
-from importlib.machinery import ModuleSpec
-from types import ModuleType
 from typing import Any, NoReturn
 
 # Modules in which, and below which, every name is missing.
@@ -75,8 +73,18 @@ def _missing(path: str) -> Any:
     return _made.get(path) or _made.setdefault(path, _Missing(path.rpartition(".")[2], (), {"_path": path}))
 
 
+def has_submodule(package: str, name: str) -> bool:
+    """Whether a package has a module of that name, loaded or not."""
+    from importlib.util import find_spec
+
+    is_package = "__path__" in vars(importlib.import_module(package))
+    return is_package and name.isidentifier() and bool(find_spec(f"{package}.{name}"))
+
+
 def lookup(module: str, name: str) -> Any:
-    """The missing name that one of Tallow's modules stands for, or else AttributeError."""
+    """For a module's `__getattr__`: its submodule, or the missing name that it stands for, or else AttributeError."""
+    if (name == "__config__" or not name.startswith("__")) and has_submodule(module, name):
+        return importlib.import_module(f"{module}.{name}")
     inner = module.removeprefix("tallow").removeprefix(".")
     path = ".".join(filter(None, ["torch", inner, name]))
     if name not in NAMES.get(inner, "").split() and (inner not in MODULES.split() or name.startswith("__")):
@@ -95,30 +103,3 @@ def tensor_methods() -> dict[str, Callable[..., NoReturn]]:
         return method
 
     return {name: missing(name) for name in NAMES["Tensor"].split()}
-
-
-class Finder:
-    """Finds and loads the missing modules. They hold what tallow.compiler lists as hints, which need no tracing."""
-
-    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if name.startswith("tallow.") and any(f"{name}.".startswith(f"tallow.{root}.") for root in MODULES.split()):
-            return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
-        return None
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        return None
-
-    def exec_module(self, module: ModuleType) -> None:
-        from tallow.compiler import _HINTS
-
-        inner = module.__name__.removeprefix("tallow.")
-
-        def attribute(name: str) -> Any:
-            if f"{inner}.{name}" in _HINTS:
-                return __import__(f"{module.__name__}.{name}", fromlist=[""])
-            return getattr(_missing(f"torch.{inner}"), name)
-
-        vars(module).update(_HINTS.get(inner, {}), __getattr__=attribute)
-
-
-sys.meta_path.append(Finder())

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
-__all__ = ["_assert_async", "_check", "_check_with", "compile"]
+__all__ = ["_assert", "_assert_async", "_check", "_check_with", "compile"]
 
 
 def _unchanged(function: Any = None, *args: Any, **options: Any) -> Any:
@@ -36,6 +36,10 @@ def _check_with(error_type: type[Exception], cond: object, message: Callable[[],
 
 def _check(cond: object, message: Callable[[], object] | None = None) -> None:
     _check_with(RuntimeError, cond, message)
+
+
+def _assert(condition: object, message: str) -> None:
+    assert condition, message
 
 
 def _assert_async(input: object, assert_msg: str = "Expected a nonzero value, but got zero") -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import tallow
+from tallow import _C
 
 
 def is_available() -> bool:
@@ -26,4 +26,4 @@ def set_device(device: object) -> None:
 
 def synchronize(device: object = None) -> None:
     """Runs the work that is pending on the CPU."""
-    tallow._C._synchronize("cpu")
+    _C._synchronize("cpu")

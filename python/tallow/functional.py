@@ -9,6 +9,7 @@ from typing import Any
 
 from tallow import _C, _types
 from tallow._C import Tensor
+from tallow._core.methods import extend_tensor
 
 __all__ = [
     "alias_copy", "as_strided_copy", "atleast_1d", "atleast_2d", "atleast_3d", "block_diag", "broadcast_shapes",
@@ -331,3 +332,19 @@ narrow_copy, permute_copy, select_copy, split_copy = map(_copying, ("narrow", "p
 split_with_sizes_copy, squeeze_copy, t_copy = map(_copying, ("split_with_sizes", "squeeze", "t"))
 transpose_copy, unbind_copy, unfold_copy = map(_copying, ("transpose", "unbind", "unfold"))
 unsqueeze_copy, view_copy, alias_copy = map(_copying, ("unsqueeze", "view", "contiguous"))
+
+
+class FunctionalMethods:
+    """Those of the above that are methods of Tensor too."""
+
+    nonzero, nonzero_static, unique, unique_consecutive = nonzero, nonzero_static, unique, unique_consecutive
+    tensor_split, hsplit, vsplit, dsplit = tensor_split, hsplit, vsplit, dsplit
+    flipud, fliplr, narrow_copy, put = flipud, fliplr, narrow_copy, put
+    slice_scatter, select_scatter, diagonal_scatter = slice_scatter, select_scatter, diagonal_scatter
+
+    def put_(self: Any, index: Tensor, source: Tensor, accumulate: bool = False) -> Any:
+        """Does put() in place."""
+        return self.copy_(put(self, index, source, accumulate))
+
+
+extend_tensor(vars(FunctionalMethods))

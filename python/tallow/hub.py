@@ -10,8 +10,9 @@ import urllib.request
 from typing import Any
 from urllib.parse import urlparse as urlparse
 
-import tallow
+from tallow import _unbuilt
 from tallow._files import atomic_write
+from tallow.serialization import load
 
 HASH_REGEX = re.compile(r"-([a-f0-9]*)\.")  # resnet18-f37072fd.pth has a SHA-256 that starts with f37072fd
 
@@ -88,8 +89,8 @@ def load_state_dict_from_url(
         except OSError as error:
             error.add_note(f"Fetch {url} some other way and save it as {path}")
             raise
-    return tallow.load(path, map_location=map_location, weights_only=weights_only)
+    return load(path, map_location=map_location, weights_only=weights_only)
 
 
 def __getattr__(name: str) -> Any:
-    return tallow._unbuilt.lookup(__name__, name)
+    return _unbuilt.lookup(__name__, name)

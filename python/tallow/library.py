@@ -8,14 +8,14 @@ import inspect
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import tallow
-from tallow import Tensor, _unbuilt
+from tallow import _core, _unbuilt, autograd, utils
+from tallow._C import Tensor
 
 _Function = Callable[..., Any]
 _ops: dict[str, CustomOpDef] = {}
 
 
-class _Call(tallow.autograd.Function):
+class _Call(autograd.Function):
     @staticmethod
     def forward(ctx: Any, op: CustomOpDef, keywords: dict[str, Any], *inputs: Any) -> Any:
         output, ctx._op = op._function(*inputs, **keywords), op
@@ -47,10 +47,10 @@ class CustomOpDef:
         bound = self._signature.bind(*args, **keywords)
         bound.apply_defaults()
         values = bound.arguments.values()
-        tensors = [value for value in tallow.utils._pytree.tree_leaves(list(values)) if isinstance(value, Tensor)]
+        tensors = [value for value in utils._pytree.tree_leaves(list(values)) if isinstance(value, Tensor)]
         if tensors and self._device_types and tensors[0].device.type not in self._device_types:
             raise NotImplementedError(f"{self._name} has no implementation for {tensors[0].device.type}")
-        tracked = [tensor for tensor in tensors if tensor.requires_grad and tallow.is_grad_enabled()]
+        tracked = [tensor for tensor in tensors if tensor.requires_grad and _core.is_grad_enabled()]
         if tracked and (self._mutates or any(all(tensor is not arg for arg in bound.args) for tensor in tracked)):
             raise NotImplementedError(f"{self._name}: gradients of ops that mutate, or take lists, are not built")
         return _Call.apply(self, bound.kwargs, *bound.args) if tracked else self._function(*args, **keywords)

@@ -8,7 +8,6 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
-import tallow
 from tallow import _C, _types
 from tallow._C import Tensor
 
@@ -108,7 +107,7 @@ def fork_rng(
 ) -> Iterator[None]:
     """Puts the default generators of the CPU and of these GPUs, by default all, back as they were after the block."""
     if devices is None:
-        devices = range(tallow.cuda.device_count() if enabled and device_type == "cuda" else 0)
+        devices = range(_C._count_gpus()[0] if enabled and device_type == "cuda" else 0)
     generators = [default_generator, *map(Generator._default, devices)] if enabled else []
     states = [generator.get_state() for generator in generators]
     try:

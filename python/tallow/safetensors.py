@@ -5,15 +5,15 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 
-import tallow
-from tallow import _C, Tensor
+from tallow import _C, _core
+from tallow._C import Tensor
 
 __all__ = ["load_file", "save_file"]
 
 
-def load_file(filename: str | os.PathLike[str], device: tallow.device | str | int = "cpu") -> dict[str, Tensor]:
+def load_file(filename: str | os.PathLike[str], device: _core.device | str | int = "cpu") -> dict[str, Tensor]:
     """Reads every tensor of a file onto a device. A damaged file is a ValueError that says what is wrong."""
-    return _C._load_safetensors(os.fsencode(filename), tallow.device(device))
+    return _C._load_safetensors(os.fsencode(filename), _core.device(device))
 
 
 def save_file(

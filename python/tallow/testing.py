@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-import tallow
-from tallow import Tensor
+from tallow import _core
+from tallow._C import Tensor
+from tallow.functional import unravel_index
 
 __all__ = ["assert_allclose", "assert_close"]
 
 _TOLERANCES = {
-    tallow.float16: (1e-3, 1e-5),
-    tallow.bfloat16: (1.6e-2, 1e-5),
-    tallow.float32: (1.3e-6, 1e-5),
-    tallow.float64: (1e-7, 1e-7),
+    _core.float16: (1e-3, 1e-5),
+    _core.bfloat16: (1.6e-2, 1e-5),
+    _core.float32: (1.3e-6, 1e-5),
+    _core.float64: (1e-7, 1e-7),
 }
 
 
@@ -35,23 +36,23 @@ def _leaves(actual: Any, expected: Any, path: str) -> Iterator[tuple[Any, Any, s
 
 def _as_tensor(value: Any) -> Tensor:
     if isinstance(value, (int, float)):
-        return tallow.tensor(value, dtype=tallow.float64 if isinstance(value, float) else None, device="cpu")
+        return _core.tensor(value, dtype=_core.float64 if isinstance(value, float) else None, device="cpu")
     if not isinstance(value, Tensor) and not hasattr(value, "__array__"):
         raise TypeError(f"assert_close: cannot compare a {type(value).__name__}")
-    return tallow.as_tensor(value).detach()
+    return _core.as_tensor(value).detach()
 
 
 def _difference(a: Tensor, b: Tensor, rtol: float, atol: float, equal_nan: bool) -> str | None:
-    common = tallow.float64 if a.is_floating_point() or b.is_floating_point() else tallow.int64
+    common = _core.float64 if a.is_floating_point() or b.is_floating_point() else _core.int64
     a, b = a.cpu().to(common), b.cpu().to(common)
-    if common is tallow.int64:
+    if common is _core.int64:
         apart = (a != b) & ((a - b).double().abs() > atol + rtol * b.double().abs())
     else:
         apart = ~a.isclose(b, rtol, atol, equal_nan)
     if not apart.any():
         return None
-    gaps = tallow.where(apart, (a - b).abs(), 0)
-    worst = tuple(int(i) for i in tallow.unravel_index(gaps.argmax(), gaps.shape))
+    gaps = _core.where(apart, (a - b).abs(), 0)
+    worst = tuple(int(i) for i in unravel_index(gaps.argmax(), gaps.shape))
     return (
         f"are not close! {int(apart.sum())} of {a.numel()} elements differ by more than rtol={rtol} and atol={atol}; "
         f"the worst is at {worst}: {a[worst].item()} against {b[worst].item()}"
@@ -101,7 +102,7 @@ def assert_allclose(
     msg: str = "",
 ) -> None:
     """The older, looser assert_close(), which converts `expected` to the dtype of `actual`."""
-    actual = tallow.as_tensor(actual)
+    actual = _core.as_tensor(actual)
     if rtol is None and atol is None:
-        rtol, atol = {tallow.float16: (1e-3, 1e-3), tallow.float64: (1e-5, 1e-8)}.get(actual.dtype, (1e-4, 1e-5))
-    assert_close(actual, tallow.as_tensor(expected, actual.dtype), rtol=rtol, atol=atol, equal_nan=equal_nan, msg=msg)
+        rtol, atol = {_core.float16: (1e-3, 1e-3), _core.float64: (1e-5, 1e-8)}.get(actual.dtype, (1e-4, 1e-5))
+    assert_close(actual, _core.as_tensor(expected, actual.dtype), rtol=rtol, atol=atol, equal_nan=equal_nan, msg=msg)

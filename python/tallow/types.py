@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-import tallow
+from tallow import _core
 
 Number = int | float | bool
-Device = tallow.device | str | int | None
-_int, _float, _bool, _dtype, _device = int, float, bool, tallow.dtype, tallow.device
-_size = tallow.Size | Sequence[int]
+Device = _core.device | str | int | None
+_int, _float, _bool, _dtype, _device = int, float, bool, _core.dtype, _core.device
+_size = _core.Size | Sequence[int]

@@ -84,7 +84,8 @@ class Machine:
 
 @pytest.fixture
 def run():
-    from tallow import _C, _settings
+    from tallow import _C
+    from tallow._core import settings as _settings
 
     switches = (_settings.FUSE, _settings.LAYOUT)
     before = [_C._get_setting(switch) for switch in switches]

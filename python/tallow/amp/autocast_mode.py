@@ -8,8 +8,7 @@ from _thread import _local
 from collections.abc import Callable
 from typing import Any, Self
 
-import tallow
-from tallow import _C, _types
+from tallow import _C, _types, cuda
 from tallow.autograd.grad_mode import Mode
 
 __all__ = [
@@ -70,7 +69,7 @@ class autocast(Mode):
         self.device = device_type
         self.fast_dtype = get_autocast_dtype(device_type) if dtype is None else dtype
         self._outer: tuple[tuple[_types.dtype | None, _types.dtype], ...] = ()
-        if enabled and device_type == "cuda" and not tallow.cuda.is_available():
+        if enabled and device_type == "cuda" and not cuda.is_available():
             warnings.warn("autocast was asked for on 'cuda', but there is no GPU, so it is off", stacklevel=2)
             enabled = False
         if enabled and self.fast_dtype not in _DEFAULT_DTYPES.values() and device_type == "cpu":

@@ -7,8 +7,8 @@ import warnings
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-import tallow
-from tallow import _C, Tensor
+from tallow import _C, _core, cuda
+from tallow._C import Tensor
 
 if TYPE_CHECKING:
     from tallow.optim import Optimizer
@@ -44,7 +44,7 @@ class GradScaler:
         growth_interval: int = 2000,
         enabled: bool = True,
     ) -> None:
-        if enabled and str(device).startswith("cuda") and not tallow.cuda.is_available():
+        if enabled and str(device).startswith("cuda") and not cuda.is_available():
             warnings.warn("GradScaler is disabled, since there is no GPU to use", stacklevel=2)
             enabled = False
         if enabled and not (growth_factor > 1 and backoff_factor < 1):
@@ -77,11 +77,11 @@ class GradScaler:
         if (check := self._checks.get(id(optimizer))) is not None:
             done = "step()" if check.stepped else "unscale_()"
             raise RuntimeError(f"{done} has already been called on this optimizer since the last update()")
-        by_device: dict[tallow.device, list[Tensor]] = {}
+        by_device: dict[_core.device, list[Tensor]] = {}
         for group in optimizer.param_groups:
             for param in group["params"]:
                 if (grad := param.grad) is not None:
-                    if grad.dtype is tallow.float16:
+                    if grad.dtype is _core.float16:
                         raise ValueError("Attempting to unscale FP16 gradients: keep the parameters in float32")
                     by_device.setdefault(grad.device, []).append(grad)
         inverse = 1 / self._scale if self._scale else math.inf

@@ -1,5 +1,12 @@
 """Settings of the libraries behind the ops."""
 
-from tallow.backends import cpu, cuda, cudnn, mps
+from typing import Any
 
-__all__ = ["cpu", "cuda", "cudnn", "mps"]
+from tallow import _unbuilt
+from tallow.backends import cpu, cuda, cudnn
+
+__all__ = ["cpu", "cuda", "cudnn"]
+
+
+def __getattr__(name: str) -> Any:
+    return _unbuilt.lookup("tallow.backends", name)

@@ -2,13 +2,13 @@
 
 import contextlib
 
-from tallow import _settings
+from tallow._core import settings
 
 
 class _Matmul:
     __slots__ = ()
 
-    allow_tf32 = _settings.switch(_settings.MATMUL_TF32, "Whether float32 products may round to TF32.")
+    allow_tf32 = settings.switch(settings.MATMUL_TF32, "Whether float32 products may round to TF32.")
 
 
 matmul = _Matmul()

@@ -7,7 +7,8 @@ import sys
 from collections.abc import Iterator
 from types import ModuleType
 
-from tallow import _C, _settings
+from tallow import _C
+from tallow._core import settings
 
 _CUDNN = 3
 
@@ -46,9 +47,9 @@ def flags(
 
 class _Settings(ModuleType):
     enabled = True  # only a hint: convolutions on a GPU always go to cuDNN
-    benchmark = _settings.switch(_settings.CONV_TUNING, "Whether each new convolution times several algorithms.")
-    deterministic = _settings.switch(_settings.CONV_REPEATS, "Whether only algorithms with fixed bits are used.")
-    allow_tf32 = _settings.switch(_settings.CONV_TF32, "Whether float32 convolutions may round to TF32.")
+    benchmark = settings.switch(settings.CONV_TUNING, "Whether each new convolution times several algorithms.")
+    deterministic = settings.switch(settings.CONV_REPEATS, "Whether only algorithms with fixed bits are used.")
+    allow_tf32 = settings.switch(settings.CONV_TF32, "Whether float32 convolutions may round to TF32.")
 
 
 sys.modules[__name__].__class__ = _Settings

@@ -6,7 +6,8 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from tallow import _legacy, _unbuilt
+from tallow import _unbuilt
+from tallow._core import legacy
 from tallow._types import OutOfMemoryError
 from tallow.cuda._devices import *
 from tallow.cuda.memory import *
@@ -20,4 +21,4 @@ if TYPE_CHECKING:
 def __getattr__(name: str) -> Any:
     if name == "amp":
         return importlib.import_module("tallow.cuda.amp")
-    return _legacy.ON_GPU.get(name) or _unbuilt.lookup(__name__, name)
+    return legacy.ON_GPU.get(name) or _unbuilt.lookup(__name__, name)

@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
-from tallow import Tensor
+from tallow._C import Tensor
 
 # A rank may finish its part of a call and exit while the others are still busy with theirs.
 LINGER_SECONDS = 10.0

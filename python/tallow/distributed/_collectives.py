@@ -10,8 +10,8 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec, TypeVar
 
-import tallow
-from tallow import Tensor
+from tallow import _core
+from tallow._C import Tensor
 from tallow.distributed._call import Call, ReduceOp, Work
 from tallow.distributed._group import ProcessGroup, _member, _own, get_global_rank, get_group_rank, get_rank
 
@@ -57,13 +57,13 @@ def _one_each(name: str, tensors: Sequence[Tensor] | None, group: Group) -> list
     return list(tensors)
 
 
-def _check_op(name: str, op: ReduceOp, dtype: tallow.dtype) -> str:
+def _check_op(name: str, op: ReduceOp, dtype: _core.dtype) -> str:
     if not isinstance(op, ReduceOp):
         raise TypeError(f"{name}: op must be a ReduceOp, not {type(op).__name__}")
     if (
         (op.name.startswith("B") and (dtype.is_floating_point or dtype.is_complex))
         or (dtype.is_complex and op in (ReduceOp.MAX, ReduceOp.MIN))
-        or (dtype == tallow.bool and op is ReduceOp.AVG)
+        or (dtype == _core.bool and op is ReduceOp.AVG)
     ):
         raise TypeError(f"{name}: ReduceOp.{op.name} is not defined for {dtype}")
     return op.name
@@ -158,7 +158,7 @@ def reduce_scatter(
 ) -> Work | None:
     """Gives rank i the reduction of tensor i of all ranks' lists."""
     _check("reduce_scatter", [output, *(inputs := _one_each("reduce_scatter", input_list, group))], output.numel())
-    whole = tallow.stack([tensor.detach().reshape(inputs[0].shape) for tensor in inputs])
+    whole = _core.stack([tensor.detach().reshape(inputs[0].shape) for tensor in inputs])
     return reduce_scatter_tensor(output, whole, op, group, async_op)
 
 
@@ -231,8 +231,8 @@ def all_to_all_single(
     return all_to_all(outputs, inputs, group, async_op)
 
 
-def _barrier(group: ProcessGroup, device: tallow.device, async_op: bool) -> tuple[Tensor, Work]:
-    token = tallow.zeros(1, dtype=tallow.int32, device=device)
+def _barrier(group: ProcessGroup, device: _core.device, async_op: bool) -> tuple[Tensor, Work]:
+    token = _core.zeros(1, dtype=_core.int32, device=device)
     return token, group._start(Call("all_reduce", "barrier()", [token]), async_op)
 
 
@@ -241,7 +241,7 @@ def barrier(group: Group = None, async_op: bool = False, device_ids: list[int] |
     """Waits until every rank has come here. Under NCCL it uses the GPU in `device_ids`, or else the current one."""
     device = _own(group)._device()
     if device_ids and device.type == "cuda":
-        device = tallow.device("cuda", device_ids[0])
+        device = _core.device("cuda", device_ids[0])
     token, work = _barrier(_own(group), device, async_op)
     if async_op:
         return work

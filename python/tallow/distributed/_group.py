@@ -11,8 +11,7 @@ import urllib.parse
 from collections.abc import Sequence
 from typing import Any, Protocol
 
-import tallow
-from tallow import _C
+from tallow import _C, _core, cuda
 from tallow._files import atomic_write
 from tallow.distributed import _mpi, _nccl
 from tallow.distributed._call import Call, Work
@@ -66,7 +65,7 @@ class ProcessGroup:
     def __init__(self, job: _Job, ranks: Sequence[int], backend: str | None, timeout: float) -> None:
         self._job, self._ranks, self._timeout = job, list(ranks), timeout
         self._named_backend, self.group_desc = backend, "default_pg"
-        self._backend = backend or ("cpu:gloo,cuda:nccl" if tallow.cuda.is_available() else "gloo")
+        self._backend = backend or ("cpu:gloo,cuda:nccl" if cuda.is_available() else "gloo")
         self._kinds = _engines_for(self._backend)
         self._engines: dict[str, _Engine] = {}
         job.made[tuple(ranks)] += 1
@@ -80,7 +79,7 @@ class ProcessGroup:
             if job.rank in self._ranks:
                 self._engine("mpi")
         if "nccl" in self._kinds.values():
-            if not tallow.cuda.is_available():
+            if not cuda.is_available():
                 raise ValueError("the nccl back end needs a GPU, and none was found; gloo serves the CPU")
             job.store()
 
@@ -110,11 +109,11 @@ class ProcessGroup:
             work.wait()
         return work
 
-    def _device(self) -> tallow.device:
+    def _device(self) -> _core.device:
         """Where the tensors go that a call makes for itself."""
         if "cpu" in self._kinds and (self._named_backend or self._kinds.get("cuda") != "nccl"):
-            return tallow.device("cpu")
-        return self._job.device or tallow.device("cuda", tallow.cuda.current_device())
+            return _core.device("cpu")
+        return self._job.device or _core.device("cuda", cuda.current_device())
 
     def _close(self) -> None:
         self._job.groups.remove(self)
@@ -155,7 +154,7 @@ def _number(name: str, text: str) -> int:
 class _Job:
     """All the ranks, as this one sees them."""
 
-    def __init__(self, init_method: str, rank: int, size: int, timeout: float, device: tallow.device | None) -> None:
+    def __init__(self, init_method: str, rank: int, size: int, timeout: float, device: _core.device | None) -> None:
         self._url = url = urllib.parse.urlparse(init_method)
         if url.scheme not in ("env", "tcp", "file") or (url.scheme == "tcp" and not (url.hostname and url.port)):
             raise ValueError(f"init_method must be env://, tcp://HOST:PORT or file:///PATH, not {init_method!r}")
@@ -275,7 +274,7 @@ def init_process_group(
     store: None = None,
     group_name: str = "",
     pg_options: None = None,
-    device_id: tallow.device | int | None = None,
+    device_id: _core.device | int | None = None,
 ) -> None:
     """Joins this process to the job, and waits for the other ranks to join."""
     global _job
@@ -287,7 +286,7 @@ def init_process_group(
         rank, world_size = place[:2]
     elif backend == "mpi" and world_size <= 0 and "WORLD_SIZE" not in os.environ:
         rank, world_size = 0, 1
-    device = tallow.device("cuda", device_id) if isinstance(device_id, int) else device_id
+    device = _core.device("cuda", device_id) if isinstance(device_id, int) else device_id
     seconds = _seconds(timeout, backend)
     job = _Job(init_method or "env://", rank, world_size, seconds, device)
     try:
@@ -354,7 +353,7 @@ is_gloo_available = is_mpi_available
 
 def is_nccl_available() -> bool:
     """Tells whether there is a GPU, and NCCL can be loaded."""
-    return tallow.cuda.is_available() and _C._library_version(_LIBRARY_NCCL) > 0
+    return cuda.is_available() and _C._library_version(_LIBRARY_NCCL) > 0
 
 
 def is_backend_available(backend: str) -> bool:
@@ -368,9 +367,9 @@ def is_torchelastic_launched() -> bool:
     return "TORCHELASTIC_RUN_ID" in os.environ
 
 
-def get_default_backend_for_device(device: str | tallow.device) -> str:
+def get_default_backend_for_device(device: str | _core.device) -> str:
     """Returns the back end that suits a device."""
-    return "nccl" if tallow.device(device).type == "cuda" else "gloo"
+    return "nccl" if _core.device(device).type == "cuda" else "gloo"
 
 
 def get_backend(group: ProcessGroup | None = None) -> str:

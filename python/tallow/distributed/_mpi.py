@@ -22,8 +22,8 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-import tallow
-from tallow import Tensor
+from tallow import _core
+from tallow._C import Tensor
 from tallow.distributed import _seats
 from tallow.distributed._call import (
     LINGER_SECONDS,
@@ -107,8 +107,8 @@ class _Buffer:
         self.tensors, dtype = tensors, tensors[0].dtype
         widens = computes and dtype.is_floating_point and dtype.itemsize < 4
         count = sum(tensor.numel() for tensor in tensors)
-        self.flat = tallow.empty(count, dtype=tallow.float32 if widens else dtype, device="cpu")
-        self.array = (self.flat if computes else self.flat.view(tallow.uint8)).numpy()
+        self.flat = _core.empty(count, dtype=_core.float32 if widens else dtype, device="cpu")
+        self.array = (self.flat if computes else self.flat.view(_core.uint8)).numpy()
         for piece, tensor in _pieces(self.flat, tensors if fill else ()):
             piece.copy_(tensor)
 
@@ -287,7 +287,7 @@ class Engine:
                 each.endings.pop()()
 
     def _operator(self, call: Call) -> Any:
-        if call.outputs[0].dtype == tallow.bool:
+        if call.outputs[0].dtype == _core.bool:
             names = {"SUM": "LOR", "MAX": "LOR", "BOR": "LOR", "BXOR": "LXOR"}
             return getattr(self.api, names.get(call.op.name, "LAND"))
         return getattr(self.api, {"PRODUCT": "PROD", "AVG": "SUM"}.get(call.op.name, call.op.name))

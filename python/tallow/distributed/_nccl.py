@@ -19,8 +19,7 @@ import zlib
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-import tallow
-from tallow import _C
+from tallow import _C, _core, cuda
 from tallow.distributed._call import LINGER_SECONDS, Call, DistBackendError, ReduceOp, Work, name_ranks, polls
 
 if TYPE_CHECKING:
@@ -47,7 +46,7 @@ class _Flight:
 
 
 class _Work(Work):
-    def __init__(self, call: Call, flight: _Flight, device: tallow.device) -> None:
+    def __init__(self, call: Call, flight: _Flight, device: _core.device) -> None:
         super().__init__(call.outputs)
         self._flight, self._device = flight, device
 
@@ -96,8 +95,8 @@ class Engine:
     def __init__(self, name: str, ranks: Sequence[int], rank: int, timeout: float, store: Store | None) -> None:
         self._name, self._ranks, self._rank, self._timeout, self._store = name, ranks, rank, timeout, store
         self._others = [other for other in ranks if other != rank]
-        self._device: tallow.device | None = None
-        self._channels: dict[tuple[int, ...], tuple[object, tallow.cuda.Stream]] = {}
+        self._device: _core.device | None = None
+        self._channels: dict[tuple[int, ...], tuple[object, cuda.Stream]] = {}
         self._count = self._checksum = 0
         self._history: collections.deque[tuple[int, int, str]] = collections.deque(maxlen=_HISTORY)
         self._flying: collections.deque[_Flight] = collections.deque()
@@ -106,19 +105,19 @@ class Engine:
         self._watcher.start()
         atexit.register(self._at_exit, os.getpid())
 
-    def _channel(self, members: tuple[int, ...], device: tallow.device) -> tuple[object, tallow.cuda.Stream]:
+    def _channel(self, members: tuple[int, ...], device: _core.device) -> tuple[object, cuda.Stream]:
         """The communicator of some ranks, and the stream for its asynchronous calls."""
         self._device = self._device or device
         if device != self._device:
             raise ValueError(f"this rank has joined the group with {self._device}, but a tensor is on {device}")
         if members not in self._channels:
-            with tallow.cuda.device(device):
+            with cuda.device(device):
                 identity = _C._communicator_id() if members[0] == self._rank else ""
             if self._store and len(members) > 1:
                 what = f"the first NCCL call of {name_ranks(members)} in group {self._name}"
                 identity = self._store.meet(what, members, identity)[0]
             communicator = _C._communicator_new(identity, members.index(self._rank), len(members), device)
-            self._channels[members] = communicator, tallow.cuda.Stream(device, priority=-1)
+            self._channels[members] = communicator, cuda.Stream(device, priority=-1)
         return self._channels[members]
 
     def start(self, call: Call, async_op: bool) -> Work:

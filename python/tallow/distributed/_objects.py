@@ -5,16 +5,16 @@ from __future__ import annotations
 import pickle
 from typing import Any
 
-import tallow
-from tallow import Tensor
+from tallow import _core
+from tallow._C import Tensor
 from tallow.distributed import _collectives
 from tallow.distributed._call import Call
 from tallow.distributed._collectives import Group, _members_only, _place
 from tallow.distributed._group import _own, get_rank
 
 
-def _pickled(value: object, device: tallow.device) -> Tensor:
-    return tallow.frombuffer(bytearray(pickle.dumps(value)), dtype=tallow.uint8).to(device)
+def _pickled(value: object, device: _core.device) -> Tensor:
+    return _core.frombuffer(bytearray(pickle.dumps(value)), dtype=_core.uint8).to(device)
 
 
 def _unpickled(data: Tensor) -> Any:
@@ -22,13 +22,13 @@ def _unpickled(data: Tensor) -> Any:
 
 
 def _deliver(
-    signature: str, group: Group, sent: dict[int, Tensor], sources: range | list[int], device: tallow.device
+    signature: str, group: Group, sent: dict[int, Tensor], sources: range | list[int], device: _core.device
 ) -> list[Any]:
     """Sends bytes to some ranks, after their lengths, and returns the objects that come from `sources`."""
-    lengths = tallow.zeros(len(sources), 1, dtype=tallow.int64, device=device)
-    own = [tallow.tensor([len(data)], device=device) for data in sent.values()]
+    lengths = _core.zeros(len(sources), 1, dtype=_core.int64, device=device)
+    own = [_core.tensor([len(data)], device=device) for data in sent.values()]
     _own(group)._start(Call("exchange", signature, list(lengths), own, to=list(sent), sources=sources), False)
-    received = [tallow.empty(length, dtype=tallow.uint8, device=device) for [length] in lengths.tolist()]
+    received = [_core.empty(length, dtype=_core.uint8, device=device) for [length] in lengths.tolist()]
     _own(group)._start(Call("exchange", signature, received, [*sent.values()], to=list(sent), sources=sources), False)
     return [_unpickled(data) for data in received]
 
@@ -83,15 +83,15 @@ def broadcast_object_list(
     object_list: list[Any],
     src: int | None = None,
     group: Group = None,
-    device: tallow.device | str | None = None,
+    device: _core.device | str | None = None,
     group_src: int | None = None,
 ) -> None:
     """Fills every other rank's list with the objects in that of rank `src`."""
     root = _place("broadcast_object_list", group, src, group_src, default=0)
-    where, is_root = tallow.device(device) if device else _own(group)._device(), get_rank(group) == root
+    where, is_root = _core.device(device) if device else _own(group)._device(), get_rank(group) == root
     signature = f"broadcast_object_list({len(object_list)} objects, from {root})"
     data = _pickled(object_list if is_root else None, where)
-    length = tallow.tensor([len(data)], device=where)
+    length = _core.tensor([len(data)], device=where)
     _own(group)._start(Call("broadcast", signature, [length], root=root), False)
     data = data if is_root else data.new_empty(int(length))
     _own(group)._start(Call("broadcast", signature, [data], root=root), False)
@@ -104,12 +104,12 @@ def send_object_list(
     object_list: list[Any],
     dst: int | None = None,
     group: Group = None,
-    device: tallow.device | str | None = None,
+    device: _core.device | str | None = None,
     group_dst: int | None = None,
 ) -> None:
     """Sends a list of objects to one rank."""
-    data = _pickled(object_list, tallow.device(device) if device else _own(group)._device())
-    for tensor in (tallow.tensor([len(data)], device=data.device), data):
+    data = _pickled(object_list, _core.device(device) if device else _own(group)._device())
+    for tensor in (_core.tensor([len(data)], device=data.device), data):
         _collectives.send(tensor, dst, group, group_dst=group_dst)
 
 
@@ -118,12 +118,12 @@ def recv_object_list(
     object_list: list[Any],
     src: int | None = None,
     group: Group = None,
-    device: tallow.device | str | None = None,
+    device: _core.device | str | None = None,
     group_src: int | None = None,
 ) -> int | None:
     """Fills a list with the objects that one rank sends, and returns that rank."""
-    length = tallow.zeros(1, dtype=tallow.int64, device=device or _own(group)._device())
+    length = _core.zeros(1, dtype=_core.int64, device=device or _own(group)._device())
     sender = _collectives.recv(length, src, group, group_src=group_src)
-    _collectives.recv(data := length.new_empty(int(length), dtype=tallow.uint8), sender, group)
+    _collectives.recv(data := length.new_empty(int(length), dtype=_core.uint8), sender, group)
     object_list[:] = _check_room("recv_object_list", _unpickled(data), len(object_list))
     return sender

@@ -12,8 +12,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 
-import tallow
-from tallow import _alias
+from tallow import _alias, cuda
 from tallow.distributed._call import describe_exit, polls
 from tallow.distributed._environment import DEFAULT_PORT, LOOPBACK, Place, outside_mpi
 
@@ -35,8 +34,8 @@ def _nodes(text: str) -> int:
 
 
 def _processes(text: str) -> int:
-    if text == "gpu" or (text == "auto" and tallow.cuda.is_available()):
-        return tallow.cuda.device_count()
+    if text == "gpu" or (text == "auto" and cuda.is_available()):
+        return cuda.device_count()
     return len(os.sched_getaffinity(0)) if text in ("cpu", "auto") else _count(text)
 
 

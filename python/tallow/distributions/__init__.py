@@ -1,31 +1,31 @@
 """Probability distributions that can be sampled, scored and differentiated."""
 
-from . import constraints, transforms, utils
-from .bernoulli import Bernoulli
-from .beta import Beta
-from .binomial import Binomial
-from .categorical import Categorical
-from .cauchy import Cauchy
-from .chi2 import Chi2
-from .dirichlet import Dirichlet
-from .distribution import Distribution
-from .exponential import Exponential
-from .gamma import Gamma
-from .geometric import Geometric
-from .gumbel import Gumbel
-from .independent import Independent
-from .kl import kl_divergence, register_kl
-from .laplace import Laplace
-from .log_normal import LogNormal
-from .mixture_same_family import MixtureSameFamily
-from .multinomial import Multinomial
-from .multivariate_normal import MultivariateNormal
-from .normal import Normal
-from .one_hot_categorical import OneHotCategorical, OneHotCategoricalStraightThrough
-from .poisson import Poisson
-from .studentT import StudentT
-from .transformed_distribution import TransformedDistribution
-from .transforms import (
+from tallow.distributions import constraints, transforms, utils
+from tallow.distributions.bernoulli import Bernoulli
+from tallow.distributions.beta import Beta
+from tallow.distributions.binomial import Binomial
+from tallow.distributions.categorical import Categorical
+from tallow.distributions.cauchy import Cauchy
+from tallow.distributions.chi2 import Chi2
+from tallow.distributions.dirichlet import Dirichlet
+from tallow.distributions.distribution import Distribution
+from tallow.distributions.exponential import Exponential
+from tallow.distributions.gamma import Gamma
+from tallow.distributions.geometric import Geometric
+from tallow.distributions.gumbel import Gumbel
+from tallow.distributions.independent import Independent
+from tallow.distributions.kl import kl_divergence, register_kl
+from tallow.distributions.laplace import Laplace
+from tallow.distributions.log_normal import LogNormal
+from tallow.distributions.mixture_same_family import MixtureSameFamily
+from tallow.distributions.multinomial import Multinomial
+from tallow.distributions.multivariate_normal import MultivariateNormal
+from tallow.distributions.normal import Normal
+from tallow.distributions.one_hot_categorical import OneHotCategorical, OneHotCategoricalStraightThrough
+from tallow.distributions.poisson import Poisson
+from tallow.distributions.studentT import StudentT
+from tallow.distributions.transformed_distribution import TransformedDistribution
+from tallow.distributions.transforms import (
     AbsTransform,
     AffineTransform,
     ComposeTransform,
@@ -40,7 +40,7 @@ from .transforms import (
     Transform,
     identity_transform,
 )
-from .uniform import Uniform
+from tallow.distributions.uniform import Uniform
 
 __all__ = [
     "AbsTransform",

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import tallow
-from tallow import Size, Tensor
-
-from . import constraints
-from .distribution import Distribution
-from .utils import broadcast_all, lazy_property, logits_to_probs, probs_to_logits
+from tallow._C import Tensor
+from tallow._types import Size
+from tallow.autograd.grad_mode import enable_grad
+from tallow.distributions import constraints
+from tallow.distributions.distribution import Distribution
+from tallow.distributions.utils import broadcast_all, lazy_property, logits_to_probs, probs_to_logits
 
 
 class Family(Distribution):
@@ -120,13 +120,13 @@ class Odds(Family):
     @lazy_property
     def probs(self) -> Tensor:
         """The probabilities."""
-        with tallow.enable_grad():  # the result is kept, and the first to ask may be sample()
+        with enable_grad():  # the result is kept, and the first to ask may be sample()
             return logits_to_probs(self.logits, self._is_binary)
 
     @lazy_property
     def logits(self) -> Tensor:
         """The log-odds of a success, or the log-probability of each category."""
-        with tallow.enable_grad():
+        with enable_grad():
             return probs_to_logits(self.probs, self._is_binary)
 
     @property

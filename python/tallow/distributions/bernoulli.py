@@ -3,12 +3,11 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-import tallow
-from tallow import Tensor
-
-from . import constraints
-from ._families import Odds
-from .utils import _softplus, _weighted
+from tallow import _core
+from tallow._C import Tensor
+from tallow.distributions import constraints
+from tallow.distributions._families import Odds
+from tallow.distributions.utils import _softplus, _weighted
 
 
 def _log_likelihood(logits: Tensor, successes: Tensor, failures: Tensor) -> Tensor:
@@ -42,7 +41,7 @@ class Bernoulli(Odds):
         return self.probs * (1 - self.probs)
 
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
-        return tallow.bernoulli(self.probs.detach().expand(self._extended_shape(sample_shape)))
+        return _core.bernoulli(self.probs.detach().expand(self._extended_shape(sample_shape)))
 
     def log_prob(self, value: Tensor) -> Tensor:
         return _log_likelihood(self.logits, self._checked(value), 1 - value)

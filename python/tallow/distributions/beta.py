@@ -2,13 +2,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import tallow
-from tallow import Tensor
-
-from . import constraints
-from ._families import Family
-from .dirichlet import Dirichlet
-from .utils import broadcast_all
+from tallow import _core
+from tallow._C import Tensor
+from tallow.distributions import constraints
+from tallow.distributions._families import Family
+from tallow.distributions.dirichlet import Dirichlet
+from tallow.distributions.utils import broadcast_all
 
 
 class Beta(Family):
@@ -22,7 +21,7 @@ class Beta(Family):
         self, concentration1: Tensor | float, concentration0: Tensor | float, validate_args: bool | None = None
     ) -> None:
         self.concentration1, self.concentration0 = broadcast_all(concentration1, concentration0)
-        self._dirichlet = Dirichlet(tallow.stack([self.concentration1, self.concentration0], -1), validate_args=False)
+        self._dirichlet = Dirichlet(_core.stack([self.concentration1, self.concentration0], -1), validate_args=False)
         super().__init__(self._dirichlet.batch_shape, validate_args=validate_args)
 
     @property
@@ -41,7 +40,7 @@ class Beta(Family):
         return self._dirichlet.rsample(sample_shape)[..., 0]
 
     def log_prob(self, value: Tensor) -> Tensor:
-        return self._dirichlet.log_prob(tallow.stack([self._checked(value), 1 - value], -1))
+        return self._dirichlet.log_prob(_core.stack([self._checked(value), 1 - value], -1))
 
     def entropy(self) -> Tensor:
         return self._dirichlet.entropy()

@@ -2,12 +2,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import tallow
-from tallow import _C, Tensor
-
-from . import constraints
-from ._families import Odds
-from .bernoulli import _log_likelihood
+from tallow import _C, _core
+from tallow._C import Tensor
+from tallow.distributions import constraints
+from tallow.distributions._families import Odds
+from tallow.distributions.bernoulli import _log_likelihood
 
 
 class Binomial(Odds):
@@ -26,7 +25,7 @@ class Binomial(Odds):
     ) -> None:
         odds = self._choose(probs, logits)
         if isinstance(total_count, Tensor) and not total_count.is_floating_point():
-            total_count = total_count.to(tallow.as_tensor(odds[self._given]).dtype)
+            total_count = total_count.to(_core.as_tensor(odds[self._given]).dtype)
         self._take(validate_args, **odds, total_count=total_count)
 
     @property
@@ -39,7 +38,7 @@ class Binomial(Odds):
 
     @property
     def mode(self) -> Tensor:
-        return tallow.minimum(((self.total_count + 1) * self.probs).floor(), self.total_count)
+        return _core.minimum(((self.total_count + 1) * self.probs).floor(), self.total_count)
 
     @property
     def variance(self) -> Tensor:
@@ -61,4 +60,4 @@ class Binomial(Odds):
         count = int(self.total_count.max())
         if int(self.total_count.min()) != count:
             raise NotImplementedError("a Binomial's support can be listed only if total_count is the same throughout")
-        return self._enumerated(tallow.arange(count + 1, dtype=self._param.dtype, device=self._param.device), expand)
+        return self._enumerated(_core.arange(count + 1, dtype=self._param.dtype, device=self._param.device), expand)

@@ -3,11 +3,11 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-import tallow
-from tallow import Tensor
-
-from . import constraints
-from ._families import Odds
+from tallow import _core
+from tallow._C import Tensor
+from tallow.distributions import constraints
+from tallow.distributions._families import Odds
+from tallow.functional import broadcast_tensors
 
 
 class _Categories(Odds):
@@ -31,14 +31,14 @@ class _Categories(Odds):
 
     def _draw(self, sample_shape: Sequence[int]) -> Tensor:
         rows = self.probs.detach().reshape(-1, self._num_events)
-        return tallow.multinomial(rows, math.prod(sample_shape), True).t().reshape((*sample_shape, *self.batch_shape))
+        return _core.multinomial(rows, math.prod(sample_shape), True).t().reshape((*sample_shape, *self.batch_shape))
 
     def _log_prob_of(self, category: Tensor) -> Tensor:
-        index, logits = tallow.broadcast_tensors(category.long().unsqueeze(-1), self.logits)
+        index, logits = broadcast_tensors(category.long().unsqueeze(-1), self.logits)
         return logits.gather(-1, index[..., :1]).squeeze(-1)
 
     def entropy(self) -> Tensor:
-        return -(self.probs * self.logits.clamp(min=tallow.finfo(self.logits.dtype).min)).sum(-1)
+        return -(self.probs * self.logits.clamp(min=_core.finfo(self.logits.dtype).min)).sum(-1)
 
 
 class Categorical(_Categories):
@@ -74,4 +74,4 @@ class Categorical(_Categories):
         return self._log_prob_of(self._checked(value))
 
     def enumerate_support(self, expand: bool = True) -> Tensor:
-        return self._enumerated(tallow.arange(self._num_events, device=self._param.device), expand)
+        return self._enumerated(_core.arange(self._num_events, device=self._param.device), expand)

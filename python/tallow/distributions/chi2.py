@@ -1,9 +1,8 @@
 from __future__ import annotations
 
-from tallow import Tensor
-
-from . import constraints
-from .gamma import Gamma
+from tallow._C import Tensor
+from tallow.distributions import constraints
+from tallow.distributions.gamma import Gamma
 
 
 class Chi2(Gamma):

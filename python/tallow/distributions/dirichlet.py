@@ -2,11 +2,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import tallow
-from tallow import _C, Tensor
-
-from . import constraints
-from ._families import Family
+from tallow import _C, _core
+from tallow._C import Tensor
+from tallow.distributions import constraints
+from tallow.distributions._families import Family
 
 
 class Dirichlet(Family):
@@ -29,8 +28,8 @@ class Dirichlet(Family):
     @property
     def mode(self) -> Tensor:
         excess = (self.concentration - 1).clamp(min=0)
-        corner = tallow.zeros_like(excess).scatter_(-1, self.concentration.argmax(-1, keepdim=True), 1)
-        return tallow.where(
+        corner = _core.zeros_like(excess).scatter_(-1, self.concentration.argmax(-1, keepdim=True), 1)
+        return _core.where(
             (self.concentration < 1).all(-1, keepdim=True), corner, excess / excess.sum(-1, keepdim=True)
         )
 
@@ -42,7 +41,7 @@ class Dirichlet(Family):
         # Gamma(a) is Gamma(a + 1) times U^(1 / a). Small concentrations underflow unless that stays in logarithms.
         shape = self.concentration.double().expand(self._extended_shape(sample_shape))
         logs = _C._standard_gamma(shape + 1).log() - shape.new_empty(shape.shape).exponential_() / shape
-        limits = tallow.finfo(self.concentration.dtype)
+        limits = _core.finfo(self.concentration.dtype)
         return logs.softmax(-1).to(self.concentration.dtype).clamp(limits.tiny, 1 - limits.eps / 2)
 
     def _log_normalizer(self) -> Tensor:
@@ -52,7 +51,7 @@ class Dirichlet(Family):
         return self.concentration.digamma() - self.concentration.sum(-1, keepdim=True).digamma()
 
     def log_prob(self, value: Tensor) -> Tensor:
-        return tallow.xlogy(self.concentration - 1, self._checked(value)).sum(-1) - self._log_normalizer()
+        return _core.xlogy(self.concentration - 1, self._checked(value)).sum(-1) - self._log_normalizer()
 
     def entropy(self) -> Tensor:
         return self._log_normalizer() - ((self.concentration - 1) * self._mean_of_logs()).sum(-1)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-import tallow
-from tallow import Size, Tensor
-
-from . import constraints
+from tallow._C import Tensor
+from tallow._types import Size
+from tallow.autograd.grad_mode import no_grad
+from tallow.distributions import constraints
 
 
 class Distribution:
@@ -122,7 +122,7 @@ class Distribution:
 
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
         """Draws samples that carry no gradient."""
-        with tallow.no_grad():
+        with no_grad():
             return self.rsample(sample_shape)
 
     def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:

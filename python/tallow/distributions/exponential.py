@@ -2,11 +2,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import tallow
-from tallow import Tensor
-
-from . import constraints
-from ._families import Family
+from tallow import _core
+from tallow._C import Tensor
+from tallow.distributions import constraints
+from tallow.distributions._families import Family
 
 
 class Exponential(Family):
@@ -26,7 +25,7 @@ class Exponential(Family):
 
     @property
     def mode(self) -> Tensor:
-        return tallow.zeros_like(self.rate)
+        return _core.zeros_like(self.rate)
 
     @property
     def variance(self) -> Tensor:

@@ -2,11 +2,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import tallow
-from tallow import _C, Tensor
-
-from . import constraints
-from ._families import Family
+from tallow import _C, _core
+from tallow._C import Tensor
+from tallow.distributions import constraints
+from tallow.distributions._families import Family
 
 
 class Gamma(Family):
@@ -35,14 +34,14 @@ class Gamma(Family):
 
     def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
         value = _C._standard_gamma(self.concentration.expand(self._extended_shape(sample_shape))) / self.rate
-        return value.clamp(min=tallow.finfo(value.dtype).tiny)
+        return value.clamp(min=_core.finfo(value.dtype).tiny)
 
     def log_prob(self, value: Tensor) -> Tensor:
         shape, value = (
             self.concentration,
-            self._checked(tallow.as_tensor(value, dtype=self.rate.dtype, device=self.rate.device)),
+            self._checked(_core.as_tensor(value, dtype=self.rate.dtype, device=self.rate.device)),
         )
-        return shape * self.rate.log() + tallow.xlogy(shape - 1, value) - self.rate * value - shape.lgamma()
+        return shape * self.rate.log() + _core.xlogy(shape - 1, value) - self.rate * value - shape.lgamma()
 
     def entropy(self) -> Tensor:
         shape = self.concentration

@@ -2,12 +2,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import tallow
-from tallow import Tensor
-
-from . import constraints
-from ._families import Odds
-from .bernoulli import _log_likelihood
+from tallow import _core
+from tallow._C import Tensor
+from tallow.distributions import constraints
+from tallow.distributions._families import Odds
+from tallow.distributions.bernoulli import _log_likelihood
 
 
 class Geometric(Odds):
@@ -32,19 +31,19 @@ class Geometric(Odds):
 
     @property
     def mode(self) -> Tensor:
-        return tallow.zeros_like(self.probs)
+        return _core.zeros_like(self.probs)
 
     @property
     def variance(self) -> Tensor:
         return self.mean / self.probs
 
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
-        uniform = self._noise(self.probs, sample_shape).uniform_(tallow.finfo(self.probs.dtype).tiny, 1)
+        uniform = self._noise(self.probs, sample_shape).uniform_(_core.finfo(self.probs.dtype).tiny, 1)
         return (uniform.log() / (-self.probs.detach()).log1p()).floor()
 
     def log_prob(self, value: Tensor) -> Tensor:
         certain = (self.probs == 1) & (self._checked(value) == 0)
-        return value * (-tallow.where(certain, 0, self.probs)).log1p() + self.probs.log()
+        return value * (-_core.where(certain, 0, self.probs)).log1p() + self.probs.log()
 
     def entropy(self) -> Tensor:
         return -_log_likelihood(self.logits, self.probs, 1 - self.probs) / self.probs

@@ -2,10 +2,9 @@ from __future__ import annotations
 
 import math
 
-import tallow
-from tallow import Tensor
-
-from ._families import LocationScale
+from tallow import _core
+from tallow._C import Tensor
+from tallow.distributions._families import LocationScale
 
 _EULER = 0.5772156649015329
 
@@ -18,7 +17,7 @@ class Gumbel(LocationScale):
     _standard_entropy = 1 + _EULER
 
     def _standard_fill(self, noise: Tensor) -> Tensor:
-        limits = tallow.finfo(noise.dtype)
+        limits = _core.finfo(noise.dtype)
         return self._standard_icdf(noise.uniform_() * (1 - limits.eps) + limits.tiny)
 
     def _standard_log_prob(self, z: Tensor) -> Tensor:

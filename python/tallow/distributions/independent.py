@@ -2,12 +2,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tallow import Tensor
-
-from . import constraints
-from ._families import Family
-from .distribution import Distribution
-from .utils import _sum_rightmost
+from tallow._C import Tensor
+from tallow.distributions import constraints
+from tallow.distributions._families import Family
+from tallow.distributions.distribution import Distribution
+from tallow.distributions.utils import _sum_rightmost
 
 
 class Independent(Family):

@@ -7,30 +7,29 @@ import math
 from collections.abc import Callable
 from typing import TypeVar
 
-import tallow
-from tallow import Tensor
-
-from ._families import Odds
-from .bernoulli import Bernoulli
-from .beta import Beta
-from .binomial import Binomial
-from .categorical import Categorical
-from .cauchy import Cauchy
-from .dirichlet import Dirichlet
-from .distribution import Distribution
-from .exponential import Exponential
-from .gamma import Gamma
-from .geometric import Geometric
-from .gumbel import Gumbel
-from .independent import Independent
-from .laplace import Laplace
-from .multivariate_normal import MultivariateNormal, _solve_lower
-from .normal import Normal
-from .one_hot_categorical import OneHotCategorical
-from .poisson import Poisson
-from .transformed_distribution import TransformedDistribution
-from .uniform import Uniform
-from .utils import _softplus, _sum_rightmost
+from tallow import _core
+from tallow._C import Tensor
+from tallow.distributions._families import Odds
+from tallow.distributions.bernoulli import Bernoulli
+from tallow.distributions.beta import Beta
+from tallow.distributions.binomial import Binomial
+from tallow.distributions.categorical import Categorical
+from tallow.distributions.cauchy import Cauchy
+from tallow.distributions.dirichlet import Dirichlet
+from tallow.distributions.distribution import Distribution
+from tallow.distributions.exponential import Exponential
+from tallow.distributions.gamma import Gamma
+from tallow.distributions.geometric import Geometric
+from tallow.distributions.gumbel import Gumbel
+from tallow.distributions.independent import Independent
+from tallow.distributions.laplace import Laplace
+from tallow.distributions.multivariate_normal import MultivariateNormal, _solve_lower
+from tallow.distributions.normal import Normal
+from tallow.distributions.one_hot_categorical import OneHotCategorical
+from tallow.distributions.poisson import Poisson
+from tallow.distributions.transformed_distribution import TransformedDistribution
+from tallow.distributions.uniform import Uniform
+from tallow.distributions.utils import _softplus, _sum_rightmost
 
 __all__ = ["kl_divergence", "register_kl"]
 
@@ -92,7 +91,7 @@ def _categorical(p: Odds, q: Odds) -> Tensor:
 
 @register_kl(Poisson, Poisson)
 def _poisson(p: Poisson, q: Poisson) -> Tensor:
-    return tallow.xlogy(p.rate, p.rate / q.rate) + q.rate - p.rate
+    return _core.xlogy(p.rate, p.rate / q.rate) + q.rate - p.rate
 
 
 @register_kl(Normal, Normal)

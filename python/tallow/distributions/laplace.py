@@ -2,10 +2,9 @@ from __future__ import annotations
 
 import math
 
-import tallow
-from tallow import Tensor
-
-from ._families import LocationScale
+from tallow import _core
+from tallow._C import Tensor
+from tallow.distributions._families import LocationScale
 
 
 class Laplace(LocationScale):
@@ -15,7 +14,7 @@ class Laplace(LocationScale):
     _standard_entropy = 1 + math.log(2)
 
     def _standard_fill(self, noise: Tensor) -> Tensor:
-        noise.uniform_(tallow.finfo(noise.dtype).eps - 1, 1)
+        noise.uniform_(_core.finfo(noise.dtype).eps - 1, 1)
         return -noise.sign() * (-noise.abs()).log1p()
 
     def _standard_log_prob(self, z: Tensor) -> Tensor:

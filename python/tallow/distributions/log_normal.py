@@ -1,10 +1,9 @@
 from __future__ import annotations
 
-from tallow import Tensor
-
-from .normal import Normal
-from .transformed_distribution import TransformedDistribution
-from .transforms import ExpTransform
+from tallow._C import Tensor
+from tallow.distributions.normal import Normal
+from tallow.distributions.transformed_distribution import TransformedDistribution
+from tallow.distributions.transforms import ExpTransform
 
 
 class LogNormal(TransformedDistribution):

@@ -3,13 +3,12 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-import tallow
-from tallow import Tensor
-
-from . import constraints
-from .binomial import Binomial
-from .categorical import _Categories
-from .utils import _weighted
+from tallow import _core
+from tallow._C import Tensor
+from tallow.distributions import constraints
+from tallow.distributions.binomial import Binomial
+from tallow.distributions.categorical import _Categories
+from tallow.distributions.utils import _weighted
 
 
 class Multinomial(_Categories):
@@ -42,7 +41,7 @@ class Multinomial(_Categories):
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
         picks = self._draw((self.total_count, *sample_shape)).movedim(0, -1)
         counts = picks.new_zeros(self._extended_shape(sample_shape))
-        return counts.scatter_add_(-1, picks, tallow.ones_like(picks)).to(self._param.dtype)
+        return counts.scatter_add_(-1, picks, _core.ones_like(picks)).to(self._param.dtype)
 
     def log_prob(self, value: Tensor) -> Tensor:
         orders = (self._checked(value).sum(-1) + 1).lgamma() - (value + 1).lgamma().sum(-1)

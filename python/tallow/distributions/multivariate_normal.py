@@ -4,11 +4,12 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import tallow
-from tallow import Size, Tensor
-
-from . import constraints
-from ._families import Family
+from tallow import _core
+from tallow._C import Tensor
+from tallow._types import Size
+from tallow.distributions import constraints
+from tallow.distributions._families import Family
+from tallow.functional import broadcast_shapes, broadcast_tensors
 
 
 def _solve_lower(lower: Tensor, right: Tensor) -> Tensor:
@@ -17,7 +18,7 @@ def _solve_lower(lower: Tensor, right: Tensor) -> Tensor:
     for i in range(lower.shape[-1]):
         rows.append(right[..., i, :] / lower[..., i, i, None])
         right = right - lower[..., :, i, None] * rows[-1].unsqueeze(-2)
-    return tallow.stack(tallow.broadcast_tensors(*rows), -2)
+    return _core.stack(broadcast_tensors(*rows), -2)
 
 
 def _factor_of_diagonal(name: str, matrix: Tensor) -> Tensor:
@@ -67,7 +68,7 @@ class MultivariateNormal(Family):
             raise ValueError(f"a {name} of shape {tuple(matrix.shape)} does not fit a loc of shape {tuple(loc.shape)}")
         # Kept apart from scale_tril, so that a matrix that the whole batch shares is not worked on once for each.
         self._factor = matrix if name == "scale_tril" else _factor_of_diagonal(name, matrix)
-        batch_shape = tallow.broadcast_shapes(loc.shape[:-1], matrix.shape[:-2])
+        batch_shape = broadcast_shapes(loc.shape[:-1], matrix.shape[:-2])
         self.loc, self.scale_tril = loc.expand(*batch_shape, -1), self._factor.expand(*batch_shape, -1, -1)
         super().__init__(batch_shape, loc.shape[-1:], validate_args)
 

@@ -2,9 +2,8 @@ from __future__ import annotations
 
 import math
 
-from tallow import Tensor
-
-from ._families import LocationScale
+from tallow._C import Tensor
+from tallow.distributions._families import LocationScale
 
 
 class Normal(LocationScale):

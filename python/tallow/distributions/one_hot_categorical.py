@@ -2,11 +2,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import tallow
-from tallow import Tensor
-
-from . import constraints
-from .categorical import _Categories
+from tallow import _core
+from tallow._C import Tensor
+from tallow.distributions import constraints
+from tallow.distributions.categorical import _Categories
 
 
 class OneHotCategorical(_Categories):
@@ -21,7 +20,7 @@ class OneHotCategorical(_Categories):
         super().__init__(probs, logits, validate_args, is_vector=True)
 
     def _one_hot(self, category: Tensor) -> Tensor:
-        return (category.unsqueeze(-1) == tallow.arange(self._num_events, device=category.device)).to(self._param.dtype)
+        return (category.unsqueeze(-1) == _core.arange(self._num_events, device=category.device)).to(self._param.dtype)
 
     @property
     def mean(self) -> Tensor:
@@ -42,7 +41,7 @@ class OneHotCategorical(_Categories):
         return self._log_prob_of(self._checked(value).argmax(-1))
 
     def enumerate_support(self, expand: bool = True) -> Tensor:
-        return self._enumerated(self._one_hot(tallow.arange(self._num_events, device=self._param.device)), expand)
+        return self._enumerated(self._one_hot(_core.arange(self._num_events, device=self._param.device)), expand)
 
 
 class OneHotCategoricalStraightThrough(OneHotCategorical):

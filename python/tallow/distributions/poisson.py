@@ -2,11 +2,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import tallow
-from tallow import _C, Tensor
-
-from . import constraints
-from ._families import Family
+from tallow import _C, _core
+from tallow._C import Tensor
+from tallow.distributions import constraints
+from tallow.distributions._families import Family
 
 
 class Poisson(Family):
@@ -35,4 +34,4 @@ class Poisson(Family):
         return _C.poisson(self.rate.detach().expand(self._extended_shape(sample_shape)))
 
     def log_prob(self, value: Tensor) -> Tensor:
-        return tallow.xlogy(self._checked(value), self.rate) - self.rate - (value + 1).lgamma()
+        return _core.xlogy(self._checked(value), self.rate) - self.rate - (value + 1).lgamma()

@@ -2,10 +2,10 @@ from __future__ import annotations
 
 import math
 
-from tallow import _C, Tensor
-
-from . import constraints
-from ._families import LocationScale
+from tallow import _C
+from tallow._C import Tensor
+from tallow.distributions import constraints
+from tallow.distributions._families import LocationScale
 
 
 class StudentT(LocationScale):

@@ -4,15 +4,14 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import tallow
-from tallow import Tensor
-
-from . import constraints
-from ._families import Family
-from .distribution import Distribution
-from .independent import Independent
-from .transforms import ComposeTransform, Transform, _widened
-from .utils import _sum_rightmost
+from tallow._C import Tensor
+from tallow.autograd.grad_mode import no_grad
+from tallow.distributions import constraints
+from tallow.distributions._families import Family
+from tallow.distributions.distribution import Distribution
+from tallow.distributions.independent import Independent
+from tallow.distributions.transforms import ComposeTransform, Transform, _widened
+from tallow.distributions.utils import _sum_rightmost
 
 
 class TransformedDistribution(Family):
@@ -59,7 +58,7 @@ class TransformedDistribution(Family):
         return probability if isinstance(sign, int) and sign == 1 else (probability - 0.5) * sign + 0.5
 
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
-        with tallow.no_grad():
+        with no_grad():
             return self._forward(self.base_dist.sample(sample_shape))
 
     def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:

@@ -7,11 +7,12 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import tallow
-from tallow import Size, Tensor
-
-from . import constraints
-from .utils import _softplus, _sum_rightmost, broadcast_all
+from tallow import _core
+from tallow._C import Tensor
+from tallow._types import Size
+from tallow.distributions import constraints
+from tallow.distributions.utils import _softplus, _sum_rightmost, broadcast_all
+from tallow.functional import broadcast_shapes
 
 __all__ = [
     "AbsTransform",
@@ -126,7 +127,7 @@ class _Builtin(Transform):
 
     def _broadcast(self, shape: Sequence[int]) -> Sequence[int]:
         values = [getattr(self, name) for name in self._settings]
-        return tallow.broadcast_shapes(shape, *(value.shape for value in values if isinstance(value, Tensor)))
+        return broadcast_shapes(shape, *(value.shape for value in values if isinstance(value, Tensor)))
 
     forward_shape = inverse_shape = _broadcast
 
@@ -200,7 +201,7 @@ class ComposeTransform(_Builtin):
         return y
 
     def log_abs_det_jacobian(self, x: Tensor, y: Tensor) -> Tensor:
-        dims, total = self.domain.event_dim, _sum_rightmost(tallow.zeros_like(x), self.domain.event_dim)
+        dims, total = self.domain.event_dim, _sum_rightmost(_core.zeros_like(x), self.domain.event_dim)
         for number, part in enumerate(self.parts, 1):
             before, x = x, y if number == len(self.parts) else part(x)
             total = total + _sum_rightmost(part.log_abs_det_jacobian(before, x), dims - part.domain.event_dim)
@@ -289,7 +290,7 @@ class AffineTransform(_Builtin):
         return (y - self.loc) / self.scale
 
     def log_abs_det_jacobian(self, x: Tensor, y: Tensor) -> Tensor:
-        return _sum_rightmost((tallow.zeros_like(y) + self.scale).abs().log(), self.event_dim)
+        return _sum_rightmost((_core.zeros_like(y) + self.scale).abs().log(), self.event_dim)
 
 
 class PowerTransform(_Builtin):
@@ -340,7 +341,7 @@ class SigmoidTransform(_Builtin):
 
     @staticmethod
     def _inside(y: Tensor) -> Tensor:
-        limits = tallow.finfo(y.dtype)
+        limits = _core.finfo(y.dtype)
         return y.clamp(limits.tiny, 1 - limits.eps)
 
     def _call(self, x: Tensor) -> Tensor:
@@ -383,7 +384,7 @@ class TanhTransform(_Builtin):
         return y.atanh()
 
     def log_abs_det_jacobian(self, x: Tensor, y: Tensor) -> Tensor:
-        return math.log(4) - 2 * tallow.logaddexp(x, -x)
+        return math.log(4) - 2 * _core.logaddexp(x, -x)
 
 
 class AbsTransform(_Builtin):

@@ -3,10 +3,9 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from tallow import Tensor
-
-from . import constraints
-from ._families import Family
+from tallow._C import Tensor
+from tallow.distributions import constraints
+from tallow.distributions._families import Family
 
 
 class Uniform(Family):

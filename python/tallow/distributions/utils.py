@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from numbers import Number
 
-import tallow
-from tallow import Tensor
+from tallow import _core
+from tallow._C import Tensor
+from tallow.functional import broadcast_tensors
 
 __all__ = ["broadcast_all", "clamp_probs", "lazy_property", "logits_to_probs", "probs_to_logits"]
 
@@ -19,18 +20,18 @@ def broadcast_all(*values: Tensor | float) -> tuple[Tensor, ...]:
     if not all(isinstance(value, (Tensor, Number)) for value in values):
         raise ValueError(f"expected tensors or numbers, not {[type(value).__name__ for value in values]}")
     model = next((value for value in values if isinstance(value, Tensor)), None)
-    dtype, device = (tallow.get_default_dtype(), None) if model is None else (model.dtype, model.device)
+    dtype, device = (_core.get_default_dtype(), None) if model is None else (model.dtype, model.device)
     tensors = [
-        value if isinstance(value, Tensor) else tallow.tensor(value, dtype=dtype, device=device) for value in values
+        value if isinstance(value, Tensor) else _core.tensor(value, dtype=dtype, device=device) for value in values
     ]
     if all(tensor.shape == tensors[0].shape for tensor in tensors):
         return tuple(tensors)
-    return tuple(tallow.broadcast_tensors(*tensors))
+    return tuple(broadcast_tensors(*tensors))
 
 
 def clamp_probs(probs: Tensor) -> Tensor:
     """Probabilities kept just inside (0, 1)."""
-    eps = tallow.finfo(probs.dtype).eps
+    eps = _core.finfo(probs.dtype).eps
     return probs.clamp(eps, 1 - eps)
 
 
@@ -49,13 +50,13 @@ def _sum_rightmost(value: Tensor, dim: int) -> Tensor:
     return value.sum(tuple(range(-dim, 0))) if dim else value
 
 
-def _standard_normal(shape: Sequence[int], dtype: tallow.dtype, device: tallow.device) -> Tensor:
-    return tallow.empty(tuple(shape), dtype=dtype, device=device).normal_()
+def _standard_normal(shape: Sequence[int], dtype: _core.dtype, device: _core.device) -> Tensor:
+    return _core.empty(tuple(shape), dtype=dtype, device=device).normal_()
 
 
 def _softplus(x: Tensor) -> Tensor:
     """log(1 + exp(x)), for any x."""
-    return tallow.logaddexp(x, tallow.zeros_like(x))
+    return _core.logaddexp(x, _core.zeros_like(x))
 
 
 def _weighted(weight: Tensor, logarithm: Tensor) -> Tensor:

@@ -6,14 +6,14 @@ from multiprocessing import reduction
 from multiprocessing.reduction import ForkingPickler as ForkingPickler
 from typing import Any
 
-import tallow
-from tallow import Tensor, _shared_memory
-from tallow._shared_memory import Segment
-from tallow.storage import UntypedStorage
+from tallow._C import Tensor
+from tallow._core import pickling, shared_memory
+from tallow._core.shared_memory import Segment
+from tallow._core.storage import UntypedStorage
 
 
 def _rebuild_segment(handle: Any, size: int) -> UntypedStorage:
-    return UntypedStorage._of(_shared_memory.attach(handle.detach(), size))
+    return UntypedStorage._of(shared_memory.attach(handle.detach(), size))
 
 
 def _reduce_segment(segment: Segment) -> tuple[Any, ...]:
@@ -28,14 +28,14 @@ def _reduce_storage(storage: UntypedStorage) -> Any:
     """All storages over one segment name the same object, so that in one message they arrive as one storage."""
     if storage.is_cuda:
         raise NotImplementedError("sharing GPU memory between processes is not built; send tensor.cpu() instead")
-    segment = _shared_memory.share(storage._tensor)
+    segment = shared_memory.share(storage._tensor)
     return storage.__reduce__() if segment is None else (_identity, (segment,))
 
 
 def _reduce_tensor(tensor: Tensor) -> Any:
     if tensor.requires_grad and not tensor.is_leaf:
         raise RuntimeError("a non-leaf tensor that requires grad cannot cross to another process; detach() it first")
-    return tallow.storage._reduce_tensor(tensor)
+    return pickling._reduce_tensor(tensor)
 
 
 ForkingPickler.register(Segment, _reduce_segment)

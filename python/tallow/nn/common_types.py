@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TypeAlias
 
-import tallow
+from tallow import _core
 
-_Device: TypeAlias = tallow.device | str | int | None
-_DType: TypeAlias = tallow.dtype | None
+_Device: TypeAlias = _core.device | str | int | None
+_DType: TypeAlias = _core.dtype | None
 
 _size_any_t: TypeAlias = int | tuple[int, ...]
 _size_1_t: TypeAlias = int | tuple[int]

@@ -6,12 +6,14 @@ import math
 import warnings
 from typing import TYPE_CHECKING, Any
 
-import tallow
+from tallow import _core
+from tallow.autograd.grad_mode import no_grad
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from tallow import Generator, Tensor
+    from tallow._C import Tensor
+    from tallow.random import Generator
 
 _UNIT_GAIN = "linear sigmoid conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d"
 _GAINS = dict.fromkeys(_UNIT_GAIN.split(), 1) | {"tanh": 5 / 3, "relu": math.sqrt(2), "selu": 3 / 4}
@@ -48,17 +50,17 @@ def _calculate_correct_fan(tensor: Tensor, mode: str) -> int:
 
 # Libraries swap the public functions out while they build a model, so those do not call one another.
 def _no_grad_uniform_(tensor: Tensor, a: float, b: float, generator: Generator | None = None) -> Tensor:
-    with tallow.no_grad():
+    with no_grad():
         return tensor.uniform_(a, b, generator=generator)
 
 
 def _no_grad_normal_(tensor: Tensor, mean: float, std: float, generator: Generator | None = None) -> Tensor:
-    with tallow.no_grad():
+    with no_grad():
         return tensor.normal_(mean, std, generator=generator)
 
 
 def _no_grad_fill_(tensor: Tensor, val: float) -> Tensor:
-    with tallow.no_grad():
+    with no_grad():
         return tensor.fill_(val)
 
 
@@ -73,9 +75,9 @@ def normal_(tensor: Tensor, mean: float = 0.0, std: float = 1.0, generator: Gene
 
 
 def _redraw_outliers(like: Tensor, mean: float, std: float, a: float, b: float, generator: Generator | None) -> Tensor:
-    values = tallow.empty_like(like).normal_(mean, std, generator=generator)
+    values = _core.empty_like(like).normal_(mean, std, generator=generator)
     while (outside := (values < a) | (values > b)).any():
-        values = tallow.where(outside, tallow.empty_like(like).normal_(mean, std, generator=generator), values)
+        values = _core.where(outside, _core.empty_like(like).normal_(mean, std, generator=generator), values)
     return values
 
 
@@ -84,12 +86,12 @@ def _accept_by_density(
 ) -> Tensor:
     """Keeps a uniform proposal with a chance of its density over the highest density between the bounds."""
     log_peak = -0.5 * ((min(max(mean, a), b) - mean) / std) ** 2
-    values, waiting = like, tallow.ones_like(like, dtype=tallow.bool)
+    values, waiting = like, _core.ones_like(like, dtype=_core.bool)
     while waiting.any():
-        proposed = tallow.empty_like(like).uniform_(a, b, generator=generator)
+        proposed = _core.empty_like(like).uniform_(a, b, generator=generator)
         log_chance = -0.5 * ((proposed - mean) / std) ** 2 - log_peak
-        values = tallow.where(waiting, proposed, values)
-        waiting &= tallow.empty_like(like).uniform_(generator=generator).log() > log_chance
+        values = _core.where(waiting, proposed, values)
+        waiting &= _core.empty_like(like).uniform_(generator=generator).log() > log_chance
     return values
 
 
@@ -108,7 +110,7 @@ def trunc_normal_(
         warnings.warn(f"trunc_normal_: the mean {mean} is over 2 standard deviations outside [{a}, {b}]", stacklevel=2)
     below_a, below_b = (math.erf((bound - mean) / (std * math.sqrt(2))) / 2 for bound in (a, b))
     draw = _redraw_outliers if below_b - below_a > _MASS_FOR_NORMAL_PROPOSALS else _accept_by_density
-    with tallow.no_grad():
+    with no_grad():
         return tensor.copy_(draw(tensor, mean, std, a, b, generator))
 
 
@@ -131,7 +133,7 @@ def eye_(tensor: Tensor) -> Tensor:
     """Makes a matrix the identity."""
     if tensor.dim() != 2:
         raise ValueError(f"eye_: expected a matrix, got shape {tuple(tensor.shape)}")
-    with tallow.no_grad():
+    with no_grad():
         tensor.zero_().diagonal().fill_(1)
     return tensor
 
@@ -143,7 +145,7 @@ def dirac_(tensor: Tensor, groups: int = 1) -> Tensor:
     if tensor.shape[0] % groups:
         raise ValueError(f"dirac_: {tensor.shape[0]} output channels do not divide into {groups} groups")
     centre = (..., *(size // 2 for size in tensor.shape[2:]))
-    with tallow.no_grad():
+    with no_grad():
         tensor.zero_()[centre].unflatten(0, (groups, -1)).diagonal(0, 1, 2).fill_(1)
     return tensor
 
@@ -195,7 +197,7 @@ def _orthonormal_columns(tall: Tensor) -> Tensor:
     import numpy
 
     q, r = numpy.linalg.qr(tall.cpu().double().numpy())
-    return tallow.from_numpy(q * numpy.sign(r.diagonal()))
+    return _core.from_numpy(q * numpy.sign(r.diagonal()))
 
 
 def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = None) -> Tensor:
@@ -207,7 +209,7 @@ def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = N
     rows, columns = len(tensor), tensor.numel() // len(tensor)
     noise = tensor.new_empty((rows, columns)).normal_(generator=generator)
     matrix = _orthonormal_columns(noise.t()).t() if rows < columns else _orthonormal_columns(noise)
-    with tallow.no_grad():
+    with no_grad():
         return tensor.copy_(matrix.reshape(tensor.shape)).mul_(gain)
 
 
@@ -216,10 +218,10 @@ def sparse_(tensor: Tensor, sparsity: float, std: float = 0.01, generator: Gener
     if tensor.dim() != 2:
         raise ValueError(f"sparse_: expected a matrix, got shape {tuple(tensor.shape)}")
     rows, columns = tensor.shape
-    with tallow.no_grad():
+    with no_grad():
         tensor.normal_(0, std, generator=generator)
         for column in range(columns):
-            tensor[tallow.randperm(rows)[: math.ceil(sparsity * rows)], column] = 0
+            tensor[_core.randperm(rows)[: math.ceil(sparsity * rows)], column] = 0
     return tensor
 
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import OrderedDict
 from typing import TYPE_CHECKING, Any, Self
 
-import tallow
-from tallow import Tensor
+from tallow import _C, _core
+from tallow._C import Tensor
+from tallow._core.pickling import _set_obj_state, pickled_in
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -19,25 +20,33 @@ __all__ = ["Buffer", "Parameter", "UninitializedBuffer", "UninitializedParameter
 class Parameter(Tensor):
     """A tensor that a module trains. It shares its elements with `data`."""
 
-    __torch_function__ = tallow._C._disabled_torch_function_impl  # type: ignore[assignment]
+    __torch_function__ = _C._disabled_torch_function_impl  # type: ignore[assignment]
 
     def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Self:
-        return Tensor._make_subclass(cls, tallow.empty(0) if data is None else data, requires_grad)
+        return Tensor._make_subclass(cls, _core.empty(0) if data is None else data, requires_grad)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         twin = memo[id(self)] = type(self)(self.data.clone(), self.requires_grad)
         return twin
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        from tallow import _utils
-
         fields: tuple[Any, ...] = (self.data, self.requires_grad, OrderedDict())
         if self.__dict__:
-            return _utils._rebuild_parameter_with_state, (*fields, self.__dict__)
-        return _utils._rebuild_parameter, fields
+            return _rebuild_parameter_with_state, (*fields, self.__dict__)
+        return _rebuild_parameter, fields
 
     def __repr__(self) -> str:
         return f"Parameter containing:\n{self.detach().requires_grad_(self.requires_grad)!r}"
+
+
+@pickled_in("tallow._utils")
+def _rebuild_parameter(data: Tensor, requires_grad: bool, backward_hooks: Any) -> Tensor:
+    return Parameter(data, requires_grad)
+
+
+@pickled_in("tallow._utils")
+def _rebuild_parameter_with_state(data: Tensor, requires_grad: bool, backward_hooks: Any, state: Any) -> Tensor:
+    return _set_obj_state(_rebuild_parameter(data, requires_grad, backward_hooks), state)
 
 
 class _BufferType(type):
@@ -49,7 +58,7 @@ class Buffer(metaclass=_BufferType):
     """Marks a tensor as state that a module keeps, moves and saves, but does not train."""
 
     def __new__(cls, data: Tensor | None = None, *, persistent: bool = True) -> Any:
-        marked = tallow.empty(0) if data is None else data.detach().requires_grad_(data.requires_grad)
+        marked = _core.empty(0) if data is None else data.detach().requires_grad_(data.requires_grad)
         marked.__dict__.update(persistent=persistent, _is_buffer=True)
         return marked
 
@@ -58,11 +67,11 @@ class UninitializedTensorMixin:
     """A stand-in for a tensor whose shape is known only at a lazy module's first call."""
 
     cls_to_become: type
-    __torch_function__: Any = tallow._C._disabled_torch_function_impl
+    __torch_function__: Any = _C._disabled_torch_function_impl
 
     def materialize(self: Any, shape: Sequence[int], device: _Device = None, dtype: _DType = None) -> None:
         """Becomes an ordinary tensor of this shape, whose elements are not set."""
-        self.data = tallow.empty(shape, device=device or self.device, dtype=dtype or self.dtype)
+        self.data = _core.empty(shape, device=device or self.device, dtype=dtype or self.dtype)
         self.__class__ = self.cls_to_become
 
     @property
@@ -90,7 +99,7 @@ class UninitializedParameter(UninitializedTensorMixin, Parameter):
     cls_to_become = Parameter
 
     def __new__(cls, requires_grad: bool = True, device: _Device = None, dtype: _DType = None) -> Self:
-        return Tensor._make_subclass(cls, tallow.empty(0, device=device, dtype=dtype), requires_grad)
+        return Tensor._make_subclass(cls, _core.empty(0, device=device, dtype=dtype), requires_grad)
 
 
 class UninitializedBuffer(UninitializedTensorMixin, Tensor):
@@ -101,7 +110,7 @@ class UninitializedBuffer(UninitializedTensorMixin, Tensor):
     def __new__(
         cls, requires_grad: bool = False, device: _Device = None, dtype: _DType = None, persistent: bool = True
     ) -> Self:
-        marked = Tensor._make_subclass(cls, tallow.empty(0, device=device, dtype=dtype), requires_grad)
+        marked = Tensor._make_subclass(cls, _core.empty(0, device=device, dtype=dtype), requires_grad)
         marked.__dict__.update(persistent=persistent, _is_buffer=True)
         return marked
 
@@ -113,4 +122,4 @@ def is_lazy(param: object) -> bool:
 
 def _blank(shape: Sequence[int], device: _Device, dtype: _DType) -> Parameter:
     """A parameter for `reset_parameters` to fill."""
-    return Parameter(tallow.empty(shape, device=device, dtype=dtype))
+    return Parameter(_core.empty(shape, device=device, dtype=dtype))

@@ -5,21 +5,21 @@ from __future__ import annotations
 import importlib
 from types import ModuleType
 
-from . import lr_scheduler
-from ._adafactor import Adafactor
-from .adadelta import Adadelta
-from .adagrad import Adagrad
-from .adam import Adam
-from .adamax import Adamax
-from .adamw import AdamW
-from .asgd import ASGD
-from .lbfgs import LBFGS
-from .nadam import NAdam
-from .optimizer import Optimizer
-from .radam import RAdam
-from .rmsprop import RMSprop
-from .rprop import Rprop
-from .sgd import SGD
+from tallow.optim import lr_scheduler
+from tallow.optim._adafactor import Adafactor
+from tallow.optim.adadelta import Adadelta
+from tallow.optim.adagrad import Adagrad
+from tallow.optim.adam import Adam
+from tallow.optim.adamax import Adamax
+from tallow.optim.adamw import AdamW
+from tallow.optim.asgd import ASGD
+from tallow.optim.lbfgs import LBFGS
+from tallow.optim.nadam import NAdam
+from tallow.optim.optimizer import Optimizer
+from tallow.optim.radam import RAdam
+from tallow.optim.rmsprop import RMSprop
+from tallow.optim.rprop import Rprop
+from tallow.optim.sgd import SGD
 
 __all__ = [
     "ASGD",

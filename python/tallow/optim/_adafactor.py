@@ -2,10 +2,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from tallow import _C, Tensor
-
-from ._rule import Group, RuleOptimizer, require
-from .optimizer import ParamsT
+from tallow import _C
+from tallow._C import Tensor
+from tallow.optim._rule import Group, RuleOptimizer, require
+from tallow.optim.optimizer import ParamsT
 
 
 class Adafactor(RuleOptimizer):

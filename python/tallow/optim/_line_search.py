@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from tallow import Tensor
+from tallow._C import Tensor
 
 _DECREASE, _FLATNESS = 1e-4, 0.9
 

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import tallow
-from tallow import Tensor
-
-from .optimizer import Optimizer, ParamsT, _evaluate
+from tallow import _core
+from tallow._C import Tensor
+from tallow.optim.optimizer import Optimizer, ParamsT, _evaluate
 
 Group = dict[str, Any]
 
@@ -35,8 +34,8 @@ def _check_options(options: Group) -> None:
 
 
 def _number(value: Any) -> Tensor:
-    dtype = tallow.float64 if tallow.get_default_dtype() == tallow.float64 else tallow.float32
-    return tallow.tensor(float(value), dtype=dtype, device="cpu")
+    dtype = _core.float64 if _core.get_default_dtype() == _core.float64 else _core.float32
+    return _core.tensor(float(value), dtype=dtype, device="cpu")
 
 
 class RuleOptimizer(Optimizer):
@@ -80,7 +79,7 @@ class RuleOptimizer(Optimizer):
 
     def _new_state(self, name: str, param: Tensor, group: Group) -> Tensor:
         value = self._initial_value(name, group)
-        return _number(value) if name in _NUMBERS else tallow.full_like(param, float(value))
+        return _number(value) if name in _NUMBERS else _core.full_like(param, float(value))
 
     def _gather_state(self, group: Group, params: list[Tensor]) -> list[Tensor]:
         names = self._state_names(group)

@@ -2,10 +2,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from tallow import Tensor
-
-from .adam import Adam
-from .optimizer import ParamsT
+from tallow._C import Tensor
+from tallow.optim.adam import Adam
+from tallow.optim.optimizer import ParamsT
 
 
 class AdamW(Adam):

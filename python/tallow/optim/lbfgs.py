@@ -3,12 +3,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import tallow
-from tallow import Tensor
-
-from ._line_search import Point, strong_wolfe
-from ._rule import require
-from .optimizer import Optimizer, ParamsT, _evaluate
+from tallow import _core
+from tallow._C import Tensor
+from tallow.autograd.grad_mode import no_grad
+from tallow.optim._line_search import Point, strong_wolfe
+from tallow.optim._rule import require
+from tallow.optim.optimizer import Optimizer, ParamsT, _evaluate
 
 
 def _largest(vector: Tensor) -> float:
@@ -77,8 +77,8 @@ class LBFGS(Optimizer):
         """The loss, and all the gradients as one vector."""
         loss = _evaluate(closure)
         self.state[self._params[0]]["func_evals"] += 1
-        grads = [tallow.zeros_like(param) if param.grad is None else param.grad for param in self._params]
-        return loss, tallow.cat([grad.reshape(-1) for grad in grads])
+        grads = [_core.zeros_like(param) if param.grad is None else param.grad for param in self._params]
+        return loss, _core.cat([grad.reshape(-1) for grad in grads])
 
     def _move(self, origin: list[Tensor], direction: Tensor, distance: float) -> None:
         pieces = direction.split([param.numel() for param in self._params])
@@ -136,7 +136,7 @@ class LBFGS(Optimizer):
         state = self.state[self._params[0]]
         state.setdefault("func_evals", 0)
         state.setdefault("n_iter", 0)
-        with tallow.no_grad():
+        with no_grad():
             loss, grad = self._measure(closure)
             self._descend(closure, state, float(loss), grad)
         return loss

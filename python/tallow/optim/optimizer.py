@@ -9,8 +9,8 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
-import tallow
-from tallow import Tensor
+from tallow._C import Tensor
+from tallow.autograd.grad_mode import enable_grad
 from tallow.utils.hooks import RemovableHandle
 
 __all__ = ["Optimizer", "register_optimizer_step_post_hook", "register_optimizer_step_pre_hook"]
@@ -253,5 +253,5 @@ class Optimizer:
 def _evaluate(closure: Callable[[], Any] | None) -> Any:
     if closure is None:
         return None
-    with tallow.enable_grad():
+    with enable_grad():
         return closure()

@@ -7,14 +7,14 @@ import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import tallow
-from tallow import Tensor
+from tallow import _core
+from tallow._C import Tensor
+from tallow.autograd.grad_mode import no_grad
 from tallow.nn import Module
 from tallow.nn.modules.batchnorm import _BatchNorm
-
-from ._rule import require
-from .lr_scheduler._base import LRScheduler, _per_group
-from .optimizer import Optimizer
+from tallow.optim._rule import require
+from tallow.optim.lr_scheduler._base import LRScheduler, _per_group
+from tallow.optim.optimizer import Optimizer
 
 __all__ = [
     "SWALR",
@@ -32,7 +32,7 @@ _MultiAverage = Callable[[list[Tensor], list[Tensor], Any], None]
 
 def _in_place(average: _Average) -> _MultiAverage:
     def update(averages: list[Tensor], currents: list[Tensor], count: Any) -> None:
-        with tallow.no_grad():
+        with no_grad():
             for kept, current in zip(averages, currents, strict=True):
                 kept.copy_(average(kept, current, count))
 
@@ -77,7 +77,7 @@ class AveragedModel(Module):
         if avg_fn is not None and multi_avg_fn is not None:
             raise AssertionError("AveragedModel takes avg_fn or multi_avg_fn, not both")
         self.module = copy.deepcopy(model) if device is None else copy.deepcopy(model).to(device)
-        self.register_buffer("n_averaged", tallow.tensor(0, device=device))
+        self.register_buffer("n_averaged", _core.tensor(0, device=device))
         self.avg_fn, self.multi_avg_fn, self.use_buffers = avg_fn, multi_avg_fn, use_buffers
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
@@ -110,7 +110,7 @@ def update_bn(loader: Iterable[Any], model: Module, device: Any = None) -> None:
         layer.momentum = None
     try:
         model.train()
-        with tallow.no_grad():
+        with no_grad():
             for batch in loader:
                 inputs = batch[0] if isinstance(batch, (list, tuple)) else batch
                 model(inputs if device is None else inputs.to(device))

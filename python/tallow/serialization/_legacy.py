@@ -11,11 +11,11 @@ import struct
 import sys
 from typing import Any
 
+from tallow._core.storage import UntypedStorage, _blank_bytes
 from tallow.serialization._location import Relocate
 from tallow.serialization._pickling import Encoder, contents
 from tallow.serialization._source import Source
 from tallow.serialization._unpickling import Decoder, Reference
-from tallow.storage import UntypedStorage, _blank_bytes
 
 _MAGIC = 0x1950A86A20F9469CFC6C
 _VERSION = 1001

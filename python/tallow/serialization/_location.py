@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import tallow
-from tallow.storage import UntypedStorage, _Storage
+from tallow import _core, cuda
+from tallow._core.storage import UntypedStorage, _Storage
 
-MapLocation = Callable[[UntypedStorage, str], Any] | tallow.device | str | Mapping[Any, Any] | None
+MapLocation = Callable[[UntypedStorage, str], Any] | _core.device | str | Mapping[Any, Any] | None
 Relocate = Callable[[UntypedStorage, str], UntypedStorage]
 
 
@@ -22,7 +22,7 @@ def default_restore_location(storage: UntypedStorage, location: str) -> UntypedS
     kind, _, index = location.partition(":")
     if kind == "cpu":
         return storage
-    if kind == "meta" or (kind == "cuda" and int(index or 0) < tallow.cuda.device_count()):
+    if kind == "meta" or (kind == "cuda" and int(index or 0) < cuda.device_count()):
         return storage.to(device=location)
     raise RuntimeError(
         f"load: a storage belongs on {location}, which this machine does not have; "
@@ -34,7 +34,7 @@ def relocator(map_location: MapLocation) -> Relocate:
     """Returns the function that places a storage, given it on the CPU and the tag that it was saved with."""
     if map_location is None:
         return default_restore_location
-    if isinstance(map_location, str | tallow.device):
+    if isinstance(map_location, str | _core.device):
         return lambda storage, tag: default_restore_location(storage, str(map_location))
     if isinstance(map_location, Mapping):
         moves = {str(old): str(new) for old, new in map_location.items()}

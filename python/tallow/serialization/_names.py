@@ -5,7 +5,6 @@ from __future__ import annotations
 import sys
 from typing import Any
 
-import tallow
 from tallow._alias import native_name, torch_name
 
 # Modules whose contents Tallow keeps elsewhere.
@@ -40,5 +39,5 @@ def resolve(module: str, name: str, find: Any) -> Any:
     if (module, name) in _DROPPED:
         return _nothing
     if (module, name) == ("torch._C", "_VariableFunctionsClass"):  # whose attributes are the ops
-        return tallow
+        return sys.modules["tallow"]
     return find(_MOVED.get(module) or native_name(module), name)

@@ -7,9 +7,9 @@ import pickle
 from types import FunctionType
 from typing import Any
 
+from tallow._core.storage import _LEGACY_TYPES, TypedStorage, UntypedStorage, _Storage
 from tallow.serialization._location import location_tag
 from tallow.serialization._names import saved_module
-from tallow.storage import _LEGACY_TYPES, TypedStorage, UntypedStorage, _Storage
 
 
 class _TorchNames(pickle._Pickler):

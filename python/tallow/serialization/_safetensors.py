@@ -6,11 +6,11 @@ import json
 import math
 from typing import Any, NamedTuple
 
-import tallow
-from tallow import Tensor
+from tallow import _core
+from tallow._C import Tensor
+from tallow._core.storage import UntypedStorage
 from tallow.serialization._location import Relocate
 from tallow.serialization._source import Source
-from tallow.storage import UntypedStorage
 
 _LENGTH_BYTES = 8
 _MOST_HEADER_BYTES = 100_000_000  # the format's own limit
@@ -25,7 +25,7 @@ class _Entry(NamedTuple):
     start: int
     stop: int
     name: str
-    dtype: tallow.dtype
+    dtype: _core.dtype
     shape: list[int]
 
 
@@ -42,7 +42,7 @@ def _entry(source: Source, name: str, fields: Any) -> _Entry:
         case {"dtype": str(code), "shape": list(shape), "data_offsets": [int(start), int(stop)]}:
             if code not in _DTYPES:
                 raise source.damaged(f"{name} has the dtype {code}, which is not built")
-            dtype = getattr(tallow, _DTYPES[code])
+            dtype = getattr(_core, _DTYPES[code])
             is_shape = len(shape) <= 64 and all(type(size) is int and 0 <= size < 1 << 63 for size in shape)
             if is_shape and math.prod(shape) * dtype.itemsize == stop - start:
                 return _Entry(start, stop, name, dtype, shape)

@@ -9,9 +9,9 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-import tallow
-from tallow import Tensor
-from tallow.storage import _blank_bytes, _memory
+from tallow import _C, _core
+from tallow._C import Tensor
+from tallow._core.storage import _blank_bytes, _memory
 
 _HEAD_BYTES = 512
 _STAGING_BYTES = 1 << 20
@@ -85,7 +85,7 @@ class Source:
         done, size = 0, len(target)
         if target.is_cpu and type(stream) is io.BufferedReader and type(stream.raw) is io.FileIO:
             self._check_range(offset := stream.tell(), size, what)
-            tallow._C._fill_from_file(target, stream.fileno(), offset)
+            _C._fill_from_file(target, stream.fileno(), offset)
             stream.seek(offset + size)
             return
         while done < size:
@@ -101,7 +101,7 @@ class Source:
         self.claim(count, what)
         if self.mapped and count and offset % alignment == 0:
             self._mapping = self._mapping or mmap.mmap(self.file.fileno(), 0, access=mmap.ACCESS_COPY)
-            return tallow.frombuffer(self._mapping, dtype=tallow.uint8, count=count, offset=offset)
+            return _core.frombuffer(self._mapping, dtype=_core.uint8, count=count, offset=offset)
         tensor = _blank_bytes(count)
         self.file.seek(offset)
         self.fill(tensor, self.file, what)

@@ -12,12 +12,13 @@ from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-import tallow
-from tallow import _tensor, _utils
+from tallow import _core
 from tallow._alias import torch_name
+from tallow._core import pickling
+from tallow._core.storage import _LEGACY_TYPES, TypedStorage, UntypedStorage, _Storage
+from tallow.nn import parameter
 from tallow.serialization import _names
 from tallow.serialization._source import Source
-from tallow.storage import _LEGACY_TYPES, TypedStorage, UntypedStorage, _Storage
 
 _PYTHON_2_MODULES = {"__builtin__": "builtins", "copy_reg": "copyreg"}  # as protocol 2 writes them
 _NOT_BUILT = {
@@ -26,7 +27,7 @@ _NOT_BUILT = {
     "torch._utils._rebuild_nested_tensor": "nested tensors",
 }
 _PLAIN = (str, bytes, int, float, list, tuple, dict)
-_PLAIN_MAKERS = (OrderedDict, Counter, set, frozenset, complex, bytearray, tallow.Size, tallow.device)
+_PLAIN_MAKERS = (OrderedDict, Counter, set, frozenset, complex, bytearray, _core.Size, _core.device)
 _CONTAINERS = (list, dict, set, OrderedDict, Counter)
 _UNUSED_OPCODES = pickle.INST + pickle.OBJ + pickle.EXT1 + pickle.EXT2 + pickle.EXT4 + pickle.PERSID
 
@@ -75,16 +76,18 @@ def _by_name(entries: Iterable[Any]) -> dict[str, Any]:
 @functools.cache
 def _makers() -> dict[str, Any]:
     """What a restricted pickle may call."""
-    rebuilders = [function for name, function in vars(_utils).items() if name.startswith("_rebuild_")]
-    return _by_name([*rebuilders, *_PLAIN_MAKERS, codecs.encode, tallow.nn.Parameter, _tensor._rebuild_from_type_v2])
+    rebuilders = [
+        function for name, function in (vars(pickling) | vars(parameter)).items() if name.startswith("_rebuild_")
+    ]
+    return _by_name([*rebuilders, *_PLAIN_MAKERS, codecs.encode, parameter.Parameter])
 
 
 @functools.cache
 def _labels() -> dict[str, Any]:
     """What a restricted pickle may mention, but not call."""
-    dtypes = [(value, str(value)) for value in vars(tallow).values() if isinstance(value, tallow.dtype)]
+    dtypes = [(value, str(value)) for value in vars(_core).values() if isinstance(value, _core.dtype)]
     on_gpu = [(kind, f"torch.cuda.{kind.__name__}") for kind in _LEGACY_TYPES.values()]
-    return _by_name([tallow.Tensor, UntypedStorage, TypedStorage, *_LEGACY_TYPES.values(), *on_gpu, *dtypes])
+    return _by_name([_core.Tensor, UntypedStorage, TypedStorage, *_LEGACY_TYPES.values(), *on_gpu, *dtypes])
 
 
 def _full_name(module: str, name: str) -> str:
@@ -148,7 +151,7 @@ class _Restricted(pickle._Unpickler):
             raise Refused(f"it calls {getattr(function, '__name__', 'a ' + type(function).__name__)}")
         if any(function is entry for entry in self._approved):
             return
-        if function is _tensor._rebuild_from_type_v2:
+        if function is pickling._rebuild_from_type_v2:
             self._check_call(arguments[0], arguments[2])
         elif function is codecs.encode and arguments[1:] != ("latin1",):
             raise Refused("it uses a codec")

@@ -9,12 +9,12 @@ import zipfile
 import zlib
 from typing import Any
 
-from tallow import Tensor
+from tallow._C import Tensor
+from tallow._core.storage import UntypedStorage, _blank_bytes, _memory
 from tallow.serialization._location import Relocate
 from tallow.serialization._pickling import Encoder, contents
 from tallow.serialization._source import Source
 from tallow.serialization._unpickling import Decoder, Reference
-from tallow.storage import UntypedStorage, _blank_bytes, _memory
 
 _SIGNATURE = b"PK\x03\x04"
 _HEADER = struct.Struct(

@@ -13,8 +13,9 @@ from typing import IO, Any
 
 import numpy as np
 
-import tallow
-from tallow import Tensor
+from tallow import _core, hub
+from tallow._C import Tensor
+from tallow.serialization import load, save
 from tallow.text._reading import Path, decoded, fault
 
 
@@ -47,7 +48,7 @@ def _parse(lines: Iterable[str], path: Path, limit: int | None) -> tuple[list[st
             raise ValueError(f"{path} is incomplete: its header gives {promised} vectors, but it holds {len(tokens)}")
     if not tokens:
         raise ValueError(f"{path} holds no vectors")
-    return tokens, tallow.from_numpy(np.frombuffer(numbers, np.float32).reshape(-1, dim))
+    return tokens, _core.from_numpy(np.frombuffer(numbers, np.float32).reshape(-1, dim))
 
 
 def _is_number(text: str) -> bool:
@@ -97,23 +98,21 @@ class Vectors:
         if os.path.isfile(parsed) and (
             source is None or (keep and os.path.getmtime(parsed) >= os.path.getmtime(source))
         ):
-            tokens, _, vectors, _ = tallow.load(parsed)
+            tokens, _, vectors, _ = load(parsed)
             return tokens, vectors
         if source is None:
             if url is None:
                 raise RuntimeError(f"no vectors found at {name} or at {cached}")
             os.makedirs(cache, exist_ok=True)
             try:
-                tallow.hub.download_url_to_file(url, source := fetched)
+                hub.download_url_to_file(url, source := fetched)
             except OSError as error:
                 raise RuntimeError(f"could not download {url} ({error}); fetch it and save it as {fetched}") from error
         with _opened(source, os.path.basename(name)) as file:
             tokens, vectors = _parse(decoded(file, source, strict=False), source, limit)
         if keep:
             with contextlib.suppress(OSError):  # the folder may be read-only
-                tallow.save(
-                    (tokens, {token: row for row, token in enumerate(tokens)}, vectors, vectors.shape[1]), parsed
-                )
+                save((tokens, {token: row for row, token in enumerate(tokens)}, vectors, vectors.shape[1]), parsed)
         return tokens, vectors
 
     def __len__(self) -> int:
@@ -128,13 +127,13 @@ class Vectors:
     def __getitem__(self, token: str) -> Tensor:
         if token in self.stoi:
             return self.vectors[self.stoi[token]]
-        return tallow.zeros(self.dim) if self.unk_init is None else self.unk_init(tallow.zeros(self.dim))
+        return _core.zeros(self.dim) if self.unk_init is None else self.unk_init(_core.zeros(self.dim))
 
     def get_vecs_by_tokens(self, tokens: Any, lower_case_backup: bool = False) -> Tensor:
         """Returns one token's vector, or a row for each of a list; an unknown token may be tried in lower case."""
         if isinstance(tokens, str):
             return self[tokens.lower() if lower_case_backup and tokens not in self else tokens]
-        return tallow.stack([self.get_vecs_by_tokens(token, lower_case_backup) for token in tokens])
+        return _core.stack([self.get_vecs_by_tokens(token, lower_case_backup) for token in tokens])
 
 
 class GloVe(Vectors):

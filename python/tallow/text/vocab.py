@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-import tallow
-from tallow import Tensor
+from tallow import _core
+from tallow._C import Tensor
 from tallow.text._vectors import FastText, GloVe, Vectors, pretrained_aliases
 
 __all__ = ["FastText", "GloVe", "Vectors", "Vocab", "build_vocab_from_iterator", "pretrained_aliases", "vocab"]
@@ -151,15 +151,15 @@ class Vocab:
             if not isinstance(source, Vectors) and source not in pretrained_aliases:
                 raise ValueError(f"vectors must be a Vectors or one of {', '.join(pretrained_aliases)}, not {source!r}")
             sources.append(source if isinstance(source, Vectors) else pretrained_aliases[source](**kwargs))
-        self.vectors = tallow.stack([tallow.cat([source[token.strip()] for source in sources]) for token in self.itos])
+        self.vectors = _core.stack([_core.cat([source[token.strip()] for source in sources]) for token in self.itos])
 
     def set_vectors(
         self, stoi: Mapping[Any, int], vectors: Any, dim: int, unk_init: Callable[[Tensor], Tensor] | None = None
     ) -> None:
         """Sets `vectors` from the rows that `stoi` points to; `unk_init` fills those of other tokens."""
         fill = unk_init or Tensor.zero_
-        rows = (vectors[stoi[token]] if token in stoi else fill(tallow.zeros(dim)) for token in self.itos)
-        self.vectors = tallow.stack([tallow.as_tensor(row, dtype=tallow.float32) for row in rows])
+        rows = (vectors[stoi[token]] if token in stoi else fill(_core.zeros(dim)) for token in self.itos)
+        self.vectors = _core.stack([_core.as_tensor(row, dtype=_core.float32) for row in rows])
 
 
 def vocab(

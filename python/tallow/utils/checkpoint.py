@@ -7,8 +7,10 @@ import functools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-import tallow
-from tallow import _C, Tensor
+from tallow import _C, _core, autograd
+from tallow._C import Tensor
+from tallow.autograd._passes import _is_selective
+from tallow.autograd.grad_mode import enable_grad
 
 __all__ = ["CheckpointError", "CheckpointFunction", "checkpoint", "checkpoint_sequential"]
 
@@ -21,7 +23,7 @@ class _Setting:
     """The random streams and the autocast state in which a function first ran."""
 
     def __init__(self, args: Iterable[Any], keep_random: bool) -> None:
-        devices = {tallow.device("cpu")} | {x.device for x in args if isinstance(x, Tensor) and x.is_cuda}
+        devices = {_core.device("cpu")} | {x.device for x in args if isinstance(x, Tensor) and x.is_cuda}
         self.generators = [_C._default_generator(device) for device in devices if keep_random]
         self.state = self._read()
 
@@ -40,7 +42,7 @@ class _Setting:
         present = self._read()
         self._write(*self.state)
         try:
-            with tallow.enable_grad():
+            with enable_grad():
                 yield
         finally:
             self._write(*present)
@@ -50,7 +52,7 @@ def _detached(values: Iterable[Any]) -> list[Any]:
     return [x.detach().requires_grad_(x.requires_grad) if isinstance(x, Tensor) else x for x in values]
 
 
-class CheckpointFunction(tallow.autograd.Function):
+class CheckpointFunction(autograd.Function):
     """The re-entrant form: one node, whose backward runs the function and then a backward pass of its own."""
 
     @staticmethod
@@ -62,7 +64,7 @@ class CheckpointFunction(tallow.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *grads: Any) -> Any:
-        if tallow.autograd._is_selective():
+        if _is_selective():
             raise RuntimeError("checkpoint: grad() and backward(inputs=...) need use_reentrant=False")
         args = _detached(other if x is None else x for x, other in zip(ctx.saved_tensors, ctx.others))
         with ctx.setting.restored():
@@ -71,7 +73,7 @@ class CheckpointFunction(tallow.autograd.Function):
         live = [(y, g) for y, g in zip(outputs, grads) if isinstance(y, Tensor) and y.requires_grad]
         if not live:
             raise RuntimeError("checkpoint: none of the function's outputs requires grad")
-        tallow.autograd.backward([y for y, _ in live], [g for _, g in live])
+        autograd.backward([y for y, _ in live], [g for _, g in live])
         return None, None, *(x.grad if isinstance(x, Tensor) else None for x in args)
 
 
@@ -81,7 +83,7 @@ class _Replay:
     def __init__(self, run: functools.partial[Any], setting: _Setting, context: Any) -> None:
         self.run, self.setting, self.context = run, setting, context
         self.versions = [(x, x._version) for x in run.args if isinstance(x, Tensor)]
-        self.shapes: list[tallow.Size] = []
+        self.shapes: list[_core.Size] = []
         self.values: dict[int, Tensor] = {}
 
     def pack(self, tensor: Tensor) -> _Ticket:
@@ -95,7 +97,7 @@ class _Replay:
         with (
             self.setting.restored(),
             self.context,
-            tallow.autograd.graph.saved_tensors_hooks(saved.append, _unreachable),
+            autograd.graph.saved_tensors_hooks(saved.append, _unreachable),
         ):
             self.run()
         if [tensor.shape for tensor in saved] != self.shapes:
@@ -144,7 +146,7 @@ def checkpoint(
     first, second = context_fn() if context_fn else (contextlib.nullcontext(), contextlib.nullcontext())
     setting = _Setting((*args, *kwargs.values()), preserve_rng_state)
     replay = _Replay(functools.partial(function, *args, **kwargs), setting, second)
-    with first, tallow.autograd.graph.saved_tensors_hooks(replay.pack, _Ticket.redeem):
+    with first, autograd.graph.saved_tensors_hooks(replay.pack, _Ticket.redeem):
         return replay.run()
 
 

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from PIL import Image as _Pillow
 
-import tallow
-from tallow import Tensor
+from tallow import _C, _core
+from tallow._C import Tensor
 from tallow.vision.transforms.functional import pil_to_tensor
 
 
@@ -16,11 +16,11 @@ class TVTensor(Tensor):
     """A tensor with a meaning, which `clone`, `detach` and `to` keep."""
 
     _least_dimensions = 2
-    __torch_function__: Any = tallow._C._disabled_torch_function_impl
+    __torch_function__: Any = _C._disabled_torch_function_impl
 
     def __new__(cls, data: Any, *, dtype: Any = None, device: Any = None, requires_grad: bool | None = None) -> Self:
         data = pil_to_tensor(data) if isinstance(data, _Pillow.Image) else data
-        tensor = tallow.as_tensor(
+        tensor = _core.as_tensor(
             np.ascontiguousarray(data) if isinstance(data, np.ndarray) else data, dtype=dtype, device=device
         )
         if tensor.ndim < 2:

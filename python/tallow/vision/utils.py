@@ -7,8 +7,8 @@ from typing import Any
 
 from PIL import Image
 
-import tallow
-from tallow import Tensor
+from tallow import _core
+from tallow._C import Tensor
 from tallow._files import atomic_write
 from tallow.nn import functional
 
@@ -28,7 +28,7 @@ def make_grid(
     pad_value: float = 0.0,
 ) -> Tensor:
     """Tiles a batch (N, C, H, W) into one image with `nrow` in each row; grey becomes RGB."""
-    images = tallow.stack(tensor) if isinstance(tensor, list) else tensor
+    images = _core.stack(tensor) if isinstance(tensor, list) else tensor
     if not isinstance(images, Tensor):
         raise TypeError(f"make_grid takes a tensor or a list of them, not {type(tensor).__name__}")
     if images.ndim not in (2, 3, 4) or images.numel() == 0 or nrow < 1:
@@ -37,7 +37,7 @@ def make_grid(
     if images.shape[1] == 1:
         images = images.repeat(1, 3, 1, 1)
     if normalize:
-        images = tallow.cat(
+        images = _core.cat(
             [_to_unit_range(part, value_range) for part in (images.split(1) if scale_each else [images])]
         )
     if len(images) == 1:
@@ -53,7 +53,7 @@ def make_grid(
 
 def save_image(tensor: Tensor | list[Tensor], fp: Any, format: str | None = None, **kwargs: Any) -> None:
     """Writes an image with values from 0 to 1, or a batch as `make_grid` lays it out, to a path or an open file."""
-    levels = (make_grid(tensor, **kwargs).float() * 255 + 0.5).clamp(0, 255).to(tallow.uint8)
+    levels = (make_grid(tensor, **kwargs).float() * 255 + 0.5).clamp(0, 255).to(_core.uint8)
     image = Image.fromarray(levels.permute(1, 2, 0).cpu().numpy())
     if not isinstance(fp, str | os.PathLike):
         image.save(fp, format)

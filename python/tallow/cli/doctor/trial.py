@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-import tallow
-from tallow import _C
-from tallow._creation import from_numpy, tensor
+from tallow import _C, backends, cuda, nn
+from tallow._core.creation import from_numpy, tensor
 
 _RANDOM = np.random.default_rng(0)
 
@@ -28,7 +27,7 @@ def _matmul(device: str) -> tuple[Any, Any]:
 def _convolution(device: str) -> tuple[Any, Any]:
     x, weight = _whole_numbers(2, 8, 9, 9), _whole_numbers(8, 8, 3, 3)
     windows = np.lib.stride_tricks.sliding_window_view(x, (3, 3), (2, 3))  # type: ignore[call-overload, unused-ignore]
-    got = tallow.nn.functional.conv2d(from_numpy(x).to(device), from_numpy(weight).to(device))
+    got = nn.functional.conv2d(from_numpy(x).to(device), from_numpy(weight).to(device))
     return got, np.einsum("nchwij,ocij->nohw", windows, weight)
 
 
@@ -55,10 +54,10 @@ def main() -> None:
     def say(*fact: object) -> None:
         print(json.dumps(fact), flush=True)
 
-    say("instruction set", tallow.backends.cpu.get_cpu_capability())
-    for device in ["cpu", *(f"cuda:{i}" for i in range(tallow.cuda.device_count()))]:
+    say("instruction set", backends.cpu.get_cpu_capability())
+    for device in ["cpu", *(f"cuda:{i}" for i in range(cuda.device_count()))]:
         if device != "cpu":
-            say("gpu", tallow.cuda.get_device_name(device))
+            say("gpu", cuda.get_device_name(device))
         for check in (_matmul, _convolution, _gradient):
             say("check", device, check.__name__[1:], _outcome(check, device))
     for index, name in enumerate(("libcuda", "libnvrtc", "libcublasLt", "libcudnn_graph")):

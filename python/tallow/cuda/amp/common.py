@@ -1,8 +1,8 @@
 """What spaCy asks when it is imported."""
 
-import tallow
+from tallow import cuda
 
 
 def amp_definitely_not_available() -> bool:
     """Tells whether there is no GPU to autocast on."""
-    return not tallow.cuda.is_available()
+    return not cuda.is_available()

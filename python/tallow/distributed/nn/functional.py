@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-import tallow
-from tallow import Tensor, distributed
+from tallow import _core, distributed
+from tallow._C import Tensor
 from tallow.autograd import Function
 from tallow.distributed import ProcessGroup, ReduceOp
 
@@ -31,15 +31,15 @@ def all_reduce(tensor: Tensor, op: ReduceOp = ReduceOp.SUM, group: ProcessGroup 
 
 
 def _only_if(condition: Tensor, tensor: Tensor) -> Tensor:
-    return tallow.where(condition, tensor, tensor.new_zeros(()))
+    return _core.where(condition, tensor, tensor.new_zeros(()))
 
 
 def all_gather(tensor: Tensor, group: ProcessGroup | None = None) -> tuple[Tensor, ...]:
     """Returns each rank's tensor."""
-    ranks = tallow.arange(distributed.get_world_size(group), device=tensor.device).view(-1, *[1] * tensor.ndim)
+    ranks = _core.arange(distributed.get_world_size(group), device=tensor.device).view(-1, *[1] * tensor.ndim)
     return all_reduce(_only_if(ranks == distributed.get_rank(group), tensor), group=group).unbind(0)
 
 
 def broadcast(tensor: Tensor, src: int, group: ProcessGroup | None = None) -> Tensor:
     """Returns the tensor of rank `src`."""
-    return all_reduce(_only_if(tallow.tensor(distributed.get_rank() == src, device=tensor.device), tensor), group=group)
+    return all_reduce(_only_if(_core.tensor(distributed.get_rank() == src, device=tensor.device), tensor), group=group)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
+from tallow import _core
 from tallow._C import Tensor, hardshrink, nn_feature_dropout, prelu, sigmoid, tanh
 from tallow._C import nn_alpha_dropout as alpha_dropout
 from tallow._C import nn_celu as celu
@@ -31,9 +31,6 @@ from tallow._C import nn_softshrink as softshrink
 from tallow._C import nn_softsign as softsign
 from tallow._C import nn_tanhshrink as tanhshrink
 from tallow._C import nn_threshold as threshold
-
-if TYPE_CHECKING:
-    import tallow
 
 __all__ = [
     "alpha_dropout",
@@ -104,19 +101,19 @@ def _implicit_dim(input: Tensor, stacklevel: int) -> int:
     return dim
 
 
-def softmax(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: tallow.dtype | None = None) -> Tensor:
+def softmax(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: _core.dtype | None = None) -> Tensor:
     """The exponentials, scaled to sum to one along a dimension."""
     return input.softmax(_implicit_dim(input, _stacklevel) if dim is None else dim, dtype)
 
 
 def log_softmax(
-    input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: tallow.dtype | None = None
+    input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: _core.dtype | None = None
 ) -> Tensor:
     """The logarithm of softmax, without its overflow."""
     return input.log_softmax(_implicit_dim(input, _stacklevel) if dim is None else dim, dtype)
 
 
-def softmin(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: tallow.dtype | None = None) -> Tensor:
+def softmin(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: _core.dtype | None = None) -> Tensor:
     """softmax() of the negatives."""
     return softmax(-input, dim, _stacklevel + 1, dtype)
 

@@ -5,10 +5,9 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, Any
 
-import tallow
-from tallow import Tensor
+from tallow import _C, _core
+from tallow._C import Tensor
 from tallow._C import nn_scaled_dot_product_attention as scaled_dot_product_attention
-from tallow.nn import functional as F
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -17,20 +16,20 @@ if TYPE_CHECKING:
 __all__ = ["multi_head_attention_forward", "scaled_dot_product_attention"]
 
 
-def _additive(mask: Tensor, name: str, shapes: Sequence[tuple[int, ...]], dtype: tallow.dtype) -> Tensor:
+def _additive(mask: Tensor, name: str, shapes: Sequence[tuple[int, ...]], dtype: _core.dtype) -> Tensor:
     """A mask as numbers to add to the scores. Here True means that a key is hidden."""
     if mask.shape not in shapes:
         wanted = " or ".join(map(str, shapes))
         raise RuntimeError(f"multi-head attention: {name} should have shape {wanted}, got {tuple(mask.shape)}")
     if mask.is_floating_point():
         return mask
-    if mask.dtype != tallow.bool:
+    if mask.dtype != _core.bool:
         raise AssertionError(f"multi-head attention: {name} must be bool or floating point, got {mask.dtype}")
-    return tallow.zeros_like(mask, dtype=dtype).masked_fill(mask, -math.inf)
+    return _core.zeros_like(mask, dtype=dtype).masked_fill(mask, -math.inf)
 
 
 def _joined_masks(
-    attn_mask: Tensor | None, padding: Tensor | None, scores: tuple[int, int, int, int], dtype: tallow.dtype
+    attn_mask: Tensor | None, padding: Tensor | None, scores: tuple[int, int, int, int], dtype: _core.dtype
 ) -> Tensor | None:
     """Both masks as one that broadcasts to the scores, which are (batch, heads, queries, keys)."""
     batch, heads, queries, keys = scores
@@ -49,10 +48,10 @@ def _project(
 ) -> Sequence[Tensor]:
     """Queries, keys and values. Self-attention takes one matrix product for all three."""
     if packed is not None and inputs[0] is inputs[1] is inputs[2]:
-        return F.linear(inputs[0], packed, bias).chunk(3, -1)
+        return _C.nn_linear(inputs[0], packed, bias).chunk(3, -1)
     weights = separate if packed is None else packed.chunk(3)
     biases = (None,) * 3 if bias is None else bias.chunk(3)
-    return [F.linear(*operands) for operands in zip(inputs, weights, biases)]
+    return [_C.nn_linear(*operands) for operands in zip(inputs, weights, biases)]
 
 
 def _split_heads(x: Tensor, heads: int) -> Tensor:
@@ -125,17 +124,17 @@ def multi_head_attention_forward(
         extras.append((q.new_zeros(embed_dim_to_check),) * 2)
     for extra in extras:  # one more key and value, which every query may see
         k, v = (
-            tallow.cat([x, row.view(num_heads, 1, width).expand(batch, -1, -1, -1)], 2) for x, row in zip((k, v), extra)
+            _core.cat([x, row.view(num_heads, 1, width).expand(batch, -1, -1, -1)], 2) for x, row in zip((k, v), extra)
         )
-        mask = None if mask is None else F.pad(mask, (0, 1))
+        mask = None if mask is None else _C.nn_pad(mask, (0, 1))
 
     dropout_p, weights = dropout_p if training else 0.0, None
     if need_weights:
         scores = (q * width**-0.5) @ k.transpose(-2, -1)
-        weights = F.dropout((scores if mask is None else scores + mask).softmax(-1), dropout_p)
+        weights = _C.nn_dropout((scores if mask is None else scores + mask).softmax(-1), dropout_p)
         mixed = weights @ v
         weights = weights.mean(1) if average_attn_weights else weights
     else:
         mixed = scaled_dot_product_attention(q, k, v, mask, dropout_p, is_causal)
-    output = F.linear(mixed.permute(2, 0, 1, 3).reshape(query.shape), out_proj_weight, out_proj_bias)
+    output = _C.nn_linear(mixed.permute(2, 0, 1, 3).reshape(query.shape), out_proj_weight, out_proj_bias)
     return output, weights if batched or weights is None else weights.squeeze(0)

@@ -7,8 +7,8 @@ import weakref
 from collections import OrderedDict
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-import tallow
-from tallow import Tensor
+from tallow import _core
+from tallow._C import Tensor
 from tallow.autograd import Function
 from tallow.utils.hooks import RemovableHandle
 
@@ -222,7 +222,7 @@ class HookedCall:
         module = self.module
         pre_hooks = [*_global_backward_pre_hooks.values(), *module._backward_pre_hooks.values()]
         full, old = _backward_hooks(module)
-        watch = _BackwardWatch(module, pre_hooks, full) if (pre_hooks or full) and tallow.is_grad_enabled() else None
+        watch = _BackwardWatch(module, pre_hooks, full) if (pre_hooks or full) and _core.is_grad_enabled() else None
         try:
             for key, hook in [*_global_forward_pre_hooks.items(), *module._forward_pre_hooks.items()]:
                 self.before_forward(key, hook)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import OrderedDict
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import tallow
-from tallow import Tensor
+from tallow._C import Tensor
+from tallow.autograd.grad_mode import no_grad
 from tallow.nn.parameter import Parameter, is_lazy
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def load_tensor(module: Module, name: str, current: Tensor, key: str, saved: Any
             return f"size mismatch for {key}: the checkpoint has {saved.shape}, the model has {current.shape}."
     try:
         if not assign:
-            with tallow.no_grad():
+            with no_grad():
                 current.copy_(saved)
         elif not isinstance(current, Parameter):
             setattr(module, name, saved)

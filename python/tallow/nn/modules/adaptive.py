@@ -5,8 +5,8 @@ from __future__ import annotations
 import itertools
 from typing import TYPE_CHECKING, NamedTuple
 
-import tallow
-from tallow import Tensor
+from tallow import _core
+from tallow._C import Tensor
 from tallow.nn.modules.container import ModuleList, Sequential
 from tallow.nn.modules.linear import Linear
 from tallow.nn.modules.module import Module
@@ -74,7 +74,7 @@ class AdaptiveLogSoftmaxWithLoss(Module):
         """The log-probability of every class."""
         common, clusters = self.head(input).log_softmax(1).split([self.shortlist_size, self.n_clusters], 1)
         rare = [layers(input).log_softmax(1) + clusters[:, at, None] for at, layers in enumerate(self.tail)]
-        return tallow.cat([common, *rare], 1)
+        return _core.cat([common, *rare], 1)
 
     def predict(self, input: Tensor) -> Tensor:
         """The most probable class of each row."""

@@ -5,8 +5,8 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING, Any, ClassVar
 
-import tallow
-from tallow import Tensor
+from tallow import _core
+from tallow._C import Tensor
 from tallow.nn import functional as F
 from tallow.nn import init
 from tallow.nn.modules.lazy import _LazyLayer
@@ -44,11 +44,9 @@ class _NormBase(Module):
         self.register_parameter("weight", _blank((num_features,), device, dtype) if affine else None)
         self.register_parameter("bias", _blank((num_features,), device, dtype) if affine and bias else None)
         tracked = track_running_stats
-        self.register_buffer(
-            "running_mean", tallow.zeros(num_features, device=device, dtype=dtype) if tracked else None
-        )
-        self.register_buffer("running_var", tallow.ones(num_features, device=device, dtype=dtype) if tracked else None)
-        count = tallow.zeros((), device=device, dtype=tallow.int64) if tracked else None
+        self.register_buffer("running_mean", _core.zeros(num_features, device=device, dtype=dtype) if tracked else None)
+        self.register_buffer("running_var", _core.ones(num_features, device=device, dtype=dtype) if tracked else None)
+        count = _core.zeros((), device=device, dtype=_core.int64) if tracked else None
         self.register_buffer("num_batches_tracked", count)
         self.reset_parameters()
 
@@ -72,7 +70,7 @@ class _NormBase(Module):
     ) -> None:
         count = self.num_batches_tracked
         if (local_metadata.get("version") or 1) < 2 and self.track_running_stats and count is not None:
-            state_dict.setdefault(prefix + "num_batches_tracked", tallow.tensor(0) if count.is_meta else count)
+            state_dict.setdefault(prefix + "num_batches_tracked", _core.tensor(0) if count.is_meta else count)
         super()._load_from_state_dict(state_dict, prefix, local_metadata, *args, **kwargs)
 
     def extra_repr(self) -> str:

@@ -8,7 +8,7 @@ from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
-from tallow import Tensor
+from tallow._C import Tensor
 from tallow.nn.modules.module import Module
 from tallow.nn.parameter import Parameter
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tallow import Tensor
+from tallow._C import Tensor
 from tallow.nn import functional as F
 from tallow.nn.modules.module import Module
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from tallow import Tensor
+from tallow._C import Tensor
 from tallow.nn import functional as F
 from tallow.nn.modules.module import Module
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from tallow import Tensor
+from tallow._C import Tensor
 from tallow.nn.modules.module import Module
 from tallow.nn.parameter import Parameter, UninitializedBuffer, UninitializedParameter, is_lazy
 

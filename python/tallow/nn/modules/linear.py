@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, Any
 
-from tallow import Tensor
+from tallow._C import Tensor
 from tallow.nn import functional as F
 from tallow.nn import init
 from tallow.nn.modules.lazy import _LazyLayer

@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from typing import TYPE_CHECKING, Any
 
-from tallow import Tensor
+from tallow._C import Tensor
 from tallow.nn import functional as F
 from tallow.nn.modules.distance import PairwiseDistance
 from tallow.nn.modules.module import Module

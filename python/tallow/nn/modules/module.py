@@ -6,8 +6,9 @@ from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-import tallow
-from tallow import Tensor
+from tallow import _core
+from tallow._C import Tensor
+from tallow.autograd.grad_mode import no_grad
 from tallow.nn.modules._hooks import (
     HookedCall,
     _global_backward_hooks,
@@ -97,11 +98,11 @@ def _conversion(
     device: Any = None, dtype: Any = None, non_blocking: bool = False, *, tensor: Tensor | None = None
 ) -> tuple[Any, Any, bool]:
     """Reads the three forms of the arguments of `Module.to` as (device, dtype, non_blocking)."""
-    if isinstance(device, (Tensor, tallow.dtype)) and isinstance(dtype, bool):
+    if isinstance(device, (Tensor, _core.dtype)) and isinstance(dtype, bool):
         dtype, non_blocking = None, dtype
     if (like := device if isinstance(device, Tensor) else tensor) is not None:
         return like.device, like.dtype, non_blocking
-    return (None, device, non_blocking) if isinstance(device, tallow.dtype) else (device, dtype, non_blocking)
+    return (None, device, non_blocking) if isinstance(device, _core.dtype) else (device, dtype, non_blocking)
 
 
 class Module:
@@ -403,7 +404,7 @@ class Module:
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
         for child in self.children() if recurse else ():
             child._apply(fn)
-        with tallow.no_grad():
+        with no_grad():
             for name, parameter in self._parameters.items():
                 if parameter is not None:
                     self._convert_parameter(name, parameter, fn)
@@ -433,7 +434,7 @@ class Module:
             raise TypeError(f"Module.to takes a floating-point dtype, got {dtype}")
 
         def convert(tensor: Tensor) -> Tensor:
-            if tensor.is_meta and device is not None and tallow.device(device).type != "meta":
+            if tensor.is_meta and device is not None and _core.device(device).type != "meta":
                 raise NotImplementedError("a meta tensor has no data to move; use Module.to_empty")
             cast = dtype if tensor.is_floating_point() or tensor.is_complex() else None
             layout = {"memory_format": memory_format} if memory_format is not None and tensor.dim() in (4, 5) else {}
@@ -443,7 +444,7 @@ class Module:
 
     def to_empty(self, *, device: _Device, recurse: bool = True) -> Self:
         """Gives every tensor new, unset elements on a device."""
-        return self._apply(lambda tensor: tallow.empty_like(tensor, device=device), recurse=recurse)
+        return self._apply(lambda tensor: _core.empty_like(tensor, device=device), recurse=recurse)
 
     def cuda(self, device: _Device = None) -> Self:
         """Moves the module to a GPU."""
@@ -461,24 +462,24 @@ class Module:
         """Casts every tensor, integer ones too."""
         return self._apply(lambda tensor: tensor.type(dst_type))
 
-    def _cast(self, dtype: tallow.dtype) -> Self:
+    def _cast(self, dtype: _core.dtype) -> Self:
         return self._apply(lambda tensor: tensor.to(dtype) if tensor.is_floating_point() else tensor)
 
     def float(self) -> Self:
         """Casts floating-point tensors to float32."""
-        return self._cast(tallow.float32)
+        return self._cast(_core.float32)
 
     def double(self) -> Self:
         """Casts floating-point tensors to float64."""
-        return self._cast(tallow.float64)
+        return self._cast(_core.float64)
 
     def half(self) -> Self:
         """Casts floating-point tensors to float16."""
-        return self._cast(tallow.float16)
+        return self._cast(_core.float16)
 
     def bfloat16(self) -> Self:
         """Casts floating-point tensors to bfloat16."""
-        return self._cast(tallow.bfloat16)
+        return self._cast(_core.bfloat16)
 
     # Hooks
 

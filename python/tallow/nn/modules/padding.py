@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, ClassVar
 
-from tallow import Tensor
+from tallow._C import Tensor
 from tallow.nn import functional as F
 from tallow.nn.modules.module import Module
 from tallow.nn.modules.utils import _check_rank, _expand

@@ -6,8 +6,9 @@ import math
 import warnings
 from typing import TYPE_CHECKING, Any
 
-import tallow
-from tallow import _C, Tensor
+from tallow import _C
+from tallow._C import Tensor
+from tallow.amp.autocast_mode import is_autocast_enabled
 from tallow.nn import init
 from tallow.nn.modules.module import Module
 from tallow.nn.modules.utils import _check_rank
@@ -149,7 +150,7 @@ class RNNBase(Module):
         """Does nothing: the weights need not be adjacent in memory."""
 
     def _run(self, input: Tensor, batch_sizes: list[int] | None, state: list[Tensor]) -> Sequence[Tensor]:
-        if input.dtype != self.weight_ih_l0.dtype and not tallow.is_autocast_enabled(input.device.type):
+        if input.dtype != self.weight_ih_l0.dtype and not is_autocast_enabled(input.device.type):
             raise ValueError(
                 f"{type(self).__name__}: the input is {input.dtype}, the weights {self.weight_ih_l0.dtype}"
             )

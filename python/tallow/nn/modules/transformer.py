@@ -6,8 +6,8 @@ import copy
 import math
 from typing import TYPE_CHECKING, Any, ClassVar
 
-import tallow
-from tallow import Tensor
+from tallow import _core
+from tallow._C import Tensor
 from tallow.nn import functional as F
 from tallow.nn import init
 from tallow.nn.modules.activation import MultiheadAttention
@@ -280,4 +280,4 @@ class Transformer(Module):
     @staticmethod
     def generate_square_subsequent_mask(sz: int, device: _Device = None, dtype: _DType = None) -> Tensor:
         """The mask that hides later positions: -inf above the diagonal, and zero elsewhere."""
-        return tallow.full((sz, sz), -math.inf, device=device, dtype=dtype).triu(1)
+        return _core.full((sz, sz), -math.inf, device=device, dtype=dtype).triu(1)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import tallow
-from tallow import Tensor
+from tallow import _core
+from tallow._C import Tensor
 from tallow.distributed import ProcessGroup
 from tallow.distributed.nn import all_gather
 
@@ -19,13 +19,13 @@ def shared_batch_norm(
     group: ProcessGroup | None,
 ) -> Tensor:
     """Ranks share their counts, means and squared deviations, in one collective each way. A batch may be empty."""
-    x = input.to(tallow.promote_types(input.dtype, tallow.float32))
+    x = input.to(_core.promote_types(input.dtype, _core.float32))
     dims, shape = (0, *range(2, x.ndim)), (-1, *[1] * (x.ndim - 2))
     own_count = x.numel() // x.shape[1]
     own_mean = x.sum(dims) / max(own_count, 1)
     own_squares = (x - own_mean.view(shape)).square().sum(dims)
-    own = tallow.stack([tallow.full_like(own_mean, own_count), own_mean, own_squares])
-    counts, means, squares = tallow.stack(all_gather(own, group)).unbind(1)
+    own = _core.stack([_core.full_like(own_mean, own_count), own_mean, own_squares])
+    counts, means, squares = _core.stack(all_gather(own, group)).unbind(1)
     count = counts.sum(0)
     mean = (counts * means).sum(0) / count
     deviation = (squares + counts * (means - mean).square()).sum(0)

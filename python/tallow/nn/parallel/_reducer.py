@@ -5,8 +5,9 @@ from __future__ import annotations
 import functools
 from collections.abc import Sequence
 
-import tallow
-from tallow import Tensor, autograd
+from tallow import _core
+from tallow._C import Tensor
+from tallow.autograd._passes import _after_backward
 from tallow.distributed import ProcessGroup, ReduceOp, Work
 from tallow.distributed._call import Call
 
@@ -69,7 +70,7 @@ class Reducer:
         self._works: list[Work] = []
         self._stand_ins: dict[int, Tensor] = {}
         if self._allow_unused:
-            autograd._after_backward(self._finish)
+            _after_backward(self._finish)
 
     def _mark(self, index: int, parameter: Tensor) -> None:
         if not self._begun:
@@ -94,7 +95,7 @@ class Reducer:
                 self._finish()
 
     def _stand_in(self, index: int) -> Tensor:
-        return self._stand_ins.setdefault(index, tallow.zeros_like(self._parameters[index]))
+        return self._stand_ins.setdefault(index, _core.zeros_like(self._parameters[index]))
 
     def _launch_next(self) -> None:
         number, parameters = len(self._works), self._parameters
@@ -120,7 +121,7 @@ class Reducer:
     def _adopt_stand_ins(self) -> None:
         """A parameter that only other ranks used gets the average. One that no rank used keeps no gradient."""
         used = [index not in self._stand_ins for index in range(len(self._parameters))]
-        flags = tallow.tensor(used, dtype=tallow.uint8, device=self._parameters[0].device)
+        flags = _core.tensor(used, dtype=_core.uint8, device=self._parameters[0].device)
         signature = "the all_reduce of the parameters that DistributedDataParallel found used"
         self._group._start(Call("all_reduce", signature, [flags], op=ReduceOp.MAX), False)
         used = flags.tolist() if self._stand_ins else used

@@ -6,8 +6,8 @@ import copy
 import warnings
 from typing import TYPE_CHECKING, Any
 
-import tallow
-from tallow import Tensor
+from tallow import _core, cuda
+from tallow._C import Tensor
 from tallow.nn.modules.module import Module
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from tallow.nn.common_types import _Device
 
 
-def _moved(value: Any, device: tallow.device) -> Any:
+def _moved(value: Any, device: _core.device) -> Any:
     if isinstance(value, Tensor):
         return value.to(device)
     if isinstance(value, dict):
@@ -28,9 +28,9 @@ def _moved(value: Any, device: tallow.device) -> Any:
     return value
 
 
-def _gpu(name: _Device) -> tallow.device:
-    index = name if isinstance(name, int) else tallow.device(name or "cuda").index
-    return tallow.device("cuda", tallow.cuda.current_device() if index is None else index)
+def _gpu(name: _Device) -> _core.device:
+    index = name if isinstance(name, int) else _core.device(name or "cuda").index
+    return _core.device("cuda", cuda.current_device() if index is None else index)
 
 
 class DataParallel(Module):
@@ -42,8 +42,8 @@ class DataParallel(Module):
         super().__init__()
         self.module, self.dim = module, dim
         self.device_ids: list[int | None] = []
-        if tallow.cuda.is_available():
-            self.device_ids = [_gpu(name).index for name in device_ids or range(tallow.cuda.device_count())]
+        if cuda.is_available():
+            self.device_ids = [_gpu(name).index for name in device_ids or range(cuda.device_count())]
             self.src_device_obj = _gpu(self.device_ids[0])
             self.output_device = _gpu(self.src_device_obj if output_device is None else output_device).index
             if len(self.device_ids) == 1:

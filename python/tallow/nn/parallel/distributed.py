@@ -8,10 +8,11 @@ import zlib
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
-import tallow
-from tallow import Tensor
+from tallow import _core, distributed
+from tallow._C import Tensor
 from tallow.nn.modules.module import Module
 from tallow.nn.parallel.data_parallel import _gpu, _moved
+from tallow.nn.parameter import UninitializedParameter
 
 if TYPE_CHECKING:
     from tallow.distributed import ProcessGroup
@@ -52,7 +53,7 @@ class DistributedDataParallel(Module):
         self.require_backward_grad_sync = self.require_forward_param_sync = True
 
         parameters = self._kept(module.named_parameters())
-        if any(isinstance(tensor, tallow.nn.UninitializedParameter) for tensor in parameters.values()):
+        if any(isinstance(tensor, UninitializedParameter) for tensor in parameters.values()):
             raise RuntimeError("DistributedDataParallel: run a lazy module once before wrapping it")
         if not any(tensor.requires_grad for tensor in parameters.values()):
             raise RuntimeError(
@@ -96,7 +97,7 @@ class DistributedDataParallel(Module):
             self.process_group,
             [f"{tuple(t.shape)} {t.dtype}{' frozen' * (not t.requires_grad)}" for t in tensors.values()],
         )
-        digest = tallow.tensor([zlib.crc32(repr(own).encode())], device=self.device)
+        digest = _core.tensor([zlib.crc32(repr(own).encode())], device=self.device)
         distributed.all_gather_into_tensor(digests := digest.new_empty(group.size()), digest, group)
         if len(set(digests.tolist())) == 1:
             return
@@ -125,8 +126,8 @@ class DistributedDataParallel(Module):
             self._broadcast("buffers", [t for buffers, key in self._buffer_places if (t := buffers[key]) is not None])
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
-        reduces = tallow.is_grad_enabled() and self.require_backward_grad_sync
-        if tallow.is_grad_enabled():
+        reduces = _core.is_grad_enabled() and self.require_backward_grad_sync
+        if _core.is_grad_enabled():
             self._reducer.check_finished()
         if self.require_forward_param_sync:
             self._broadcast_buffers()
@@ -161,7 +162,7 @@ class DistributedDataParallel(Module):
         raise NotImplementedError("DistributedDataParallel.register_comm_hook is not built")
 
     def __getstate__(self) -> dict[str, Any]:
-        if self.process_group is not tallow.distributed.group.WORLD:
+        if self.process_group is not distributed.group.WORLD:
             raise RuntimeError("DistributedDataParallel can be copied or pickled only with the default process group")
         return {
             k: v

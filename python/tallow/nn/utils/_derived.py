@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-import tallow
-from tallow import Tensor
+from tallow._C import Tensor
+from tallow.autograd.grad_mode import no_grad
 from tallow.nn import functional as F
+from tallow.nn.modules.conv import _ConvTransposeNd
 from tallow.nn.modules.module import Module
 
 
@@ -41,7 +42,7 @@ def with_lengths(direction: Tensor, lengths: Tensor, dim: int) -> Tensor:
 
 def output_dim(module: Module) -> int:
     """The dimension of a layer's weight that counts its outputs."""
-    return int(isinstance(module, tallow.nn.modules.conv._ConvTransposeNd))
+    return int(isinstance(module, _ConvTransposeNd))
 
 
 def as_matrix(weight: Tensor, dim: int) -> Tensor:
@@ -57,7 +58,7 @@ def random_directions(matrix: Tensor, eps: float) -> tuple[Tensor, Tensor]:
 
 def refine(target: Tensor, matrix: Tensor, source: Tensor, eps: float) -> None:
     """Half a step of the power method: `target` becomes the direction of `matrix @ source`."""
-    with tallow.no_grad():
+    with no_grad():
         target.copy_(F.normalize(matrix.mv(source), dim=0, eps=eps))
 
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import warnings
 from typing import TYPE_CHECKING, Any
 
-import tallow
-from tallow import Tensor
+from tallow import _core
+from tallow._C import Tensor
+from tallow.autograd.grad_mode import no_grad
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -29,17 +30,17 @@ def get_total_norm(
     """The norm of all the tensors' elements, taken as one vector."""
     parts, order = _listed(tensors), float(norm_type)
     if not parts:
-        return tallow.tensor(0.0)
-    with tallow.no_grad():
+        return _core.tensor(0.0)
+    with no_grad():
         home = parts[0].device
-        total = tallow.stack([part.norm(order).to(home) for part in parts]).norm(order)
+        total = _core.stack([part.norm(order).to(home) for part in parts]).norm(order)
     if error_if_nonfinite and not total.isfinite():
         raise RuntimeError(f"the total norm of order {order} is non-finite, so the gradients cannot be clipped")
     return total
 
 
 def _scale_down(grads: list[Tensor], max_norm: float, total_norm: Tensor) -> None:
-    with tallow.no_grad():
+    with no_grad():
         factor = (float(max_norm) / (total_norm + 1e-6)).clamp(max=1.0)  # a test on the host would wait for the GPU
         for grad in grads:
             grad.mul_(factor.to(grad.device))
@@ -74,6 +75,6 @@ def clip_grad_norm(*args: Any, **kwargs: Any) -> Tensor:
 
 def clip_grad_value_(parameters: Tensor | Iterable[Tensor], clip_value: float, foreach: bool | None = None) -> None:
     """Clamps each element of each gradient to within `clip_value` of zero."""
-    with tallow.no_grad():
+    with no_grad():
         for grad in _gradients(parameters):
             grad.clamp_(-float(clip_value), float(clip_value))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-import tallow
-from tallow import Tensor
+from tallow import _core
+from tallow._C import Tensor
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 def parameters_to_vector(parameters: Iterable[Tensor]) -> Tensor:
     """The elements of all the parameters, end to end."""
-    return tallow.cat([parameter.reshape(-1) for parameter in parameters])
+    return _core.cat([parameter.reshape(-1) for parameter in parameters])
 
 
 def vector_to_parameters(vec: Tensor, parameters: Iterable[Tensor]) -> None:

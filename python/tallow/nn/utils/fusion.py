@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 
-from tallow import Tensor
+from tallow._C import Tensor
 from tallow.nn.modules.module import Module
 from tallow.nn.parameter import Parameter
 

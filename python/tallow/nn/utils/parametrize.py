@@ -6,8 +6,8 @@ import contextlib
 import copy
 from typing import TYPE_CHECKING, Any
 
-import tallow
-from tallow import Tensor
+from tallow._C import Tensor
+from tallow.autograd.grad_mode import no_grad
 from tallow.nn.modules.container import ModuleDict, ModuleList
 from tallow.nn.modules.module import Module
 from tallow.nn.parameter import Parameter
@@ -31,7 +31,7 @@ def cached() -> Iterator[None]:
 
 def _invert(parametrization: Module, value: Any) -> Any:
     """What to store so that the parametrization gives `value`; one that cannot say stores the value itself."""
-    with tallow.no_grad(), contextlib.suppress(NotImplementedError):
+    with no_grad(), contextlib.suppress(NotImplementedError):
         if hasattr(parametrization, "right_inverse"):
             return parametrization.right_inverse(value)
     return value

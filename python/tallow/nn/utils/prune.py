@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-import tallow
-from tallow import Tensor
+from tallow import _core
+from tallow._C import Tensor
 from tallow.nn.modules.module import Module
 from tallow.nn.utils import _derived
 
@@ -53,7 +53,7 @@ class BasePruningMethod:
 
     def prune(self, t: Tensor, default_mask: Tensor | None = None, importance_scores: Tensor | None = None) -> Tensor:
         """A pruned copy of a tensor."""
-        mask = tallow.ones_like(t) if default_mask is None else default_mask
+        mask = _core.ones_like(t) if default_mask is None else default_mask
         return t * self.compute_mask(t if importance_scores is None else importance_scores, mask)
 
     @classmethod
@@ -69,7 +69,7 @@ class BasePruningMethod:
             raise AssertionError(f"importance_scores has shape {scores.shape}, but '{name}' has {tensor.shape}")
         key = _derived.find_hook(module, BasePruningMethod, name)
         if key is None:
-            mask = method.compute_mask(scores, tallow.ones_like(tensor))
+            mask = method.compute_mask(scores, _core.ones_like(tensor))
             module.register_parameter(name + "_orig", module._parameters.pop(name))
         else:
             method = PruningContainer(module._forward_pre_hooks[key], method)
@@ -134,7 +134,7 @@ class RandomUnstructured(_Unstructured):
     """Prunes entries at random."""
 
     def compute_mask(self, t: Tensor, default_mask: Tensor) -> Tensor:
-        return default_mask * _without_lowest(tallow.rand_like(t), self.amount, largest=True)
+        return default_mask * _without_lowest(_core.rand_like(t), self.amount, largest=True)
 
 
 class L1Unstructured(_Unstructured):
@@ -153,7 +153,7 @@ class RandomStructured(BasePruningMethod):
         self.amount, self.dim = amount, dim
 
     def compute_mask(self, t: Tensor, default_mask: Tensor) -> Tensor:
-        return default_mask * _along(_without_lowest(tallow.rand(t.shape[self.dim]), self.amount), self.dim, t)
+        return default_mask * _along(_without_lowest(_core.rand(t.shape[self.dim]), self.amount), self.dim, t)
 
 
 class LnStructured(BasePruningMethod):
@@ -233,8 +233,8 @@ def global_unstructured(
         raise TypeError(f"global_unstructured needs an unstructured method, got {type(method).__name__}")
     method._tensor_name = "all"
     scores = [(importance_scores or {}).get(place, getattr(*place)).detach() for place in places]
-    masks = [getattr(module, name + "_mask", tallow.ones_like(getattr(module, name))) for module, name in places]
-    flat_scores, flat_masks = (tallow.cat([part.reshape(-1) for part in parts]) for parts in (scores, masks))
+    masks = [getattr(module, name + "_mask", _core.ones_like(getattr(module, name))) for module, name in places]
+    flat_scores, flat_masks = (_core.cat([part.reshape(-1) for part in parts]) for parts in (scores, masks))
     chosen = PruningContainer(method).compute_mask(flat_scores, flat_masks).split([mask.numel() for mask in masks])
     for (module, name), old, new in zip(places, masks, chosen, strict=True):
         custom_from_mask(module, name, new.view_as(old))

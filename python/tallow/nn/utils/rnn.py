@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-import tallow
-from tallow import Tensor
+from tallow import _core
+from tallow._C import Tensor
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
@@ -72,22 +72,22 @@ class PackedSequence(_PackedFields):
 
     def double(self) -> Self:
         """Casts the data to float64."""
-        return self.to(tallow.float64)
+        return self.to(_core.float64)
 
     def float(self) -> Self:
         """Casts the data to float32."""
-        return self.to(tallow.float32)
+        return self.to(_core.float32)
 
     def half(self) -> Self:
         """Casts the data to float16."""
-        return self.to(tallow.float16)
+        return self.to(_core.float16)
 
     def long(self) -> Self:
         """Casts the data to int64."""
-        return self.to(tallow.int64)
+        return self.to(_core.int64)
 
 
-def _places(running: Tensor, order: Tensor | None, device: tallow.device) -> tuple[Tensor, Tensor]:
+def _places(running: Tensor, order: Tensor | None, device: _core.device) -> tuple[Tensor, Tensor]:
     """The step and the sequence of each packed row. `running` is (steps, sequences), with the longest first."""
     steps, ranks = running.nonzero().to(device).unbind(1)
     return steps, ranks if order is None else order[ranks]
@@ -98,7 +98,7 @@ def pack_padded_sequence(
 ) -> PackedSequence:
     """Packs (steps, batch, ...). With `enforce_sorted`, the sequences must come longest first."""
     padded = input.transpose(0, 1) if batch_first else input
-    counts = tallow.as_tensor(lengths, dtype=tallow.int64).cpu()
+    counts = _core.as_tensor(lengths, dtype=_core.int64).cpu()
     if counts.shape != padded.shape[1:2] or not padded.numel():
         raise RuntimeError(f"pack_padded_sequence: {counts.numel()} lengths do not fit shape {tuple(input.shape)}")
     ordered, order = counts.sort(descending=True, stable=True)
@@ -109,7 +109,7 @@ def pack_padded_sequence(
         raise RuntimeError(
             "pack_padded_sequence: lengths must be sorted in decreasing order, or pass enforce_sorted=False"
         )
-    running = tallow.arange(longest, device="cpu")[:, None] < ordered
+    running = _core.arange(longest, device="cpu")[:, None] < ordered
     sorted_indices = None if enforce_sorted else order.to(input.device)
     return PackedSequence(padded[_places(running, sorted_indices, input.device)], running.sum(1), sorted_indices)
 
@@ -122,7 +122,7 @@ def pad_packed_sequence(
     length, batch = len(batch_sizes) if total_length is None else total_length, int(batch_sizes[0])
     if length < len(batch_sizes):
         raise ValueError(f"pad_packed_sequence: total_length {length} is below the longest length, {len(batch_sizes)}")
-    running = tallow.arange(batch, device="cpu") < batch_sizes[:, None]
+    running = _core.arange(batch, device="cpu") < batch_sizes[:, None]
     padded = data.new_full((*((batch, length) if batch_first else (length, batch)), *data.shape[1:]), padding_value)
     steps, sequences = _places(running, order, data.device)
     padded[(sequences, steps) if batch_first else (steps, sequences)] = data

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tallow import Tensor
+from tallow._C import Tensor
 from tallow.nn.modules.module import Module
 from tallow.nn.parameter import Parameter, is_lazy
 from tallow.nn.utils import _derived

@@ -1,9 +1,9 @@
 """Schedules that change an optimizer's learning rates as training goes on."""
 
-from ._base import LRScheduler, _LRScheduler
-from ._composite import ChainedScheduler, SequentialLR
-from ._cycles import CosineAnnealingLR, CosineAnnealingWarmRestarts, CyclicLR, OneCycleLR
-from ._factors import (
+from tallow.optim.lr_scheduler._base import LRScheduler, _LRScheduler
+from tallow.optim.lr_scheduler._composite import ChainedScheduler, SequentialLR
+from tallow.optim.lr_scheduler._cycles import CosineAnnealingLR, CosineAnnealingWarmRestarts, CyclicLR, OneCycleLR
+from tallow.optim.lr_scheduler._factors import (
     ConstantLR,
     ExponentialLR,
     LambdaLR,
@@ -13,7 +13,7 @@ from ._factors import (
     PolynomialLR,
     StepLR,
 )
-from ._plateau import ReduceLROnPlateau
+from tallow.optim.lr_scheduler._plateau import ReduceLROnPlateau
 
 __all__ = [
     "ChainedScheduler",

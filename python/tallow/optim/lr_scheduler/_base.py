@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from types import FunctionType
 from typing import Any
 
-from tallow import Tensor
-
-from ..optimizer import Optimizer
+from tallow._C import Tensor
+from tallow.optim.optimizer import Optimizer
 
 
 def _snapshot(rate: Any) -> Any:

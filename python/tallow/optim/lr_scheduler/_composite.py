@@ -6,9 +6,9 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from typing import Any
 
-from ..optimizer import Optimizer
-from ._base import LRScheduler
-from ._plateau import ReduceLROnPlateau
+from tallow.optim.lr_scheduler._base import LRScheduler
+from tallow.optim.lr_scheduler._plateau import ReduceLROnPlateau
+from tallow.optim.optimizer import Optimizer
 
 
 class _Composite(LRScheduler):

@@ -6,9 +6,9 @@ import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from .._rule import Group, require
-from ..optimizer import Optimizer
-from ._base import LRScheduler, _function_state, _per_group
+from tallow.optim._rule import Group, require
+from tallow.optim.lr_scheduler._base import LRScheduler, _function_state, _per_group
+from tallow.optim.optimizer import Optimizer
 
 
 def _cosine(start: float, end: float, progress: float) -> float:

@@ -8,9 +8,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from .._rule import require
-from ..optimizer import Optimizer
-from ._base import LRScheduler, _function_state, _per_group
+from tallow.optim._rule import require
+from tallow.optim.lr_scheduler._base import LRScheduler, _function_state, _per_group
+from tallow.optim.optimizer import Optimizer
 
 
 class _Scaling(LRScheduler):

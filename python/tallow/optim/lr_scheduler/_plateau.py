@@ -3,9 +3,9 @@ from __future__ import annotations
 import math
 from typing import Any, SupportsFloat
 
-from .._rule import require
-from ..optimizer import Optimizer
-from ._base import LRScheduler, _per_group
+from tallow.optim._rule import require
+from tallow.optim.lr_scheduler._base import LRScheduler, _per_group
+from tallow.optim.optimizer import Optimizer
 
 
 class ReduceLROnPlateau(LRScheduler):

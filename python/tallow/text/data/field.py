@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import tallow
+from tallow import _core
 from tallow.text.data.dataset import Dataset
 from tallow.text.data.utils import get_tokenizer
 from tallow.text.vocab import Vocab
@@ -41,7 +41,7 @@ class Field(RawField):
         init_token: Any = None,
         eos_token: Any = None,
         fix_length: int | None = None,
-        dtype: tallow.dtype = tallow.int64,
+        dtype: _core.dtype = _core.int64,
         preprocessing: _Step = None,
         postprocessing: _Step = None,
         lower: bool = False,
@@ -72,7 +72,7 @@ class Field(RawField):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         tokenize = state["tokenize"] or get_tokenizer(*state["tokenizer_args"])
-        vars(self).update(state, tokenize=tokenize, dtype=getattr(tallow, state["dtype"]))
+        vars(self).update(state, tokenize=tokenize, dtype=getattr(_core, state["dtype"]))
 
     def preprocess(self, x: Any) -> Any:
         """Tokenises one value, lowers its case and drops its stop words, as far as the field asks for those."""
@@ -141,10 +141,10 @@ class Field(RawField):
             values = [self._number(value) if isinstance(value, str) else value for value in values]
         if self.postprocessing is not None:
             values = self.postprocessing(values, self.vocab if self.use_vocab else None)
-        tensor = tallow.tensor(values, dtype=self.dtype, device=device)
+        tensor = _core.tensor(values, dtype=self.dtype, device=device)
         if self.sequential and not self.batch_first:
             tensor = tensor.t().contiguous()
-        return (tensor, tallow.tensor(lengths, dtype=self.dtype, device=device)) if self.include_lengths else tensor
+        return (tensor, _core.tensor(lengths, dtype=self.dtype, device=device)) if self.include_lengths else tensor
 
     def process(self, batch: Any, device: Any = None) -> Any:
         """Pads and numbers a list of values."""

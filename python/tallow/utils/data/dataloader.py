@@ -6,7 +6,8 @@ import itertools
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-import tallow
+from tallow import cuda, multiprocessing
+from tallow.random import Generator
 from tallow.utils.data._utils.collate import default_collate as default_collate
 from tallow.utils.data._utils.collate import default_convert as default_convert
 from tallow.utils.data._utils.fetch import Exhausted, Fetcher
@@ -80,7 +81,7 @@ class DataLoader(Generic[_Sample]):
         timeout: float = 0,
         worker_init_fn: Callable[[int], None] | None = None,
         multiprocessing_context: Any = None,
-        generator: tallow.Generator | None = None,
+        generator: Generator | None = None,
         *,
         prefetch_factor: int | None = None,
         persistent_workers: bool = False,
@@ -136,7 +137,7 @@ class DataLoader(Generic[_Sample]):
         if name in _FIXED and self.__initialized:
             raise ValueError(f"{name} should not be set after a {type(self).__name__} is initialized; make a new one")
         if name == "multiprocessing_context" and isinstance(value, str):
-            value = tallow.multiprocessing.get_context(value)
+            value = multiprocessing.get_context(value)
         super().__setattr__(name, value)
 
     @property
@@ -150,7 +151,7 @@ class DataLoader(Generic[_Sample]):
         return samples if self.batch_size is None else _batch_count(samples, self.batch_size, self.drop_last)
 
     def __iter__(self) -> Iterator[Any]:
-        pin = bool(self.pin_memory) and tallow.cuda.is_available()
+        pin = bool(self.pin_memory) and cuda.is_available()
         if self.num_workers == 0:
             _refuse("with num_workers=0", timeout=self.timeout)
             return _LocalIterator(self, pin)

@@ -9,8 +9,9 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
-import tallow
-from tallow import Generator, Tensor
+from tallow import _core
+from tallow._C import Tensor
+from tallow.random import Generator
 
 _Sample = TypeVar("_Sample", covariant=True)
 
@@ -165,6 +166,6 @@ def random_split(dataset: Any, lengths: Sequence[Any], generator: Generator | No
         lengths = _counts(lengths, total)
     if sum(lengths) != total or min(lengths, default=0) < 0:
         raise ValueError(f"random_split: lengths {list(lengths)} do not divide a data set of {total} samples")
-    order = tallow.randperm(total, generator=generator, device="cpu").tolist()
+    order = _core.randperm(total, generator=generator, device="cpu").tolist()
     bounds = itertools.pairwise([0, *itertools.accumulate(lengths)])
     return [Subset(dataset, order[start:stop]) for start, stop in bounds]

@@ -6,7 +6,8 @@ import itertools
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
-import tallow
+from tallow import distributed
+from tallow.random import Generator
 from tallow.utils.data.sampler import Sampler, _batch_count, _permutation
 
 _Index = TypeVar("_Index", covariant=True)
@@ -24,8 +25,8 @@ class DistributedSampler(Sampler[_Index]):
         seed: int = 0,
         drop_last: bool = False,
     ) -> None:
-        self.num_replicas: int = tallow.distributed.get_world_size() if num_replicas is None else num_replicas
-        self.rank: int = tallow.distributed.get_rank() if rank is None else rank
+        self.num_replicas: int = distributed.get_world_size() if num_replicas is None else num_replicas
+        self.rank: int = distributed.get_rank() if rank is None else rank
         if not 0 <= self.rank < self.num_replicas:
             raise ValueError(f"Invalid rank {self.rank} for {self.num_replicas} replicas")
         self.dataset, self.shuffle, self.seed, self.drop_last = dataset, shuffle, seed, drop_last
@@ -39,7 +40,7 @@ class DistributedSampler(Sampler[_Index]):
 
     def __iter__(self) -> Iterator[Any]:
         size = len(self.dataset)
-        generator = tallow.Generator().manual_seed(self.seed + self.epoch)
+        generator = Generator().manual_seed(self.seed + self.epoch)
         order = _permutation(size, generator) if self.shuffle else range(size)
         return itertools.islice(itertools.cycle(order), self.rank, self.total_size, self.num_replicas)
 

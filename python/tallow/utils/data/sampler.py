@@ -6,19 +6,19 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from typing import Any, Generic, TypeVar
 
-import tallow
-from tallow import Generator
+from tallow import _core
+from tallow.random import Generator
 
 _Index = TypeVar("_Index", covariant=True)
 _DRAWS_AT_ONCE = 32  # so that a practically endless sampler takes no memory
 
 
 def _draw_seed(generator: Generator | None = None) -> int:
-    return int(tallow.empty((), dtype=tallow.int64, device="cpu").random_(generator=generator))
+    return int(_core.empty((), dtype=_core.int64, device="cpu").random_(generator=generator))
 
 
 def _permutation(count: int, generator: Generator | None) -> list[int]:
-    order: list[int] = tallow.randperm(count, generator=generator, device="cpu").tolist()
+    order: list[int] = _core.randperm(count, generator=generator, device="cpu").tolist()
     return order
 
 
@@ -83,7 +83,7 @@ class RandomSampler(Sampler[int]):
         if self.replacement:
             for done in range(0, wanted, _DRAWS_AT_ONCE):
                 count = min(_DRAWS_AT_ONCE, wanted - done)
-                yield from tallow.randint(size, (count,), generator=generator, device="cpu").tolist()
+                yield from _core.randint(size, (count,), generator=generator, device="cpu").tolist()
         else:
             # Even an empty last part takes a permutation, which a caller's generator shows in the next epoch.
             for done in range(0, wanted + 1, size):
@@ -114,7 +114,7 @@ class WeightedRandomSampler(Sampler[int]):
     ) -> None:
         _check_positive("num_samples", num_samples)
         _check_flag("replacement", replacement)
-        self.weights = tallow.as_tensor(weights, dtype=tallow.float64)
+        self.weights = _core.as_tensor(weights, dtype=_core.float64)
         if self.weights.ndim != 1:
             raise ValueError(f"weights should have one dimension, but have shape {tuple(self.weights.shape)}")
         self.num_samples, self.replacement, self.generator = num_samples, replacement, generator

@@ -12,16 +12,16 @@ import numpy as np
 from tensorboard.compat.proto.summary_pb2 import HistogramProto, Summary, SummaryMetadata
 from tensorboard.util.tensor_util import make_tensor_proto
 
-import tallow
+from tallow import _core
 
 _GRID_COLUMNS = 8
 
 
 def _array(value: Any) -> Any:
-    if not isinstance(value, tallow.Tensor):
+    if not isinstance(value, _core.Tensor):
         return np.asarray(value)
     value = value.detach().cpu()
-    return (value.float() if value.dtype == tallow.bfloat16 else value).numpy()
+    return (value.float() if value.dtype == _core.bfloat16 else value).numpy()
 
 
 def _summary(tag: str, plugin: str | None = None, content: bytes = b"", **value: Any) -> Any:

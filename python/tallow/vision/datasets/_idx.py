@@ -17,8 +17,8 @@ from typing import Any
 
 import numpy as np
 
-import tallow
-from tallow import Tensor
+from tallow import _core
+from tallow._C import Tensor
 
 _TYPES = {0x08: ">u1", 0x09: ">i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 _CHUNK_BYTES = 1 << 24
@@ -61,4 +61,4 @@ def read_idx(path: str | os.PathLike[str], ndim: int) -> Tensor:
                 raise ValueError(f"its shape is {array.shape}, where {ndim} dimensions were expected")
         except (ValueError, EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError) as error:
             raise RuntimeError(f"{os.fspath(path)} is damaged: {error}") from None
-    return tallow.from_numpy(array)
+    return _core.from_numpy(array)

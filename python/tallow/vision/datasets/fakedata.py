@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import tallow
+from tallow import _core
+from tallow.random import Generator
 from tallow.vision.datasets.vision import Transform, VisionDataset
 from tallow.vision.transforms.functional import to_pil_image
 
@@ -28,9 +29,9 @@ class FakeData(VisionDataset):
     def __getitem__(self, index: int) -> tuple[Any, Any]:
         if index >= self.size:
             raise IndexError(f"index {index} is out of range for {self.size} images")
-        generator = tallow.Generator().manual_seed(index + self.random_offset)
-        noise = tallow.randn(*self.image_size, generator=generator, device="cpu")
-        label = tallow.randint(self.num_classes, (1,), generator=generator, device="cpu")
+        generator = Generator().manual_seed(index + self.random_offset)
+        noise = _core.randn(*self.image_size, generator=generator, device="cpu")
+        label = _core.randint(self.num_classes, (1,), generator=generator, device="cpu")
         return self._transformed(to_pil_image(noise), int(label))
 
     def __len__(self) -> int:

@@ -9,7 +9,7 @@ from typing import Any
 
 from PIL import Image
 
-from tallow import Tensor
+from tallow._C import Tensor
 from tallow._files import atomic_write
 from tallow.vision.datasets._idx import read_idx
 from tallow.vision.datasets.utils import download_url

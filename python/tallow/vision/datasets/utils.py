@@ -10,7 +10,7 @@ import shutil
 import tarfile
 import zipfile
 
-import tallow
+from tallow import hub
 from tallow._files import atomic_write
 
 _Path = str | os.PathLike[str]
@@ -31,7 +31,7 @@ def download_url(url: str, root: _Path, filename: _Path | None = None, md5: str 
     if not check_integrity(path, md5):
         os.makedirs(folder, exist_ok=True)
         try:
-            tallow.hub._download(url, path, "md5", md5, progress=True)
+            hub._download(url, path, "md5", md5, progress=True)
         except OSError as error:
             raise RuntimeError(f"could not download {url} ({error}); fetch it and save it as {path}") from error
 

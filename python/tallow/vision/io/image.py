@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from PIL import ImageOps
 
-import tallow
-from tallow import Tensor
+from tallow import _core
+from tallow._C import Tensor
 from tallow._files import atomic_write
 from tallow.vision import _images
 from tallow.vision.transforms.functional import pil_to_tensor, to_pil_image
@@ -32,7 +32,7 @@ class ImageReadMode(Enum):
 
 def read_file(path: _Path) -> Tensor:
     """Returns a file's bytes as a tensor."""
-    return tallow.from_numpy(np.fromfile(path, np.uint8))
+    return _core.from_numpy(np.fromfile(path, np.uint8))
 
 
 def write_file(filename: _Path, data: Tensor) -> None:
@@ -43,7 +43,7 @@ def write_file(filename: _Path, data: Tensor) -> None:
 
 
 def _bytes(data: Tensor) -> bytes:
-    if data.dtype != tallow.uint8 or data.ndim != 1:
+    if data.dtype != _core.uint8 or data.ndim != 1:
         raise RuntimeError(f"a file's bytes are one row of torch.uint8, not {tuple(data.shape)} of {data.dtype}")
     return bytes(data.cpu().numpy().tobytes())
 
@@ -78,11 +78,11 @@ decode_png = decode_image
 
 
 def _encode(image: Tensor, format: str, **options: Any) -> Tensor:
-    if image.dtype != tallow.uint8 or image.ndim != 3:
+    if image.dtype != _core.uint8 or image.ndim != 3:
         raise RuntimeError(f"a {format} is made from (C, H, W) torch.uint8, not {tuple(image.shape)} of {image.dtype}")
     file = io.BytesIO()
     to_pil_image(image).save(file, format, **options)
-    return tallow.from_numpy(np.frombuffer(file.getvalue(), np.uint8).copy())
+    return _core.from_numpy(np.frombuffer(file.getvalue(), np.uint8).copy())
 
 
 def encode_png(input: Tensor, compression_level: int = 6) -> Tensor:

@@ -8,8 +8,7 @@ from fnmatch import fnmatch
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
-import tallow
-from tallow import nn
+from tallow import hub, nn
 from tallow.vision.transforms._presets import ImageClassification
 
 _Model = TypeVar("_Model", bound=nn.Module)
@@ -62,7 +61,7 @@ class WeightsEnum(Enum):
 
     def get_state_dict(self, *args: Any, **kwargs: Any) -> Any:
         """Loads the file through the cache folder."""
-        return tallow.hub.load_state_dict_from_url(self.url, *args, **kwargs)
+        return hub.load_state_dict_from_url(self.url, *args, **kwargs)
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         return getattr, (type(self), self.name)

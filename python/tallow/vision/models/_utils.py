@@ -7,7 +7,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from tallow import Tensor, nn
+from tallow import nn
+from tallow._C import Tensor
 
 Layer = Callable[..., nn.Module]
 _Fill = Callable[[Tensor], Any]

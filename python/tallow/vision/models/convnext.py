@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-import tallow
-from tallow import Tensor, nn
+from tallow import _core, nn
+from tallow._C import Tensor
 from tallow.vision.models._api import define, published
 from tallow.vision.models._utils import Layer, initialize
 from tallow.vision.ops.misc import Conv2dNormActivation, Permute, StochasticDepth
@@ -42,7 +42,7 @@ class CNBlock(nn.Module):
         norm = norm_layer or partial(nn.LayerNorm, eps=1e-6)
         self.block = nn.Sequential(nn.Conv2d(dim, dim, 7, padding=3, groups=dim), Permute([0, 2, 3, 1]), norm(dim))
         self.block.extend([nn.Linear(dim, 4 * dim), nn.GELU(), nn.Linear(4 * dim, dim), Permute([0, 3, 1, 2])])
-        self.layer_scale = nn.Parameter(tallow.full((dim, 1, 1), float(layer_scale)))
+        self.layer_scale = nn.Parameter(_core.full((dim, 1, 1), float(layer_scale)))
         self.stochastic_depth = StochasticDepth(stochastic_depth_prob, "row")
 
     def forward(self, x: Tensor) -> Any:

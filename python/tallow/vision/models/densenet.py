@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-import tallow
-from tallow import Tensor, nn
+from tallow import _core, nn
+from tallow._C import Tensor
 from tallow.vision.models._api import define, published
 from tallow.vision.models._utils import initialize
 
@@ -36,7 +36,7 @@ class _DenseLayer(nn.Module):
         self.drop_rate, self.memory_efficient = drop_rate, memory_efficient
 
     def _narrow(self, *earlier: Tensor) -> Any:
-        return self.conv1(self.relu1(self.norm1(tallow.cat(earlier, 1))))
+        return self.conv1(self.relu1(self.norm1(_core.cat(earlier, 1))))
 
     def forward(self, input: Tensor | list[Tensor]) -> Any:
         earlier = [input] if isinstance(input, Tensor) else input
@@ -55,7 +55,7 @@ class _DenseBlock(nn.ModuleDict):
         results = [x]
         for layer in self.values():
             results.append(layer(results))
-        return tallow.cat(results, 1)
+        return _core.cat(results, 1)
 
 
 class _Transition(nn.Sequential):

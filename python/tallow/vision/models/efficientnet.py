@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from tallow import Tensor, nn
+from tallow import nn
+from tallow._C import Tensor
 from tallow.vision.models._api import define, published
 from tallow.vision.models._utils import Classifier, Layer, _make_divisible, initialize
 from tallow.vision.ops.misc import Conv2dNormActivation, SqueezeExcitation, StochasticDepth

@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from tallow import Tensor, nn
+from tallow import nn
+from tallow._C import Tensor
 from tallow.vision.models._api import WeightsEnum, builder, published
 
 __all__ = [

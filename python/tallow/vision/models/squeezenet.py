@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-import tallow
-from tallow import Tensor, nn
+from tallow import _core, nn
+from tallow._C import Tensor
 from tallow.vision.models._api import define, published
 from tallow.vision.models._utils import initialize
 
@@ -29,7 +29,7 @@ class Fire(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         x = self.squeeze_activation(self.squeeze(x))
         halves = self.expand1x1_activation(self.expand1x1(x)), self.expand3x3_activation(self.expand3x3(x))
-        return tallow.cat(halves, 1)
+        return _core.cat(halves, 1)
 
 
 class SqueezeNet(nn.Module):

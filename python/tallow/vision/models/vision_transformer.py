@@ -6,8 +6,8 @@ import math
 from functools import partial
 from typing import Any
 
-import tallow
-from tallow import Tensor, nn
+from tallow import _core, nn
+from tallow._C import Tensor
 from tallow.vision.models._api import define, published
 from tallow.vision.models._utils import Layer, initialize
 from tallow.vision.ops.misc import MLP
@@ -85,7 +85,7 @@ class Encoder(nn.Module):
         norm_layer: Layer = _NORM,
     ) -> None:
         super().__init__()
-        self.pos_embedding = nn.Parameter(tallow.empty(1, seq_length, hidden_dim).normal_(std=0.02))
+        self.pos_embedding = nn.Parameter(_core.empty(1, seq_length, hidden_dim).normal_(std=0.02))
         self.dropout, self.layers = nn.Dropout(dropout), nn.Sequential()
         for depth in range(num_layers):
             block = EncoderBlock(num_heads, hidden_dim, mlp_dim, dropout, attention_dropout, norm_layer)
@@ -119,7 +119,7 @@ class VisionTransformer(nn.Module):
         self.image_size, self.patch_size, self.hidden_dim, self.mlp_dim = image_size, patch_size, hidden_dim, mlp_dim
         self.num_classes, self.seq_length = num_classes, (image_size // patch_size) ** 2 + 1
         self.conv_proj = nn.Conv2d(3, hidden_dim, patch_size, patch_size)
-        self.class_token = nn.Parameter(tallow.zeros(1, 1, hidden_dim))
+        self.class_token = nn.Parameter(_core.zeros(1, 1, hidden_dim))
         shape = self.seq_length, num_layers, num_heads, hidden_dim, mlp_dim
         self.encoder, self.heads = Encoder(*shape, dropout, attention_dropout, norm_layer), nn.Sequential()
         if representation_size is not None:
@@ -141,7 +141,7 @@ class VisionTransformer(nn.Module):
         return self.conv_proj(x).flatten(2).transpose(1, 2)
 
     def forward(self, x: Tensor) -> Any:
-        tokens = tallow.cat([self.class_token.expand(len(x), -1, -1), self._process_input(x)], 1)
+        tokens = _core.cat([self.class_token.expand(len(x), -1, -1), self._process_input(x)], 1)
         return self.heads(self.encoder(tokens)[:, 0])
 
 

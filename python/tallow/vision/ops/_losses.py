@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tallow import Tensor
+from tallow._C import Tensor
 from tallow.nn import functional
 from tallow.vision.ops.boxes import _distance, _generalized
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
-import tallow
-from tallow import Tensor, nn
+from tallow import _core, nn
+from tallow._C import Tensor
 from tallow.nn.modules.utils import _pair
 
 _CHUNK_ELEMENTS = 1 << 24  # of the intermediate result for one group of regions
@@ -20,18 +20,18 @@ def _regions(input: Tensor, boxes: Any) -> tuple[list[int], Tensor]:
     images = [i for i, part in enumerate(boxes) for _ in range(len(part))] if listed else boxes[:, 0].long().tolist()
     if not all(0 <= image < len(input) for image in images):
         raise IndexError(f"the regions refer to the images {min(images)} to {max(images)} of a batch of {len(input)}")
-    corners = (tallow.cat(list(boxes)) if listed else boxes[:, 1:]).detach()
-    return images, corners.to(tallow.promote_types(input.dtype, tallow.float32))
+    corners = (_core.cat(list(boxes)) if listed else boxes[:, 1:]).detach()
+    return images, corners.to(_core.promote_types(input.dtype, _core.float32))
 
 
 def _weights(start: Tensor, extent: Tensor, bins: int, samples: int, length: int) -> Tensor:
     """Returns (regions, bins, length): the share of each row, or column, in the mean of each bin's samples."""
 
     def steps(count: int) -> Tensor:
-        return tallow.arange(count, dtype=start.dtype, device=start.device)
+        return _core.arange(count, dtype=start.dtype, device=start.device)
 
     width = (extent / bins).view(-1, 1, 1)
-    counts = tallow.full_like(width, samples) if samples > 0 else width.ceil().clamp(min=0)
+    counts = _core.full_like(width, samples) if samples > 0 else width.ceil().clamp(min=0)
     sample, divisor = steps(max(int(counts.max()), 1)), counts.clamp(min=1)
     points = start.view(-1, 1, 1) + steps(bins)[:, None] * width + (sample + 0.5) * width / divisor
     share = ((sample < counts) & (points >= -1) & (points <= length)) / divisor
@@ -65,12 +65,10 @@ def roi_align(
         own = [region for region, owner in enumerate(images) if owner == image]
         order += own
         planes = input[image].to(corners.dtype).transpose(0, 1).reshape(height, channels * width)
-        for group in tallow.tensor(own, device=input.device).split(
-            max(_CHUNK_ELEMENTS // planes[0].numel() // rows, 1)
-        ):
+        for group in _core.tensor(own, device=input.device).split(max(_CHUNK_ELEMENTS // planes[0].numel() // rows, 1)):
             strips = (down[group] @ planes).view(len(group), rows * channels, width)
             parts.append((strips @ across[group].transpose(1, 2)).view(-1, rows, channels, columns).transpose(1, 2))
-    pooled = tallow.cat(parts)[tallow.tensor(order, device=input.device).argsort()]
+    pooled = _core.cat(parts)[_core.tensor(order, device=input.device).argsort()]
     return pooled.to(input.dtype).contiguous()
 
 
@@ -86,7 +84,7 @@ def roi_pool(input: Tensor, boxes: Any, output_size: Any, spatial_scale: float =
         outside = (before, right - left - before - inside.shape[2], above, bottom - top - above - inside.shape[1])
         pooled = nn.functional.adaptive_max_pool2d(nn.functional.pad(inside, outside, value=-math.inf)[None], size)
         parts.append(pooled.masked_fill(pooled == -math.inf, 0))
-    return tallow.cat(parts)
+    return _core.cat(parts)
 
 
 class RoIAlign(nn.Module):

@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
-import tallow
-from tallow import Tensor
+from tallow import _core
+from tallow._C import Tensor
 
 _FORMATS = ("xyxy", "xywh", "cxcywh")
 _NMS_BLOCK = 256
@@ -25,7 +25,7 @@ def box_convert(boxes: Tensor, in_fmt: str, out_fmt: str) -> Tensor:
         a, b = (a, a + b) if in_fmt == "xywh" else (a - b / 2, a + b / 2)
     if out_fmt != "xyxy":
         a, b = a if out_fmt == "xywh" else (a + b) / 2, b - a
-    return tallow.cat([a, b], -1)
+    return _core.cat([a, b], -1)
 
 
 def _corners(boxes: Tensor) -> tuple[Tensor, Tensor]:
@@ -37,7 +37,7 @@ def _corners(boxes: Tensor) -> tuple[Tensor, Tensor]:
 def _sides(boxes: Tensor) -> Tensor:
     """Returns (width, height) in a type that their product does not overflow."""
     low, high = _corners(boxes)
-    wide = tallow.promote_types(boxes.dtype, tallow.float32 if boxes.is_floating_point() else tallow.int32)
+    wide = _core.promote_types(boxes.dtype, _core.float32 if boxes.is_floating_point() else _core.int32)
     return high.to(wide) - low.to(wide)
 
 
@@ -51,14 +51,14 @@ def box_area(boxes: Tensor, fmt: str = "xyxy") -> Tensor:
 
 
 def _overlap_and_union(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
-    shared = tallow.cat([tallow.maximum(a[..., :2], b[..., :2]), tallow.minimum(a[..., 2:], b[..., 2:])], -1)
+    shared = _core.cat([_core.maximum(a[..., :2], b[..., :2]), _core.minimum(a[..., 2:], b[..., 2:])], -1)
     overlap = _area(_sides(shared).clamp(min=0))
     return overlap, _area(_sides(a)) + _area(_sides(b)) - overlap
 
 
 def _hull(a: Tensor, b: Tensor) -> Tensor:
     """The sides of the smallest box around both."""
-    return _sides(tallow.cat([tallow.minimum(a[..., :2], b[..., :2]), tallow.maximum(a[..., 2:], b[..., 2:])], -1))
+    return _sides(_core.cat([_core.minimum(a[..., :2], b[..., :2]), _core.maximum(a[..., 2:], b[..., 2:])], -1))
 
 
 def _generalized(a: Tensor, b: Tensor, eps: float = 0) -> Tensor:
@@ -72,7 +72,7 @@ def _distance(a: Tensor, b: Tensor, eps: float, complete: bool = False) -> Tenso
     score = iou - apart.square().sum(-1) / (_hull(a, b).square().sum(-1) + eps)
     if not complete:
         return score
-    first, second = (tallow.atan(sides[..., 0] / sides[..., 1]) for sides in (_sides(a), _sides(b)))
+    first, second = (_core.atan(sides[..., 0] / sides[..., 1]) for sides in (_sides(a), _sides(b)))
     unlike = (2 / math.pi * (first - second)).square()
     return score - (unlike / (1 - iou + unlike + eps)).detach() * unlike
 
@@ -101,7 +101,7 @@ def complete_box_iou(boxes1: Tensor, boxes2: Tensor, eps: float = 1e-7) -> Tenso
 
 def clip_boxes_to_image(boxes: Tensor, size: tuple[int, int]) -> Tensor:
     """Cuts boxes down to an image of (height, width)."""
-    return tallow.minimum(boxes.clamp(min=0), boxes.new_tensor([size[1], size[0]] * 2))
+    return _core.minimum(boxes.clamp(min=0), boxes.new_tensor([size[1], size[0]] * 2))
 
 
 def remove_small_boxes(boxes: Tensor, min_size: float) -> Tensor:
@@ -114,7 +114,7 @@ def masks_to_boxes(masks: Tensor) -> Tensor:
     filled = masks != 0
     lines = [filled.any(1).int(), filled.any(2).int()]
     ends = [line.shape[1] - 1 - line.flip(1).argmax(1) for line in lines]
-    return (tallow.stack([line.argmax(1) for line in lines] + ends, 1) * lines[0].amax(1, keepdim=True)).float()
+    return (_core.stack([line.argmax(1) for line in lines] + ends, 1) * lines[0].amax(1, keepdim=True)).float()
 
 
 def nms(boxes: Tensor, scores: Tensor, iou_threshold: float) -> Tensor:
@@ -122,7 +122,7 @@ def nms(boxes: Tensor, scores: Tensor, iou_threshold: float) -> Tensor:
     if boxes.ndim != 2 or boxes.shape[1] != 4 or scores.shape != boxes.shape[:1]:
         raise RuntimeError(f"nms takes boxes (N, 4) and scores (N), not {tuple(boxes.shape)} and {tuple(scores.shape)}")
     rest = scores.argsort(descending=True, stable=True)
-    edges, kept = boxes.detach().to(tallow.promote_types(boxes.dtype, tallow.float32)).T, [rest[:0]]
+    edges, kept = boxes.detach().to(_core.promote_types(boxes.dtype, _core.float32)).T, [rest[:0]]
     while len(rest):
         # One fused map compares the best few with all that remain. The host then chooses, one box after another.
         left, top, right, bottom = columns = edges.index_select(1, rest).contiguous()
@@ -135,16 +135,16 @@ def nms(boxes: Tensor, scores: Tensor, iou_threshold: float) -> Tensor:
         for rank, row in enumerate(beaten.cpu().numpy()):
             if not dropped[rank]:
                 dropped[rank + 1 :] |= row[rank + 1 :]
-        alive = rest[tallow.as_tensor(np.flatnonzero(~dropped), device=rest.device)]
+        alive = rest[_core.as_tensor(np.flatnonzero(~dropped), device=rest.device)]
         settled = int((~dropped[:_NMS_BLOCK]).sum())
         kept.append(alive[:settled])
         rest = alive[settled:]
-    return tallow.cat(kept)
+    return _core.cat(kept)
 
 
 def batched_nms(boxes: Tensor, scores: Tensor, idxs: Tensor, iou_threshold: float) -> Tensor:
     """Applies `nms` within each category of `idxs`, and returns the kept indices best first."""
     groups = [(idxs == category).nonzero()[:, 0] for category in sorted(set(idxs.tolist()))]
     parts = [group[nms(boxes[group], scores[group], iou_threshold)] for group in groups]
-    kept = tallow.cat(parts) if parts else boxes.new_empty(0, dtype=tallow.int64)
+    kept = _core.cat(parts) if parts else boxes.new_empty(0, dtype=_core.int64)
     return kept[scores[kept].argsort(descending=True, stable=True)]

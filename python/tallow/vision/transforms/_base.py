@@ -7,8 +7,7 @@ from collections.abc import Callable
 from enum import Enum
 from typing import Any
 
-import tallow
-from tallow import nn
+from tallow import _core, nn
 
 Arguments = dict[str, Any]
 
@@ -55,23 +54,23 @@ class Sometimes(ImageTransform):
         super().__init__(p=p)
 
     def _happens(self) -> bool:
-        return bool(tallow.rand(1, device="cpu") < self.p)
+        return bool(_core.rand(1, device="cpu") < self.p)
 
 
 def uniform(low: float, high: float) -> float:
     """Draws a float32."""
-    return float(tallow.empty(1, device="cpu").uniform_(float(low), float(high)))
+    return float(_core.empty(1, device="cpu").uniform_(float(low), float(high)))
 
 
 def log_uniform(bounds: Any) -> float:
     """Draws a float32 whose logarithm is uniform."""
-    low, high = tallow.tensor(bounds, device="cpu").log().tolist()
-    return float(tallow.empty(1, device="cpu").uniform_(low, high).exp())
+    low, high = _core.tensor(bounds, device="cpu").log().tolist()
+    return float(_core.empty(1, device="cpu").uniform_(low, high).exp())
 
 
 def below(count: int) -> int:
     """Draws an integer from 0 to count - 1."""
-    return int(tallow.randint(count, (1,), device="cpu"))
+    return int(_core.randint(count, (1,), device="cpu"))
 
 
 def interval(name: str, value: Any, center: float = 0, least: float | None = None) -> tuple[float, float]:

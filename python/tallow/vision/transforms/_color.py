@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageEnhance, ImageOps
 
-import tallow
-from tallow import Tensor
+from tallow import _core
+from tallow._C import Tensor
 from tallow.nn import functional
 from tallow.vision.transforms._convert import (
     as_floats,
@@ -32,7 +32,7 @@ def _is_grey(img: Tensor) -> bool:
 
 
 def _require_bytes(name: str, img: Tensor) -> None:
-    if img.dtype != tallow.uint8:
+    if img.dtype != _core.uint8:
         raise TypeError(f"{name} takes a tensor of torch.uint8, not {img.dtype}")
 
 
@@ -101,7 +101,7 @@ def adjust_sharpness(img: Any, sharpness_factor: float) -> Any:
     if min(img.shape[-2:]) < 3:
         return img
     smooth = img.clone()
-    smooth[..., 1:-1, 1:-1] = _filter(img, tallow.tensor([[1, 1, 1], [1, 5, 1], [1, 1, 1]]) / 13)
+    smooth[..., 1:-1, 1:-1] = _filter(img, _core.tensor([[1, 1, 1], [1, 5, 1], [1, 1, 1]]) / 13)
     return _away_from(smooth, img, sharpness_factor)
 
 
@@ -117,14 +117,14 @@ def adjust_hue(img: Any, hue_factor: float) -> Any:
         return Image.frombytes("HSV", img.size, pixels.tobytes()).convert(img.mode)
     if _is_grey(img):
         return img
-    rgb = convert_image_dtype(img, tallow.float32)
+    rgb = convert_image_dtype(img, _core.float32)
     red, green, blue = rgb.split(1, -3)
     value = rgb.amax(-3, keepdim=True)
     chroma = value - rgb.amin(-3, keepdim=True)
-    sixths = tallow.where(value == green, blue - red + 2 * chroma, red - green + 4 * chroma)
-    sixths = tallow.where(value == red, green - blue, sixths) / tallow.where(chroma == 0, 1.0, chroma)
+    sixths = _core.where(value == green, blue - red + 2 * chroma, red - green + 4 * chroma)
+    sixths = _core.where(value == red, green - blue, sixths) / _core.where(chroma == 0, 1.0, chroma)
     phase = (sixths + 6 * hue_factor + rgb.new_tensor([5, 3, 1]).view(3, 1, 1)) % 6
-    return convert_image_dtype(value - chroma * tallow.minimum(phase, 4 - phase).clamp(0, 1), img.dtype)
+    return convert_image_dtype(value - chroma * _core.minimum(phase, 4 - phase).clamp(0, 1), img.dtype)
 
 
 def adjust_gamma(img: Any, gamma: float, gain: float = 1) -> Any:
@@ -158,7 +158,7 @@ def solarize(img: Any, threshold: float) -> Any:
         return ImageOps.solarize(img, threshold)  # type: ignore[arg-type]
     if threshold > top_value(img.dtype):
         raise TypeError(f"threshold={threshold} lies above the values of a {img.dtype} image")
-    return tallow.where(img >= threshold, invert(img), img)
+    return _core.where(img >= threshold, invert(img), img)
 
 
 def autocontrast(img: Any) -> Any:
@@ -167,7 +167,7 @@ def autocontrast(img: Any) -> Any:
         return ImageOps.autocontrast(img)
     values, top = as_floats(img), top_value(img.dtype)
     low, high = values.amin((-2, -1), keepdim=True), values.amax((-2, -1), keepdim=True)
-    return tallow.where(high > low, (values - low) * (top / (high - low)), values).clamp(0, top).to(img.dtype)
+    return _core.where(high > low, (values - low) * (top / (high - low)), values).clamp(0, top).to(img.dtype)
 
 
 def equalize(img: Any) -> Any:
@@ -176,10 +176,10 @@ def equalize(img: Any) -> Any:
         return ImageOps.equalize(img)
     _require_bytes("equalize", img)
     levels = img.reshape(-1, img.shape[-2] * img.shape[-1]).long()
-    counts = levels.new_zeros(len(levels), 256).scatter_add_(1, levels, tallow.ones_like(levels))
+    counts = levels.new_zeros(len(levels), 256).scatter_add_(1, levels, _core.ones_like(levels))
     step = (levels.shape[1] - counts.gather(1, levels.amax(1, keepdim=True))) // 255
     table = ((counts.cumsum(1) - counts + step // 2) // step.clamp(min=1)).clamp(max=255)
-    return tallow.where(step > 0, table.gather(1, levels), levels).to(img.dtype).view(img.shape)
+    return _core.where(step > 0, table.gather(1, levels), levels).to(img.dtype).view(img.shape)
 
 
 def gaussian_blur(img: Any, kernel_size: Any, sigma: Any = None) -> Any:
@@ -190,6 +190,6 @@ def gaussian_blur(img: Any, kernel_size: Any, sigma: Any = None) -> Any:
     sigmas = [0.15 * size + 0.35 for size in sizes] if sigma is None else pair(sigma, "sigma")
     if any(size < 1 or size % 2 == 0 for size in sizes) or min(sigmas) <= 0:
         raise ValueError(f"kernel_size must be odd and positive and sigma positive, not {kernel_size} and {sigma}")
-    x, y = ((-0.5 * ((tallow.arange(n) - n // 2) / spread) ** 2).exp() for n, spread in zip(sizes, sigmas))
+    x, y = ((-0.5 * ((_core.arange(n) - n // 2) / spread) ** 2).exp() for n, spread in zip(sizes, sigmas))
     padded = pad(img, [size // 2 for size in sizes], padding_mode="reflect")
     return _filter(padded, (y / y.sum())[:, None] * (x / x.sum()))

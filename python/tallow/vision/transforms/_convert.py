@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-import tallow
-from tallow import Tensor
+from tallow import _core
+from tallow._C import Tensor
 
 _BELOW_ONE = 1 - 1e-3  # scaling by (top + this) and truncating gives every level an equal share of 0 to 1
 _MODES = {  # by channels and element type; the first is the default
@@ -34,20 +34,20 @@ def is_pillow(img: Any) -> bool:
     return False
 
 
-def top_value(dtype: tallow.dtype) -> int:
+def top_value(dtype: _core.dtype) -> int:
     """Returns the value that stands for full brightness."""
-    return 1 if dtype.is_floating_point or dtype == tallow.bool else int(tallow.iinfo(dtype).max)
+    return 1 if dtype.is_floating_point or dtype == _core.bool else int(_core.iinfo(dtype).max)
 
 
 def as_floats(img: Tensor) -> Tensor:
     """Returns the same numbers in a type that filters can compute in."""
-    return img if img.dtype in (tallow.float32, tallow.float64) else img.float()
+    return img if img.dtype in (_core.float32, _core.float64) else img.float()
 
 
-def from_floats(values: Tensor, dtype: tallow.dtype) -> Tensor:
+def from_floats(values: Tensor, dtype: _core.dtype) -> Tensor:
     """Undoes `as_floats`, rounding to the nearest level."""
     if not dtype.is_floating_point:
-        values = values.clamp(0, 255).round() if dtype == tallow.uint8 else values.round()
+        values = values.clamp(0, 255).round() if dtype == _core.uint8 else values.round()
     return values.to(dtype)
 
 
@@ -73,7 +73,7 @@ def planes(pixels: np.ndarray[Any, Any]) -> Tensor:
     if pixels.ndim not in (2, 3):
         raise ValueError(f"an image's array has the shape (H, W) or (H, W, C), not {pixels.shape}")
     pixels = pixels[None] if pixels.ndim == 2 else pixels.transpose(2, 0, 1)
-    return tallow.from_numpy(np.array(pixels, dtype=pixels.dtype.newbyteorder("="), order="C"))
+    return _core.from_numpy(np.array(pixels, dtype=pixels.dtype.newbyteorder("="), order="C"))
 
 
 def pil_to_tensor(pic: Any) -> Tensor:
@@ -112,7 +112,7 @@ def to_pil_image(pic: Any, mode: str | None = None) -> Image.Image:
     return Image.frombytes(mode or modes[0], (pic.shape[1], pic.shape[0]), pic.tobytes())
 
 
-def convert_image_dtype(image: Tensor, dtype: tallow.dtype = tallow.float32) -> Tensor:
+def convert_image_dtype(image: Tensor, dtype: _core.dtype = _core.float32) -> Tensor:
     """Changes the type and scales the values with it: floats run to 1, integers to their type's maximum."""
     if not isinstance(image, Tensor):
         raise TypeError(f"convert_image_dtype takes a tensor, not {type(image).__name__}")
@@ -122,7 +122,7 @@ def convert_image_dtype(image: Tensor, dtype: tallow.dtype = tallow.float32) -> 
     if dtype.is_floating_point:
         return image.to(dtype) / old
     if image.is_floating_point():
-        if new * tallow.finfo(image.dtype).eps > 1:
+        if new * _core.finfo(image.dtype).eps > 1:
             raise RuntimeError(f"{image.dtype} is too coarse to be scaled to the range of {dtype}")
         return (image * (new + _BELOW_ONE)).to(dtype)
     if old > new:
@@ -131,7 +131,7 @@ def convert_image_dtype(image: Tensor, dtype: tallow.dtype = tallow.float32) -> 
 
 
 def _per_channel(values: Any, like: Tensor) -> Tensor:
-    result = tallow.as_tensor(values, dtype=like.dtype, device=like.device)
+    result = _core.as_tensor(values, dtype=like.dtype, device=like.device)
     return result.view(-1, 1, 1) if result.ndim == 1 else result
 
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageOps
 
-import tallow
-from tallow import Tensor
+from tallow import _core
+from tallow._C import Tensor
 from tallow.nn import functional
 from tallow.vision.transforms._convert import as_floats, from_floats, get_dimensions, is_pillow
 
@@ -57,7 +57,7 @@ def pillow_fill(fill: Any, img: Image.Image) -> Any:
 
 def tensor_fill(fill: Any, img: Tensor) -> Tensor:
     """Returns a number, or one for each channel, as a tensor that broadcasts over this image."""
-    values = tallow.tensor(fill or 0, device=img.device).to(img.dtype)
+    values = _core.tensor(fill or 0, device=img.device).to(img.dtype)
     if values.numel() not in (1, get_dimensions(img)[0]):
         raise ValueError(f"fill has {values.numel()} values, but the image has {get_dimensions(img)[0]} channels")
     return values.view(()) if values.numel() == 1 else values.view(-1, 1, 1)
@@ -108,8 +108,8 @@ def pad(img: Any, padding: Any, fill: Any = 0, padding_mode: str = "constant") -
         widths = (left, right, top, bottom)
         if not isinstance(fill, list | tuple):
             return functional.pad(img, widths, value=fill or 0)
-        inside = functional.pad(img.new_ones(height, width, dtype=tallow.bool), widths)
-        return tallow.where(inside, functional.pad(img, widths), tensor_fill(fill, img))
+        inside = functional.pad(img.new_ones(height, width, dtype=_core.bool), widths)
+        return _core.where(inside, functional.pad(img, widths), tensor_fill(fill, img))
     if padding_mode not in ("edge", "reflect", "symmetric"):
         raise ValueError(f"padding_mode must be constant, edge, reflect or symmetric, not {padding_mode!r}")
 
@@ -119,7 +119,7 @@ def pad(img: Any, padding: Any, fill: Any = 0, padding_mode: str = "constant") -
 
     rows, columns = sources(height, top, bottom), sources(width, left, right)
     if not is_pillow(img):
-        rows, columns = (tallow.as_tensor(indices, device=img.device) for indices in (rows, columns))
+        rows, columns = (_core.as_tensor(indices, device=img.device) for indices in (rows, columns))
         return img.index_select(-2, rows).index_select(-1, columns)
     result = img.crop((0, 0, len(columns), len(rows)))  # keeps the mode and the palette
     pixels = np.asarray(img).take(rows, 0).take(columns, 1)

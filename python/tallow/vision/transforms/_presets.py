@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tallow import Tensor
+from tallow._C import Tensor
 from tallow.vision.transforms import functional as F
 from tallow.vision.transforms._base import ImageTransform
 

@@ -6,8 +6,8 @@ import math
 import numbers
 from typing import Any
 
-import tallow
-from tallow import Tensor
+from tallow import _core
+from tallow._C import Tensor
 from tallow.vision.transforms import functional as F
 from tallow.vision.transforms._base import Arguments, ImageTransform, Sometimes, below, interval, log_uniform, uniform
 from tallow.vision.transforms._geometry import BILINEAR, NEAREST, InterpolationMode, pair
@@ -265,10 +265,10 @@ class ElasticTransform(_Spatial):
         """Draws a (1, H, W, 2) field of displacements."""
         fields = []
         for reach, spread, length in zip(alpha, sigma, size[::-1]):
-            noise = tallow.rand(1, *size) * 2 - 1
+            noise = _core.rand(1, *size) * 2 - 1
             noise = F.gaussian_blur(noise, int(8 * spread + 1) | 1, sigma) if spread > 0 else noise
             fields.append(noise * reach / length)
-        return tallow.stack(fields, -1)
+        return _core.stack(fields, -1)
 
     def _draw(self, img: Any) -> Arguments:
         return {"displacement": self.get_params(self.alpha, self.sigma, F.get_dimensions(img)[1:])}
@@ -295,9 +295,9 @@ class RandomErasing(Sometimes):
             area, aspect = height * width * uniform(*scale), log_uniform(ratio)
             rows, columns = round(math.sqrt(area * aspect)), round(math.sqrt(area / aspect))
             if rows < height and columns < width:
-                cover = tallow.randn(channels, rows, columns) if value is None else tallow.tensor(value).view(-1, 1, 1)
+                cover = _core.randn(channels, rows, columns) if value is None else _core.tensor(value).view(-1, 1, 1)
                 return below(height - rows + 1), below(width - columns + 1), rows, columns, cover
-        return 0, 0, 0, 0, tallow.zeros(())
+        return 0, 0, 0, 0, _core.zeros(())
 
     def _draw(self, img: Any) -> Arguments:
         value = None if isinstance(self.value, str) else self.value

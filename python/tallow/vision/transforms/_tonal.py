@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-import tallow
-from tallow import Tensor
+from tallow import _core
+from tallow._C import Tensor
 from tallow.vision.transforms import functional as F
 from tallow.vision.transforms._base import Arguments, ImageTransform, Sometimes, interval, uniform
 from tallow.vision.transforms._geometry import pair
@@ -31,7 +31,7 @@ class ConvertImageDtype(ImageTransform):
 
     _function, _passed = F.convert_image_dtype, ("dtype",)
 
-    def __init__(self, dtype: tallow.dtype = tallow.float32) -> None:
+    def __init__(self, dtype: _core.dtype = _core.float32) -> None:
         super().__init__(dtype=dtype)
 
 
@@ -78,7 +78,7 @@ class ColorJitter(ImageTransform):
     @staticmethod
     def get_params(brightness: Any, contrast: Any, saturation: Any, hue: Any) -> tuple[Any, ...]:
         """Draws the order and then a factor from each range that is not None."""
-        order = tallow.randperm(4)
+        order = _core.randperm(4)
         return order, *(bounds and uniform(*bounds) for bounds in (brightness, contrast, saturation, hue))
 
     def _draw(self, img: Any) -> Arguments:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-import tallow
-from tallow import Tensor
+from tallow import _core
+from tallow._C import Tensor
+from tallow.functional import broadcast_tensors
 from tallow.nn import functional
 from tallow.vision.transforms._convert import (
     as_floats,
@@ -43,15 +44,15 @@ def _sample(img: Tensor, grid: Tensor, interpolation: Any, fill: Any) -> Tensor:
     batch = as_floats(img).reshape(-1, *get_dimensions(img))
     result = read(batch)
     if fill is not None:
-        covered = read(tallow.ones_like(batch[:1, :1]))
+        covered = read(_core.ones_like(batch[:1, :1]))
         result = result * covered + (1 - covered) * tensor_fill(fill, batch)
     return from_floats(result, img.dtype).reshape(*img.shape[:-2], *grid.shape[:2])
 
 
 def _project(img: Tensor, matrix: Any, size: Any, origin: Any) -> Tensor:
     """Maps the centres of the pixels of a (width, height) result by a 2x3 matrix, in halves of the image's size."""
-    x, y = (tallow.arange(length, dtype=tallow.float32) + (0.5 - start) for length, start in zip(size, origin))
-    points = tallow.stack(tallow.broadcast_tensors(x, y[:, None], x.new_ones(())), -1)
+    x, y = (_core.arange(length, dtype=_core.float32) + (0.5 - start) for length, start in zip(size, origin))
+    points = _core.stack(broadcast_tensors(x, y[:, None], x.new_ones(())), -1)
     halves = x.new_tensor(get_image_size(img)) / 2
     return points.matmul(x.new_tensor(np.asarray(matrix).tolist()).T / halves)
 

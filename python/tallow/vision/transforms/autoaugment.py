@@ -7,7 +7,7 @@ from collections.abc import Callable
 from enum import Enum
 from typing import Any
 
-import tallow
+from tallow import _core, distributions
 from tallow.vision.transforms import functional as F
 from tallow.vision.transforms._base import Arguments, ImageTransform, below
 from tallow.vision.transforms._convert import is_pillow, top_value
@@ -110,8 +110,8 @@ class _Augment(ImageTransform):
         if name == "Posterize":
             return name, self._bits[0] - round(level / ((bins - 1) / self._bits[1]))
         if name == "Solarize":
-            return name, float(tallow.linspace(self._white, 0, bins)[level]) * 255 / self._white
-        amount = float(tallow.linspace(0, signed[name], bins)[level])
+            return name, float(_core.linspace(self._white, 0, bins)[level]) * 255 / self._white
+        amount = float(_core.linspace(0, signed[name], bins)[level])
         return name, -amount if (self._is_negative() if negative is None else negative) else amount
 
     def _level(self, bins: int) -> int:
@@ -132,7 +132,7 @@ class AutoAugment(_Augment):
         return [(name, int(tenths) / 10, int(level)) for name, tenths, level in (words[:3], words[3:])]
 
     def _draw(self, img: Any) -> Arguments:
-        drawn = zip(self._pair(), tallow.rand(2), tallow.randint(2, (2,)).tolist())
+        drawn = zip(self._pair(), _core.rand(2), _core.randint(2, (2,)).tolist())
         return {"steps": [self._step(img, name, level, 10, not sign) for (name, p, level), u, sign in drawn if u <= p]}
 
 
@@ -205,9 +205,9 @@ class AugMix(_Augment):
         return below(self.severity)
 
     def _draw(self, img: Any) -> Arguments:
-        names, dirichlet = (*_MOVES, *_TONES, *(_ENHANCEMENTS if self.all_ops else ())), tallow.distributions.Dirichlet
+        names, dirichlet = (*_MOVES, *_TONES, *(_ENHANCEMENTS if self.all_ops else ())), distributions.Dirichlet
         (kept, rest), shares = (
-            dirichlet(tallow.full((n,), float(self.alpha))).sample() for n in (2, self.mixture_width)
+            dirichlet(_core.full((n,), float(self.alpha))).sample() for n in (2, self.mixture_width)
         )
         depths = (self.chain_depth if self.chain_depth > 0 else 1 + below(3) for _ in range(self.mixture_width))
         chains = [[self._step(img, names[below(len(names))], None, 10) for _ in range(depth)] for depth in depths]

@@ -6,8 +6,8 @@ import random
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import tallow
-from tallow import Tensor, nn
+from tallow import _core, nn
+from tallow._C import Tensor
 from tallow.vision.transforms import functional as F
 from tallow.vision.transforms._geometry import InterpolationMode
 from tallow.vision.transforms._spatial import (
@@ -132,7 +132,7 @@ class RandomApply(nn.Module):
         self.transforms, self.p = transforms, p
 
     def forward(self, img: Any) -> Any:
-        return Compose(self.transforms)(img) if tallow.rand(1) <= self.p else img
+        return Compose(self.transforms)(img) if _core.rand(1) <= self.p else img
 
     def extra_repr(self) -> str:
         return f"p={self.p}, transforms={self.transforms}"

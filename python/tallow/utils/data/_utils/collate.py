@@ -8,8 +8,8 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, MutableMapping, MutableSequence, Sequence
 from typing import Any
 
-import tallow
-from tallow import Tensor
+from tallow import _core
+from tallow._C import Tensor
 
 _Rules = dict[Any, Callable[..., Any]]
 
@@ -53,12 +53,12 @@ def _holds_numbers(array: Any) -> bool:
 
 def default_convert(data: Any) -> Any:
     """Turns the NumPy arrays and numbers in a sample into tensors."""
-    return _map_leaves(lambda x: tallow.as_tensor(x) if _is_numpy_data(x) and _holds_numbers(x) else x, data)
+    return _map_leaves(lambda x: _core.as_tensor(x) if _is_numpy_data(x) and _holds_numbers(x) else x, data)
 
 
 def collate_tensor_fn(batch: Any, *, collate_fn_map: _Rules | None = None) -> Tensor:
     """Stacks tensors along a new first dimension."""
-    return tallow.stack(list(batch))
+    return _core.stack(list(batch))
 
 
 def _collate_numpy(batch: Any, collate_fn_map: _Rules) -> Any:
@@ -67,14 +67,14 @@ def _collate_numpy(batch: Any, collate_fn_map: _Rules) -> Any:
     if not _holds_numbers(batch[0]):
         raise TypeError(default_collate_err_msg_format.format(f"arrays of {batch[0].dtype}"))
     if not isinstance(batch[0], np.ndarray):
-        return tallow.from_numpy(np.array(batch))
-    return collate([tallow.as_tensor(array) for array in batch], collate_fn_map=collate_fn_map)
+        return _core.from_numpy(np.array(batch))
+    return collate([_core.as_tensor(array) for array in batch], collate_fn_map=collate_fn_map)
 
 
 default_collate_fn_map: _Rules = {
     Tensor: collate_tensor_fn,
-    float: lambda batch, **_: tallow.tensor(batch, dtype=tallow.float64),
-    int: lambda batch, **_: tallow.tensor(batch),
+    float: lambda batch, **_: _core.tensor(batch, dtype=_core.float64),
+    int: lambda batch, **_: _core.tensor(batch),
     (str, bytes): lambda batch, **_: batch,
 }
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import tallow
+from tallow import _core
 from tallow.utils.data._utils.collate import default_collate
 from tallow.utils.data.dataset import IterableDataset, Subset, TensorDataset, _samples_at
 from tallow.utils.data.sampler import _batches
@@ -15,17 +15,17 @@ class Exhausted(Exception):
     """A stream has no more batches. Unlike StopIteration, a data set's own code cannot raise it by accident."""
 
 
-def _rows_at_once(dataset: Any, indices: Any) -> list[tallow.Tensor] | None:
+def _rows_at_once(dataset: Any, indices: Any) -> list[_core.Tensor] | None:
     """Gives the default batch of a TensorDataset, or of a subset of one, by one gather for each tensor."""
     while type(dataset) is Subset and type(dataset.dataset) in (Subset, TensorDataset):
         dataset, indices = dataset.dataset, [dataset.indices[index] for index in indices]
     if type(dataset) is not TensorDataset or type(indices) is not list or set(map(type, indices)) != {int}:
         return None
-    if not all(type(tensor) is tallow.Tensor for tensor in dataset.tensors):
+    if not all(type(tensor) is _core.Tensor for tensor in dataset.tensors):
         return None
     if min(indices) < 0 or max(indices) >= len(dataset):
         return None
-    rows = tallow.tensor(indices, device="cpu")
+    rows = _core.tensor(indices, device="cpu")
     return [tensor.index_select(0, rows.to(tensor.device)).contiguous() for tensor in dataset.tensors]
 
 

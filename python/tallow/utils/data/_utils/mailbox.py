@@ -16,10 +16,10 @@ from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any
 
-import tallow
-from tallow import Tensor
+from tallow import _core
+from tallow._C import Tensor
+from tallow._core.storage import _memory
 from tallow._files import read_at, write_at
-from tallow.storage import _memory
 
 _SLOT_BYTES = 1 << 40  # the file is sparse, so only what is written takes memory
 
@@ -31,8 +31,8 @@ def _tensor_here(*description: Any) -> None:
     raise pickle.UnpicklingError("this pickle belongs to a mailbox")
 
 
-def _read_tensor(descriptor: int, pin: bool, offset: int, dtype: tallow.dtype, shape: Any, stride: Any) -> Tensor:
-    tensor = tallow.empty_strided(shape, stride, dtype=dtype, device="cpu", pin_memory=pin)
+def _read_tensor(descriptor: int, pin: bool, offset: int, dtype: _core.dtype, shape: Any, stride: Any) -> Tensor:
+    tensor = _core.empty_strided(shape, stride, dtype=dtype, device="cpu", pin_memory=pin)
     read_at(descriptor, _memory(tensor), offset)
     return tensor
 

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy.random  # noqa: F401 (each worker seeds it, and forked ones then need not import it)
 
-from tallow._utils import ExceptionWrapper
+from tallow._exceptions import ExceptionWrapper
 from tallow.multiprocessing.spawn import _describe_exit
 from tallow.utils.data._utils.fetch import Fetcher
 from tallow.utils.data._utils.mailbox import Mailbox

@@ -7,8 +7,9 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import tallow
-from tallow._utils import ExceptionWrapper
+from tallow import _core
+from tallow._exceptions import ExceptionWrapper
+from tallow.random import manual_seed
 from tallow.utils.data._utils.fetch import Exhausted, Fetcher
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ def _seed_everything(base_seed: int, worker: int) -> None:
     import numpy as np
 
     random.seed(base_seed + worker)
-    tallow.manual_seed(base_seed + worker)
+    manual_seed(base_seed + worker)
     np.random.seed(np.random.SeedSequence([worker, base_seed & 0xFFFFFFFF, base_seed >> 32, 0]).generate_state(4))
 
 
@@ -75,7 +76,7 @@ def serve(
     global _worker_info
     signal.signal(signal.SIGINT, lambda *_: None)  # the main process decides what Ctrl-C means
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    tallow.set_num_threads(1)
+    _core.set_num_threads(1)
     _seed_everything(base_seed, worker)
     _worker_info = WorkerInfo(worker, workers, base_seed + worker, fetcher.dataset)
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-import tallow
-from tallow import Tensor, nn
+from tallow import _core, nn
+from tallow._C import Tensor
 from tallow.vision.transforms._base import ImageTransform
 from tallow.vision.transforms._geometry import NEAREST, InterpolationMode
 from tallow.vision.tv_tensors import Mask, TVTensor, wrap
@@ -49,20 +49,14 @@ def by_kind(setting: Any, item: Any) -> Any:
 def _resampled_bytes(function: Callable[..., Any], image: Tensor, **arguments: Any) -> Tensor:
     """On the CPU v2 resizes bytes as Pillow does, rounding after each axis."""
     planes = image.reshape(-1, *image.shape[-2:]).numpy()
-    result = tallow.from_numpy(np.stack([function(Image.fromarray(plane), **arguments) for plane in planes]))
+    result = _core.from_numpy(np.stack([function(Image.fromarray(plane), **arguments) for plane in planes]))
     return result.view(*image.shape[:-2], *result.shape[1:])
 
 
 def apply(function: Callable[..., Any], item: Any, arguments: dict[str, Any], moves_pixels: bool) -> Any:
     """Calls a classic function. The result keeps the item's kind, and a mask is only moved, never blended."""
     smooth = arguments.get("antialias") and "nearest" not in InterpolationMode(arguments["interpolation"]).value
-    if (
-        smooth
-        and isinstance(item, Tensor)
-        and not isinstance(item, Mask)
-        and item.dtype == tallow.uint8
-        and item.is_cpu
-    ):
+    if smooth and isinstance(item, Tensor) and not isinstance(item, Mask) and item.dtype == _core.uint8 and item.is_cpu:
         function = partial(_resampled_bytes, function)
     if not isinstance(item, TVTensor):
         return function(item, **arguments)

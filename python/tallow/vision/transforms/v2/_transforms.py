@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-import tallow
-from tallow import Tensor, nn
+from tallow import _core, distributions, nn
+from tallow._C import Tensor
 from tallow.vision import transforms as classic
 from tallow.vision.transforms import _base, _convert
 from tallow.vision.transforms.v2 import functional as F
@@ -79,11 +79,11 @@ def _corner(*spare: int) -> tuple[int, ...]:
 
 
 def _is_negative(self: Any) -> bool:
-    return bool(tallow.rand(()) <= 0.5)
+    return bool(_core.rand(()) <= 0.5)
 
 
 def _pair_in_turn(self: Any, img: Any) -> _base.Arguments:
-    return {"steps": [self._step(img, name, level, 10) for name, p, level in self._pair() if tallow.rand(()) <= p]}
+    return {"steps": [self._step(img, name, level, 10) for name, p, level in self._pair() if _core.rand(()) <= p]}
 
 
 _AUGMENT = {"_is_negative": _is_negative, "_white": 1}
@@ -149,7 +149,7 @@ class RandomApply(Compose):
         self.p = p
 
     def _chosen(self) -> _Steps:
-        return self.transforms if tallow.rand(1) < self.p else ()
+        return self.transforms if _core.rand(1) < self.p else ()
 
 
 class RandomChoice(Compose):
@@ -162,14 +162,14 @@ class RandomChoice(Compose):
         self.p = [weight / sum(p) for weight in p] if p else [1 / len(transforms)] * len(transforms)
 
     def _chosen(self) -> _Steps:
-        return [self.transforms[int(tallow.multinomial(tallow.tensor(self.p), 1))]]
+        return [self.transforms[int(_core.multinomial(_core.tensor(self.p), 1))]]
 
 
 class RandomOrder(Compose):
     """Applies transforms in a random order."""
 
     def _chosen(self) -> _Steps:
-        return [self.transforms[place] for place in tallow.randperm(len(self.transforms)).tolist()]
+        return [self.transforms[place] for place in _core.randperm(len(self.transforms)).tolist()]
 
 
 class Identity(Transform):
@@ -298,8 +298,8 @@ class _Mix(Transform):
         images = next((item for item in leaves(batch) if isinstance(item, Tensor) and item is not labels), labels)
         if images.ndim != 4 or len(images) != len(labels):
             raise ValueError(f"{len(labels)} labels need images of ({len(labels)}, C, H, W), not {tuple(images.shape)}")
-        alpha = tallow.tensor([self.alpha])
-        mixed, share = self._blend(images, float(tallow.distributions.Beta(alpha, alpha).sample()))
+        alpha = _core.tensor([self.alpha])
+        mixed, share = self._blend(images, float(distributions.Beta(alpha, alpha).sample()))
         soft = (nn.functional.one_hot(labels, self.num_classes or -1) if labels.ndim == 1 else labels).float()
         soft = soft.roll(1, 0) * (1 - share) + soft * share
         return map_leaves(lambda item: mixed if item is images else soft if item is labels else item, batch)

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-import tallow
-from tallow import Tensor
+from tallow import _core
+from tallow._C import Tensor
 from tallow.vision import tv_tensors
 from tallow.vision.transforms import _color, _convert, _geometry, _warp
 from tallow.vision.transforms import functional as classic
@@ -50,7 +50,7 @@ def to_image(inpt: Any) -> tv_tensors.Image:
     return tv_tensors.Image(_convert.planes(inpt) if isinstance(inpt, np.ndarray) else inpt)
 
 
-def to_dtype(inpt: Tensor, dtype: tallow.dtype = tallow.float32, scale: bool = False) -> Any:
+def to_dtype(inpt: Tensor, dtype: _core.dtype = _core.float32, scale: bool = False) -> Any:
     """Changes the type, and with `scale` the range of an image's values too."""
     result = (
         _convert.convert_image_dtype(inpt, dtype) if scale and not isinstance(inpt, tv_tensors.Mask) else inpt.to(dtype)
@@ -62,7 +62,7 @@ def gaussian_noise(inpt: Tensor, mean: float = 0.0, sigma: float = 0.1, clip: bo
     """Adds normal noise to an image of floats from 0 to 1."""
     if not isinstance(inpt, Tensor) or not inpt.is_floating_point() or sigma < 0:
         raise ValueError("gaussian_noise takes a floating-point tensor, and a sigma that is not negative")
-    noisy = inpt + (mean + tallow.randn_like(inpt) * sigma)
+    noisy = inpt + (mean + _core.randn_like(inpt) * sigma)
     return noisy.clamp(0, 1) if clip else noisy
 
 

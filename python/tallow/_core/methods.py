@@ -3,17 +3,16 @@
 # mypy: disable-error-code="misc"
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-import tallow
-from tallow import _C, _creation, _types, _unbuilt
+from tallow import _C, _types, _unbuilt
+from tallow._core import creation, dtypes, entrance, exchange, legacy, pickling, shared_memory
+from tallow._core.printing import describe
+from tallow._core.storage import TypedStorage, UntypedStorage
 
 if TYPE_CHECKING:
     from tallow._C import Tensor
-    from tallow.autograd.graph import Node
-    from tallow.autograd.hooks import HookHandle
-    from tallow.storage import TypedStorage, UntypedStorage
 
 
 class _Exported:
@@ -34,38 +33,27 @@ class _Exported:
 
 
 def _index_item(item: Any) -> Any:
-    if isinstance(item, (list, tuple, range)) or (_creation._is_numpy(item) and item.dtype.kind != "O"):
-        index = _creation.as_tensor(item.copy() if hasattr(item, "strides") else item, device="cpu")
+    if isinstance(item, (list, tuple, range)) or (creation._is_numpy(item) and item.dtype.kind != "O"):
+        index = creation.as_tensor(item.copy() if hasattr(item, "strides") else item, device="cpu")
         return (
             index
-            if index.dtype in (tallow.bool, tallow.uint8) or (hasattr(item, "strides") and index.is_floating_point())
+            if index.dtype in (dtypes.bool, dtypes.uint8) or (hasattr(item, "strides") and index.is_floating_point())
             else index.long()
         )
     return item
 
 
-def _functional(name: str) -> Callable[..., Any]:
-    """A function of tallow.functional as a method, which loads that module when it is first called."""
-
-    def method(self: Tensor, *args: Any, **keywords: Any) -> Any:
-        return getattr(tallow, name)(self, *args, **keywords)
-
-    method.__name__, method.__doc__ = name, f"tallow.{name}() of the tensor."
-    return method
-
-
 class TensorMethods:
     """The namespace that holds them."""
 
-    __array_priority__ = 1000
     layout = _types.strided
     is_sparse = is_sparse_csr = is_quantized = is_nested = is_mkldnn = is_mps = is_xpu = False
 
     @staticmethod
     def _construct(*args: Any, **keywords: Any) -> Tensor:
-        return _creation.construct(_C.get_default_dtype(), *args, **keywords)
+        return creation.construct(_C.get_default_dtype(), *args, **keywords)
 
-    _from_data = staticmethod(_creation.as_tensor)
+    _from_data = staticmethod(creation.as_tensor)
 
     @staticmethod
     def _index_items(index: Any) -> tuple[Any, ...]:
@@ -126,21 +114,21 @@ class TensorMethods:
         data: Any,
         *,
         dtype: _types.dtype | None = None,
-        device: _creation.DeviceLike = None,
+        device: creation.DeviceLike = None,
         requires_grad: bool = False,
     ) -> Tensor:
         """A copy of the data in this tensor's dtype and on its device."""
-        return _creation.tensor(data, dtype or self.dtype, self.device if device is None else device, requires_grad)
+        return creation.tensor(data, dtype or self.dtype, self.device if device is None else device, requires_grad)
 
-    def new(self: Tensor, *args: Any, device: _creation.DeviceLike = None, **keywords: Any) -> Tensor:
+    def new(self: Tensor, *args: Any, device: creation.DeviceLike = None, **keywords: Any) -> Tensor:
         """The old constructor of this tensor's dtype and device: integers are a shape, and all else is data."""
-        return _creation.construct(self.dtype, *args, device=self.device if device is None else device, **keywords)
+        return creation.construct(self.dtype, *args, device=self.device if device is None else device, **keywords)
 
     def type(self: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
         """The name of the tensor's old class, such as 'torch.FloatTensor'; or the tensor as such a class or a dtype."""
         if isinstance(dtype, _types.dtype):
             return self.to(dtype)
-        return tallow._legacy.typename(self) if dtype is None else tallow._legacy.convert(self, dtype)
+        return legacy.typename(self) if dtype is None else legacy.convert(self, dtype)
 
     def is_nonzero(self: Tensor) -> bool:
         """bool() of the tensor's one element."""
@@ -164,26 +152,26 @@ class TensorMethods:
 
     def untyped_storage(self: Tensor) -> UntypedStorage:
         """The memory under the tensor, as bytes."""
-        return tallow.UntypedStorage._of(self)
+        return UntypedStorage._of(self)
 
     def storage(self: Tensor) -> TypedStorage:
         """The memory under the tensor, as its elements."""
-        return tallow.TypedStorage._of(self, self.dtype)
+        return TypedStorage._of(self, self.dtype)
 
     def share_memory_(self: Tensor) -> Tensor:
         """Moves the storage to memory that other processes can map."""
-        tallow._shared_memory.share(self)
+        shared_memory.share(self)
         return self
 
     def is_shared(self: Tensor) -> bool:
         """Whether other processes can map the storage."""
-        return bool(tallow._shared_memory.is_shared(self))
+        return bool(shared_memory.is_shared(self))
 
     def __reduce_ex__(self: Tensor, protocol: Any) -> Any:
-        return tallow.storage._reduce_tensor(self)
+        return pickling._reduce_tensor(self)
 
     def __deepcopy__(self: Tensor, memo: dict[Any, Any]) -> Any:
-        return tallow.storage._deepcopy_tensor(self, memo)
+        return pickling._deepcopy_tensor(self, memo)
 
     def __getstate__(self) -> Any:
         return vars(self) or None
@@ -198,7 +186,7 @@ class TensorMethods:
     ) -> Any:
         if dl_device not in (None, self.__dlpack_device__()):
             raise BufferError(f"a tensor on {self.device} cannot be exported to another device; move it with to()")
-        return tallow._exchange.export(self.clone() if copy else self, stream)
+        return exchange.export(self.clone() if copy else self, stream)
 
     def __dlpack_device__(self: Tensor) -> tuple[int, int]:
         return (2, self.get_device()) if self.is_cuda else (1, 0)
@@ -207,36 +195,11 @@ class TensorMethods:
 
     def __init_subclass__(cls: Any, **keywords: Any) -> None:
         if cls.__torch_function__ is not _C._disabled_torch_function_impl:
-            tallow.overrides._watch(cls)
+            entrance._watch(cls)
 
     @classmethod
     def __torch_function__(cls: Any, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        return tallow.overrides._keep_class(cls, func, types, args, kwargs)
-
-    # Autograd
-
-    @property
-    def grad_fn(self: Tensor) -> Node | None:
-        """The node of the graph that made this tensor, or None for a leaf."""
-        return tallow.autograd.graph.node_for(_C._grad_fn(self))
-
-    def backward(
-        self: Tensor,
-        gradient: Tensor | None = None,
-        retain_graph: bool | None = None,
-        create_graph: bool = False,
-        inputs: Tensor | Sequence[Tensor] | None = None,
-    ) -> None:
-        """Adds this tensor's gradient to the `grad` of the leaves that it depends on."""
-        tallow.autograd.backward(self, gradient, retain_graph, create_graph, inputs=inputs)
-
-    def register_hook(self: Tensor, hook: Callable[[Tensor], Tensor | None]) -> HookHandle:
-        """Has `hook` see this tensor's gradient, which it may replace."""
-        return tallow.autograd.hooks.HookHandle(_C._add_hook(self, hook, False))
-
-    def register_post_accumulate_grad_hook(self: Tensor, hook: Callable[[Tensor], None]) -> HookHandle:
-        """Has `hook` see this leaf each time its `grad` has been added to."""
-        return tallow.autograd.hooks.HookHandle(_C._add_hook(self, hook, True))
+        return entrance._keep_class(cls, func, types, args, kwargs)
 
     # NumPy
 
@@ -255,7 +218,7 @@ class TensorMethods:
         return array.astype(array.dtype if dtype is None else dtype, copy=bool(copy))
 
     def __array_wrap__(self, array: Any, context: object = None, return_scalar: bool = False) -> Tensor:
-        return _creation.as_tensor(array, device="cpu")
+        return creation.as_tensor(array, device="cpu")
 
     def _stored_list(self: Tensor) -> Any:
         return self.numpy(force=True).tolist()
@@ -274,36 +237,18 @@ class TensorMethods:
         return bool(self.eq(element).any())
 
     def __repr__(self: Tensor) -> str:
-        from tallow._printing import describe
-
         return describe(self)
 
     def __format__(self: Tensor, spec: str) -> str:
         return format(self.item(), spec) if self.ndim == 0 and not self.is_meta else object.__format__(self, spec)
 
-    nonzero, unique, unique_consecutive = map(_functional, ("nonzero", "unique", "unique_consecutive"))
-    tensor_split, hsplit, vsplit, dsplit = map(_functional, ("tensor_split", "hsplit", "vsplit", "dsplit"))
-    flipud, fliplr, narrow_copy, put = map(_functional, ("flipud", "fliplr", "narrow_copy", "put"))
-    slice_scatter, select_scatter = map(_functional, ("slice_scatter", "select_scatter"))
-    diagonal_scatter, nonzero_static = map(_functional, ("diagonal_scatter", "nonzero_static"))
 
-    def put_(self: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> Tensor:
-        """Does put() in place."""
-        return self.copy_(tallow.put(self, index, source, accumulate))
+def extend_tensor(members: Mapping[str, Any]) -> None:
+    """Gives Tensor the members of a class, but for those that only describe that class."""
+    for name, member in members.items():
+        if callable(member) or isinstance(member, classmethod) or not name.startswith("__"):
+            setattr(_C.Tensor, name, member)
 
 
-def _rebuild_from_type_v2(function: Callable[..., Tensor], new_type: Any, args: Any, state: Any) -> Any:
-    """Pickles of subclasses, and of tensors with attributes, name this."""
-    plain = function(*args)
-    return tallow._utils._set_obj_state(_C.Tensor._make_subclass(new_type, plain, plain.requires_grad), state)
-
-
-def _without_overrides() -> Any:
-    """overrides.DisableTorchFunctionSubclass(), which programs look for in the extension."""
-    return tallow.overrides.DisableTorchFunctionSubclass()
-
-
-for _name, _member in (_unbuilt.tensor_methods() | dict(vars(TensorMethods))).items():
-    if _name not in ("__module__", "__doc__", "__dict__", "__weakref__"):
-        setattr(_C.Tensor, _name, _member)
-vars(_C)["DisableTorchFunctionSubclass"] = _without_overrides
+extend_tensor(_unbuilt.tensor_methods() | dict(vars(TensorMethods)))
+_C.Tensor.__array_priority__ = 1000  # type: ignore[attr-defined]

@@ -7,8 +7,8 @@ import mmap
 import os
 import weakref
 
-import tallow
-from tallow import Tensor
+from tallow._C import Tensor
+from tallow._core import creation, dtypes
 
 
 class Segment(mmap.mmap):
@@ -33,7 +33,7 @@ _segments: weakref.WeakValueDictionary[int, Segment] = weakref.WeakValueDictiona
 def attach(descriptor: int, size: int) -> Tensor:
     """Returns the first bytes of a file as a tensor that shares them, and takes over the descriptor."""
     segment = Segment(descriptor, size)
-    tensor = tallow.frombuffer(segment, dtype=tallow.uint8)
+    tensor = creation.frombuffer(segment, dtype=dtypes.uint8)
     _segments[tensor._storage_id()] = segment
     return tensor
 

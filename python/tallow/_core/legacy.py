@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from tallow import _C, _creation, _types
+from tallow import _C, _types
 from tallow._C import Tensor
+from tallow._core import creation
 
 __all__ = [
     "BFloat16Tensor", "BoolTensor", "ByteTensor", "CharTensor", "DoubleTensor", "FloatTensor", "HalfTensor",
@@ -22,11 +23,11 @@ class _TensorType(type):
     dtype: _types.dtype
     is_cuda: bool
 
-    def __call__(cls, *args: Any, device: _creation.DeviceLike = None, **keywords: Any) -> Tensor:
+    def __call__(cls, *args: Any, device: creation.DeviceLike = None, **keywords: Any) -> Tensor:
         if len(args) == 1 and isinstance(args[0], Tensor) and not isinstance(args[0], cls):
             raise TypeError(f"{cls.__name__}(): expected {cls._name()}, got {args[0].type()}; convert it with to()")
         place = ("cuda" if cls.is_cuda else "cpu") if device is None else device
-        return _creation.construct(cls.dtype, *args, device=place, **keywords)
+        return creation.construct(cls.dtype, *args, device=place, **keywords)
 
     def __instancecheck__(cls, instance: Any) -> bool:
         return isinstance(instance, Tensor) and (instance.dtype, instance.is_cuda) == (cls.dtype, cls.is_cuda)

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-import tallow
 from tallow import _C
 
 __all__ = [
     "are_deterministic_algorithms_enabled",
-    "get_device_module",
     "get_float32_matmul_precision",
     "get_num_interop_threads",
     "is_deterministic_algorithms_warn_only_enabled",
@@ -27,11 +25,6 @@ _told: dict[str, Any] = {"warn_only": False, "precision": "high", "interop": 1} 
 def switch(setting: int, doc: str) -> Any:
     """A property that is one of the switches."""
     return property(lambda _: _C._get_setting(setting), lambda _, on: _C._set_setting(setting, bool(on)), doc=doc)
-
-
-def get_device_module(device: tallow.device | str | None = None) -> Any:
-    """`cuda` or `cpu`, as the device is; by default `cuda` if there is a GPU."""
-    return getattr(tallow, tallow.device(device or ("cuda" if tallow.cuda.is_available() else "cpu")).type)
 
 
 def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None:

@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import tallow
-from tallow import Tensor
+from tallow import _C
+from tallow._C import Tensor
 
 _WITH_IN_PLACE_FORM = (
     "abs", "acos", "add", "addcdiv", "addcmul", "asin", "atan", "ceil", "clamp_max", "clamp_min", "cos", "cosh", "div",
@@ -44,7 +44,7 @@ def _rows(name: str, arguments: Sequence[Any]) -> list[tuple[Any, ...]]:
 def _single(op: str) -> Callable[..., Tensor]:
     """The op for one tensor, taking its arguments as the list form does."""
     if op == "pow":
-        return tallow.pow
+        return _C.pow
     if op == "norm":
         return lambda tensor, ord=2, dtype=None: tensor.norm(ord, dtype=dtype)
     method: Callable[..., Tensor] = getattr(Tensor, _OTHER_METHODS.get(op, op))

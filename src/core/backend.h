@@ -74,7 +74,7 @@ typedef enum { SCAN_SUM, SCAN_PROD, SCAN_MAX, SCAN_MIN, SCAN_LOGSUMEXP } scan_op
 
 /* An inclusive scan down the middle of a dense (outer, length, inner) array, accumulated in at least the math dtype.
  * MAX and MIN also write `positions`: the latest place of the extreme so far, where a NaN wins. */
-typedef struct {
+typedef struct scan_args {
     scan_op op;
     tl_dtype dtype;
     int64_t outer, length, inner;
@@ -84,7 +84,7 @@ typedef struct {
 } scan_args;
 
 /* A stable sort of each dense row, in which NaN is the largest value. `positions` says where each value came from. */
-typedef struct {
+typedef struct sort_args {
     tl_dtype dtype;
     int64_t rows, length;
     bool descending;
@@ -101,7 +101,7 @@ typedef enum { SCATTER_SET, SCATTER_ADD, SCATTER_MUL, SCATTER_MAX, SCATTER_MIN }
  * Gather copies that element to `dense`; scatter combines the element of `dense` into it. The two have one dtype and do
  * not overlap; indices are int64. An index must lie in [0, bound), or in [-bound, bound) if `wrap`. The CPU checks them
  * all before it writes, and fails with `bad_index`; a GPU skips the access and fails at its next synchronisation. */
-typedef struct {
+typedef struct index_args {
     int ndim, index_count;
     int64_t size[TL_MAX_DIMS];
     operand dense, table;
@@ -133,7 +133,7 @@ typedef struct {
 } distribution;
 
 /* Fills a dense array and advances the generator, which belongs to this device. */
-typedef struct {
+typedef struct random_args {
     distribution from;
     tl_generator *generator;
     tl_dtype dtype;
@@ -149,7 +149,7 @@ typedef struct {
 } matrix;
 
 /* out (batch, m, n; dense) = a (m, k) b (k, n) + bias (n; dense, or NULL), accumulated in the math dtype. */
-typedef struct {
+typedef struct matmul_args {
     tl_dtype dtype;
     int64_t batch, m, n, k;
     matrix a, b;
@@ -166,7 +166,7 @@ typedef enum { CONV_FORWARD, CONV_INPUT_GRAD, CONV_WEIGHT_GRAD } conv_form;
 
 /* Each form overwrites one array from the other two: y, x and w in turn. All are dense, floating and channels-last:
  * x (batch, in..., in_channels), w (out_channels, kernel..., in_channels / groups), y (batch, out..., out_channels). */
-typedef struct {
+typedef struct conv_args {
     conv_form form;
     tl_dtype dtype;
     int64_t batch, in_channels, out_channels, groups;
@@ -184,7 +184,7 @@ typedef struct {
 /* x (batch, in..., channels) and y (batch, out..., channels) are dense; planar images come with one channel. Forward
  * overwrites y, and for a maximum `positions` unless it is NULL: y's shape, holding the flat place in `in` of the first
  * largest element, or of the last NaN. Backward overwrites x with the gradient, from y and `positions`. */
-typedef struct {
+typedef struct pool_args {
     pooling how;
     bool backward;
     tl_dtype dtype;
@@ -196,7 +196,7 @@ typedef struct {
 
 /* The softmax of each dense row of floats, or its logarithm, as exp(x - peak) / total. It writes `out`, or else `peak`
  * and `total`, which have the math dtype; the others are NULL. out_dtype is the dtype or its math dtype. */
-typedef struct {
+typedef struct softmax_args {
     tl_dtype dtype, out_dtype;
     int64_t rows, columns;
     bool logarithm;
@@ -210,7 +210,7 @@ enum { QUERY, KEY, VALUE, MASK, OUTPUT, OUTPUT_GRAD, QUERY_GRAD, KEY_GRAD, VALUE
  * queries or keys, width), or for the mask (..., keys), with a last stride of 1; only the mask repeats, and every query
  * sees some key. Forward writes `out`, and may keep a float32 for each query in `statistics`. Backward writes the last
  * three operands. Those that a direction has no use for have their strides, but no data. */
-typedef struct {
+typedef struct attention_args {
     tl_dtype dtype;
     int64_t batch, heads, queries, keys, width;
     bool backward, causal, masked;
@@ -227,6 +227,10 @@ typedef struct {
     void *data, *owner;
 } block;
 
+#define PRIMITIVE(name, arguments, nature) struct arguments;
+#include "core/primitives.def"
+#undef PRIMITIVE
+
 /* The functions outside the primitives are called without the queue's lock. Those that a device has no use for are
  * NULL: on the CPU the transfers, pinned memory, streams and events. */
 typedef struct tl_backend {
@@ -234,19 +238,12 @@ typedef struct tl_backend {
 
     tl_status (*map)(tl_stream *, const map_args *);
     tl_status (*reduce)(tl_stream *, const reduce_args *);
-    tl_status (*scan)(tl_stream *, const scan_args *);
-    tl_status (*sort)(tl_stream *, const sort_args *);
-    tl_status (*gather)(tl_stream *, const index_args *);
-    tl_status (*scatter)(tl_stream *, const index_args *);
-    tl_status (*random)(tl_stream *, const random_args *);
-    tl_status (*matmul)(tl_stream *, const matmul_args *);
-    tl_status (*conv)(tl_stream *, const conv_args *);
-    tl_status (*pool)(tl_stream *, const pool_args *);
+#define PRIMITIVE(name, arguments, nature) tl_status (*(name))(tl_stream *, const struct arguments *);
+#include "core/primitives.def"
+#undef PRIMITIVE
 
     /* These are asked before queueing, with offsets in bytes for pointers. Where the answer is no, the op takes its
      * composed form. For attention, `backward` then says that the gradient will be wanted too. */
-    tl_status (*softmax)(tl_stream *, const softmax_args *);
-    tl_status (*attention)(tl_stream *, const attention_args *);
     bool (*has_softmax)(const softmax_args *);
     bool (*has_attention)(tl_stream *, const attention_args *);
 

@@ -20,7 +20,7 @@ tl_status exec_softmax(tl_tensor *x, bool logarithm, tl_tensor *y, tl_pair terms
     LOCK(q, queue_of(x->device));
     softmax_args args = softmax_of(x, given(y) ? y->dtype : x->dtype);
     args.logarithm = logarithm;
-    return push_primitive(q, DO_SOFTMAX, &args, sizeof args, 4 * (double)numel(x),
+    return push_primitive(q, DO_softmax, &args, sizeof args, 4 * (double)numel(x),
                           BINDINGS({dense_input(q, x, row_major_order()), &args.in, false}, {y, &args.out, true},
                                    {terms.first, &args.peak, true}, {terms.second, &args.total, true}));
 }
@@ -82,6 +82,6 @@ tl_status exec_attention(tl_tensor *t[ATTENTION_OPERANDS], tl_tensor **statistic
         how.operands[i].data = NULL;
         bindings[i] = (binding){t[i], &how.operands[i].data, writes};
     }
-    return push_primitive(q, DO_ATTENTION, &how, sizeof how, (double)numel(t[QUERY]) * (double)how.keys, bindings,
+    return push_primitive(q, DO_attention, &how, sizeof how, (double)numel(t[QUERY]) * (double)how.keys, bindings,
                           COUNT_OF(bindings));
 }

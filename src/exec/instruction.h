@@ -22,19 +22,21 @@ typedef struct use {
 } use;
 
 typedef enum {
-    DO_MAP,
-    DO_REDUCE,
-    DO_SCAN,
-    DO_SORT,
-    DO_GATHER,
-    DO_SCATTER,
-    DO_RANDOM,
-    DO_MATMUL,
-    DO_CONV,
-    DO_POOL,
-    DO_SOFTMAX,
-    DO_ATTENTION,
+    DO_map,
+    DO_reduce,
+#define PRIMITIVE(name, arguments, nature) DO_##name,
+#include "core/primitives.def"
+#undef PRIMITIVE
+    INSTRUCTION_KINDS,
 } instruction_kind;
+
+typedef struct {
+    const char *name;
+    enum { PURE, EFFECTS } nature;
+    tl_status (*launch)(const tl_backend *, tl_stream *, const void *args); /* NULL for what the kernel builder does */
+} instruction_row;
+
+extern const instruction_row instruction_table[INSTRUCTION_KINDS];
 
 /* The planner's notes on an instruction that it has selected. */
 typedef struct {
@@ -78,7 +80,7 @@ struct instruction {
     use uses[]; /* reads before writes */
 };
 
-static inline bool is_fusable(const instruction *it) { return it->kind == DO_MAP || it->kind == DO_REDUCE; }
+static inline bool is_fusable(const instruction *it) { return it->kind == DO_map || it->kind == DO_reduce; }
 
 /* Whether two uses by maps or reduces touch the same element at each position. */
 static inline bool same_elements(const use *a, const use *b) {

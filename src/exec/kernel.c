@@ -42,7 +42,7 @@ static bool same_dims(const dim_list *a, const dim_list *b) { return b && same_i
 static void kernel_begin(kernel *k, instruction *const *instructions, int count) {
     k->reduce = NULL;
     for (int i = 0; i < count && i < MAX_STEPS && !k->reduce; i++)
-        if (instructions[i]->kind == DO_REDUCE) k->reduce = instructions[i];
+        if (instructions[i]->kind == DO_reduce) k->reduce = instructions[i];
     const dim_list *first = &instructions[0]->shape;
     if (k->reduce && !same_dims(first, &k->reduce->shape) && !same_dims(first, &k->reduce->reduce.kept))
         k->reduce = NULL;
@@ -91,7 +91,7 @@ static bool reduces_alike(const instruction *a, const instruction *b) {
 }
 
 static bool accepts(kernel *k, const instruction *it) {
-    if (it->kind == DO_REDUCE) {
+    if (it->kind == DO_reduce) {
         if (!k->reduce || !reduces_alike(it, k->reduce) || k->args.reduction_count == MAX_REDUCTIONS) return false;
     } else if (!same_dims(&it->shape, k->sides[FRONT].shape) && !same_dims(&it->shape, k->sides[BACK].shape)) {
         return false;
@@ -100,7 +100,7 @@ static bool accepts(kernel *k, const instruction *it) {
     for (const use *u = it->uses; u < it->uses + it->use_count; u++) {
         if (races(k, u) || (!u->writes && u->storage->failure)) return false;
         operands[side_of(k, u)] += u->writes || !find_slot(k, u);
-        operands[side_of(k, u)] += it->kind == DO_MAP && it->map.fn == STEP_INDEX;
+        operands[side_of(k, u)] += it->kind == DO_map && it->map.fn == STEP_INDEX;
     }
     return k->slot_count + it->use_count <= MAX_SLOTS && has_room(&k->sides[FRONT], operands[FRONT]) &&
            has_room(&k->sides[BACK], operands[BACK]);
@@ -316,7 +316,7 @@ static tl_status run_reduce(queue *q, kernel *k) {
 static int add_instructions(kernel *k, instruction *const *instructions, int count) {
     int taken = 0;
     for (; taken < count && accepts(k, instructions[taken]); taken++)
-        (instructions[taken]->kind == DO_MAP ? add_map : add_reduce)(k, instructions[taken]);
+        (instructions[taken]->kind == DO_map ? add_map : add_reduce)(k, instructions[taken]);
     return taken;
 }
 
@@ -329,7 +329,7 @@ static int without_preparation(instruction *const *instructions, int taken) {
     int kept = taken, earliest_source = taken, base = instructions[0]->place.index;
     for (int i = taken - 1; i > 0; i--) {
         const instruction *it = instructions[i];
-        if (it->kind != DO_MAP || !same_dims(&it->shape, &reduce->shape) || !is_temporary(&it->uses[it->use_count - 1]))
+        if (it->kind != DO_map || !same_dims(&it->shape, &reduce->shape) || !is_temporary(&it->uses[it->use_count - 1]))
             break;
         for (const use *u = it->uses; u < it->uses + it->use_count - 1; u++)
             if (u->writer && is_temporary(u->writer))
@@ -355,7 +355,7 @@ tl_status launch(queue *q, instruction *const *instructions, int count, int *tak
     kernel *k = q->kernel;
     kernel_begin(k, instructions, count);
     *taken = add_instructions(k, instructions, count);
-    bool between_reduces = k->args.reduction_count > 0 && *taken < count && instructions[*taken]->kind == DO_REDUCE;
+    bool between_reduces = k->args.reduction_count > 0 && *taken < count && instructions[*taken]->kind == DO_reduce;
     int kept = between_reduces ? without_preparation(instructions, *taken) : *taken;
     if (kept < *taken) {
         kernel_restart(k, instructions, kept);

@@ -48,7 +48,7 @@ static tl_status push_map(queue *q, scalar_fn fn, tl_dtype common, tl_dtype resu
                           const scalar *constants) {
     TRY(settle_for(q, out));
     for (int i = 0; i < inputs.count; i++) TRY(settle_for(q, inputs.items[i]));
-    instruction *it = instruction_new(DO_MAP, (int)inputs.count + 1, 0);
+    instruction *it = instruction_new(DO_map, (int)inputs.count + 1, 0);
     if (!it) return TL_ERR_MEMORY;
     drop_unit_dims(&it->shape, sizes(out));
     it->map.fn = fn;
@@ -200,7 +200,7 @@ tl_status exec_copy(tl_tensor *to, tl_tensor *from) {
 tl_tensor *exec_positions(tl_ints size, const int64_t *steps, tl_device device) {
     tl_tensor *out = exec_empty(size, TL_INT64, device);
     if (!out || numel(out) == 0) return out;
-    instruction *it = instruction_new(DO_MAP, 2, 0);
+    instruction *it = instruction_new(DO_map, 2, 0);
     if (!it) return NULL;
     LOCK(q, queue_of(device));
     drop_unit_dims(&it->shape, size);

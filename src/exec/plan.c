@@ -50,9 +50,9 @@ static use *next_awaited(const use *earlier) { return earlier->writes ? NULL : e
 static bool can_fuse(const use *earlier, const use *later) {
     if (!is_fusable(earlier->owner) || !is_fusable(later->owner)) return false;
     if (!same_elements(earlier, later))
-        return earlier->owner->kind == DO_MAP && later->owner->kind == DO_MAP && earlier->writes && later->writes &&
+        return earlier->owner->kind == DO_map && later->owner->kind == DO_map && earlier->writes && later->writes &&
                side_by_side(earlier, later);
-    return earlier->owner->kind == DO_MAP || (earlier->writes && later->owner->kind == DO_MAP);
+    return earlier->owner->kind == DO_map || (earlier->writes && later->owner->kind == DO_map);
 }
 
 static tl_status select_dependencies(queue *q) {
@@ -98,7 +98,7 @@ static bool is_ready(instruction *it) {
 static tl_status select_chores(queue *q) {
     for (int i = 0; i < q->selected_count; i++) {
         instruction *it = q->selected[i];
-        if (it->kind != DO_REDUCE && !it->place.follows_reduce) continue;
+        if (it->kind != DO_reduce && !it->place.follows_reduce) continue;
         for (use *u = it->uses; u < it->uses + it->use_count; u++)
             for (use *later = u->next; u->writes && later && !later->writes; later = later->next) {
                 if (!can_fuse(u, later) || !is_ready(later->owner)) continue;
@@ -112,10 +112,10 @@ static tl_status select_chores(queue *q) {
 static bool is_unwanted(const instruction *it) {
     for (const use *u = it->uses; u < it->uses + it->use_count; u++)
         if (u->writes && (u->next || storage_views(u->storage) > 0)) return false;
-    return is_fusable(it);
+    return instruction_table[it->kind].nature == PURE;
 }
 
-/* Drops the maps and reduces whose results nobody can read. */
+/* Drops the instructions whose results nobody can read. */
 static void drop_unwanted(queue *q) {
     int first = q->selected_count;
     for (int i = q->selected_count - 1; i >= 0; i--) {
@@ -182,7 +182,7 @@ static void join_fellow_readers(queue *q, const instruction *it) {
     for (const use *u = it->uses; u < it->uses + it->use_count; u++) {
         const use *other = u->previous;
         if (u->writes || !other || other->writes || !is_selected(other->owner) || !is_fusable(other->owner)) continue;
-        if ((it->kind == DO_REDUCE || other->owner->kind == DO_REDUCE) && same_elements(u, other))
+        if ((it->kind == DO_reduce || other->owner->kind == DO_reduce) && same_elements(u, other))
             join(q, it, other->owner);
     }
 }
@@ -242,7 +242,7 @@ static void mark_results_failed(queue *q, const instruction *it) {
 
 /* Counters, such as each batch norm's, are bumped several to a kernel. */
 static bool is_counting(const instruction *it) {
-    return it->kind == DO_MAP && it->shape.count == 0 && it->map.result == TL_INT64 &&
+    return it->kind == DO_map && it->shape.count == 0 && it->map.result == TL_INT64 &&
            (it->map.fn == FN_add || it->map.fn == FN_copy);
 }
 

@@ -8,6 +8,21 @@
 /* Work below this many multiplications or elements is over before another thread could have started. */
 enum { LONG_PRIMITIVE = 1 << 17 };
 
+#define PRIMITIVE(name, arguments, nature)                                                           \
+    static tl_status launch_##name(const tl_backend *backend, tl_stream *stream, const void *args) { \
+        return backend->name(stream, args);                                                          \
+    }
+#include "core/primitives.def"
+#undef PRIMITIVE
+
+const instruction_row instruction_table[INSTRUCTION_KINDS] = {
+    [DO_map] = {"map", PURE, NULL},
+    [DO_reduce] = {"reduce", PURE, NULL},
+#define PRIMITIVE(name, arguments, nature) [DO_##name] = {#name, nature, launch_##name},
+#include "core/primitives.def"
+#undef PRIMITIVE
+};
+
 tl_status push_primitive(queue *q, instruction_kind kind, const void *args, size_t args_bytes, double work,
                          const binding *bindings, int count) {
     for (int i = 0; i < count; i++)
@@ -29,7 +44,7 @@ tl_status push_primitive(queue *q, instruction_kind kind, const void *args, size
             u->offset = locate(b->tensor).offset;
             u->address = (void **)(copy + ((const char *)b->field - (const char *)args));
         }
-    if (kind == DO_RANDOM) it->uses[it->use_count++] = (use){.storage = &q->random_order, .writes = true};
+    if (kind == DO_random) it->uses[it->use_count++] = (use){.storage = &q->random_order, .writes = true};
     return queue_push(q, it);
 }
 
@@ -41,19 +56,7 @@ tl_status launch_primitive(queue *q, instruction *it) {
     }
     if (it->primitive.heavy) expect_long_wait();
     q->launches++;
-    const void *args = it->primitive.args;
-    switch (it->kind) {
-    case DO_SCAN: return q->backend->scan(q->stream, args);
-    case DO_SORT: return q->backend->sort(q->stream, args);
-    case DO_GATHER: return q->backend->gather(q->stream, args);
-    case DO_SCATTER: return q->backend->scatter(q->stream, args);
-    case DO_RANDOM: return q->backend->random(q->stream, args);
-    case DO_MATMUL: return q->backend->matmul(q->stream, args);
-    case DO_CONV: return q->backend->conv(q->stream, args);
-    case DO_SOFTMAX: return q->backend->softmax(q->stream, args);
-    case DO_ATTENTION: return q->backend->attention(q->stream, args);
-    default: return q->backend->pool(q->stream, args);
-    }
+    return instruction_table[it->kind].launch(q->backend, q->stream, it->primitive.args);
 }
 
 tl_status prepare(queue *q, tl_tensors tensors) {
@@ -79,7 +82,7 @@ tl_pair exec_scan(scan_op op, tl_tensor *x, int dim) {
         .op = op, .dtype = x->dtype, .outer = product(x->size, dim), .length = x->ndim ? x->size[dim] : 1};
     args.inner = numel(x) / args.outer / args.length;
     tl_tensor *in = dense_input(q, x, row_major_order());
-    return pair_if(push_primitive(q, DO_SCAN, &args, sizeof args, (double)numel(x),
+    return pair_if(push_primitive(q, DO_scan, &args, sizeof args, (double)numel(x),
                                   BINDINGS({in, &args.in, false}, {out.first, &args.out, true},
                                            {out.second, &args.positions, true})),
                    out);
@@ -93,7 +96,7 @@ static tl_status push_sort(tl_tensor *x, int dim, bool descending, tl_pair out) 
     args.rows = numel(x) / args.length;
     tl_tensor *in = dense_input(q, x, order);
     tl_tensor *values = dense_output(q, out.first, order), *positions = dense_output(q, out.second, order);
-    TRY(push_primitive(q, DO_SORT, &args, sizeof args, 16 * (double)numel(x),
+    TRY(push_primitive(q, DO_sort, &args, sizeof args, 16 * (double)numel(x),
                        BINDINGS({in, &args.in, false}, {values, &args.out, true}, {positions, &args.positions, true})));
     TRY(finish_output(out.first, values));
     return finish_output(out.second, positions);
@@ -122,9 +125,9 @@ static tl_status push_indexed(instruction_kind kind, scatter_op op, tl_tensor *t
     if (numel(dense) == 0) return TL_OK;
     if (itemsize(table->dtype) <= 8 && op == SCATTER_SET) table = as_bits(table), dense = as_bits(dense);
     if (!table) return tl_last_status();
-    tl_tensor *tensors[2 + MAX_INDICES] = {table, kind == DO_SCATTER ? apart_from(dense, table) : dense};
+    tl_tensor *tensors[2 + MAX_INDICES] = {table, kind == DO_scatter ? apart_from(dense, table) : dense};
     for (int i = 0; i < how.count; i++) {
-        tensors[2 + i] = kind == DO_SCATTER ? apart_from(how.indices[i], table) : how.indices[i];
+        tensors[2 + i] = kind == DO_scatter ? apart_from(how.indices[i], table) : how.indices[i];
         if (table->size[how.dims[i]] == 0)
             return tl_fail(how.bad_index, "every index is out of bounds for dimension %d, whose size is 0",
                            how.dims[i]);
@@ -133,8 +136,8 @@ static tl_status push_indexed(instruction_kind kind, scatter_op op, tl_tensor *t
     TRY(prepare(q, (tl_tensors){2 + how.count, tensors}));
 
     index_args args = {.index_count = how.count, .wrap = how.wrap, .op = op, .bad_index = how.bad_index};
-    binding bindings[2 + MAX_INDICES] = {{table, &args.table.data, kind == DO_SCATTER},
-                                         {tensors[1], &args.dense.data, kind == DO_GATHER}};
+    binding bindings[2 + MAX_INDICES] = {{table, &args.table.data, kind == DO_scatter},
+                                         {tensors[1], &args.dense.data, kind == DO_gather}};
     int64_t *stride_lists[2 + MAX_INDICES] = {args.table.stride, args.dense.stride};
     dim_list size = to_list(sizes(dense));
     location at = locate(table);
@@ -151,7 +154,7 @@ static tl_status push_indexed(instruction_kind kind, scatter_op op, tl_tensor *t
     }
     /* Of several writes to one element the last must win; all else goes through memory in the dense tensor's order. */
     const int64_t *dense_stride = args.dense.stride;
-    bool in_order = kind == DO_SCATTER && op == SCATTER_SET;
+    bool in_order = kind == DO_scatter && op == SCATTER_SET;
     merge_dims(&size, in_order ? row_major_order() : order_by_strides(sizes(dense), &dense_stride, 1), -1, stride_lists,
                2 + how.count);
     args.ndim = size.count;
@@ -165,11 +168,11 @@ tl_tensor *exec_gather(tl_ints size, tl_tensor *table, const indexing *how) {
         LOCK(q, queue_of(table->device));
         if (is_hidden_image(table)) with_hidden_order(out);
     }
-    return out && push_indexed(DO_GATHER, SCATTER_SET, table, out, *how) == TL_OK ? out : NULL;
+    return out && push_indexed(DO_gather, SCATTER_SET, table, out, *how) == TL_OK ? out : NULL;
 }
 
 tl_status exec_scatter(scatter_op op, tl_tensor *table, tl_tensor *dense, const indexing *how) {
-    return push_indexed(DO_SCATTER, op, table, dense, *how);
+    return push_indexed(DO_scatter, op, table, dense, *how);
 }
 
 tl_status exec_random(tl_tensor *t, distribution from, tl_generator *generator) {
@@ -185,7 +188,7 @@ tl_status exec_random(tl_tensor *t, distribution from, tl_generator *generator) 
     from.one_by_one = !is_contiguous(t);
     random_args args = {.from = from, .generator = generator, .dtype = t->dtype, .count = numel(t)};
     tl_tensor *out = dense_output(q, t, order_by_strides(sizes(t), &stride, 1));
-    TRY(push_primitive(q, DO_RANDOM, &args, sizeof args, 4 * (double)numel(t), BINDINGS({out, &args.out, true})));
+    TRY(push_primitive(q, DO_random, &args, sizeof args, 4 * (double)numel(t), BINDINGS({out, &args.out, true})));
     return finish_output(t, out);
 }
 
@@ -220,7 +223,7 @@ static tl_status push_matmul(tl_tensor *out, tl_tensor *a, tl_tensor *b, tl_tens
     a = as_matrix(q, a, &args.a);
     b = as_matrix(q, b, &args.b);
     if (given(bias)) bias = dense_input(q, bias, row_major_order());
-    return push_primitive(q, DO_MATMUL, &args, sizeof args, (double)numel(out) * (double)args.k / 8,
+    return push_primitive(q, DO_matmul, &args, sizeof args, (double)numel(out) * (double)args.k / 8,
                           BINDINGS({a, &args.a.data, false}, {b, &args.b.data, false}, {bias, &args.bias, false},
                                    {out, &args.out, true}));
 }
@@ -259,7 +262,7 @@ tl_status exec_conv(conv_form form, window geometry, int64_t groups, tl_tensor *
     x = dense_operand(q, x, order, form == CONV_INPUT_GRAD);
     w = dense_operand(q, w, order, form == CONV_WEIGHT_GRAD);
     y = dense_operand(q, y, order, form == CONV_FORWARD);
-    TRY(push_primitive(q, DO_CONV, &args, sizeof args, LONG_PRIMITIVE,
+    TRY(push_primitive(q, DO_conv, &args, sizeof args, LONG_PRIMITIVE,
                        BINDINGS({x, &args.x, form == CONV_INPUT_GRAD}, {w, &args.w, form == CONV_WEIGHT_GRAD},
                                 {y, &args.y, form == CONV_FORWARD})));
     return finish_output(out, form == CONV_FORWARD ? y : form == CONV_INPUT_GRAD ? x : w);
@@ -281,7 +284,7 @@ tl_status exec_pool(pooling how, bool backward, window geometry, tl_tensor *x, t
     tl_tensor *dense_x = dense_operand(q, x, order, backward), *dense_y = dense_operand(q, y, order, !backward);
     tl_tensor *places = dense_operand(q, positions, order, !backward);
     TRY(push_primitive(
-        q, DO_POOL, &args, sizeof args, (double)numel(x),
+        q, DO_pool, &args, sizeof args, (double)numel(x),
         BINDINGS({dense_x, &args.x, backward}, {dense_y, &args.y, !backward}, {places, &args.positions, !backward})));
     if (backward) return finish_output(x, dense_x);
     TRY(finish_output(y, dense_y));

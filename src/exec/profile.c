@@ -63,27 +63,25 @@ void profile_call_ends(void) {
 
 /* "map mul add", and what it runs over. */
 static void describe(char *text, size_t room, instruction *const *instructions, int count) {
-    static const char *const kinds[] = {"map",    "reduce", "scan", "sort", "gather",  "scatter",
-                                        "random", "matmul", "conv", "pool", "softmax", "attention"};
     static const char *const forms[] = {"forward", "input gradient", "weight gradient"};
     const instruction *main = instructions[0];
     for (int i = 0; i < count; i++)
-        if (instructions[i]->kind == DO_REDUCE) main = instructions[i];
-    size_t used = snprintf(text, room, "%s", kinds[main->kind]);
+        if (instructions[i]->kind == DO_reduce) main = instructions[i];
+    size_t used = snprintf(text, room, "%s", instruction_table[main->kind].name);
     for (int i = 0; i < count && used < room / 2; i++) {
         const instruction *it = instructions[i];
-        bool shows = it->kind == DO_MAP && it->map.fn < FN_COUNT && (it->map.fn != FN_copy || count == 1);
+        bool shows = it->kind == DO_map && it->map.fn < FN_COUNT && (it->map.fn != FN_copy || count == 1);
         if (shows) used += snprintf(text + used, room - used, " %s", scalar_fn_table[it->map.fn].name);
     }
     const conv_args *c = main->primitive.args;
     const matmul_args *m = main->primitive.args;
     snprintf(text + used, room - used, "|%s",
              is_fusable(main)          ? ints_str(as_ints(&main->shape))
-             : main->kind == DO_MATMUL ? ints_str(SHAPE(m->batch, m->m, m->k, m->n))
-             : main->kind == DO_CONV   ? ints_str(SHAPE(c->batch, c->in_channels, c->window.in[2], c->out_channels,
+             : main->kind == DO_matmul ? ints_str(SHAPE(m->batch, m->m, m->k, m->n))
+             : main->kind == DO_conv   ? ints_str(SHAPE(c->batch, c->in_channels, c->window.in[2], c->out_channels,
                                                         c->window.kernel[2], c->window.stride[2]))
                                        : "");
-    if (main->kind != DO_CONV) return;
+    if (main->kind != DO_conv) return;
     const char *shape = format_text("%s", text + used);
     snprintf(text + used, room - used, " %s%s", forms[c->form], shape);
 }

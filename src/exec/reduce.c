@@ -35,7 +35,7 @@ static void choose_order(instruction *it) {
 static tl_status push_reduce(reduce_op op, tl_tensor *x, uint32_t dims, tl_pair out) {
     LOCK(q, queue_of(x->device));
     TRY(settle_for(q, x));
-    instruction *it = instruction_new(DO_REDUCE, 3, 0);
+    instruction *it = instruction_new(DO_reduce, 3, 0);
     if (!it) return TL_ERR_MEMORY;
     drop_unit_dims(&it->shape, sizes(x));
     drop_unit_dims(&it->reduce.kept, sizes(out.first));

@@ -49,6 +49,7 @@ typedef enum tl_status {
     TL_ERR_UNSUPPORTED,   /* NotImplementedError: something that Tallow does not have */
     TL_ERR_CALLBACK,      /* whatever the caller's own hook or function raised */
     TL_ERR_FILE,          /* OSError: the system refused to read or write a file, and errno says why */
+    TL_ERR_LINALG,        /* LinAlgError: a matrix that is singular, indefinite or not finite */
 } tl_status;
 
 /* The status and the message of this thread's latest failure. The text lasts until its next failure. */

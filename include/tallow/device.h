@@ -27,7 +27,9 @@ typedef enum tl_library {
     TL_LIBRARY_NVRTC,
     TL_LIBRARY_CUBLAS,
     TL_LIBRARY_CUDNN,
-    TL_LIBRARY_NCCL
+    TL_LIBRARY_NCCL,
+    TL_LIBRARY_CUSOLVER,
+    TL_LIBRARY_COUNT
 } tl_library;
 
 /* How many devices of a type can be used. If none, tl_last_error says why. */

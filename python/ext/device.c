@@ -32,7 +32,7 @@ static PyObject *memory_stats(PyObject *Py_UNUSED(module), PyObject *object) {
 
 static PyObject *library_version(PyObject *Py_UNUSED(module), PyObject *number) {
     long library = PyLong_AsLong(number);
-    if (library < TL_LIBRARY_DRIVER || library > TL_LIBRARY_NCCL)
+    if (library < TL_LIBRARY_DRIVER || library >= TL_LIBRARY_COUNT)
         return PyErr_Format(PyExc_ValueError, "there is no library %R", number);
     return PyLong_FromLong(tl_library_version(library));
 }

@@ -30,6 +30,7 @@ PyObject *raise_error(void) {
     case TL_ERR_TYPE: type = Py_NewRef(PyExc_TypeError); break;
     case TL_ERR_UNSUPPORTED: type = Py_NewRef(PyExc_NotImplementedError); break;
     case TL_ERR_DEVICE_MEMORY: type = from_types("OutOfMemoryError"); break;
+    case TL_ERR_LINALG: type = from_types("LinAlgError"); break;
     default: type = Py_NewRef(PyExc_RuntimeError); break;
     }
     if (type) PyErr_Format(type, "%s", tl_last_error());

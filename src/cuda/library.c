@@ -9,42 +9,41 @@
 #include <sys/stat.h>
 
 #include "core/error.h"
+#include "core/loader.h"
 
 enum { OLDEST_CUDA = 12, NEWEST_CUDA = 13 };
 
 vendor_functions nv;
-atomic_bool library_ready[LIBRARY_COUNT];
-
-typedef struct {
-    const char *name;
-    size_t offset; /* in nv */
-} symbol;
+atomic_bool library_ready[TL_LIBRARY_COUNT];
 
 #define SYMBOL(result, name, suffix, parameters) {#name #suffix, offsetof(vendor_functions, name)},
 static const symbol driver_symbols[] = {DRIVER_FUNCTIONS(SYMBOL){0}}, nvrtc_symbols[] = {NVRTC_FUNCTIONS(SYMBOL){0}};
 static const symbol cublas_symbols[] = {CUBLAS_FUNCTIONS(SYMBOL){0}}, cudnn_symbols[] = {CUDNN_FUNCTIONS(SYMBOL){0}};
 static const symbol nccl_symbols[] = {NCCL_FUNCTIONS(SYMBOL){0}};
+static const symbol solver_symbols[] = {SOLVER_FUNCTIONS(SYMBOL){0}};
+static const symbol later_solver_symbols[] = {SOLVER_LATER_FUNCTIONS(SYMBOL){0}};
 #undef SYMBOL
 
 static const struct {
     const char *title, *file;
-    int file_version;         /* or 0 if it is that of CUDA */
+    int file_versions[2];     /* for CUDA 12 and 13 */
     const char *wheel_folder; /* under nvidia/, unless it is the shared cuN */
-    const char *wheels[2];    /* for CUDA 12 and 13 */
+    const char *wheels[2];    /* likewise */
     const symbol *symbols;
-} libraries[LIBRARY_COUNT] = {
-    {"the NVIDIA driver", "libcuda.so", 1, NULL, {NULL, NULL}, driver_symbols},
-    {"NVRTC", "libnvrtc.so", 0, "cuda_nvrtc", {"nvidia-cuda-nvrtc-cu12", "nvidia-cuda-nvrtc"}, nvrtc_symbols},
-    {"cuBLASLt", "libcublasLt.so", 0, "cublas", {"nvidia-cublas-cu12", "nvidia-cublas"}, cublas_symbols},
+} libraries[TL_LIBRARY_COUNT] = {
+    {"the NVIDIA driver", "libcuda.so", {1, 1}, NULL, {NULL, NULL}, driver_symbols},
+    {"NVRTC", "libnvrtc.so", {12, 13}, "cuda_nvrtc", {"nvidia-cuda-nvrtc-cu12", "nvidia-cuda-nvrtc"}, nvrtc_symbols},
+    {"cuBLASLt", "libcublasLt.so", {12, 13}, "cublas", {"nvidia-cublas-cu12", "nvidia-cublas"}, cublas_symbols},
     /* Not libcudnn.so itself: it aborts the process if one of its parts is missing. */
-    {"cuDNN 9", "libcudnn_graph.so", 9, "cudnn", {"nvidia-cudnn-cu12", "nvidia-cudnn-cu13"}, cudnn_symbols},
-    {"NCCL", "libnccl.so", 2, "nccl", {"nvidia-nccl-cu12", "nvidia-nccl-cu13"}, nccl_symbols},
+    {"cuDNN 9", "libcudnn_graph.so", {9, 9}, "cudnn", {"nvidia-cudnn-cu12", "nvidia-cudnn-cu13"}, cudnn_symbols},
+    {"NCCL", "libnccl.so", {2, 2}, "nccl", {"nvidia-nccl-cu12", "nvidia-nccl-cu13"}, nccl_symbols},
+    {"cuSOLVER", "libcusolver.so", {11, 12}, "cusolver", {"nvidia-cusolver-cu12", "nvidia-cusolver"}, solver_symbols},
 };
 
 static struct {
     int64_t file_bytes;
     char trouble[512]; /* why a file that was there could not be used */
-} states[LIBRARY_COUNT];
+} states[TL_LIBRARY_COUNT];
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -73,11 +72,20 @@ static int cudnn_release(void *cudnn) {
     return version ? (int)(version() / 1000) : 0;
 }
 
-/* `folder` ends in a slash, or is empty to let the loader search. */
-static void *open_in(const char *folder, tl_library library, int newest, int oldest) {
+/* A library, and the releases of CUDA that it may belong to. */
+typedef struct {
+    tl_library library;
+    int newest, oldest;
+} request;
+
+/* An empty `folder` lets the loader search. */
+static void *open_in(const char *folder, void *context) {
+    const request *wanted = context;
+    tl_library library = wanted->library;
     char path[PATH_MAX], *trouble = states[library].trouble;
-    int fixed = libraries[library].file_version;
-    for (int version = fixed ? fixed : newest; version >= (fixed ? fixed : oldest); version--) {
+    const int *versions = libraries[library].file_versions;
+    int oldest = versions[wanted->oldest - OLDEST_CUDA];
+    for (int version = versions[wanted->newest - OLDEST_CUDA]; version >= oldest; version--) {
         snprintf(path, sizeof path, "%.4000s%s.%d", folder, libraries[library].file, version);
         struct stat file;
         if (*folder && stat(path, &file) != 0) continue;
@@ -86,28 +94,13 @@ static void *open_in(const char *folder, tl_library library, int newest, int old
             if (*folder) snprintf(trouble, sizeof states->trouble, "%s", dlerror());
             continue;
         }
-        if (library == TL_LIBRARY_CUDNN && cudnn_release(handle) > newest) {
+        if (library == TL_LIBRARY_CUDNN && cudnn_release(handle) > wanted->newest) {
             snprintf(trouble, sizeof states->trouble, "%.400s needs a driver for CUDA %d", path, cudnn_release(handle));
             dlclose(handle);
             continue;
         }
         if (library == TL_LIBRARY_NVRTC) open_builtins(handle, folder);
         return handle;
-    }
-    return NULL;
-}
-
-/* Tries each of the NULL-terminated `subfolders` of each folder in a list that is separated by colons. */
-static void *open_under(const char *list, const char *const *subfolders, tl_library library, int newest, int oldest) {
-    while (list && *list) {
-        int length = (int)strcspn(list, ":");
-        for (const char *const *subfolder = subfolders; length > 0 && *subfolder; subfolder++) {
-            char folder[PATH_MAX];
-            snprintf(folder, sizeof folder, "%.*s/%s", length, list, *subfolder);
-            void *handle = open_in(folder, library, newest, oldest);
-            if (handle) return handle;
-        }
-        list += length + (list[length] == ':');
     }
     return NULL;
 }
@@ -119,38 +112,37 @@ static void *search(tl_library library, int newest, int oldest) {
     char own_folder[64];
     snprintf(own_folder, sizeof own_folder, "nvidia/%s/lib/", libraries[library].wheel_folder);
     const char *const wheels[] = {"nvidia/cu13/lib/", own_folder, NULL};
-    void *handle = open_under(getenv("TALLOW_CUDA_PATH"), toolkit, library, newest, oldest);
-    if (!handle) handle = open_under(getenv("TALLOW_SITE_PATH"), wheels, library, newest, oldest);
-    if (!handle) handle = open_under(getenv("CONDA_PREFIX"), toolkit, library, newest, oldest);
-    if (!handle) handle = open_under(getenv("CUDA_HOME"), toolkit, library, newest, oldest);
-    if (!handle) handle = open_in("", library, newest, oldest);
-    if (!handle) handle = open_under("/usr/local/cuda", toolkit, library, newest, oldest);
+    request wanted = {library, newest, oldest};
+    void *handle = open_under(getenv("TALLOW_CUDA_PATH"), toolkit, open_in, &wanted);
+    if (!handle) handle = open_under(getenv("TALLOW_SITE_PATH"), wheels, open_in, &wanted);
+    if (!handle) handle = open_under(getenv("CONDA_PREFIX"), toolkit, open_in, &wanted);
+    if (!handle) handle = open_under(getenv("CUDA_HOME"), toolkit, open_in, &wanted);
+    if (!handle) handle = open_in("", &wanted);
+    if (!handle) handle = open_under("/usr/local/cuda", toolkit, open_in, &wanted);
     return handle;
 }
 
-static bool bind_symbols(tl_library library, void *handle) {
-    void *address = NULL;
-    for (const symbol *wanted = libraries[library].symbols; wanted->name; wanted++) {
-        address = dlsym(handle, wanted->name);
-        if (!address) {
-            snprintf(states[library].trouble, sizeof states->trouble, "it is too old to have %s", wanted->name);
-            return false;
-        }
-        memcpy((char *)&nv + wanted->offset, &address, sizeof address);
+static bool bind(tl_library library, void *handle) {
+    const char *lacking = bind_symbols(handle, libraries[library].symbols, &nv);
+    if (lacking) {
+        snprintf(states[library].trouble, sizeof states->trouble, "it is too old to have %s", lacking);
+        return false;
     }
-    Dl_info where;
+    const char *path = library_holding(dlsym(handle, libraries[library].symbols->name));
     struct stat file;
-    if (dladdr(address, &where) && stat(where.dli_fname, &file) == 0) states[library].file_bytes = file.st_size;
+    if (path && stat(path, &file) == 0) states[library].file_bytes = file.st_size;
     return true;
 }
 
 /* The caller holds the lock. */
 static bool load(tl_library library) {
     if (library_ready[library]) return true;
-    void *handle =
-        library == TL_LIBRARY_DRIVER ? open_in("", library, 0, 0) : search(library, newest_release(), OLDEST_CUDA);
-    if (!handle || !bind_symbols(library, handle)) return false;
-    if (library == TL_LIBRARY_CUDNN) { /* its engines ask the loader for these two by bare name */
+    void *handle = library == TL_LIBRARY_DRIVER ? open_in("", &(request){library, NEWEST_CUDA, OLDEST_CUDA})
+                                                : search(library, newest_release(), OLDEST_CUDA);
+    if (!handle || !bind(library, handle)) return false;
+    if (library == TL_LIBRARY_CUSOLVER) bind_symbols(handle, later_solver_symbols, &nv);
+    if (library == TL_LIBRARY_CUDNN && cudnn_release(handle) >= OLDEST_CUDA) {
+        /* its engines ask the loader for these two by bare name */
         search(TL_LIBRARY_NVRTC, cudnn_release(handle), cudnn_release(handle));
         search(TL_LIBRARY_CUBLAS, cudnn_release(handle), cudnn_release(handle));
     }
@@ -163,10 +155,10 @@ static tl_status fail_missing(tl_library library) {
     const char *fault = *trouble ? format_text("cannot be used (%s)", trouble) : "was not found";
     if (library == TL_LIBRARY_DRIVER)
         return tl_fail(TL_ERR_DEVICE, "%s (libcuda.so.1) %s; a GPU needs driver 525 or later", title, fault);
-    int release = newest_release(), fixed = libraries[library].file_version;
+    int release = newest_release() - OLDEST_CUDA;
     return tl_fail(TL_ERR_DEVICE, "%s (%s.%d) %s; run `pip install %s`, or name its folder in TALLOW_CUDA_PATH", title,
-                   libraries[library].file, fixed ? fixed : release, fault,
-                   libraries[library].wheels[release - OLDEST_CUDA]);
+                   libraries[library].file, libraries[library].file_versions[release], fault,
+                   libraries[library].wheels[release]);
 }
 
 static bool open_quietly(tl_library library) {
@@ -186,7 +178,7 @@ tl_status library_open(tl_library library) {
 }
 
 int library_version(tl_library library) {
-    if ((unsigned)library >= LIBRARY_COUNT) return 0;
+    if ((unsigned)library >= TL_LIBRARY_COUNT) return 0;
     if (!open_quietly(library)) return 0;
     int major = 0, minor = 0, version = 0;
     switch (library) {
@@ -194,6 +186,11 @@ int library_version(tl_library library) {
     case TL_LIBRARY_NVRTC: nv.nvrtcVersion(&major, &minor); return major * 10000 + minor * 100;
     case TL_LIBRARY_CUBLAS: return (int)nv.cublasLtGetVersion();
     case TL_LIBRARY_NCCL: nv.ncclGetVersion(&version); return version;
+    case TL_LIBRARY_CUSOLVER:
+        nv.cusolverGetProperty(MAJOR_VERSION, &major);
+        nv.cusolverGetProperty(MINOR_VERSION, &minor);
+        nv.cusolverGetProperty(PATCH_LEVEL, &version);
+        return major * 10000 + minor * 100 + version;
     default: return (int)nv.cudnnGetVersion();
     }
 }

@@ -5,10 +5,12 @@
 #include <stdatomic.h>
 
 #include "cuda/vendor.h"
+#include "cuda/vendor_solver.h"
 #include "tallow/device.h"
 
 #define DECLARE_TYPE(name, type) typedef type name;
 VENDOR_TYPES(DECLARE_TYPE)
+SOLVER_TYPES(DECLARE_TYPE)
 #undef DECLARE_TYPE
 
 typedef void *cublasLtMatmulDesc_t, *cublasLtMatrixLayout_t, *cublasLtMatmulPreference_t;
@@ -18,7 +20,7 @@ typedef cublas_algorithm cublasLtMatmulAlgo_t;
 typedef cublas_choice cublasLtMatmulHeuristicResult_t;
 
 #define DECLARE_CONSTANT(name, value) name = (value),
-enum { VENDOR_CONSTANTS(DECLARE_CONSTANT) };
+enum { VENDOR_CONSTANTS(DECLARE_CONSTANT) SOLVER_CONSTANTS(DECLARE_CONSTANT) };
 #undef DECLARE_CONSTANT
 
 /* A library's functions can be called once library_open has succeeded for it. */
@@ -29,14 +31,14 @@ typedef struct {
     CUBLAS_FUNCTIONS(DECLARE_FUNCTION)
     CUDNN_FUNCTIONS(DECLARE_FUNCTION)
     NCCL_FUNCTIONS(DECLARE_FUNCTION)
+    SOLVER_FUNCTIONS(DECLARE_FUNCTION)
+    SOLVER_LATER_FUNCTIONS(DECLARE_FUNCTION)
 #undef DECLARE_FUNCTION
 } vendor_functions;
 
-enum { LIBRARY_COUNT = TL_LIBRARY_NCCL + 1 };
-
 /* A test that stands in for a library fills in its functions and marks it ready. */
 extern vendor_functions nv;
-extern atomic_bool library_ready[LIBRARY_COUNT];
+extern atomic_bool library_ready[TL_LIBRARY_COUNT];
 
 /* Fails with a message that says what to install. */
 tl_status library_open(tl_library library);

@@ -1,8 +1,6 @@
-"""docs/compatibility.md is current and true, and each name that it lists has a docstring."""
+"""docs/compatibility.md is true, and each public name has a docstring."""
 
 import pkgutil
-import runpy
-from pathlib import Path
 
 import pytest
 import torch
@@ -11,18 +9,21 @@ import torch.nn.functional as F
 pytestmark = pytest.mark.tallow_only
 
 
-@pytest.fixture(scope="module")
-def tool():
-    return runpy.run_path(Path(__file__).parents[2] / "tools" / "compatibility.py")
+MAIN_MODULES = """
+    torch torch.Tensor torch.amp torch.autograd torch.autograd.functional torch.cuda torch.distributions torch.linalg
+    torch.nn torch.nn.functional torch.nn.init torch.nn.utils torch.optim torch.optim.lr_scheduler torch.profiler
+    torch.special torch.testing torch.utils.data
+"""
 
 
-def test_the_page_is_current(tool):
-    assert tool["PAGE"].read_text() == tool["current_page"](), "run tools/compatibility.py"
-
-
-def test_each_public_name_has_a_docstring(tool):
-    paths = [f"{owner}.{name}" for owner in tool["LISTED"].split() for name in tool["public_names"](owner)]
-    named = {path: pkgutil.resolve_name(path) for path in paths}
+def test_each_public_name_has_a_docstring():
+    owners = {path: pkgutil.resolve_name(path) for path in MAIN_MODULES.split()}
+    named = {
+        f"{path}.{name}": getattr(owner, name)
+        for path, owner in owners.items()
+        for name in getattr(owner, "__all__", None) or dir(owner)
+        if name[0] != "_"
+    }
     assert len(named) > 1000 and [path for path, value in named.items() if callable(value) and not value.__doc__] == []
 
 

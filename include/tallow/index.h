@@ -29,6 +29,7 @@ TL_API tl_tensor *tl_scatter_reduce(tl_tensor *t, int64_t dim, tl_tensor *index,
 /* Here `index` is a vector that names whole slices. `alpha` is a number, or TL_NONE for 1. */
 TL_API tl_tensor *tl_index_select(tl_tensor *t, int64_t dim, tl_tensor *index);
 TL_API tl_tensor *tl_index_add_(tl_tensor *t, int64_t dim, tl_tensor *index, tl_tensor *source, tl_tensor *alpha);
+TL_API tl_tensor *tl_index_copy(tl_tensor *t, int64_t dim, tl_tensor *index, tl_tensor *source);
 TL_API tl_tensor *tl_index_copy_(tl_tensor *t, int64_t dim, tl_tensor *index, tl_tensor *source);
 TL_API tl_tensor *tl_index_fill(tl_tensor *t, int64_t dim, tl_tensor *index, tl_tensor *value);
 TL_API tl_tensor *tl_index_reduce(tl_tensor *t, int64_t dim, tl_tensor *index, tl_tensor *source, const char *reduce,

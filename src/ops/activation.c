@@ -1,5 +1,6 @@
 /* Activation functions. */
 #include "ops/layer.h"
+#include "ops/order.h"
 #include "ops/reduce.h"
 
 /* g where y is positive, else 0. It is linear in g, so it is its own gradient. */
@@ -160,7 +161,7 @@ GRADIENT(mish_gradient) {
 
 tl_tensor *tl_mish(tl_tensor *x) { return activate("mish", x, (curve){mish, mish_gradient, .a = 0}); }
 
-VALUE(logsigmoid) { return tl_sub(tl_minimum(x, num(0)), tl_log1p(tl_exp(tl_neg(tl_abs(x))))); }
+VALUE(logsigmoid) { return as_row_major(tl_sub(tl_minimum(x, num(0)), tl_log1p(tl_exp(tl_neg(tl_abs(x)))))); }
 GRADIENT(logsigmoid_gradient) { return tl_mul(g, tl_sigmoid(tl_neg(x))); }
 
 tl_tensor *tl_logsigmoid(tl_tensor *x) {
@@ -243,5 +244,5 @@ tl_tensor *tl_rrelu(tl_tensor *x, double lower, double upper, bool training) {
             upper);
     if (!training) return RESULT(tl_leaky_relu(x, (lower + upper) / 2));
     tl_tensor *slopes = tl_uniform_(tl_empty(sizes(x), options_of(x)), lower, upper, NULL);
-    return RESULT(tl_where(tl_gt(x, num(0)), x, tl_mul(x, slopes)));
+    return RESULT(as_row_major(tl_where(tl_gt(x, num(0)), x, tl_mul(x, slopes))));
 }

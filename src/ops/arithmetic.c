@@ -1,5 +1,5 @@
 /* Arithmetic on two or three tensors. */
-#include "ops/op.h"
+#include "ops/order.h"
 
 tl_tensor *tl_add(tl_tensor *a, tl_tensor *b) {
     OP("add", a, b);
@@ -52,7 +52,7 @@ tl_tensor *tl_add_scaled(tl_tensor *a, tl_tensor *b, tl_tensor *alpha) {
     REQUIRE(is_floating(dtype) || !is_floating(alpha->dtype), TL_ERR_DTYPE,
             "alpha must not be a floating point number for %s tensors", tl_dtype_name(dtype));
     REQUIRE(alpha->dtype != TL_BOOL || dtype == TL_BOOL, TL_ERR_DTYPE, "alpha can be a bool only for bool tensors");
-    tl_tensor *y = exec_map(FN_fma, dtype, dtype, TL_TENSORS(b, alpha, a));
+    tl_tensor *y = as_mapped(exec_map(FN_fma, dtype, dtype, TL_TENSORS(b, alpha, a)), TL_TENSORS(a, b));
     return RESULT(record(y, scaled_grad, INPUTS(a, b), SAVE(alpha)));
 }
 
@@ -122,7 +122,8 @@ static tl_tensor *raised(tl_tensor *base, tl_tensor *exponent) {
     double power = NAN;
     if (exponent->is_number) CHECK(tl_item(exponent, &power));
     REQUIRE(is_floating(dtype) || !(power < 0), TL_ERR_ARGUMENT, "Integers to negative integer powers are not allowed");
-    if (!is_floating(dtype) || base->is_number) return MAP(pow, base, exponent);
+    if (base->is_number) return as_row_major(MAP(pow, base, exponent));
+    if (!is_floating(dtype)) return MAP(pow, base, exponent);
     if (power != 2 && power != 3 && power != -2 && fabs(power) != 1 && fabs(power) != 0.5)
         return MAP(pow, base, exponent);
     tl_tensor *x = widened(tl_cast(base, dtype));

@@ -1,5 +1,6 @@
 /* Batch normalisation is a reduce for the statistics and then an ordinary map, which fuses with what follows it. Its
  * gradient is one reduce and one map too. Everything with one value a channel rides behind those reduces. */
+#include "ops/order.h"
 #include "ops/reduce.h"
 
 typedef struct {
@@ -107,7 +108,7 @@ tl_tensor *tl_batch_norm(tl_tensor *x, tl_tensor *running_mean, tl_tensor *runni
     REQUIRE(!training || n.over.count != 1, TL_ERR_VALUE,
             "Expected more than 1 value per channel when training, got shape %s", shape_str(x));
     statistics s;
-    tl_tensor *y = normalise(x, (tl_pair){running_mean, running_var}, weight, bias, &n, momentum, &s);
+    tl_tensor *y = as_image(normalise(x, (tl_pair){running_mean, running_var}, weight, bias, &n, momentum, &s), x);
     return RESULT(
         record(y, batch_norm_grad, INPUTS(x, weight, bias), SAVE(x, weight, s.mean, s.inverse_std, s.scale), ATTRS(n)));
 }

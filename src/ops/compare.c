@@ -1,5 +1,6 @@
 /* Comparisons, logic, bits, and the ops that choose between values. */
 #include "ops/create.h"
+#include "ops/order.h"
 #include "ops/reduce.h"
 
 static tl_tensor *plain_map(const char *name, scalar_fn fn, tl_tensors operands) {
@@ -7,12 +8,17 @@ static tl_tensor *plain_map(const char *name, scalar_fn fn, tl_tensors operands)
     return RESULT(op_map(fn, operands));
 }
 
+static tl_tensor *mirrored_map(const char *name, scalar_fn fn, tl_tensor *a, tl_tensor *b) {
+    OP(name, a, b);
+    return RESULT(as_mapped(op_map(fn, TL_TENSORS(b, a)), TL_TENSORS(a, b)));
+}
+
 tl_tensor *tl_eq(tl_tensor *a, tl_tensor *b) { return plain_map("eq", FN_eq, TL_TENSORS(a, b)); }
 tl_tensor *tl_ne(tl_tensor *a, tl_tensor *b) { return plain_map("ne", FN_ne, TL_TENSORS(a, b)); }
 tl_tensor *tl_lt(tl_tensor *a, tl_tensor *b) { return plain_map("lt", FN_lt, TL_TENSORS(a, b)); }
 tl_tensor *tl_le(tl_tensor *a, tl_tensor *b) { return plain_map("le", FN_le, TL_TENSORS(a, b)); }
-tl_tensor *tl_gt(tl_tensor *a, tl_tensor *b) { return plain_map("gt", FN_lt, TL_TENSORS(b, a)); }
-tl_tensor *tl_ge(tl_tensor *a, tl_tensor *b) { return plain_map("ge", FN_le, TL_TENSORS(b, a)); }
+tl_tensor *tl_gt(tl_tensor *a, tl_tensor *b) { return mirrored_map("gt", FN_lt, a, b); }
+tl_tensor *tl_ge(tl_tensor *a, tl_tensor *b) { return mirrored_map("ge", FN_le, a, b); }
 tl_tensor *tl_isnan(tl_tensor *x) { return plain_map("isnan", FN_ne, TL_TENSORS(x, x)); }
 tl_tensor *tl_signbit(tl_tensor *x) { return plain_map("signbit", FN_signbit, TL_TENSORS(x)); }
 
@@ -79,7 +85,7 @@ tl_tensor *tl_masked_fill(tl_tensor *x, tl_tensor *mask, tl_tensor *value) {
     REQUIRE(mask->dtype == TL_BOOL, TL_ERR_DTYPE, "the mask must be a bool tensor, not %s", dtype_str(mask));
     REQUIRE(value->ndim == 0, TL_ERR_SHAPE, "the value must have no dimensions, but has shape %s", shape_str(value));
     CHECK(check_fits(value, x->dtype));
-    tl_tensor *y = exec_map(FN_where, x->dtype, x->dtype, TL_TENSORS(mask, value, x));
+    tl_tensor *y = as_row_major(exec_map(FN_where, x->dtype, x->dtype, TL_TENSORS(mask, value, x)));
     return RESULT(record(y, where_grad, INPUTS(value, x), SAVE(mask)));
 }
 

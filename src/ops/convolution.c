@@ -1,5 +1,6 @@
 /* Convolution ties an output y, an input x and a weight w. Each of its three forms gives one of them from the other
  * two, and the forms are each other's gradients. */
+#include "ops/order.h"
 #include "ops/window.h"
 
 /* Tensors come in the order of conv_form: form i gives tensor i. */
@@ -95,7 +96,7 @@ static tl_tensor *with_zeros_behind(tl_tensor *t, const int64_t *extra) {
     dim_list size = to_list(sizes(t));
     for (int dim = 2; dim < t->ndim; dim++) size.items[dim] += extra[dim - 2];
     if (same_ints(as_ints(&size), sizes(t))) return t;
-    tl_tensor *padded = tl_zero_(exec_empty_like(t, as_ints(&size), t->dtype)), *corner = padded;
+    tl_tensor *padded = tl_zero_(empty_from(t, as_ints(&size), image_order(t), t->dtype)), *corner = padded;
     for (int dim = 2; dim < t->ndim; dim++) corner = tl_narrow(corner, dim, 0, t->size[dim]);
     return tl_copy_(corner, t) ? padded : NULL;
 }
@@ -117,8 +118,9 @@ static tl_tensor *conv(int dims, tl_tensor *input, tl_tensor *weight, tl_tensor 
         for (int i = 0; i < 3; i++) extra[i] /= c.window.stride[i];
         NEED(x = with_zeros_behind(x, extra + 3 - dims));
     }
-    c.channels_last[W] = looks_channels_last(weight);
-    c.channels_last[X] = c.channels_last[Y] = looks_channels_last(x) || c.channels_last[W];
+    c.channels_last[W] = interleaves_channels(weight);
+    c.channels_last[X] = c.channels_last[Y] =
+        (looks_channels_last(x) || c.channels_last[W]) && !(dims == 3 && x->dtype == TL_FLOAT64);
 
     tl_dtype dtype = x->dtype, exact = is_integer(dtype) ? TL_FLOAT64 : dtype;
     x = tl_cast(x, exact);

@@ -4,6 +4,7 @@
  * A sample's loss is -sum(q log p), where q is the class weights times the smoothed one-hot target. So its gradient is
  * -q for log-probabilities, and p sum(q) - q for logits. */
 #include "ops/layer.h"
+#include "ops/order.h"
 
 typedef struct {
     int dim; /* of the classes */
@@ -92,7 +93,7 @@ static tl_pair class_loss_values(tl_tensor *x, tl_tensor *weight, const samples 
     tl_dtype dtype = autocast_float_dtype(x), math = math_dtype(dtype);
     tl_tensor *losses = MAP(where, s->counted, sample_losses(x, weight, s, terms, c), num(0));
     if (c->reduction == TL_REDUCTION_NONE)
-        return (tl_pair){unlinked(tl_squeeze(tl_cast(losses, dtype), SHAPE(c->dim))), TL_NONE};
+        return (tl_pair){unlinked(tl_squeeze(as_row_major(tl_cast(losses, dtype)), SHAPE(c->dim))), TL_NONE};
     if (c->reduction == TL_REDUCTION_SUM) return (tl_pair){tl_cast(sum_of_all(losses), dtype), TL_NONE};
     tl_tensor *divisor = sum_of_all(weighted(tl_cast(s->counted, math), s->weight));
     return (tl_pair){exec_map(FN_div, math, dtype, TL_TENSORS(sum_of_all(losses), divisor)), divisor};

@@ -1,6 +1,7 @@
 /* Diagonals and triangles of matrices. */
 #include "ops/create.h"
 #include "ops/layer.h"
+#include "ops/order.h"
 
 typedef struct {
     int64_t offset, rows, columns; /* the last two name dimensions */
@@ -65,7 +66,7 @@ tl_tensor *tl_diag(tl_tensor *t, int64_t offset) {
 tl_tensor *tl_trace(tl_tensor *t) {
     OP("trace", t);
     REQUIRE(t->ndim == 2, TL_ERR_SHAPE, "expected a matrix, got shape %s", shape_str(t));
-    return RESULT(sum_of_all(tl_diagonal(t, 0, 0, 1)));
+    return RESULT(sum_of_all(autocast_float_on_cpu(tl_diagonal(t, 0, 0, 1))));
 }
 
 /* Which diagonal each element of a matrix is on. */
@@ -78,7 +79,7 @@ static tl_tensor *triangle(const char *name, tl_tensor *(*keeps)(tl_tensor *, tl
     OP(name, t);
     REQUIRE(t->ndim >= 2, TL_ERR_SHAPE, "expected at least 2 dimensions, got shape %s", shape_str(t));
     tl_tensor *numbers = diagonal_numbers(t->size[t->ndim - 2], t->size[t->ndim - 1], t->device);
-    return RESULT(tl_where(keeps(numbers, whole(offset)), t, tl_boolean(false)));
+    return RESULT(as_row_major(tl_where(keeps(numbers, whole(offset)), t, tl_boolean(false))));
 }
 
 tl_tensor *tl_tril(tl_tensor *t, int64_t offset) { return triangle("tril", tl_le, t, offset); }

@@ -113,7 +113,27 @@ static tl_tensor *grouped(term t, const dim_list *const groups[], int count, con
     return tl_reshape(tl_permute(t.tensor, as_ints(&order)), as_ints(&size));
 }
 
-static term contract(term a, term b, const ledger *book) {
+/* Puts labels in the order that the result has them in, with those that it lacks last. */
+static void sort_as(dim_list *labels, const dim_list *wanted) {
+    for (int i = 1; i < labels->count; i++)
+        for (int64_t *at = labels->items + i; at > labels->items; at--) {
+            int64_t label = *at;
+            if ((unsigned)find(wanted, at[-1]) <= (unsigned)find(wanted, label)) break;
+            *at = at[-1];
+            at[-1] = label;
+        }
+}
+
+/* Whether the result has all the columns before the rows. A size of 1 among the rows keeps them where they are. */
+static bool columns_lead(const dim_list *rows, const dim_list *columns, const dim_list *wanted, const ledger *book) {
+    if (!rows->count || !columns->count) return false;
+    for (int i = 1; i < rows->count; i++)
+        if (book->size[rows->items[i]] == 1 && book->size[rows->items[i - 1]] != 1) return false;
+    return (unsigned)find(wanted, columns->items[columns->count - 1]) < (unsigned)find(wanted, rows->items[0]);
+}
+
+/* The product has the result's order within its batch, its rows and its columns, and the earlier of those two first. */
+static term contract(term a, term b, const dim_list *wanted, const ledger *book) {
     RETURNS(term);
     dim_list batch = {0}, rows = {0}, summed = {0}, columns = {0}, size = {0};
     for (int i = a.labels.count - 1; i >= 0; i--) {
@@ -127,6 +147,8 @@ static term contract(term a, term b, const ledger *book) {
     }
     for (int i = 0; i < b.labels.count; i++)
         if (find(&a.labels, b.labels.items[i]) < 0) CHECK(add_label(&columns, b.labels.items[i]));
+    sort_as(&batch, wanted), sort_as(&rows, wanted), sort_as(&columns, wanted);
+    if (columns_lead(&rows, &columns, wanted, book)) return contract(b, a, wanted, book);
     tl_tensor *left = grouped(a, (const dim_list *[]){&batch, &rows, &summed}, 3, book);
     tl_tensor *right = grouped(b, (const dim_list *[]){&batch, &summed, &columns}, 3, book);
     term result = {summed.count ? tl_bmm(left, right) : tl_mul(left, right), batch};
@@ -157,7 +179,7 @@ tl_tensor *tl_einsum(const char *equation, tl_tensors operands) {
     dim_list wanted = {0}, order = {0};
     CHECK(parse_result(arrow, &book, &wanted));
     term y = take(terms[0], &order, &book);
-    for (int64_t i = 1; i < count && y.tensor; i++) y = contract(y, take(terms[i], &y.labels, &book), &book);
+    for (int64_t i = 1; i < count && y.tensor; i++) y = contract(y, take(terms[i], &y.labels, &book), &wanted, &book);
     for (; order.count < wanted.count; order.count++)
         order.items[order.count] = find(&y.labels, wanted.items[order.count]);
     y.tensor = tl_permute(y.tensor, as_ints(&order));
@@ -177,5 +199,6 @@ tl_tensor *tl_tensordot(tl_tensor *a, tl_tensor *b, tl_ints a_dims, tl_ints b_di
     for (int i = 0; i < b->ndim; i++) second[i] = (char)('a' + i);
     for (int i = 0; i < a_dims.count; i++)
         second[(b_dims.items[i] + b->ndim) % b->ndim] = equation[(a_dims.items[i] + a->ndim) % a->ndim];
-    return RESULT(tl_einsum(equation, TL_TENSORS(a, b)));
+    tl_tensor *y = tl_einsum(equation, TL_TENSORS(a, b));
+    return RESULT(is_integer(a->dtype) ? tl_cast(y, a->dtype) : y); /* a sum over a broadcast dimension widens */
 }

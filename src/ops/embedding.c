@@ -1,6 +1,7 @@
 /* Tables of vectors that are looked up by index. */
 #include "ops/gather.h"
 #include "ops/layer.h"
+#include "ops/order.h"
 
 tl_tensor *tl_one_hot(tl_tensor *classes, int64_t count) {
     OP("one_hot", classes);
@@ -10,7 +11,7 @@ tl_tensor *tl_one_hot(tl_tensor *classes, int64_t count) {
     if (count == -1) CHECK(tl_item_integer(tl_add(tl_max(classes), whole(1)), &count));
     CHECK(check_all(tl_logical_and(tl_ge(classes, whole(0)), tl_lt(classes, whole(count))),
                     "class values must be non-negative and smaller than num_classes"));
-    return RESULT(tl_cast(tl_eq(tl_unsqueeze(classes, -1), counting(count, classes->device)), TL_INT64));
+    return RESULT(tl_cast(as_row_major(tl_eq(tl_unsqueeze(classes, -1), counting(count, classes->device))), TL_INT64));
 }
 
 /* Scales down, in the table itself, those of the rows that are too long. */

@@ -100,12 +100,12 @@ tl_tensor *tl_scatter_add_(tl_tensor *t, int64_t dim, tl_tensor *index, tl_tenso
 
 tl_tensor *tl_scatter(tl_tensor *t, int64_t dim, tl_tensor *index, tl_tensor *source) {
     OP("scatter", t, index, source);
-    return RESULT(tl_scatter_(tl_clone(t, TL_PRESERVE_FORMAT), dim, index, source));
+    return RESULT(tl_scatter_(tl_clone(t, TL_CONTIGUOUS_FORMAT), dim, index, source));
 }
 
 tl_tensor *tl_scatter_add(tl_tensor *t, int64_t dim, tl_tensor *index, tl_tensor *source) {
     OP("scatter_add", t, index, source);
-    return RESULT(tl_scatter_add_(tl_clone(t, TL_PRESERVE_FORMAT), dim, index, source));
+    return RESULT(tl_scatter_add_(tl_clone(t, TL_CONTIGUOUS_FORMAT), dim, index, source));
 }
 
 /* Ties share the gradient. A start that was left out counts among them, as in PyTorch. */
@@ -137,7 +137,7 @@ static void product_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 
 static tl_tensor *combined(scatter_op op, tl_tensor *start, int64_t dim, tl_tensor *index, tl_tensor *source) {
     NO_GRAD;
-    return scatter_along(op, tl_clone(start, TL_PRESERVE_FORMAT), dim, index, source, TL_ERR_ARGUMENT);
+    return scatter_along(op, tl_clone(start, TL_CONTIGUOUS_FORMAT), dim, index, source, TL_ERR_ARGUMENT);
 }
 
 static tl_tensor *scatter_mean(tl_tensor *t, int64_t dim, tl_tensor *index, tl_tensor *source, bool include_self) {

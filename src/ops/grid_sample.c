@@ -1,5 +1,6 @@
 /* Sampling images at places that a grid of coordinates names. */
 #include "ops/layer.h"
+#include "ops/order.h"
 
 enum { NEAREST, LINEAR, CUBIC };
 enum { ZEROS, BORDER, REFLECTION };
@@ -23,7 +24,7 @@ static tl_tensor *folded(tl_tensor *at, int64_t size, const sampling *s) {
         tl_tensor *turn = tl_remainder(tl_sub(at, num(low)), num(2 * length));
         at = tl_add(tl_where(tl_lt(turn, num(length)), turn, tl_sub(num(2 * length), turn)), num(low));
     }
-    return tl_hardtanh(at, 0, (double)(size - 1));
+    return tl_hardtanh(tl_where(tl_isnan(at), num(0), at), 0, (double)(size - 1));
 }
 
 static tl_tensor *cubic_weight(tl_tensor *distance, bool is_near) {
@@ -77,9 +78,46 @@ tl_tensor *tl_grid_sample(tl_tensor *x, tl_tensor *grid, const char *mode, const
             inside = tl_logical_and(along[i].inside[k], inside);
             weight = tl_mul(weight, along[i].weights[k]);
         }
-        y = tl_add(y, tl_where(inside, tl_mul(tl_take_along_dim(planes, place, 2), weight), num(0)));
+        if (dims == 3 || s.mode == NEAREST)
+            weight = tl_where(inside, weight, num(0)); /* else a NaN in the grid shows */
+        y = tl_add(y, tl_mul(tl_where(inside, tl_take_along_dim(planes, place, 2), num(0)), weight));
     }
     return RESULT(unlinked(tl_unflatten(tl_cast(y, autocast_float_dtype(x)), 2, (tl_ints){dims, grid->size + 1})));
+}
+
+typedef struct {
+    dim_list size;
+    bool align_corners;
+} lattice;
+
+/* The coordinates along one of its dimensions, laid out to broadcast against (N, ..., coordinate). */
+static tl_tensor *coordinates(const lattice *l, int dim, tl_options options) {
+    int64_t count = l->size.items[2 + dim];
+    double reach = l->align_corners ? count > 1 : (double)(count - 1) / (double)count;
+    return laid_along(tl_linspace(num(-reach), num(reach), count, options), 1 + dim, l->size.count);
+}
+
+static void affine_grid_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    const lattice *l = b->attrs;
+    int dims = l->size.count - 2;
+    tl_tensor *columns[4];
+    for (int i = 0; i <= dims; i++) {
+        tl_tensor *pull = widened(g);
+        if (i < dims) pull = tl_mul(pull, coordinates(l, dims - 1 - i, options_of(pull)));
+        columns[i] = tl_sum(pull, (tl_ints){dims, (int64_t[]){1, 2, 3}}, false, TL_DTYPE_AUTO);
+    }
+    d[0] = tl_stack((tl_tensors){dims + 1, columns}, -1);
+}
+
+static tl_tensor *transformed(const lattice *l, tl_tensor *theta) {
+    NO_GRAD;
+    int dims = l->size.count - 2;
+    tl_tensor *columns = widened(theta);
+    for (int i = 0; i < dims; i++) columns = tl_unsqueeze(columns, 1);
+    tl_tensor *y = tl_select(columns, -1, dims);
+    for (int i = 0; i < dims; i++)
+        y = tl_add(y, tl_mul(coordinates(l, i, options_of(columns)), tl_select(columns, -1, dims - 1 - i)));
+    return as_row_major(tl_cast(y, theta->dtype));
 }
 
 tl_tensor *tl_affine_grid(tl_tensor *theta, tl_ints size, bool align_corners) {
@@ -89,15 +127,8 @@ tl_tensor *tl_affine_grid(tl_tensor *theta, tl_ints size, bool align_corners) {
     REQUIRE((dims == 2 || dims == 3) && same_ints(sizes(theta), SHAPE(size.items[0], dims, dims + 1)), TL_ERR_VALUE,
             "theta must be (N, 2, 3) for a size (N, C, H, W), or (N, 3, 4) for volumes, got %s and %s",
             shape_str(theta), ints_str(size));
-    tl_tensor *columns = widened(theta);
-    for (int i = 0; i < dims; i++) columns = tl_unsqueeze(columns, 1);
-    tl_tensor *y = tl_select(columns, -1, dims);
-    for (int i = 0; i < dims; i++) {
-        int64_t count = size.items[2 + i];
-        REQUIRE(count > 0, TL_ERR_VALUE, "the size %s must be positive", ints_str(size));
-        double reach = align_corners ? count > 1 : (double)(count - 1) / (double)count;
-        tl_tensor *line = tl_linspace(num(-reach), num(reach), count, options_of(columns));
-        y = tl_add(y, tl_mul(laid_along(line, 1 + i, dims + 2), tl_select(columns, -1, dims - 1 - i)));
-    }
-    return RESULT(tl_cast(y, theta->dtype));
+    for (int i = 2; i < size.count; i++)
+        REQUIRE(size.items[i] > 0, TL_ERR_VALUE, "the size %s must be positive", ints_str(size));
+    lattice l = {to_list(size), align_corners};
+    return RESULT(record(transformed(&l, theta), affine_grid_grad, INPUTS(theta), ATTRS(l)));
 }

@@ -1,5 +1,5 @@
 /* Advanced indexing: t[i, j, ...] with tensors for indices. */
-#include "ops/op.h"
+#include "ops/order.h"
 
 /* The coordinate along one dimension of a flat, row-major position. */
 static tl_tensor *coordinate(tl_tensor *flat, const tl_tensor *t, int dim) {
@@ -26,7 +26,7 @@ tl_tensor *tl_nonzero(tl_tensor *t) {
     OP("nonzero", t);
     tl_tensor *flat = flat_hits(t);
     NEED(flat);
-    tl_tensor *y = exec_empty(SHAPE(flat->size[0], t->ndim), TL_INT64, t->device);
+    tl_tensor *y = exec_empty_in(SHAPE(flat->size[0], t->ndim), (dim_order){{1, 0}}, TL_INT64, t->device);
     for (int dim = 0; dim < t->ndim; dim++) CHECK(exec_copy(tl_select(y, 1, dim), coordinate(flat, t, dim)));
     return RESULT(y);
 }
@@ -114,6 +114,18 @@ static void index_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
     d[0] = tl_index_put_(tl_zeros(input_size(b, 0), options_of(g)), saved_indices(b, &(index_list){0}), g, true);
 }
 
+/* The result is mapped from t, whose indexed dimensions have no say, and from the indices. */
+static dim_order indexed_order(const tl_tensor *t, tl_ints size, const indexing *how) {
+    int64_t stride[1 + MAX_INDICES][TL_MAX_DIMS];
+    const int64_t *lists[1 + MAX_INDICES] = {stride[0]};
+    for (int i = 0; i < size.count; i++) stride[0][i] = how->follows[i] < 0 ? 0 : t->stride[how->follows[i]];
+    for (int i = 0; i < how->count; i++) {
+        broadcast_strides(sizes(how->indices[i]), how->indices[i]->stride, size, stride[1 + i]);
+        lists[1 + i] = stride[1 + i];
+    }
+    return order_by_strides(size, lists, 1 + how->count);
+}
+
 tl_tensor *tl_index(tl_tensor *t, tl_tensors indices) {
     OP("index", t);
     NEED(t);
@@ -129,7 +141,10 @@ tl_tensor *tl_index(tl_tensor *t, tl_tensors indices) {
     indexing how;
     CHECK(list_indices(t, indices, &list) || plan_indexing(t, &list, &size, &how));
     if (how.count == 0) return RESULT(tl_clone(t, TL_PRESERVE_FORMAT));
-    return RESULT(record(exec_gather(as_ints(&size), t, &how), index_grad, INPUTS(t), .saved = {t->ndim, list.items}));
+    tl_tensor *y = exec_gather(as_ints(&size), t, &how);
+    NEED(y);
+    y = in_order(y, indexed_order(t, sizes(y), &how));
+    return RESULT(record(y, index_grad, INPUTS(t), .saved = {t->ndim, list.items}));
 }
 
 static void index_put_grad(const backward *b, tl_tensor *g, tl_tensor **d) {

@@ -1,5 +1,6 @@
 /* Resizing images, one dimension at a time: each new slice is a weighted sum of a few old ones. */
 #include "ops/layer.h"
+#include "ops/order.h"
 
 typedef enum { NEAREST, NEAREST_EXACT, LINEAR, CUBIC, LANCZOS } filter;
 
@@ -68,7 +69,7 @@ static tl_tensor *blended_values(tl_tensor *x, tl_tensor *places, tl_tensor *wei
     for (int64_t k = 0; k < places->size[0] && y; k++) {
         tl_tensor *index = tl_select(places, 0, k),
                   *weight = laid_along(tl_select(weights, 0, k), (int)how.dim, x->ndim);
-        tl_tensor *term = tl_mul(how.transposed ? x : tl_index_select(x, how.dim, index), weight);
+        tl_tensor *term = tl_mul(how.transposed ? x : slices_in_order(x, (int)how.dim, index, image_order(x)), weight);
         y = how.transposed ? tl_index_add_(y, how.dim, index, term, TL_NONE) : k ? tl_add(y, term) : term;
     }
     return y;
@@ -88,7 +89,7 @@ static tl_tensor *resized(tl_tensor *x, int dim, const resizing *r) {
     NEED(places && weights);
     for (int64_t i = 0; i < r->out; i++) fill_taps(r, i, taps, places + i, weights + i);
     tl_tensor *index = tl_from_data(places, SHAPE(taps, r->out), (tl_options){.dtype = TL_INT64, .device = x->device});
-    if (r->filter < LINEAR) return tl_index_select(x, dim, tl_select(index, 0, 0));
+    if (r->filter < LINEAR) return slices_in_order(x, dim, tl_select(index, 0, 0), image_order(x));
     tl_tensor *table =
         tl_from_data(weights, SHAPE(taps, r->out), (tl_options){.dtype = TL_FLOAT64, .device = x->device});
     return blend(x, index, tl_cast(table, math_dtype(float_dtype(x->dtype))), (blending){dim, r->in, false});
@@ -102,7 +103,7 @@ static void repeats_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 
 /* Enlarging by whole factors needs no table: it is one copy, and its gradient one pooling. */
 static tl_tensor *enlarged(tl_tensor *x, tl_ints size, dim_list factors) {
-    tl_tensor *y = exec_empty_like(x, size, x->dtype), *to = y, *from = tensor_alias(x);
+    tl_tensor *y = empty_from(x, size, image_order(x), x->dtype), *to = y, *from = tensor_alias(x);
     for (int dim = x->ndim - 1; dim >= 2; dim--) {
         to = tl_unflatten(to, dim, SHAPE(x->size[dim], factors.items[dim - 2]));
         from = tl_unsqueeze(from, dim + 1);
@@ -145,5 +146,5 @@ tl_tensor *tl_interpolate(tl_tensor *x, tl_ints size, const double *scales, cons
     for (int i = size.count - 1; i >= 0; i--)
         if (plans[i].in != plans[i].out || (choice >= CUBIC && plans[i].scale != 1))
             y = choice < LINEAR ? resized(y, 2 + i, &plans[i]) : as_pixels(resized(y, 2 + i, &plans[i]), x->dtype);
-    return RESULT(y == x ? tl_clone(x, TL_PRESERVE_FORMAT) : tl_cast(y, x->dtype));
+    return RESULT(as_image(y == x ? tl_clone(x, TL_PRESERVE_FORMAT) : tl_cast(y, x->dtype), x));
 }

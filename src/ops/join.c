@@ -1,5 +1,5 @@
 /* Joining tensors and cutting them apart. */
-#include "ops/op.h"
+#include "ops/order.h"
 
 /* Old programs start a cat from an empty vector, which goes with any shape. */
 static bool is_placeholder(tl_ints size) { return size.count == 1 && size.items[0] == 0; }
@@ -24,7 +24,7 @@ static tl_tensor *empty_for_cat(tl_tensors tensors, const tl_tensor *model, tl_i
     }
     if (channels_last) return exec_empty_in(size, channels_last_order(size.count), dtype, model->device);
     if (!is_contiguous(model) || model->ndim < 3 || model->size[1] < 2) return exec_empty(size, dtype, model->device);
-    return exec_empty_like(model, size, dtype);
+    return empty_from(model, size, row_major_order(), dtype);
 }
 
 tl_tensor *tl_cat(tl_tensors tensors, int64_t dim) {
@@ -65,20 +65,32 @@ tl_tensor *tl_cat(tl_tensors tensors, int64_t dim) {
         record(y, cat_grad, .inputs = tensors, .attrs = attrs, .attr_bytes = (tensors.count + 1) * sizeof(int64_t)));
 }
 
+static void stack_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    for (int i = 0; i < b->node->input_count; i++)
+        if (b->needs[i]) d[i] = tl_select(g, *(const int64_t *)b->attrs, i);
+}
+
+/* Joining along the dimension that follows the new one gives the same elements, and keeps channels-last images so. */
+static tl_tensor *stacked(tl_tensors tensors, int64_t dim) {
+    NO_GRAD;
+    tl_tensor *first = tensors.items[0], **slabs = new_list(tensors.count);
+    NEED(slabs);
+    if (dim < first->ndim)
+        return unlinked(tl_unflatten(tl_cat(tensors, dim), dim, SHAPE(tensors.count, first->size[dim])));
+    for (int64_t i = 0; i < tensors.count; i++) slabs[i] = tl_unsqueeze(tensors.items[i], dim);
+    return tl_cat((tl_tensors){tensors.count, slabs}, dim);
+}
+
 tl_tensor *tl_stack(tl_tensors tensors, int64_t dim) {
     OP("stack", NO_TENSORS);
     NEED(op_accepts(tensors));
     REQUIRE(tensors.count > 0, TL_ERR_ARGUMENT, "expected a non-empty list of tensors");
-    tl_tensor **slabs = new_list(tensors.count);
-    NEED(slabs);
-    for (int64_t i = 0; i < tensors.count; i++) {
+    for (int64_t i = 0; i < tensors.count; i++)
         REQUIRE(same_shape(tensors.items[i], tensors.items[0]), TL_ERR_SHAPE,
-                "each tensor must be of equal size, but tensor 0 has "
-                "shape %s and tensor %d has %s",
+                "each tensor must be of equal size, but tensor 0 has shape %s and tensor %d has %s",
                 shape_str(tensors.items[0]), (int)i, shape_str(tensors.items[i]));
-        slabs[i] = tl_unsqueeze(tensors.items[i], dim);
-    }
-    return RESULT(tl_cat((tl_tensors){tensors.count, slabs}, dim));
+    CHECK(wrap_dim(&dim, tensors.items[0]->ndim + 1));
+    return RESULT(record(stacked(tensors, dim), stack_grad, .inputs = tensors, ATTRS(dim)));
 }
 
 typedef struct {

@@ -18,6 +18,11 @@ static inline tl_dtype autocast_float_dtype_on_gpu(const tl_tensor *t) {
     return t->device.type == TL_CUDA ? autocast_float_dtype(t) : t->dtype;
 }
 
+/* autocast_float for the ops that PyTorch widens on the CPU alone. */
+static inline tl_tensor *autocast_float_on_cpu(tl_tensor *t) {
+    return tl_device_of(t).type == TL_CPU ? autocast_float(t) : t;
+}
+
 /* The sums along a dimension, which stays with a size of 1. */
 static inline tl_tensor *sums_along(tl_tensor *t, int64_t dim) { return tl_sum(t, SHAPE(dim), true, TL_DTYPE_AUTO); }
 

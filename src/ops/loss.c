@@ -79,7 +79,7 @@ static void binary_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 
 static tl_tensor *binary_losses(tl_tensor *p, tl_tensor *target) {
     NO_GRAD;
-    return tl_sub(tl_mul(tl_sub(target, num(1)), floored(tl_log1p(tl_neg(p)))), tl_mul(target, floored(tl_log(p))));
+    return tl_sub(tl_mul(floored(tl_log1p(tl_neg(p))), tl_sub(target, num(1))), tl_mul(floored(tl_log(p)), target));
 }
 
 tl_tensor *tl_binary_cross_entropy(tl_tensor *p, tl_tensor *target, tl_tensor *weight, tl_reduction reduction) {

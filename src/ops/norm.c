@@ -1,6 +1,7 @@
 /* Norms of vectors and matrices, and the distances that they give. */
 #include "core/path.h"
 #include "ops/layer.h"
+#include "ops/order.h"
 #include "ops/reduce.h"
 
 static tl_tensor *norm_of(tl_tensor *x, double order, const axes *over) {
@@ -64,7 +65,7 @@ tl_tensor *tl_renorm(tl_tensor *x, double order, int64_t dim, double most) {
     for (int i = 0; i < others.count; i++) others.items[i] = i + (i >= dim);
     tl_tensor *norms = tl_vector_norm(widened(x), order, as_ints(&others), true, TL_DTYPE_AUTO);
     tl_tensor *factor = tl_where(tl_gt(norms, num(most)), tl_div(num(most), tl_add(norms, num(1e-7))), num(1));
-    return RESULT(tl_cast(tl_mul(x, factor), x->dtype));
+    return RESULT(as_row_major(tl_cast(tl_mul(x, factor), x->dtype)));
 }
 
 /* The floor changes the norm's value, but not its gradient. */

@@ -1,5 +1,6 @@
 /* Layer, RMS, group and instance norm are one formula over different axes: a reduce for the statistics, then a map. */
 #include "ops/layer.h"
+#include "ops/order.h"
 #include "ops/reduce.h"
 
 typedef struct {
@@ -87,7 +88,9 @@ static tl_tensor *normalise_last(tl_tensor *x, tl_ints shape, tl_tensor *weight,
             first < 0 && !n.centred ? TL_ERR_VALUE : TL_ERR_SHAPE,
             "normalized_shape %s must be the end of the input's shape %s", ints_str(shape), shape_str(x));
     CHECK(check_parameter("weight", weight, x, shape) || check_parameter("bias", bias, x, shape));
-    return normalise(exec_empty(sizes(x), autocast_float_dtype_on_gpu(x), x->device), x, first, weight, bias, n);
+    dim_order order = n.centred ? row_major_order() : image_order(x);
+    return normalise(exec_empty_in(sizes(x), order, autocast_float_dtype_on_gpu(x), x->device), x, first, weight, bias,
+                     n);
 }
 
 tl_tensor *tl_layer_norm(tl_tensor *x, tl_ints normalized_shape, tl_tensor *weight, tl_tensor *bias, double eps) {
@@ -129,7 +132,7 @@ tl_tensor *tl_instance_norm(tl_tensor *x, tl_tensor *running_mean, tl_tensor *ru
                             tl_tensor *bias, bool use_input_stats, double momentum, double eps) {
     OP("instance_norm", x, OPTIONAL(running_mean), OPTIONAL(running_var), OPTIONAL(weight), OPTIONAL(bias));
     if (!use_input_stats)
-        return RESULT(tl_batch_norm(x, running_mean, running_var, weight, bias, false, momentum, eps));
+        return RESULT(as_row_major(tl_batch_norm(x, running_mean, running_var, weight, bias, false, momentum, eps)));
     REQUIRE(x->ndim > 2 && product(x->size + 2, x->ndim - 2) != 1, TL_ERR_VALUE,
             "Expected more than 1 spatial element when training, got shape %s", shape_str(x));
     CHECK(check_parameter("running_mean", running_mean, x, SHAPE(x->size[1])) ||
@@ -139,7 +142,7 @@ tl_tensor *tl_instance_norm(tl_tensor *x, tl_tensor *running_mean, tl_tensor *ru
         CHECK(track(running_mean, moments.second, momentum) || track(running_var, moments.first, momentum));
     }
     NO_AUTOCAST;
-    return RESULT(tl_group_norm(x, max64(x->size[1], 1), weight, bias, eps));
+    return RESULT(as_row_major(tl_group_norm(x, max64(x->size[1], 1), weight, bias, eps)));
 }
 
 tl_tensor *tl_local_response_norm(tl_tensor *x, int64_t size, double alpha, double beta, double k) {

@@ -1,6 +1,7 @@
 /* Padding. The input is copied once, and the borders are then filled a dimension at a time from what is already there.
  */
-#include "ops/op.h"
+#include "ops/layer.h"
+#include "ops/order.h"
 
 typedef enum { CONSTANT, REFLECT, REPLICATE, CIRCULAR, MODE_COUNT } pad_mode;
 static const char *const MODE_NAMES[] = {"constant", "reflect", "replicate", "circular"};
@@ -82,7 +83,11 @@ static tl_tensor *grown(tl_tensor *x, tl_ints amounts, pad_mode mode, tl_tensor 
         REQUIRE(!__builtin_add_overflow(size.items[dim], width, &size.items[dim]), TL_ERR_SHAPE,
                 "the padded size overflows 64 bits");
     }
-    tl_tensor *y = exec_empty_like(x, as_ints(&size), x->dtype);
+    bool only_crops = mode == CONSTANT && same_ints(as_ints(&size), sizes(x));
+    dim_order order = only_crops         ? mapped_order(sizes(x), TL_TENSORS(x))
+                      : mode == CIRCULAR ? row_major_order()
+                                         : image_order(x);
+    tl_tensor *y = empty_from(x, as_ints(&size), order, x->dtype);
     NEED(y);
     CHECK(fill(tensor_alias(y), x, &p, value));
     return record(y, pad_grad, INPUTS(x), ATTRS(p));
@@ -121,6 +126,7 @@ tl_tensor *tl_pad(tl_tensor *x, tl_ints amounts, const char *mode_name, tl_tenso
     if (mode == CIRCULAR) return RESULT(grown(cropped(x, amounts), amounts, mode, TL_NONE));
     REQUIRE(product(x->size + x->ndim - dims - 1, dims + 1) > 0, TL_ERR_SHAPE,
             "only the batch may be empty, but the input has shape %s", shape_str(x));
+    if (mode == REPLICATE || dims < 3) x = autocast_float_on_cpu(x);
     tl_tensor *whole_result = grown(x, amounts, mode, TL_NONE), *y = cropped(whole_result, amounts);
     return RESULT(y == whole_result ? y : tl_clone(y, TL_PRESERVE_FORMAT));
 }

@@ -1,5 +1,6 @@
 /* Cutting images into patches, and shuffling pixels and channels. */
 #include "ops/layer.h"
+#include "ops/order.h"
 #include "ops/window.h"
 
 static tl_status plan_patches(tl_patch_options o, window *w) {
@@ -54,7 +55,7 @@ static tl_tensor *shuffled(tl_tensor *x, tl_ints split, tl_ints order, int64_t c
     dim_list size = to_list(sizes(x));
     memcpy(size.items + x->ndim - 3, (int64_t[]){channels, height, width}, 3 * sizeof(int64_t));
     tl_tensor *y = tl_clone(tl_permute(tl_reshape(x, split), order), TL_CONTIGUOUS_FORMAT);
-    return unlinked(tl_view(y, as_ints(&size)));
+    return in_order(unlinked(tl_view(y, as_ints(&size))), x->ndim == 4 ? image_order(x) : row_major_order());
 }
 
 tl_tensor *tl_pixel_shuffle(tl_tensor *x, int64_t factor) {
@@ -86,5 +87,5 @@ tl_tensor *tl_channel_shuffle(tl_tensor *x, int64_t groups) {
             shape_str(x));
     tl_tensor *order =
         exec_positions(SHAPE(x->size[1] / groups, groups), (int64_t[]){1, x->size[1] / groups}, x->device);
-    return RESULT(tl_index_select(x, 1, tl_flatten(order, 0, 1)));
+    return RESULT(slices_in_order(x, 1, tl_flatten(order, 0, 1), image_order(x)));
 }

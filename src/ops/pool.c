@@ -1,10 +1,13 @@
 /* Pooling, and its transpose, which spreads each output back over its window. They are each other's gradients. */
+#include "ops/layer.h"
+#include "ops/order.h"
 #include "ops/reduce.h"
 #include "ops/window.h"
 
 typedef struct {
     pooling how;
     window window;
+    bool channels_last; /* of the result */
 } pool_setup;
 
 static tl_pair pool(pool_setup p, tl_tensor *x, tl_ints size, bool with_positions);
@@ -30,8 +33,10 @@ static tl_pair pool(pool_setup p, tl_tensor *x, tl_ints size, bool with_position
     REQUIRE(x->dtype != TL_BOOL, TL_ERR_DTYPE, "not defined for bool tensors");
     REQUIRE(product(x->size + 1, x->ndim - 1) > 0, TL_ERR_SHAPE,
             "only the batch may be empty, but the input has shape %s", shape_str(x));
-    tl_pair y = {exec_empty_like(x, size, x->dtype), TL_NONE};
-    if (p.how.maximum && (with_positions || is_recorded(TL_TENSORS(x)))) y.second = exec_empty_like(x, size, TL_INT64);
+    dim_order order = p.channels_last ? channels_last_order(x->ndim) : row_major_order();
+    tl_pair y = {empty_from(x, size, order, x->dtype), TL_NONE};
+    if (p.how.maximum && (with_positions || is_recorded(TL_TENSORS(x))))
+        y.second = empty_from(x, size, order, TL_INT64);
     CHECK(exec_pool(p.how, false, p.window, x, y.first, y.second));
     y.first = record(y.first, pool_grad, INPUTS(x), SAVE(y.second), ATTRS(p));
     return y;
@@ -39,6 +44,9 @@ static tl_pair pool(pool_setup p, tl_tensor *x, tl_ints size, bool with_position
 
 static tl_pair pool_images(pool_setup p, tl_tensor *input, tl_tensor *x, tl_ints size, bool with_positions) {
     int dims = x->ndim - 2;
+    bool plain_max = p.how.maximum && !p.how.adaptive, locates = with_positions || is_recorded(TL_TENSORS(x));
+    p.channels_last = x == input && interleaves_channels(x) &&
+                      (dims == 3 ? plain_max : dims == 2 || !plain_max || locates || x->device.type != TL_CPU);
     tl_pair y = pool(p, x, size, with_positions);
     return (tl_pair){batched_as(y.first, input, dims), with_positions ? batched_as(y.second, input, dims) : TL_NONE};
 }
@@ -69,9 +77,11 @@ static tl_pair sliding(int dims, tl_tensor *input, tl_pool_options o, pooling ho
     return pool_images(p, input, x, as_ints(&size), with_positions);
 }
 
+static tl_tensor *for_pooling(tl_tensor *x, int dims) { return dims == 3 ? autocast_float_on_cpu(x) : x; }
+
 tl_tensor *tl_max_pool(int dims, tl_tensor *x, tl_pool_options options) {
     OP(NAME_FOR(dims, "max_pool"), x);
-    return RESULT(sliding(dims, x, options, (pooling){.maximum = true}, false).first);
+    return RESULT(sliding(dims, for_pooling(x, dims), options, (pooling){.maximum = true}, false).first);
 }
 
 tl_pair tl_max_pool_with_indices(int dims, tl_tensor *x, tl_pool_options options) {
@@ -84,7 +94,7 @@ tl_tensor *tl_avg_pool(int dims, tl_tensor *x, tl_pool_options options, bool cou
     REQUIRE(divisor != 0, TL_ERR_ARGUMENT, "the divisor must not be zero");
     REQUIRE(options.dilation.count == 0, TL_ERR_UNSUPPORTED, "an average has no dilation");
     pooling how = {.count_padding = count_padding, .divisor = divisor == TL_ABSENT ? 0 : divisor};
-    return RESULT(sliding(dims, x, options, how, false).first);
+    return RESULT(sliding(dims, for_pooling(x, dims), options, how, false).first);
 }
 
 static tl_pair adaptive(int dims, tl_tensor *input, tl_ints output_size, bool maximum) {
@@ -104,17 +114,18 @@ static tl_pair adaptive(int dims, tl_tensor *input, tl_ints output_size, bool ma
 
 tl_pair tl_adaptive_max_pool(int dims, tl_tensor *x, tl_ints output_size) {
     OP_RETURNING(tl_pair, NAME_FOR(dims, "adaptive_max_pool"), x);
-    return RESULT(adaptive(dims, x, output_size, true));
+    return RESULT(adaptive(dims, for_pooling(x, dims), output_size, true));
 }
 
 tl_tensor *tl_adaptive_avg_pool(int dims, tl_tensor *x, tl_ints output_size) {
     OP(NAME_FOR(dims, "adaptive_avg_pool"), x);
-    return RESULT(adaptive(dims, x, output_size, false).first);
+    return RESULT(adaptive(dims, for_pooling(x, dims), output_size, false).first);
 }
 
 tl_tensor *tl_lp_pool(int dims, tl_tensor *x, double p, tl_ints kernel, tl_ints stride, bool ceil_mode) {
     OP(NAME_FOR(dims, "lp_pool"), x);
     REQUIRE(p != 0, TL_ERR_VALUE, "norm_type must not be zero");
+    NEED(x = for_pooling(x, dims));
     tl_pool_options options = {.kernel = kernel, .stride = stride, .ceil_mode = ceil_mode};
     if (isinf(p)) {
         tl_tensor *sign = num(copysign(1, p));
@@ -128,7 +139,7 @@ tl_tensor *tl_lp_pool(int dims, tl_tensor *x, double p, tl_ints kernel, tl_ints 
 
 tl_tensor *tl_max_unpool(tl_tensor *x, tl_tensor *indices, tl_ints size) {
     OP(NAME_FOR(size.count, "max_unpool"), x, indices);
-    NEED(batched(x, size.count));
+    NEED(batched(x = autocast_float_on_cpu(x), size.count));
     REQUIRE(same_shape(x, indices), TL_ERR_SHAPE, "the indices %s must have the input's shape %s", shape_str(indices),
             shape_str(x));
     CHECK(check_size(size));
@@ -137,7 +148,8 @@ tl_tensor *tl_max_unpool(tl_tensor *x, tl_tensor *indices, tl_ints size) {
     planes.items[first] = product(size.items, size.count);
     tl_tensor *y = tl_zeros(as_ints(&planes), options_of(x));
     y = tl_scatter_(y, first, tl_flatten(indices, first, -1), tl_flatten(x, first, -1));
-    return RESULT(unlinked(tl_unflatten(y, first, size)));
+    return RESULT(
+        in_order(unlinked(tl_unflatten(y, first, size)), size.count == 2 ? image_order(x) : row_major_order()));
 }
 
 /* Where each plane's windows start along one dimension: (batch, channels, count). */
@@ -151,8 +163,8 @@ static tl_tensor *random_starts(tl_tensor *samples, int64_t room, int64_t count)
 /* Windows at every place are pooled, and the chosen ones picked from those. */
 tl_pair tl_fractional_max_pool(int dims, tl_tensor *x, tl_ints kernel, tl_ints size, tl_tensor *samples) {
     OP_RETURNING(tl_pair, NAME_FOR(dims, "fractional_max_pool"), x, samples);
-    tl_pair y =
-        tl_max_pool_with_indices(dims, batched(x, dims), (tl_pool_options){.kernel = kernel, .stride = SHAPE(1)});
+    tl_pair y = tl_max_pool_with_indices(dims, batched(autocast_float_on_cpu(x), dims),
+                                         (tl_pool_options){.kernel = kernel, .stride = SHAPE(1)});
     NEED(y.first);
     int64_t out[3];
     CHECK(window_sizes("output_size", size, dims, 1, out));

@@ -1,5 +1,6 @@
 /* Products that are built from the matrix product, or from broadcasting. */
 #include "ops/layer.h"
+#include "ops/order.h"
 
 static tl_status check_ranks(const tl_tensor *a, int a_dims, const tl_tensor *b, int b_dims) {
     if (a->ndim == a_dims && b->ndim == b_dims) return TL_OK;
@@ -23,6 +24,8 @@ tl_tensor *tl_dot(tl_tensor *a, tl_tensor *b) {
 tl_tensor *tl_mv(tl_tensor *a, tl_tensor *b) {
     OP("mv", a, b);
     CHECK(check_ranks(a, 2, b, 1));
+    if (a->device.type != TL_CPU) return RESULT(tl_matmul(a, b));
+    NO_AUTOCAST;
     return RESULT(tl_matmul(a, b));
 }
 
@@ -59,7 +62,7 @@ tl_tensor *tl_addmm(tl_tensor *x, tl_tensor *a, tl_tensor *b, tl_tensor *beta, t
 
 tl_tensor *tl_addmv(tl_tensor *x, tl_tensor *a, tl_tensor *b, tl_tensor *beta, tl_tensor *alpha) {
     OP("addmv", x, a, b, OPTIONAL(beta), OPTIONAL(alpha));
-    return RESULT(blend(autocast_lower(x), tl_mv(a, b), beta, alpha));
+    return RESULT(blend(x->device.type == TL_CPU ? x : autocast_lower(x), tl_mv(a, b), beta, alpha));
 }
 
 tl_tensor *tl_addr(tl_tensor *x, tl_tensor *a, tl_tensor *b, tl_tensor *beta, tl_tensor *alpha) {
@@ -110,7 +113,7 @@ tl_tensor *tl_cross(tl_tensor *a, tl_tensor *b, int64_t dim) {
             "shapes %s and %s must both have a size of 3 in dimension %d", shape_str(a), shape_str(b), (int)dim);
     tl_tensor *turned = tl_sub(tl_mul(widened(a), tl_roll(b, SHAPE(-1), SHAPE(dim))),
                                tl_mul(tl_roll(a, SHAPE(-1), SHAPE(dim)), widened(b)));
-    return RESULT(tl_roll(tl_cast(turned, a->dtype), SHAPE(-1), SHAPE(dim)));
+    return RESULT(as_row_major(tl_roll(tl_cast(turned, a->dtype), SHAPE(-1), SHAPE(dim))));
 }
 
 tl_tensor *tl_bilinear(tl_tensor *a, tl_tensor *b, tl_tensor *weight, tl_tensor *bias) {

@@ -1,5 +1,6 @@
 /* Views and copies that move, reverse or repeat dimensions. */
 #include "ops/layer.h"
+#include "ops/order.h"
 
 tl_tensor *tl_unflatten(tl_tensor *t, int64_t dim, tl_ints parts) {
     OP("unflatten", t);
@@ -72,10 +73,11 @@ static void flip_grad(const backward *b, tl_tensor *g, tl_tensor **d) { d[0] = t
 
 static tl_tensor *reversed(tl_tensor *t, uint32_t dims) {
     NO_GRAD;
+    dim_order order = mapped_order(sizes(t), TL_TENSORS(t));
     tl_tensor *y = t;
     for (int dim = 0; dim < t->ndim; dim++)
         if (dims >> dim & 1 && t->size[dim] > 1)
-            y = tl_index_select(y, dim, tl_sub(whole(t->size[dim] - 1), counting(t->size[dim], t->device)));
+            y = slices_in_order(y, dim, tl_sub(whole(t->size[dim] - 1), counting(t->size[dim], t->device)), order);
     return y == t ? tl_clone(t, TL_PRESERVE_FORMAT) : y;
 }
 

@@ -141,8 +141,10 @@ tl_tensor *tl_gradient(tl_tensor *y, tl_tensor *x, int64_t dim, int64_t edge_ord
     widths = laid_along(widths, (int)dim, y->ndim);
     tl_tensor *slopes = tl_div(neighbours(tl_sub, tl_cast(y, wide), dim), widths);
     tl_tensor *bends = tl_div(neighbours(tl_sub, slopes, dim), neighbours(tl_add, widths, dim));
-    tl_tensor *inner =
-        tl_addcmul(tl_narrow(slopes, dim, 0, gaps - 1), tl_narrow(widths, dim, 0, gaps - 1), bends, TL_NONE);
+    tl_tensor *across = tl_sub(tl_cast(tl_narrow(y, dim, 2, gaps - 1), wide), tl_narrow(y, dim, 0, gaps - 1));
+    tl_tensor *inner = /* between evenly spaced neighbours, a sample itself does not count */
+        x->ndim ? tl_addcmul(tl_narrow(slopes, dim, 0, gaps - 1), tl_narrow(widths, dim, 0, gaps - 1), bends, TL_NONE)
+                : tl_div(across, neighbours(tl_add, widths, dim));
     tl_tensor *ends[2];
     for (int i = 0; i < 2; i++) {
         ends[i] = tl_narrow(slopes, dim, -i, 1);

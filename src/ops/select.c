@@ -1,6 +1,7 @@
 /* Picking and writing whole slices by a vector of indices, and elements by a mask. */
 #include "ops/gather.h"
 #include "ops/layer.h"
+#include "ops/order.h"
 
 /* The index repeated over t's other dimensions, as gather and scatter take it. */
 static tl_tensor *spread_index(const tl_tensor *t, int64_t *dim, tl_tensor *index) {
@@ -42,6 +43,12 @@ tl_tensor *tl_index_copy_(tl_tensor *t, int64_t dim, tl_tensor *index, tl_tensor
     return RESULT(scatter_along(SCATTER_SET, t, dim, index, source, TL_ERR_INDEX));
 }
 
+tl_tensor *tl_index_copy(tl_tensor *t, int64_t dim, tl_tensor *index, tl_tensor *source) {
+    OP("index_copy", t, index, source);
+    if (t->dtype != source->dtype) t = autocast_float_on_cpu(t), source = autocast_float_on_cpu(source);
+    return RESULT(tl_index_copy_(tl_clone(t, TL_CONTIGUOUS_FORMAT), dim, index, source));
+}
+
 tl_tensor *tl_index_reduce(tl_tensor *t, int64_t dim, tl_tensor *index, tl_tensor *source, const char *reduce,
                            bool include_self) {
     OP("index_reduce", t, index, source);
@@ -56,13 +63,13 @@ tl_tensor *tl_index_fill(tl_tensor *t, int64_t dim, tl_tensor *index, tl_tensor 
             "the index must be a vector of int64, not %s of shape %s", dtype_str(index), shape_str(index));
     tl_tensor *chosen = tl_zeros(SHAPE(size_at(t, dim)), (tl_options){.dtype = TL_BOOL, .device = t->device});
     chosen = tl_index_put_(chosen, TL_TENSORS(index), tl_boolean(true), false);
-    return RESULT(tl_masked_fill(t, laid_along(chosen, (int)dim, t->ndim), value));
+    return RESULT(as_mapped(tl_masked_fill(t, laid_along(chosen, (int)dim, t->ndim), value), TL_TENSORS(t)));
 }
 
 tl_tensor *tl_take(tl_tensor *t, tl_tensor *index) {
     OP("take", t, index);
     REQUIRE(index->dtype == TL_INT64, TL_ERR_DTYPE, "the index must be int64, not %s", dtype_str(index));
-    return RESULT(tl_index(tl_reshape(t, SHAPE(numel(t))), TL_TENSORS(index)));
+    return RESULT(tl_index(tl_reshape(t, SHAPE(numel(t))), TL_TENSORS(tl_contiguous(index, TL_CONTIGUOUS_FORMAT))));
 }
 
 /* t and the mask, broadcast together and flattened. */

@@ -1,6 +1,7 @@
 /* Sorting, and the statistics that are read off a sorted run. */
 #include "ops/gather.h"
 #include "ops/layer.h"
+#include "ops/order.h"
 #include "ops/reduce.h"
 
 static tl_pair picked(tl_pair y, tl_tensor *x, int64_t dim) {
@@ -10,13 +11,14 @@ static tl_pair picked(tl_pair y, tl_tensor *x, int64_t dim) {
 tl_pair tl_sort(tl_tensor *x, int64_t dim, bool descending) {
     OP_RETURNING(tl_pair, "sort", x);
     CHECK(wrap_dim(&dim, x->ndim));
-    return RESULT(picked(exec_sort(x, (int)dim, descending), x, dim));
+    tl_pair y = exec_sort(x, (int)dim, descending);
+    return RESULT(picked((tl_pair){as_mapped(y.first, TL_TENSORS(x)), as_mapped(y.second, TL_TENSORS(x))}, x, dim));
 }
 
 tl_tensor *tl_argsort(tl_tensor *x, int64_t dim, bool descending) {
     OP("argsort", x);
     CHECK(wrap_dim(&dim, x->ndim));
-    return RESULT(exec_sort(x, (int)dim, descending).second);
+    return RESULT(as_mapped(exec_sort(x, (int)dim, descending).second, TL_TENSORS(x)));
 }
 
 /* A copy, so that the rest of t can be freed. */
@@ -141,6 +143,7 @@ static tl_tensor *between_ranks(tl_tensor *sorted, tl_tensor *rank, const char *
 
 tl_tensor *tl_quantile(tl_tensor *x, tl_tensor *q, int64_t dim, bool keepdim, const char *method, bool skip_nan) {
     OP(skip_nan ? "nanquantile" : "quantile", x, q);
+    NEED((x = autocast_float_on_cpu(x)) && (q = autocast_float_on_cpu(q)));
     REQUIRE(x->dtype == TL_FLOAT32 || x->dtype == TL_FLOAT64, TL_ERR_DTYPE, "expected float32 or float64, got %s",
             dtype_str(x));
     REQUIRE(numel(x) > 0, TL_ERR_SHAPE, "the input %s is empty", shape_str(x));

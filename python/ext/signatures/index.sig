@@ -24,10 +24,10 @@ scatter(Tensor input, int dim, Tensor index, Operand src, *, str reduce) -> Tens
 scatter_add(Tensor input, int dim, Tensor index, Tensor src) -> Tensor
     A copy to which each element of src is added where the index says.
 index_add(Tensor input, int dim, Tensor index, Tensor source, *, Number? alpha=None) -> Tensor
-    = tl_index_add_(copy_of(input), dim, index, source, alpha)
+    = tl_index_add_(tl_clone(input, TL_CONTIGUOUS_FORMAT), dim, index, source, alpha)
     A copy to which each slice of the source, times alpha, is added where the index says.
 index_copy(Tensor input, int dim, Tensor index, Tensor source) -> Tensor
-    = tl_index_copy_(copy_of(input), dim, index, source)
+    = tl_index_copy(input, dim, index, source)
     A copy with each slice of the source where the index says.
 index_put(Tensor input, Indices indices, Tensor values, bool accumulate=False) -> Tensor
     = tl_index_put_(copy_of(input), indices, values, accumulate)

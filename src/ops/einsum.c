@@ -124,10 +124,12 @@ static void sort_as(dim_list *labels, const dim_list *wanted) {
         }
 }
 
-/* Whether the result has all the columns before the rows. A size of 1 among the rows keeps them where they are. */
-static bool columns_lead(const dim_list *rows, const dim_list *columns, const dim_list *wanted, const ledger *book) {
+/* Whether the result has all the columns before the rows. In a true product, a size of 1 among the rows keeps them
+ * where they are. */
+static bool columns_lead(const dim_list *rows, const dim_list *columns, bool sums, const dim_list *wanted,
+                         const ledger *book) {
     if (!rows->count || !columns->count) return false;
-    for (int i = 1; i < rows->count; i++)
+    for (int i = 1; sums && i < rows->count; i++)
         if (book->size[rows->items[i]] == 1 && book->size[rows->items[i - 1]] != 1) return false;
     return (unsigned)find(wanted, columns->items[columns->count - 1]) < (unsigned)find(wanted, rows->items[0]);
 }
@@ -148,7 +150,9 @@ static term contract(term a, term b, const dim_list *wanted, const ledger *book)
     for (int i = 0; i < b.labels.count; i++)
         if (find(&a.labels, b.labels.items[i]) < 0) CHECK(add_label(&columns, b.labels.items[i]));
     sort_as(&batch, wanted), sort_as(&rows, wanted), sort_as(&columns, wanted);
-    if (columns_lead(&rows, &columns, wanted, book)) return contract(b, a, wanted, book);
+    bool sums = false;
+    for (int i = 0; i < summed.count; i++) sums |= book->size[summed.items[i]] != 1;
+    if (columns_lead(&rows, &columns, sums, wanted, book)) return contract(b, a, wanted, book);
     tl_tensor *left = grouped(a, (const dim_list *[]){&batch, &rows, &summed}, 3, book);
     tl_tensor *right = grouped(b, (const dim_list *[]){&batch, &summed, &columns}, 3, book);
     term result = {summed.count ? tl_bmm(left, right) : tl_mul(left, right), batch};

@@ -4,7 +4,7 @@ if(NOT TALLOW_CUDA)
   return()
 endif()
 
-file(GLOB kernels CONFIGURE_DEPENDS src/cuda/kernels/* src/core/scalar_math.h)
+file(GLOB kernels CONFIGURE_DEPENDS src/cuda/kernels/* src/core/*_math.h)
 string(REPLACE ";" "|" kernel_list "${kernels}")
 set(embedded "${PROJECT_BINARY_DIR}/embedded_kernels.c")
 add_custom_command(

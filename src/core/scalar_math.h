@@ -63,17 +63,19 @@ static inline double bernoulli_tail(double s, double x) {
     return sum;
 }
 
+static inline double inverse_power(double x, double s) { return s == 1 ? 1 / x : s == 2 ? 1 / (x * x) : pow(x, -s); }
+
 /* The sum of (x + k)^-s over k = 0, 1, ..., for a positive x, which is stepped up to where the asymptotic series holds.
  * For s = 1 the sum diverges, and this is what is left without the logarithm of the last term: minus digamma. */
 static inline double power_sum(double s, double x) {
     double sum = 0;
-    for (int k = 0; k < 200 && x < 12 + s; k++) sum += pow(x++, -s);
-    return sum + pow(x, -s) * (0.5 + bernoulli_tail(s, x)) + (s == 1 ? -log(x) : pow(x, 1 - s) / (s - 1));
+    for (int k = 0; k < 200 && x < 12 + s; k++) sum += inverse_power(x++, s);
+    return sum + inverse_power(x, s) * (0.5 + bernoulli_tail(s, x)) + (s == 1 ? -log(x) : pow(x, 1 - s) / (s - 1));
 }
 
 /* The derivative of order n + 1 of lgamma. */
 static inline double polygamma(double x, int n) {
-    double s = n + 1.0, sign = n % 2 ? 1 : -1, scale = sign * tgamma(s), fraction = x - floor(x);
+    double s = n + 1.0, sign = n % 2 ? 1 : -1, scale = n < 2 ? sign : sign * tgamma(s), fraction = x - floor(x);
     if (x == 0 && n == 0) return -1 / x;
     if (!(x <= 0)) return scale * power_sum(s, x);
     if (fraction == 0) return n == 0 ? fraction / fraction : scale / fraction; /* a pole */

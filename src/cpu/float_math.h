@@ -10,6 +10,7 @@
 #include "core/dtype.h"
 #include "core/error.h"
 #include "core/scalar_math.h"
+#include "core/special_math.h"
 #include "cpu/map_loops.h"
 
 #if defined(ISA_AVX2) || defined(ISA_AVX512) || defined(ISA_NEON)

@@ -1,6 +1,7 @@
 /* Gamma, Poisson and binomial samples. Each is a proposal and a test on float64 vectors, repeated for the rejected. */
 #include <float.h>
 
+#include "core/special_math.h"
 #include "ops/op.h"
 
 /* Gives a candidate for each element, and whether it is rejected. A NaN must not be, or it would be for ever. */
@@ -54,60 +55,70 @@ static tl_pair propose_gamma(tl_tensor *d, tl_tensor *c, tl_generator *generator
     return (tl_pair){tl_mul(d, cube), tl_logical_or(tl_le(root, num(0)), tl_gt(tl_log(u), bound))};
 }
 
-/* A sample x keeps its quantile as the concentration a moves. From the series for the incomplete gamma function,
- * dx/da is the sum over n of (digamma(a + n + 1) - log x) x^(n + 1) / (a (a + 1) ... (a + n)). */
-static tl_tensor *gamma_slope_by_series(tl_tensor *a, tl_tensor *x) {
-    enum { TERMS = 112 };
-    tl_tensor *term = num(1), *sum = num(0), *factor = tl_sub(MAP(polygamma, a, num(0)), tl_log(x));
-    for (int n = 0; n < TERMS; n++) {
-        tl_tensor *inverse = MAP(div, num(1), MAP(add, a, num(n)));
-        term = MAP(mul, term, MAP(mul, x, inverse));
-        factor = MAP(add, factor, inverse);
-        sum = MAP(fma, term, factor, sum);
-    }
-    return sum;
-}
-
-/* For large a, with x = a (1 + e): (1 + e) log(1 + e) / e + (1/6 + e/12 - e^2/30) / a, good to about 1e-4 from a = 30.
- */
-static tl_tensor *gamma_slope_by_expansion(tl_tensor *a, tl_tensor *x) {
-    tl_tensor *ratio = tl_div(x, a), *e = tl_sub(ratio, num(1));
-    tl_tensor *leading = tl_where(tl_eq(e, num(0)), num(1), tl_div(tl_mul(ratio, tl_log1p(e)), e));
-    tl_tensor *correction = MAP(fma, e, MAP(fma, e, num(-1.0 / 30), num(1.0 / 12)), num(1.0 / 6));
-    return tl_add(leading, tl_div(correction, a));
-}
-
 static void no_second_gradient(const backward *b, tl_tensor *g, tl_tensor **d) {
     (void)b, (void)g, (void)d;
-    tl_fail(TL_ERR_UNSUPPORTED, "a gamma sample has no second derivative by its concentration");
+    tl_fail(TL_ERR_UNSUPPORTED, "the gamma and beta distributions have no second derivative by a concentration");
 }
 
-static tl_tensor *gamma_slope(tl_tensor *concentration, tl_tensor *value) {
-    OP("gamma_slope", concentration, value);
-    tl_tensor *a = tl_cast(tl_detach(concentration), TL_FLOAT64), *x = tl_cast(tl_detach(value), TL_FLOAT64);
-    tl_tensor *slope = tl_where(tl_lt(a, num(30)), gamma_slope_by_series(a, x), gamma_slope_by_expansion(a, x));
-    return RESULT(record(tl_cast(slope, value->dtype), no_second_gradient, INPUTS(concentration)));
+tl_tensor *tl_standard_gamma_slope(tl_tensor *concentration, tl_tensor *x) {
+    OP("standard_gamma_slope", concentration, x);
+    tl_tensor *slope = MAP(special, concentration, x, whole(GAMMA_SLOPE));
+    return RESULT(record(slope, no_second_gradient, INPUTS(concentration, x)));
+}
+
+tl_tensor *tl_dirichlet_slope(tl_tensor *x, tl_tensor *concentration, tl_tensor *total) {
+    OP("dirichlet_slope", x, concentration, total);
+    tl_tensor *slope = MAP(beta_slope, x, concentration, MAP(sub, total, concentration));
+    return RESULT(record(MAP(div, slope, MAP(sub, num(1), x)), no_second_gradient, INPUTS(x, concentration, total)));
 }
 
 static void gamma_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
-    d[0] = tl_mul(g, gamma_slope(saved(b, 0), saved(b, 1)));
+    d[0] = tl_mul(g, tl_standard_gamma_slope(saved(b, 0), saved(b, 1)));
 }
 
 static double least_normal(tl_dtype dtype) {
     return dtype == TL_FLOAT64 ? DBL_MIN : dtype == TL_FLOAT16 ? 0x1p-14 : FLT_MIN;
 }
 
-/* Below 1, a sample for a + 1 is scaled by u^(1/a). */
-tl_tensor *tl_standard_gamma(tl_tensor *concentration, tl_generator *generator) {
-    OP("standard_gamma", concentration);
+/* Below 1, a sample for a + 1 is scaled by u^(1/a). This gives the sample, in float64, and the logarithm of that scale,
+ * which could underflow. */
+static tl_pair gamma_and_log_scale(tl_tensor *concentration, tl_generator *generator) {
+    RETURNS(tl_pair);
     tl_tensor *a = as_vector(tl_detach(concentration));
     CHECK(check_parameter(concentration, tl_logical_not(tl_lt(a, num(0))), "the concentration must not be negative"));
     tl_tensor *small = tl_lt(a, num(1)), *d = tl_sub(tl_add(a, small), num(1.0 / 3));
     tl_tensor *x = sample(propose_gamma, d, tl_rsqrt(tl_mul(d, num(9))), generator);
-    x = tl_where(small, tl_mul(x, tl_pow(positive_like(a, generator), tl_reciprocal(a))), x);
-    x = tl_maximum(x, num(least_normal(concentration->dtype)));
-    x = tl_detach(tl_reshape(tl_cast(x, concentration->dtype), sizes(concentration)));
+    tl_tensor *log_scale = tl_where(small, tl_div(tl_log(positive_like(a, generator)), a), num(0));
+    return (tl_pair){tl_reshape(x, sizes(concentration)), tl_reshape(log_scale, sizes(concentration))};
+}
+
+tl_tensor *tl_standard_gamma(tl_tensor *concentration, tl_generator *generator) {
+    OP("standard_gamma", concentration);
+    tl_pair parts = gamma_and_log_scale(concentration, generator);
+    tl_tensor *x = tl_maximum(tl_mul(parts.first, tl_exp(parts.second)), num(least_normal(concentration->dtype)));
+    x = tl_cast(x, concentration->dtype);
     return RESULT(record(x, gamma_grad, INPUTS(concentration), SAVE(concentration, x)));
+}
+
+/* Each share keeps its own quantile, and the others make room in proportion: Jankowiak and Obermeyer's gradient. */
+static void dirichlet_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    tl_tensor *a = widened(saved(b, 0)), *x = widened(saved(b, 1));
+    tl_tensor *slope = tl_dirichlet_slope(x, a, tl_sum(a, SHAPE(-1), true, TL_DTYPE_AUTO));
+    if (a && size_at(a, a->ndim - 1) == 1) slope = num(0); /* the only share is always 1 */
+    d[0] = tl_mul(slope, tl_sub(g, tl_sum(tl_mul(x, g), SHAPE(-1), true, TL_DTYPE_AUTO)));
+}
+
+tl_tensor *tl_dirichlet(tl_tensor *concentration, tl_generator *generator) {
+    OP("dirichlet", concentration);
+    tl_dtype dtype = concentration->dtype;
+    tl_pair parts = gamma_and_log_scale(concentration, generator);
+    tl_tensor *x = tl_softmax(tl_add(tl_log(parts.first), parts.second), -1, TL_DTYPE_AUTO);
+    double below_one = dtype == TL_FLOAT64   ? 0x1p-53
+                       : dtype == TL_FLOAT32 ? 0x1p-24
+                       : dtype == TL_FLOAT16 ? 0x1p-11
+                                             : 0x1p-8;
+    x = tl_cast(tl_clamp(x, num(least_normal(dtype)), num(1 - below_one)), dtype);
+    return RESULT(record(x, dirichlet_grad, INPUTS(concentration), SAVE(concentration, x)));
 }
 
 /* Counts, by Stadlober's ratio of uniforms: floor(mean + 1/2 + width (v - 1/2) / u) passes if u^2 is no more than its

@@ -38,11 +38,7 @@ class Dirichlet(Family):
         return self.mean * (1 - self.mean) / (self.concentration.sum(-1, keepdim=True) + 1)
 
     def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
-        # Gamma(a) is Gamma(a + 1) times U^(1 / a). Small concentrations underflow unless that stays in logarithms.
-        shape = self.concentration.double().expand(self._extended_shape(sample_shape))
-        logs = _C._standard_gamma(shape + 1).log() - shape.new_empty(shape.shape).exponential_() / shape
-        limits = _core.finfo(self.concentration.dtype)
-        return logs.softmax(-1).to(self.concentration.dtype).clamp(limits.tiny, 1 - limits.eps / 2)
+        return _C._sample_dirichlet(self.concentration.expand(self._extended_shape(sample_shape)))
 
     def _log_normalizer(self) -> Tensor:
         return self.concentration.lgamma().sum(-1) - self.concentration.sum(-1).lgamma()

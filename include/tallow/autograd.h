@@ -55,8 +55,8 @@ TL_API tl_status tl_backward_from(tl_tensors outputs, tl_tensors seeds, tl_tenso
 /* The same pass, but it returns the gradients of `inputs`, with TL_NONE for those that the outputs do not depend on. */
 TL_API tl_tensors tl_gradients(tl_tensors outputs, tl_tensors seeds, tl_tensors inputs, tl_backward_options options);
 
-/* Callbacks run outside any scope. Each has a context, which the library gives to `free_context`, unless that is NULL,
- * when it is done with it, or at once if the call that takes it fails. A callback fails with tl_fail. */
+/* Callbacks run outside any scope or call. Each has a context, which the library gives to `free_context`, unless that
+ * is NULL, when it is done with it, or at once if the call that takes it fails. A callback fails with tl_fail. */
 
 /* Is given a gradient, and may store one of its own in `replacement`, which the library then owns. */
 typedef tl_status (*tl_hook_fn)(void *context, tl_tensor *value, tl_tensor **replacement);

@@ -59,6 +59,11 @@ TL_API const char *tl_last_error(void);
 /* Records a failure of the caller's own, for hooks and custom functions. Returns status. */
 TL_API tl_status tl_fail(tl_status status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* A warning of a likely mistake. The handler, if there is one, gets it as the current call ends, and can make that call
+ * fail. Python's raises a UserWarning. */
+TL_API void tl_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+TL_API void tl_set_warning_handler(tl_status (*handle)(const char *message));
+
 /* X(constant, name, bytes, kind). The dtypes after float64 can be stored, viewed and copied, but have no arithmetic. */
 #define TL_DTYPES(X)                                \
     X(TL_BOOL, bool, 1, BOOLEAN)                    \

@@ -47,6 +47,9 @@ TL_API bool tl_is_pinned(const tl_tensor *t);
 TL_API size_t tl_storage_bytes(const tl_tensor *t);
 TL_API const void *tl_storage_id(const tl_tensor *t);
 
+/* For caches: a count that grows with every write to the storage that the library can know of, through any view. */
+TL_API int64_t tl_storage_writes(const tl_tensor *t);
+
 /* A new contiguous tensor with a copy of `data`, which holds elements of options.dtype on the host. */
 TL_API tl_tensor *tl_from_data(const void *data, tl_ints size, tl_options options);
 
@@ -69,11 +72,26 @@ TL_API tl_status tl_item_integer(tl_tensor *t, int64_t *value);
  * GPU has been launched, when its call returns, which costs it fusion across calls. */
 TL_API tl_status tl_data(tl_tensor *t, void **data);
 
+/* The same for as long as a lease lasts, after which fusion and hidden layout come back. A lease is a tensor that keeps
+ * the memory alive, and is ended, on any thread, by tl_lease_end alone. If the address `stays`, it is valid for as long
+ * as the storage lives and is not resized, though only a lease sees finished values there. */
+TL_API tl_tensor *tl_lease(tl_tensor *t, bool stays, void **data);
+TL_API void tl_lease_end(tl_tensor *lease);
+
+/* Gives t's storage another size, for all its views, and keeps the bytes that fit. An op refuses a view that reaches
+ * past the end. It fails if the memory is lent, or is not the library's own. */
+TL_API tl_status tl_resize_storage(tl_tensor *t, size_t bytes);
+
 /* Moves the storage of a CPU tensor, for all its views, into tl_storage_bytes of the caller's memory. The deleter is as
  * for tl_from_memory. */
 TL_API tl_status tl_move_storage(tl_tensor *t, void *data, void (*deleter)(void *), void *context);
 
 /* A slot in which a language binding keeps its one object for this tensor. The library never looks inside. */
 TL_API void **tl_wrapper_slot(tl_tensor *t);
+
+/* For a wrapper that is about to go, and holds one reference to t. If there are others, this returns true, and the
+ * wrapper must stay: `drop`, which is the same for all tensors, is given it when they are gone. */
+TL_API bool tl_keep_wrapper(tl_tensor *t, void (*drop)(void *wrapper));
+TL_API bool tl_is_held_elsewhere(const tl_tensor *t); /* whether there are others */
 
 #endif

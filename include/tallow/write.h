@@ -35,7 +35,7 @@ TL_API tl_tensor *tl_store(tl_tensor *out, tl_tensor *result);
  */
 TL_API tl_status tl_check_overlap(tl_tensor *written, tl_tensor *read);
 
-/* Gives t a new contiguous shape. If its storage is too small, it moves to a larger one, and its views stay behind. */
+/* Gives t a new contiguous shape. A storage that is too small grows, for all its views; if it cannot, t leaves it. */
 TL_API tl_tensor *tl_resize_(tl_tensor *t, tl_ints size, tl_memory_format format);
 
 /* Makes t the same view as `view`, which is one of its own, such as its transpose: t.t_() is tl_become_(t, tl_t(t)). */

@@ -18,7 +18,7 @@
 typedef struct {
     PyObject_HEAD tl_tensor *handle;
     PyObject *dict, *weak_references;
-    PyObject *grad; /* the gradient's wrapper, so that `t.grad is t.grad` and its attributes last */
+    PyObject *grad; /* the gradient's wrapper, so that `t.grad` keeps its identity */
 } tensor_object;
 
 extern PyTypeObject *tensor_type;
@@ -79,10 +79,11 @@ int init_tensor_type(PyObject *module);
 
 /* The other files' slots, methods and functions. Each table ends with a zeroed row. */
 extern PyType_Slot operator_slots[], indexing_slots[];
-extern PyMethodDef generated_methods[], generated_functions[];
 extern PyMethodDef data_methods[], data_functions[], autograd_functions[], device_functions[], safetensors_functions[];
-extern PyMethodDef dlpack_functions[], subclass_functions[];
-extern const char *const generated_exports[];
+extern PyMethodDef dlpack_functions[], entrance_functions[];
+
+/* module.c: a UserWarning at the line that called into Tallow. Returns -1 if that raises. */
+int warn_caller(const char *message);
 
 /* data.c: the one element of a tensor as a Python number. */
 PyObject *item_of(tl_tensor *t);
@@ -90,13 +91,45 @@ PyObject *item_of(tl_tensor *t);
 /* autograd.c */
 int visit_hooks(tl_tensor *t, visitproc visit, void *state);
 
-/* subclass.c. The handler is NULL until a subclass overrides ops. NotImplemented means that none takes the call. */
-extern PyObject *subclass_handler;
-PyObject *offer_to_subclasses(const char *name, PyObject *self, PyObject *const *args, Py_ssize_t count,
-                              PyObject *keywords);
+/* entrance.c */
 
-/* The same for arguments that fit no signature: classes that are not tensors can override ops too. */
-PyObject *offer_to_others(const char *name, PyObject *self, PyObject *const *args, Py_ssize_t count,
-                          PyObject *keywords);
+/* An op as interceptors know it. */
+typedef struct {
+    const char *name;   /* of an attribute of Tensor, such as "__getitem__" or "shape.__get__" */
+    bool computes;      /* rather than describing a tensor */
+    PyObject *function; /* in place of the name, unless NULL */
+} public_op;
+
+/* The arguments of a call, laid out as METH_FASTCALL has them. `self` is NULL for a function. */
+typedef struct {
+    PyObject *self, *const *args;
+    Py_ssize_t count;
+    PyObject *keywords;
+} python_call;
+
+/* The open modes, and the subclasses of Tensor that override ops. */
+extern int entrance_watchers;
+
+/* Says whether a mode or an argument's class took the call; `result` is then its answer. Classes that are not tensors
+ * are asked only for `any_class`, which is for arguments that the op itself cannot take. */
+bool offer_call(const public_op *op, const python_call *call, bool any_class, PyObject **result);
+
+static inline bool intercepted(const public_op *op, const python_call *call, PyObject **result) {
+    return entrance_watchers && offer_call(op, call, false, result);
+}
+
+/* The first line of an op that is not in the table: it returns an interceptor's answer. */
+#define ENTER(name, computes, self, args, count)                                                                \
+    do {                                                                                                        \
+        PyObject *answer_;                                                                                      \
+        if (intercepted(&(public_op){name, computes, NULL}, &(python_call){self, args, count, NULL}, &answer_)) \
+            return answer_;                                                                                     \
+    } while (0)
+
+/* For slots that return an int: 0, or -1 if an interceptor's answer is an exception. Takes the reference. */
+static inline int status_of(PyObject *answer) {
+    Py_XDECREF(answer);
+    return answer ? 0 : -1;
+}
 
 #endif

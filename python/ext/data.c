@@ -20,7 +20,10 @@ PyObject *item_of(tl_tensor *t) {
     return status == TL_OK ? element_object(e, tl_dtype_of(t)) : raise_error();
 }
 
-static PyObject *item(PyObject *self, PyObject *Py_UNUSED(nothing)) { return item_of(handle_of(self)); }
+static PyObject *item(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    ENTER("item", true, self, NULL, 0);
+    return item_of(handle_of(self));
+}
 
 static PyObject *nested_list(const element **next, tl_ints size, tl_dtype dtype) {
     if (size.count == 0) return element_object(*(*next)++, dtype);
@@ -33,6 +36,7 @@ static PyObject *nested_list(const element **next, tl_ints size, tl_dtype dtype)
 }
 
 static PyObject *tolist(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    ENTER("tolist", true, self, NULL, 0);
     tl_tensor *t = handle_of(self);
     if (tl_dtype_of(t) > TL_FLOAT64) return PyObject_CallMethod(self, "_stored_list", NULL);
     element *elements = PyMem_Calloc(tl_numel(t) + 1, sizeof(element));
@@ -48,8 +52,19 @@ static PyObject *tolist(PyObject *self, PyObject *Py_UNUSED(nothing)) {
 }
 
 static PyObject *data_ptr(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    ENTER("data_ptr", false, self, NULL, 0);
     void *data;
     return tl_data(handle_of(self), &data) == TL_OK ? PyLong_FromVoidPtr(data) : raise_error();
+}
+
+static void end_lease(void *lease) { tl_lease_end(lease); }
+
+/* (the address, an object with whose end the lease of it ends) */
+static PyObject *lease(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    void *data;
+    tl_tensor *held = tl_lease(handle_of(self), false, &data);
+    if (!held) return raise_error();
+    return Py_BuildValue("NN", PyLong_FromVoidPtr(data), handle_object(held, "tl_lease", end_lease));
 }
 
 /* Nested lists and tuples of Python's own numbers. */
@@ -211,6 +226,7 @@ PyMethodDef data_methods[] = {
     {"item", item, METH_NOARGS, "The value of a tensor of one element, as a Python number."},
     {"tolist", tolist, METH_NOARGS, "The values as nested lists of Python numbers."},
     {"data_ptr", data_ptr, METH_NOARGS, "The address of the first element."},
+    {"_lease", lease, METH_NOARGS, NULL},
     {"_move_storage", move_storage, METH_O, NULL},
     {"_read_into", read_into, METH_O, NULL},
     {0},

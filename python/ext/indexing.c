@@ -71,12 +71,18 @@ static bool is_simple(PyObject *item) {
     return PyLong_Check(item) || PySlice_Check(item) || item == Py_None || item == Py_Ellipsis || is_tensor(item);
 }
 
+static bool is_all_simple(PyObject *index) {
+    if (!PyTuple_Check(index)) return is_simple(index);
+    for (Py_ssize_t i = 0; i < PyTuple_Size(index); i++)
+        if (!is_simple(PyTuple_GetItem(index, i))) return false;
+    return true;
+}
+
 /* The index as a tuple, in which Python has turned lists and arrays into tensors. */
 static PyObject *index_items(PyObject *index) {
     if (is_simple(index)) return PyTuple_Pack(1, index);
-    bool simple = PyTuple_Check(index);
-    for (Py_ssize_t i = 0; simple && i < PyTuple_Size(index); i++) simple = is_simple(PyTuple_GetItem(index, i));
-    return simple ? Py_NewRef(index) : PyObject_CallMethod((PyObject *)tensor_type, "_index_items", "(O)", index);
+    return is_all_simple(index) ? Py_NewRef(index)
+                                : PyObject_CallMethod((PyObject *)tensor_type, "_index_items", "(O)", index);
 }
 
 static bool select_items(tl_tensor *t, PyObject *items, selection *s) {
@@ -97,7 +103,16 @@ static bool select_items(tl_tensor *t, PyObject *items, selection *s) {
     return true;
 }
 
+/* An index that is not simple may hold objects that override ops without being tensors. */
+static bool is_taken(const char *name, PyObject *self, PyObject *const *args, int count, PyObject **answer) {
+    bool any_class = !is_all_simple(args[0]) || (count > 1 && !is_simple(args[1]));
+    if (!any_class && !entrance_watchers) return false;
+    return offer_call(&(public_op){name, true, NULL}, &(python_call){self, args, count, NULL}, any_class, answer);
+}
+
 static PyObject *get_item(PyObject *self, PyObject *index) {
+    PyObject *answer;
+    if (is_taken("__getitem__", self, &index, 1, &answer)) return answer;
     PyObject *items = index_items(index);
     if (!items) return NULL;
     tl_scope scope = tl_scope_begin("index");
@@ -123,6 +138,8 @@ static tl_tensor *assign(const selection *s, tl_tensor *value) {
 
 static int set_item(PyObject *self, PyObject *index, PyObject *object) {
     if (!object) return PyErr_SetString(PyExc_TypeError, "a tensor's elements cannot be deleted"), -1;
+    PyObject *answer;
+    if (is_taken("__setitem__", self, (PyObject *[]){index, object}, 2, &answer)) return status_of(answer);
     PyObject *items = index_items(index);
     if (!items) return -1;
     tl_scope scope = tl_scope_begin("index_put_");
@@ -139,6 +156,12 @@ static int set_item(PyObject *self, PyObject *index, PyObject *object) {
 }
 
 static Py_ssize_t length(PyObject *self) {
+    PyObject *answer;
+    if (intercepted(&(public_op){"__len__", false, NULL}, &(python_call){.self = self}, &answer)) {
+        Py_ssize_t count = answer ? PyNumber_AsSsize_t(answer, NULL) : -1;
+        Py_XDECREF(answer);
+        return count;
+    }
     tl_ints size = tl_sizes(handle_of(self));
     return size.count ? size.items[0] : (PyErr_SetString(PyExc_TypeError, "len() of a 0-d tensor"), -1);
 }

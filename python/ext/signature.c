@@ -311,35 +311,77 @@ static PyObject *wrap_result(signature *s, value v) {
     }
 }
 
-PyObject *dispatch(signature *const *candidates, const char *attribute, form how, PyObject *self, PyObject *const *args,
-                   Py_ssize_t count, PyObject *keywords) {
-    if (subclass_handler) {
-        PyObject *taken = offer_to_subclasses(attribute, self, args, count, keywords);
-        if (taken != Py_NotImplemented) return taken;
-        Py_DECREF(taken);
-    }
-    const char *name = attribute + (how == AS_FUNCTIONAL ? strlen("nn_") : attribute[0] == '_');
-    call c;
-    c.self = self, c.args = args, c.count = count, c.keywords = keywords, c.how = how, c.kept = NULL;
-    c.complaint = NULL, c.culprit = NULL, c.offender = NULL;
-    tl_scope scope = tl_scope_begin(name);
+/* Leaves in `s` the first signature that fits. */
+static conversion match_first(call *c, const table_entry *entry, const python_call *from, signature **s) {
+    c->self = from->self;
+    c->args = from->args;
+    c->count = from->count;
+    c->keywords = from->keywords;
+    c->how = entry->how;
+    c->kept = c->offender = NULL;
+    c->complaint = NULL;
+    c->culprit = NULL;
     conversion outcome = MISMATCH;
-    signature *const *s = candidates;
-    for (; *s; s++) {
-        c.used = 0;
-        if ((outcome = match(&c, *s)) != MISMATCH) break;
+    for (signature *const *next = entry->candidates; *next && outcome == MISMATCH; next++) {
+        c->used = 0;
+        outcome = match(c, *s = *next);
     }
-    PyObject *result = outcome == CONVERTED ? wrap_result(*s, call_signature(&c, *s)) : NULL;
+    return outcome;
+}
+
+PyObject *dispatch(const table_entry *entry, PyObject *self, PyObject *const *args, Py_ssize_t count,
+                   PyObject *keywords) {
+    const python_call from = {self, args, count, keywords};
+    PyObject *result = NULL;
+    if (entry->on_tensors && intercepted(&entry->op, &from, &result)) return result;
+    const char *name = entry->op.name + (entry->op.name[0] == '_');
+    tl_scope scope = tl_scope_begin(name);
+    call c;
+    signature *s;
+    conversion outcome = match_first(&c, entry, &from, &s);
+    if (outcome == CONVERTED) result = wrap_result(s, call_signature(&c, s));
     if (tl_scope_end(scope) != TL_OK) {
         Py_CLEAR(result);
         raise_error();
-    } else if (outcome == MISMATCH) {
-        result = offer_to_others(attribute, self, args, count, keywords);
-        if (result == Py_NotImplemented) {
-            Py_CLEAR(result);
-            raise_mismatch(&c, candidates, name);
-        }
+    } else if (outcome == MISMATCH && !(entry->on_tensors && offer_call(&entry->op, &from, true, &result))) {
+        raise_mismatch(&c, entry->candidates, name);
     }
+    Py_XDECREF(c.kept);
+    return result;
+}
+
+/* The objects that the parameters of a signature that fits stand for, by name. */
+static PyObject *named_arguments(call *c, const signature *s) {
+    PyObject *objects[MAX_PARAMETERS];
+    Py_ssize_t spread = 0;
+    assign(c, s, objects, &spread);
+    PyObject *named = c->out ? Py_BuildValue("{sO}", "out", c->out) : PyDict_New();
+    for (int i = 0; named && i < s->count; i++) {
+        const parameter *p = &s->parameters[i];
+        bool is_spread = spread && i == s->positional - 1;
+        PyObject *object = is_spread ? PyTuple_New(spread) : Py_NewRef(objects[i] ? objects[i] : p->default_value);
+        for (Py_ssize_t k = 0; object && is_spread && k < spread; k++)
+            PyTuple_SetItem(object, k, Py_NewRef(c->args[c->count - spread + k]));
+        if (!object || PyDict_SetItem(named, p->interned_name, object) < 0) Py_CLEAR(named);
+        Py_XDECREF(object);
+    }
+    return named;
+}
+
+PyObject *bind_arguments(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
+    const table_entry *entry = op_table;
+    while (entry->attribute && (count == 0 || entry->op.function != args[0])) entry++;
+    if (!entry->attribute) Py_RETURN_NONE;
+    int first = is_method(entry) ? 2 : 1;
+    if (count < first) return PyErr_Format(PyExc_TypeError, "%s() needs a tensor", entry->op.name);
+    const python_call from = {first == 2 ? args[1] : NULL, args + first, count - first, keywords};
+    tl_scope scope = tl_scope_begin(NULL);
+    call c;
+    signature *s;
+    conversion outcome = match_first(&c, entry, &from, &s);
+    PyObject *result = outcome == CONVERTED ? Py_BuildValue("sN", s->name, named_arguments(&c, s)) : NULL;
+    tl_scope_end(scope);
+    if (outcome == MISMATCH) raise_mismatch(&c, entry->candidates, entry->op.name);
     Py_XDECREF(c.kept);
     return result;
 }

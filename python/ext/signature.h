@@ -97,8 +97,28 @@ typedef struct signature {
     PyObject *pair_type;     /* made at first use */
 } signature;
 
-/* Calls the first of a NULL-terminated list of signatures that fits. `self` is NULL for a function. */
-PyObject *dispatch(signature *const *candidates, const char *attribute, form how, PyObject *self, PyObject *const *args,
-                   Py_ssize_t count, PyObject *keywords);
+/* One name in Python. */
+typedef struct {
+    public_op op;
+    PyMethodDef definition;
+    const char *attribute;        /* under which the module or the class has it */
+    signature *const *candidates; /* ends with NULL */
+    form how;
+    bool on_tensors; /* or else it is about the process, and nothing intercepts it */
+} table_entry;
+
+static inline bool is_method(const table_entry *entry) { return !(entry->how & (AS_FUNCTION | AS_FUNCTIONAL)); }
+
+/* It ends with a zeroed row. */
+extern table_entry op_table[];
+
+/* Offers a call to the interceptors, and else makes it by the first signature that fits. `self` is NULL for a function.
+ */
+PyObject *dispatch(const table_entry *entry, PyObject *self, PyObject *const *args, Py_ssize_t count,
+                   PyObject *keywords);
+
+/* Called with an op of the table and then its arguments, this gives the first fitting signature's name, and a dict of
+ * all its arguments. */
+PyObject *bind_arguments(PyObject *module, PyObject *const *args, Py_ssize_t count, PyObject *keywords);
 
 #endif

@@ -55,6 +55,7 @@ bool unwrap_tuple(PyObject *tuple, tl_tensors *list) {
 static int tensor_traverse(PyObject *object, visitproc visit, void *arg) {
     tensor_object *self = (tensor_object *)object;
     Py_VISIT(Py_TYPE(object));
+    if (self->handle && tl_is_held_elsewhere(self->handle)) return 0;
     Py_VISIT(self->dict);
     Py_VISIT(self->grad);
     return self->handle ? visit_hooks(self->handle, visit, arg) : 0;
@@ -62,18 +63,26 @@ static int tensor_traverse(PyObject *object, visitproc visit, void *arg) {
 
 static int tensor_clear(PyObject *object) {
     tensor_object *self = (tensor_object *)object;
+    if (tl_is_held_elsewhere(self->handle)) return 0;
     Py_CLEAR(self->dict);
     Py_CLEAR(self->grad);
     return 0;
 }
 
+/* A wrapper that a new one could not stand in for stays while anything holds its handle. */
 static void tensor_dealloc(PyObject *object) {
     tensor_object *self = (tensor_object *)object;
     PyTypeObject *type = Py_TYPE(object);
+    bool has_state = type != tensor_type || self->dict || self->weak_references;
+    if (has_state && *tl_wrapper_slot(self->handle) == self && tl_keep_wrapper(self->handle, drop_reference)) {
+        Py_SET_REFCNT(object, 1);
+        return;
+    }
     PyObject_GC_UnTrack(object);
     if (*tl_wrapper_slot(self->handle) == self) *tl_wrapper_slot(self->handle) = NULL;
     if (self->weak_references) PyObject_ClearWeakRefs(object);
-    tensor_clear(object);
+    Py_CLEAR(self->dict);
+    Py_CLEAR(self->grad);
     tl_release(self->handle);
     PyObject_GC_Del(object);
     Py_DECREF(type);
@@ -119,8 +128,8 @@ static PyObject *tensor_new(PyTypeObject *type, PyObject *args, PyObject *keywor
 
 static Py_hash_t tensor_hash(PyObject *self) { return (Py_hash_t)((uintptr_t)self >> 4); }
 
-#define GETTER(name) static PyObject *name(PyObject *self, void *Py_UNUSED(closure))
-#define SETTER(name) static int name(PyObject *self, PyObject *value, void *Py_UNUSED(closure))
+#define GETTER(name) static PyObject *name(PyObject *self)
+#define SETTER(name) static int name(PyObject *self, PyObject *value)
 
 static int set_or_raise(tl_status status) { return status == TL_OK ? 0 : (raise_error(), -1); }
 
@@ -134,9 +143,9 @@ GETTER(get_version) { return PyLong_FromLongLong(tl_write_count(handle_of(self))
 GETTER(get_output_number) { return PyLong_FromLong(tl_output_number(handle_of(self))); }
 GETTER(get_requires_grad) { return PyBool_FromLong(tl_requires_grad(handle_of(self))); }
 
-static PyObject *get_is_on(PyObject *self, void *type) {
-    return PyBool_FromLong(tl_device_of(handle_of(self)).type == *(tl_device_type *)type);
-}
+GETTER(get_is_cpu) { return PyBool_FromLong(tl_device_of(handle_of(self)).type == TL_CPU); }
+GETTER(get_is_cuda) { return PyBool_FromLong(tl_device_of(handle_of(self)).type == TL_CUDA); }
+GETTER(get_is_meta) { return PyBool_FromLong(tl_device_of(handle_of(self)).type == TL_META); }
 
 SETTER(set_requires_grad) {
     if (!value || !PyBool_Check(value)) return PyErr_SetString(PyExc_RuntimeError, "requires_grad must be a bool"), -1;
@@ -165,6 +174,10 @@ static void keep_grad_wrapper(PyObject *self, PyObject *grad) {
 GETTER(get_grad) {
     PyObject *grad = derived(self, tl_grad);
     keep_grad_wrapper(self, grad);
+    if (grad != Py_None || tl_is_leaf(handle_of(self)) || tl_retains_grad(handle_of(self))) return grad;
+    if (warn_caller("the .grad attribute of a Tensor that is not a leaf Tensor stays None after backward(); call "
+                    "retain_grad() on it first, or read the grad of the leaf that it was made from") < 0)
+        Py_CLEAR(grad);
     return grad;
 }
 
@@ -177,22 +190,48 @@ SETTER(set_grad) {
     return 0;
 }
 
+typedef struct {
+    public_op reading, writing;
+    PyObject *(*get)(PyObject *self);
+    int (*set)(PyObject *self, PyObject *value);
+} attribute;
+
+static PyObject *get_attribute(PyObject *self, void *closure) {
+    const attribute *a = closure;
+    PyObject *answer;
+    return intercepted(&a->reading, &(python_call){.self = self}, &answer) ? answer : a->get(self);
+}
+
+static int set_attribute(PyObject *self, PyObject *value, void *closure) {
+    const attribute *a = closure;
+    PyObject *answer;
+    if (value && intercepted(&a->writing, &(python_call){self, &value, 1, NULL}, &answer)) return status_of(answer);
+    return a->set(self, value);
+}
+
+#define ACCESSORS(text, get, set) \
+    &(attribute) { {.name = text ".__get__"}, {.name = text ".__set__"}, get, set }
+#define READ_ONLY(name, get, doc) \
+    { name, get_attribute, NULL, doc, ACCESSORS(name, get, NULL) }
+#define WRITABLE(name, get, set, doc) \
+    { name, get_attribute, set_attribute, doc, ACCESSORS(name, get, set) }
+
 static PyGetSetDef attributes[] = {
-    {"shape", get_shape, NULL, "The size of each dimension.", NULL},
-    {"ndim", get_ndim, NULL, "The number of dimensions.", NULL},
-    {"dtype", get_dtype, NULL, "The type of the elements.", NULL},
-    {"device", get_device, NULL, "Where the elements are.", NULL},
-    {"is_cpu", get_is_on, NULL, "Whether the tensor is on the CPU.", &(tl_device_type){TL_CPU}},
-    {"is_cuda", get_is_on, NULL, "Whether the tensor is on a GPU.", &(tl_device_type){TL_CUDA}},
-    {"is_meta", get_is_on, NULL, "Whether the tensor has a shape but no data.", &(tl_device_type){TL_META}},
-    {"is_leaf", get_is_leaf, NULL, "Whether no recorded op made this tensor.", NULL},
-    {"retains_grad", get_retains_grad, NULL, "Whether retain_grad() has been called on this result.", NULL},
-    {"requires_grad", get_requires_grad, set_requires_grad, "Whether ops on this tensor are recorded.", NULL},
-    {"grad", get_grad, set_grad, "The gradient that backward passes have added up, or None.", NULL},
-    {"data", get_data, set_data, "The same memory, out of autograd's sight. Setting it swaps the memory.", NULL},
-    {"output_nr", get_output_number, NULL, "Which of its op's results this is.", NULL},
-    {"_version", get_version, NULL, NULL, NULL},
-    {"_base", get_base, NULL, NULL, NULL},
+    READ_ONLY("shape", get_shape, "The size of each dimension."),
+    READ_ONLY("ndim", get_ndim, "The number of dimensions."),
+    READ_ONLY("dtype", get_dtype, "The type of the elements."),
+    READ_ONLY("device", get_device, "Where the elements are."),
+    READ_ONLY("is_cpu", get_is_cpu, "Whether the tensor is on the CPU."),
+    READ_ONLY("is_cuda", get_is_cuda, "Whether the tensor is on a GPU."),
+    READ_ONLY("is_meta", get_is_meta, "Whether the tensor has a shape but no data."),
+    READ_ONLY("is_leaf", get_is_leaf, "Whether no recorded op made this tensor."),
+    READ_ONLY("retains_grad", get_retains_grad, "Whether retain_grad() has been called on this result."),
+    WRITABLE("requires_grad", get_requires_grad, set_requires_grad, "Whether ops on this tensor are recorded."),
+    WRITABLE("grad", get_grad, set_grad, "The gradient that backward passes have added up, or None."),
+    WRITABLE("data", get_data, set_data, "The same memory, out of autograd's sight. Setting it swaps the memory."),
+    READ_ONLY("output_nr", get_output_number, "Which of its op's results this is."),
+    READ_ONLY("_version", get_version, NULL),
+    READ_ONLY("_base", get_base, NULL),
     {"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict, NULL, NULL},
     {0},
 };
@@ -238,6 +277,6 @@ int init_tensor_type(PyObject *module) {
     PyType_Spec spec = {"tallow.Tensor", sizeof(tensor_object), 0,
                         Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC, slots};
     tensor_type = (PyTypeObject *)PyType_FromSpec(&spec);
-    if (!tensor_type || add_methods(generated_methods) < 0 || add_methods(data_methods) < 0) return -1;
+    if (!tensor_type || add_methods(data_methods) < 0) return -1;
     return PyModule_AddObjectRef(module, "Tensor", (PyObject *)tensor_type);
 }

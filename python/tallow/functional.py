@@ -9,6 +9,7 @@ from typing import Any
 
 from tallow import _C, _types
 from tallow._C import Tensor
+from tallow._core.entrance import make_entries
 from tallow._core.methods import extend_tensor
 
 __all__ = [
@@ -332,6 +333,9 @@ narrow_copy, permute_copy, select_copy, split_copy = map(_copying, ("narrow", "p
 split_with_sizes_copy, squeeze_copy, t_copy = map(_copying, ("split_with_sizes", "squeeze", "t"))
 transpose_copy, unbind_copy, unfold_copy = map(_copying, ("transpose", "unbind", "unfold"))
 unsqueeze_copy, view_copy, alias_copy = map(_copying, ("unsqueeze", "view", "contiguous"))
+
+
+make_entries(globals(), [name for name in __all__ if name != "broadcast_shapes"])
 
 
 class FunctionalMethods:

@@ -1,4 +1,4 @@
-/* The backward pass. It runs on the caller's thread, outside any scope, and makes each node a call of its own. */
+/* The backward pass. It runs on the caller's thread, in a frame of its own, and makes each node a call of its own. */
 #include <stdlib.h>
 
 #include "autograd/pass.h"
@@ -50,7 +50,7 @@ static tl_status deliver(task *to, int output, tl_tensor *grad, const char *sour
 
 /* A gradient that nobody else can see, and that lies as its tensor does, is kept as it is. */
 static bool can_keep(const tl_tensor *grad, const tl_tensor *owner) {
-    if (storage_views(grad->storage) > 1 || grad->storage->exported) return false;
+    if (storage_views(grad->storage) > 1 || is_watched(grad->storage)) return false;
     if (grad->storage->bytes != (size_t)(numel(grad) * itemsize(grad->dtype)) || is_expanded(grad)) return false;
     for (int i = 0; i < grad->ndim; i++)
         if (grad->size[i] > 1 && grad->stride[i] != owner->stride[i]) return false;
@@ -218,7 +218,7 @@ static tl_status start(engine *e, tl_tensors outputs, tl_tensors seeds) {
 static tl_status run_pass(engine *e, tl_tensors outputs, tl_tensors seeds) {
     e->targets = calloc(e->inputs.count + 1, sizeof(edge));
     if (!e->targets) return fail_no_memory(e->inputs.count * sizeof(edge));
-    int suspended = scope_suspend();
+    outer_frame outer = frame_push();
     bool was_enabled = tl_set_grad_enabled(e->options.create_graph);
     autocast_state autocast = autocast_suspend();
 
@@ -231,8 +231,7 @@ static tl_status run_pass(engine *e, tl_tensors outputs, tl_tensors seeds) {
 
     autocast_resume(autocast);
     tl_set_grad_enabled(was_enabled);
-    scope_resume(suspended);
-    return status == TL_OK ? tl_flush() : status;
+    return frame_pop(outer, status == TL_OK ? tl_flush() : status);
 }
 
 tl_status tl_backward_from(tl_tensors outputs, tl_tensors seeds, tl_tensors inputs, tl_backward_options options) {

@@ -52,6 +52,12 @@ static tl_status attach_outputs(const tl_function *f, tl_node *node, tl_tensor *
     for (int i = 0; i < f->outputs.count; i++) {
         tl_tensor *output = f->outputs.items[i];
         if (!given(output) || !is_floating(output->dtype)) continue;
+        int first = 0;
+        while (f->outputs.items[first] != output) first++;
+        if (first < i) { /* a tensor that is returned twice stays one */
+            results[i] = results[first];
+            continue;
+        }
         tl_tensor *fresh = tensor_alias(output);
         if (!fresh) return tl_last_status();
         set_history(fresh, (edge){node, i});

@@ -1,6 +1,7 @@
 /* The graph of nodes that ops record. Nothing in this folder knows a particular op.
  *
- * Nodes own the nodes behind them and never own a tensor that has history, so the graph has no cycles. */
+ * Nodes own the nodes behind them. Of the tensors that have a history they own only leaves, and what a custom function
+ * saves, so the graph has no cycles unless a leaf holds a result of its own, as a gradient with a graph is. */
 #ifndef TALLOW_AUTOGRAD_GRAPH_H
 #define TALLOW_AUTOGRAD_GRAPH_H
 
@@ -46,8 +47,9 @@ typedef struct {
 } node_output;
 
 typedef struct {
-    tl_tensor *value; /* an alias with no history; TL_NONE if nothing was saved, NULL if it is packed or freed */
-    edge source;      /* for one of the node's own outputs, `node` is NULL and `own` is set */
+    tl_tensor *value;    /* an alias with no history; TL_NONE if nothing was saved, NULL if it is packed or freed */
+    tl_tensor *original; /* the tensor itself, if it is a leaf or a custom function saved it; else NULL */
+    edge source;         /* for one of the node's own outputs, `node` is NULL and `own` is set */
     bool own;
     unsigned version;
     void *packed;
@@ -69,6 +71,7 @@ struct tl_node {
     char *note;     /* from anomaly detection */
     int input_count, output_count, saved_count;
     edge *inputs;
+    tl_tensor **leaves; /* for each input, the tensor if it is a leaf, which lives while it can get a gradient */
     node_output *outputs;
     saved_tensor *saved;
     void *attrs;

@@ -1,6 +1,4 @@
 /* A tensor's side of the graph: its node, its gradient, and for a view its base. */
-#include <stdlib.h>
-
 #include "autograd/graph.h"
 #include "core/geometry.h"
 #include "core/scope.h"
@@ -210,13 +208,10 @@ tl_tensor *tl_detach(tl_tensor *t) { return check_given("detach", t) == TL_OK ? 
 
 tl_tensor *tl_untracked(tl_tensor *t) {
     if (check_given("data", t) != TL_OK) return NULL;
-    version_counter *counter = malloc(sizeof *counter);
-    tl_tensor *alias = counter ? tensor_new(t->storage, t->dtype, sizes(t), t->stride, t->offset) : NULL;
-    if (!counter) fail_no_memory(sizeof *counter);
-    if (!alias) return free(counter), NULL;
-    *counter = (version_counter){.refs = 1};
-    alias->own_version = counter;
-    return alias;
+    tl_tensor *alias = tensor_view(t, sizes(t), t->stride, t->offset);
+    if (!alias || tensor_own_version(alias, 0) == TL_OK) return alias;
+    scope_disown(alias);
+    return NULL;
 }
 
 tl_tensor *tl_detach_(tl_tensor *t) {
@@ -235,7 +230,7 @@ tl_status tl_set_data(tl_tensor *t, tl_tensor *data) {
         return tl_fail(TL_ERR_DTYPE, "data: a tensor that requires gradients must stay floating point, not become %s",
                        dtype_str(data));
     if (t == data) return TL_OK;
-    tensor_rebind(t, data);
+    TRY(tensor_rebind(t, data));
     unlink_view(t);
     if (is_own_leaf(t)) {
         node_output *output = output_of(t);

@@ -125,9 +125,8 @@ tl_status run_node_hooks(tl_node *node, tl_tensor *const *grads, const bool *nee
         tl_node_hook_fn fn = hook->node_fn;
         if (!fn) continue;
         tl_tensor **replacements = (tl_tensor **)scope_alloc(made.count, sizeof(tl_tensor *));
-        int suspended = scope_suspend();
-        tl_status status = replacements ? fn(hook->context, got, made, replacements) : TL_ERR_MEMORY;
-        scope_resume(suspended);
+        outer_frame outer = frame_push();
+        tl_status status = frame_pop(outer, replacements ? fn(hook->context, got, made, replacements) : TL_ERR_MEMORY);
         for (int i = 0; replacements && i < made.count; i++)
             if (replacements[i]) results[i] = scope_adopt(replacements[i]);
         if (status != TL_OK) return tl_hook_free(hook), status;

@@ -41,6 +41,7 @@ void free_saved(tl_node *node) {
         saved_tensor old = *s;
         *s = (saved_tensor){.value = given(old.value) ? NULL : TL_NONE};
         tl_release(old.value);
+        tl_release(old.original);
         tl_node_release(old.source.node);
         if (old.packed) call_deleter(old.free_packed, old.packed);
     }
@@ -55,7 +56,10 @@ void tl_node_release(tl_node *node) {
     while ((node = doomed.first)) {
         doomed.first = node->next_to_free;
         free_saved(node);
-        for (int i = 0; i < node->input_count; i++) tl_node_release(node->inputs[i].node);
+        for (int i = 0; i < node->input_count; i++) {
+            tl_release(node->leaves[i]);
+            tl_node_release(node->inputs[i].node);
+        }
         for (int i = 0; i < node->output_count; i++) free_hooks(node->outputs[i].hooks);
         free_hooks(node->hooks);
         if (node->free_context) call_deleter(node->free_context, node->context);
@@ -67,36 +71,40 @@ void tl_node_release(tl_node *node) {
 
 /* A tensor of the library's own, which no scope owns. */
 static tl_tensor *unowned_alias(const tl_tensor *t) {
-    int suspended = scope_suspend();
+    int scopes = this_call.scopes;
+    this_call.scopes = 0;
     tl_tensor *alias = tensor_alias(t);
-    scope_resume(suspended);
+    this_call.scopes = scopes;
     return alias;
 }
 
 static tl_status pack(saved_tensor *s) {
     const tl_save_hooks *hooks = save_hooks;
-    int suspended = scope_suspend();
+    outer_frame outer = frame_push();
     save_hooks = NULL;
     s->unpack = hooks->unpack;
     s->free_packed = hooks->free_packed;
     s->packed = hooks->pack(hooks->context, s->value);
     save_hooks = hooks;
-    scope_resume(suspended);
     tl_release(s->value);
     s->value = NULL;
-    return s->packed ? TL_OK : tl_last_status();
+    return frame_pop(outer, s->packed ? TL_OK : failed_status());
 }
 
-static tl_status save(saved_tensor *s, tl_tensor *t, tl_tensors outputs) {
+static tl_status save(saved_tensor *s, tl_tensor *t, tl_tensors outputs, bool is_custom) {
     *s = (saved_tensor){.value = t && given(t) ? unowned_alias(t) : t};
     if (!s->value) return tl_last_status();
     if (!given(t)) return TL_OK;
     s->version = *version_of(t);
-    for (int i = 0; i < outputs.count; i++)
-        if (outputs.items[i] == t) s->own = true, s->source.output = i;
+    for (int i = 0; i < outputs.count && !s->own; i++) {
+        s->own = outputs.items[i] == t;
+        s->source.output = i;
+    }
     if (!s->own) s->source = edge_of(t);
     tl_node_retain(s->source.node);
-    return save_hooks && !t->is_number ? pack(s) : TL_OK;
+    if (save_hooks && !t->is_number) return pack(s);
+    if (!s->own && (is_custom || (s->source.node && is_leaf_node(s->source.node)))) s->original = tl_retain(t);
+    return TL_OK;
 }
 
 static void describe_output(node_output *output, const tl_tensor *t) {
@@ -110,30 +118,32 @@ static void describe_output(node_output *output, const tl_tensor *t) {
 
 tl_node *node_new(tl_tensors outputs, const recipe *how) {
     size_t attr_bytes = round_up((int64_t)how->attr_bytes, sizeof(int64_t));
-    size_t bytes = sizeof(tl_node) + attr_bytes + how->inputs.count * sizeof(edge) +
+    size_t bytes = sizeof(tl_node) + attr_bytes + how->inputs.count * (sizeof(edge) + sizeof(tl_tensor *)) +
                    outputs.count * sizeof(node_output) + how->saved.count * sizeof(saved_tensor);
     tl_node *node = small_new(bytes);
     if (!node) return NULL;
     *node = (tl_node){.refs = 1, .bytes = bytes, .name = "view", .rule = how->rule, .attrs = node + 1};
     node->inputs = (edge *)((char *)node->attrs + attr_bytes);
-    node->outputs = (node_output *)(node->inputs + how->inputs.count);
+    node->leaves = (tl_tensor **)(node->inputs + how->inputs.count);
+    node->outputs = (node_output *)(node->leaves + how->inputs.count);
     node->saved = (saved_tensor *)(node->outputs + outputs.count);
     if (how->attr_bytes) memcpy(node->attrs, how->attrs, how->attr_bytes);
     for (; node->input_count < how->inputs.count; node->input_count++) {
-        node->inputs[node->input_count] = edge_of(how->inputs.items[node->input_count]);
-        tl_node_retain(node->inputs[node->input_count].node);
+        tl_tensor *input = how->inputs.items[node->input_count];
+        tl_node *source = tl_node_retain((node->inputs[node->input_count] = edge_of(input)).node);
+        node->leaves[node->input_count] = source && is_leaf_node(source) ? tl_retain(input) : NULL;
     }
     for (; node->output_count < outputs.count; node->output_count++)
         describe_output(&node->outputs[node->output_count], outputs.items[node->output_count]);
     for (int i = 0; i < how->saved.count; i++)
-        if (save(&node->saved[node->saved_count++], how->saved.items[i], outputs) != TL_OK)
+        if (save(&node->saved[node->saved_count++], how->saved.items[i], outputs, !how->rule) != TL_OK)
             return tl_node_release(node), NULL;
     node->sequence = sequence++;
     char *(*describe)(void) = describe_node;
     if (describe && how->inputs.count) {
-        int suspended = scope_suspend();
+        outer_frame outer = frame_push();
         node->note = describe();
-        scope_resume(suspended);
+        frame_pop(outer, TL_OK);
     }
     return node;
 }
@@ -175,12 +185,19 @@ tl_status move_saved_result(tl_tensor *result, tl_tensor *holder) {
 }
 
 static tl_tensor *unpack(const saved_tensor *s) {
-    int suspended = scope_suspend();
+    outer_frame outer = frame_push();
     tl_tensor *unpacked = s->unpack(s->packed);
-    scope_resume(suspended);
+    frame_pop(outer, unpacked ? TL_OK : failed_status());
     tl_tensor *alias = tensor_alias(unpacked);
     tl_release(unpacked);
     return alias;
+}
+
+/* Libraries that shard or quantise weights swap a leaf's `data` between the passes, and mean the gradient to see it. */
+static tl_tensor *current_value(const saved_tensor *s) {
+    const tl_tensor *now = s->original, *then = s->value;
+    bool fits = now && same_shape(now, then) && now->dtype == then->dtype && same_device(now->device, then->device);
+    return fits ? s->original : s->value;
 }
 
 tl_tensor *tl_saved(tl_node *node, int index) {
@@ -198,18 +215,21 @@ tl_tensor *tl_saved(tl_node *node, int index) {
             node->name);
         return NULL;
     }
-    if (s->value && *version_of(s->value) != s->version) {
+    tl_tensor *value = current_value(s);
+    if (value && *version_of(value) != s->version) {
         tl_fail(
             TL_ERR_AUTOGRAD,
             "a %s tensor of shape %s that the gradient of %s needs has been modified by an inplace operation (it is at "
             "version %u, and was saved at %u); change a clone of it, or use the op without the underscore",
-            dtype_str(s->value), shape_str(s->value), node->name, (unsigned)*version_of(s->value), s->version);
+            dtype_str(s->value), shape_str(s->value), node->name, (unsigned)*version_of(value), s->version);
         return NULL;
     }
     edge source = s->own ? (edge){node, s->source.output} : s->source;
     bool with_history = source.node && (tl_grad_enabled() || node->custom);
-    if (s->value && !with_history && !node->custom) return scope_adopt(tl_retain(s->value));
-    tl_tensor *t = s->value ? tensor_alias(s->value) : unpack(s);
+    bool is_unchanged = value && value == s->original && edge_of(value).node == source.node;
+    if (is_unchanged || (value && value == s->value && !with_history && !node->custom))
+        return scope_adopt(tl_retain(value));
+    tl_tensor *t = value ? tensor_alias(value) : unpack(s);
     if (t && with_history && is_floating(t->dtype)) set_history(t, source);
     return t;
 }

@@ -10,8 +10,6 @@ enum { MESSAGE_BYTES = 2048, TEXT_BYTES = 384, TEXT_RING = 8 };
 char tl_none_marker;
 
 static _Thread_local struct {
-    const char *op;
-    bool failed; /* during the current call */
     tl_status status;
     unsigned next_text;
     char message[MESSAGE_BYTES];
@@ -20,32 +18,23 @@ static _Thread_local struct {
 
 tl_status tl_last_status(void) { return errors.status; }
 const char *tl_last_error(void) { return errors.message; }
-const char *error_current_op(void) { return errors.op; }
-
-void error_begin_call(const char *op) {
-    errors.op = op;
-    errors.failed = false;
-}
-
-bool error_in_call(void) { return errors.failed; }
-void error_end_call(void) { errors.op = NULL; }
 
 void error_blame(const char *op) {
     size_t length = strlen(errors.message);
-    if (op && op != errors.op && !strstr(errors.message, "(in the deferred"))
+    if (op && op != this_call.op && !strstr(errors.message, "(in the deferred"))
         snprintf(errors.message + length, MESSAGE_BYTES - length, " (in the deferred work of %s)", op);
 }
 
 tl_status tl_fail(tl_status status, const char *format, ...) {
-    if (errors.op && errors.failed) return status;
+    if (this_call.op && this_call.failed) return status;
     char message[MESSAGE_BYTES]; /* the arguments may include the previous message */
-    int length = errors.op ? snprintf(message, sizeof message, "%.200s: ", errors.op) : 0;
+    int length = this_call.op ? snprintf(message, sizeof message, "%.200s: ", this_call.op) : 0;
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(message + length, sizeof message - length, format, arguments);
     va_end(arguments);
     memcpy(errors.message, message, strlen(message) + 1);
-    errors.failed = true;
+    this_call.failed = true;
     return errors.status = status;
 }
 

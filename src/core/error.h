@@ -2,7 +2,7 @@
 #ifndef TALLOW_CORE_ERROR_H
 #define TALLOW_CORE_ERROR_H
 
-#include "tallow/base.h"
+#include "core/frame.h"
 
 /* Returns from a function whose result is a status if `call` fails. */
 #define TRY(call)                             \
@@ -13,17 +13,12 @@
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
-/* From error_begin_call to error_end_call, tl_fail starts its message with `op` and keeps the first failure.
- * So a function that can recover from a fault must not report it. */
-void error_begin_call(const char *op);
-bool error_in_call(void);
-void error_end_call(void);
+/* Inside a call, tl_fail starts its message with the op's name and keeps the first failure. So a function that can
+ * recover from a fault must not report it. */
+static inline bool error_in_call(void) { return this_call.failed; }
 
 /* Adds to the latest message that the failure arose in the deferred work of `op`, unless that is the current op. */
 void error_blame(const char *op);
-
-/* The op that the user called, or NULL outside any call. */
-const char *error_current_op(void);
 
 /* tl_last_status after a failure. It is never TL_OK, which a static analyser can see too. */
 static inline tl_status failed_status(void) {

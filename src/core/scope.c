@@ -16,7 +16,6 @@ typedef struct {
 /* Entries past the inline ones go to the heap, which is freed when the stack empties: a thread leaves nothing behind.
  */
 typedef struct {
-    int depth;
     int64_t count, extra_capacity;
     entry *extra;
     entry first[INLINE_ENTRIES];
@@ -36,7 +35,7 @@ static void drop(entry item) {
 }
 
 static void *adopt(scope_stack *stack, entry item) {
-    if (!item.pointer || stack->depth == 0) return item.pointer;
+    if (!item.pointer || this_call.scopes == 0) return item.pointer;
     if (stack->count == INLINE_ENTRIES + stack->extra_capacity) {
         entry *grown = realloc(stack->extra, 2 * stack->count * sizeof(entry));
         if (!grown) {
@@ -53,7 +52,7 @@ static void *adopt(scope_stack *stack, entry item) {
 tl_tensor *scope_adopt(tl_tensor *t) { return adopt(&owned, (entry){t, true}); }
 
 void scope_disown(tl_tensor *t) {
-    if (owned.depth == 0) tl_release(t);
+    if (this_call.scopes == 0) tl_release(t);
 }
 
 void *scope_alloc(int64_t count, size_t bytes_each) {
@@ -69,7 +68,7 @@ tl_tensors scope_adopt_list(tl_tensors list) {
 }
 
 int64_t scope_open(void) {
-    owned.depth++;
+    this_call.scopes++;
     return owned.count;
 }
 
@@ -85,20 +84,6 @@ tl_tensor *scope_close(int64_t mark, tl_tensor *kept) {
         stack->extra = NULL;
         stack->extra_capacity = 0;
     }
-    stack->depth--;
+    this_call.scopes--;
     return adopt(stack, (entry){kept, true});
-}
-
-int scope_suspend(void) {
-    int depth = owned.depth;
-    owned.depth = 0;
-    return depth;
-}
-
-void scope_resume(int suspended) { owned.depth = suspended; }
-
-void call_deleter(void (*deleter)(void *), void *context) {
-    int suspended = scope_suspend();
-    deleter(context);
-    scope_resume(suspended);
 }

@@ -22,9 +22,4 @@ tl_tensors scope_adopt_list(tl_tensors list);
 /* Zeroed memory that lasts until the open scope closes. */
 void *scope_alloc(int64_t count, size_t bytes_each);
 
-/* Users' code runs outside any scope: between these two, results belong to the caller again. */
-int scope_suspend(void);
-void scope_resume(int suspended);
-void call_deleter(void (*deleter)(void *), void *context);
-
 #endif

@@ -12,6 +12,7 @@ enum { HELD_BY_QUEUE = 1 << 30 };
 typedef struct tl_storage {
     atomic_int refs;
     atomic_uint version; /* counts in-place writes, for autograd */
+    atomic_int leases;   /* outsiders can see the memory until these end */
     tl_device device;
     const tl_backend *backend;
     size_t bytes;
@@ -23,9 +24,11 @@ typedef struct tl_storage {
     void (*deleter)(void *context);
     void *context;
     struct tl_storage *former; /* keeps alive the memory that this storage has moved out of */
-    bool exported;             /* outsiders can see the memory */
+    bool exported;             /* outsiders can see the memory for good */
     bool settled;              /* it may not take a hidden order again */
     bool pinned;
+    bool shrunk;    /* views may reach past its end */
+    int64_t writes; /* all of them, where `version` leaves out those that autograd is not to see */
 
     /* Unless channels is 0, the elements of (images, channels, pixels) lie in the order (images, pixels, channels). */
     struct {
@@ -49,6 +52,8 @@ tl_storage *storage_new(tl_device device, const tl_backend *backend, size_t byte
 void storage_free(tl_storage *storage);
 
 static inline int storage_views(const tl_storage *storage) { return storage->refs & ~HELD_BY_QUEUE; }
+
+static inline bool is_watched(const tl_storage *storage) { return storage->exported || storage->leases > 0; }
 
 static inline void storage_release(tl_storage *storage) {
     if (--storage->refs == 0) storage_free(storage);

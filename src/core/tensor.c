@@ -59,13 +59,21 @@ tl_tensor *tensor_alias(const tl_tensor *t) {
     return alias;
 }
 
-void tensor_rebind(tl_tensor *t, const tl_tensor *source) {
+tl_status tensor_own_version(tl_tensor *t, unsigned version) {
+    version_counter *counter = malloc(sizeof *counter);
+    if (!counter) return fail_no_memory(sizeof *counter);
+    *counter = (version_counter){.refs = 1, .version = version};
+    release_version(t->own_version);
+    t->own_version = counter;
+    return TL_OK;
+}
+
+tl_status tensor_rebind(tl_tensor *t, const tl_tensor *source) {
     tl_storage *old_storage = t->storage;
-    version_counter *old_version = t->own_version;
+    if (!t->own_version && source->storage != old_storage) TRY(tensor_own_version(t, old_storage->version));
     set_view(t, source->storage, source->dtype, sizes(source), source->stride, source->offset);
-    share_version(t, source);
-    release_version(old_version);
     storage_release(old_storage);
+    return TL_OK;
 }
 
 bool tensor_try_retain(tl_tensor *t) {
@@ -80,11 +88,30 @@ tl_tensor *tl_retain(tl_tensor *t) {
     return t;
 }
 
+static void (*_Atomic drop_wrapper)(void *);
+
+bool tl_keep_wrapper(tl_tensor *t, void (*drop)(void *)) {
+    drop_wrapper = drop;
+    for (int refs = t->refs; refs > 1;)
+        if (atomic_compare_exchange_weak(&t->refs, &refs, refs | KEEPS_WRAPPER)) return true;
+    return false;
+}
+
+bool tl_is_held_elsewhere(const tl_tensor *t) { return t->refs > 1; }
+
+/* Gives up a reference, and says whether it was the last. */
+static bool count_down(tl_tensor *t) {
+    int refs = t->refs;
+    while (!atomic_compare_exchange_weak(&t->refs, &refs, refs == (KEEPS_WRAPPER | 2) ? 1 : refs - 1)) continue;
+    if (refs == (KEEPS_WRAPPER | 2)) call_deleter(drop_wrapper, t->wrapper);
+    return refs == 1;
+}
+
 void tl_release(tl_tensor *t) {
     if (!t || !given(t)) return;
     bool sole_owner =
         atomic_load_explicit(&t->refs, memory_order_acquire) == 1 && !t->history.forget; /* nor a weak one */
-    if (!sole_owner && --t->refs > 0) return;
+    if (!sole_owner && !count_down(t)) return;
     if (t->history.forget) t->history.forget(t);
     release_version(t->own_version);
     storage_release(t->storage);
@@ -127,4 +154,5 @@ tl_device tl_device_of(const tl_tensor *t) { return readable(t)->device; }
 bool tl_is_pinned(const tl_tensor *t) { return readable(t)->storage->pinned; }
 size_t tl_storage_bytes(const tl_tensor *t) { return readable(t)->storage->bytes; }
 const void *tl_storage_id(const tl_tensor *t) { return readable(t)->storage; }
+int64_t tl_storage_writes(const tl_tensor *t) { return readable(t)->storage->writes; }
 void **tl_wrapper_slot(tl_tensor *t) { return &t->wrapper; }

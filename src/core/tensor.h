@@ -26,6 +26,9 @@ typedef struct {
     tl_tensor *grad;
 } tensor_history;
 
+/* In `refs`: the tensor holds its wrapper, until the wrapper's own is the only reference left. */
+enum { KEEPS_WRAPPER = 1 << 30 };
+
 struct tl_tensor {
     atomic_int refs;
     int ndim;
@@ -83,8 +86,11 @@ tl_tensor *tensor_new(tl_storage *storage, tl_dtype dtype, tl_ints size, const i
 tl_tensor *tensor_view(const tl_tensor *t, tl_ints size, const int64_t *stride, int64_t offset);
 tl_tensor *tensor_alias(const tl_tensor *t);
 
-/* Makes t look at what `source` looks at. Its history stays. */
-void tensor_rebind(tl_tensor *t, const tl_tensor *source);
+/* Gives t a count of writes that only its later views share. */
+tl_status tensor_own_version(tl_tensor *t, unsigned version);
+
+/* Makes t look at what `source` looks at. Its history and its count of writes stay. */
+tl_status tensor_rebind(tl_tensor *t, const tl_tensor *source);
 
 /* Takes a reference to a tensor that is known only weakly; false if it is already being freed. */
 bool tensor_try_retain(tl_tensor *t);

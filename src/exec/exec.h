@@ -122,6 +122,12 @@ tl_tensor *exec_wrap(void *data, tl_ints size, const int64_t *stride, tl_dtype d
 /* Makes t's storage one that outsiders can see, and gives the address of its start. */
 tl_status exec_export(tl_tensor *t, void **start);
 
+/* The same until the storage's count of leases has gone down again. */
+tl_status exec_lease(tl_tensor *t, bool stays, void **start);
+
+bool can_resize(const tl_storage *storage);
+tl_status exec_resize_storage(tl_tensor *t, size_t bytes);
+
 /* Moves t's storage to `data`. The storage takes the deleter on success. */
 tl_status exec_move_storage(tl_tensor *t, void *data, void (*deleter)(void *), void *context);
 

@@ -39,30 +39,56 @@ location locate(const tl_tensor *t) {
     return at;
 }
 
-/* Moves a storage's (images, rows, columns) elements into new memory as (images, columns, rows). */
-static tl_status transpose_storage(queue *q, tl_storage *storage, int64_t rows, int64_t columns, int64_t bytes_each) {
+/* Moves a storage into `bytes` of new memory, to which it copies (images, rows, columns) elements as (images, columns,
+ * rows). */
+static tl_status move_storage(queue *q, tl_storage *storage, size_t bytes, const int64_t size[3], int64_t bytes_each) {
     if (!q->backend || (!storage->data && !storage->pending)) return TL_OK;
     TRY(queue_prepare(q, storage, true));
-    block moved;
-    TRY(q->backend->allocate(q->stream, storage->bytes, &moved));
+    block moved = {0};
+    if (bytes > 0) TRY(q->backend->allocate(q->stream, bytes, &moved));
     tl_dtype dtype = bits_dtype(bytes_each);
-    int64_t image = rows * columns;
+    int64_t rows = size[1], columns = size[2], image = rows * columns;
     map_args copy = {
         .code = {2, {{STEP_LOAD, math_dtype(dtype), dtype, {0}}, {STEP_STORE, math_dtype(dtype), dtype, {1, 0}}}},
         .ndim = 3,
         .operand_count = 2,
-        .size = {(int64_t)storage->bytes / bytes_each / image, columns, rows},
+        .size = {size[0], columns, rows},
         .operands = {{storage->data, dtype, {image, 1, columns}}, {moved.data, dtype, {image, rows, 1}}},
     };
     q->launches++;
-    tl_status status = q->backend->map(q->stream, &copy);
+    tl_status status = image > 0 ? q->backend->map(q->stream, &copy) : TL_OK;
     if (status == TL_OK && storage->stream != q->stream && q->backend->record_stream)
         status = q->backend->record_stream(storage->memory, q->stream);
-    q->backend->release(status == TL_OK ? storage->memory : moved);
+    block unwanted = status == TL_OK ? storage->memory : moved;
+    if (unwanted.data) q->backend->release(unwanted);
     TRY(status);
     storage->memory = moved;
     storage->data = moved.data;
     storage->stream = q->stream;
+    return TL_OK;
+}
+
+static tl_status transpose_storage(queue *q, tl_storage *storage, int64_t rows, int64_t columns, int64_t bytes_each) {
+    int64_t images = (int64_t)storage->bytes / bytes_each / (rows * columns);
+    return move_storage(q, storage, storage->bytes, (int64_t[]){images, rows, columns}, bytes_each);
+}
+
+bool can_resize(const tl_storage *storage) {
+    return storage->leases == 0 && storage->data == storage->memory.data && !storage->deleter;
+}
+
+tl_status exec_resize_storage(tl_tensor *t, size_t bytes) {
+    LOCK(q, queue_of(t->device));
+    tl_storage *storage = t->storage;
+    if (bytes == storage->bytes) return TL_OK;
+    if (!can_resize(storage))
+        return tl_fail(TL_ERR_ARGUMENT, "the storage is not resizable, as its memory is shared with something else");
+    if (q->backend && bytes > q->total_memory) return fail_no_memory(bytes);
+    if (storage->hidden.channels) TRY(settle(q, storage));
+    int64_t kept = min64((int64_t)bytes, (int64_t)storage->bytes), bytes_each = kept % 4 ? 1 : 4;
+    TRY(move_storage(q, storage, bytes, (int64_t[]){1, kept / bytes_each, 1}, bytes_each));
+    storage->shrunk |= bytes < storage->bytes;
+    storage->bytes = bytes;
     return TL_OK;
 }
 
@@ -74,8 +100,16 @@ tl_status settle(queue *q, tl_storage *storage) {
     return TL_OK;
 }
 
+static tl_status check_inside(const tl_tensor *t) {
+    int64_t needed = numel(t) ? (t->offset + span(sizes(t), t->stride)) * itemsize(t->dtype) : 0;
+    if ((size_t)needed <= t->storage->bytes) return TL_OK;
+    return tl_fail(TL_ERR_ARGUMENT, "a tensor of shape %s needs %s of its storage, which has been resized to %s",
+                   shape_str(t), bytes_str((double)needed), bytes_str((double)t->storage->bytes));
+}
+
 tl_status settle_for(queue *q, const tl_tensor *t) {
     location at;
+    if (t->storage->shrunk) TRY(check_inside(t));
     if (!t->storage->hidden.channels || numel(t) == 0 || translate(t, &at)) return TL_OK;
     return settle(q, t->storage);
 }
@@ -102,7 +136,7 @@ tl_tensor *with_hidden_order(tl_tensor *t) {
 tl_status exec_hide(tl_tensor *t) {
     LOCK(q, queue_of(t->device));
     tl_storage *storage = t->storage;
-    if (storage->hidden.channels || storage->settled || storage->exported || !gains_from_hiding(t)) return TL_OK;
+    if (storage->hidden.channels || storage->settled || is_watched(storage) || !gains_from_hiding(t)) return TL_OK;
     if (storage->bytes != (size_t)(numel(t) * itemsize(t->dtype))) return TL_OK;
     TRY(transpose_storage(q, storage, t->size[1], pixels_of(t), itemsize(t->dtype)));
     with_hidden_order(t);

@@ -3,21 +3,11 @@
 #include <stdlib.h>
 
 #include "core/small.h"
-#include "exec/call.h"
 #include "exec/plan.h"
-#include "exec/profile.h"
 
 /* A queue is full at MAX_PENDING instructions, or when it keeps alive more than HELD_BYTES, unless those are only a few
  * operands: a chain over large tensors must still fuse. */
-enum { MAX_PENDING = 512, HELD_BYTES = 128 << 20, FEW_OPERANDS = 6 };
-
-typedef struct {
-    int depth;
-    unsigned serial;
-    uint32_t touched, with_work; /* a bit for each queue */
-} call_state;
-
-static _Thread_local call_state call;
+enum { HELD_BYTES = 128 << 20, FEW_OPERANDS = 6 };
 
 instruction *instruction_new(instruction_kind kind, int use_capacity, size_t extra) {
     size_t bytes = sizeof(instruction) + use_capacity * sizeof(use) + extra;
@@ -36,6 +26,7 @@ static void link_use(queue *q, use *u) {
     u->writer = !u->previous ? NULL : u->previous->writes ? u->previous : u->previous->writer;
     if (u->previous) u->previous->next = u;
     storage->last_use = u;
+    storage->writes += u->writes;
     if (storage->pending++ > 0) return;
     storage->refs += HELD_BY_QUEUE;
     storage->counted_bytes = storage->data ? storage->bytes : 0;
@@ -68,7 +59,7 @@ void queue_retire(queue *q, instruction *it) {
     small_free(it, it->bytes);
 }
 
-static bool is_full(const queue *q) {
+bool queue_is_full(const queue *q) {
     return q->count >= MAX_PENDING || (q->held_bytes > HELD_BYTES && q->held_bytes > FEW_OPERANDS * q->largest_held);
 }
 
@@ -85,17 +76,17 @@ tl_status queue_push(queue *q, instruction *it) {
     it->due = !is_fusable(it);
     for (int i = 0; i < it->use_count && status == TL_OK; i++) {
         if (it->uses[i].storage->failure) status = check_intact(it->uses[i].storage);
-        if (it->uses[i].storage->exported) it->due = q->is_watched = true;
+        if (is_watched(it->uses[i].storage)) it->due = q->is_watched = true;
     }
     if (status != TL_OK || !q->backend) {
         small_free(it, it->bytes);
         return status;
     }
-    call_state *state = &call;
+    call_frame *call = &this_call;
     it->serial = q->next_serial++;
-    it->thread = state;
-    it->call = state->serial;
-    it->op = error_current_op();
+    it->thread = call;
+    it->call = call->serial;
+    it->op = call->op;
     it->place.index = -1;
     for (int i = 0; i < it->use_count; i++) {
         it->uses[i].owner = it;
@@ -108,9 +99,9 @@ tl_status queue_push(queue *q, instruction *it) {
     list->last = it;
     q->count++;
 
-    uint32_t bit = 1U << (q - queues);
-    state->touched |= bit;
-    if (it->due || is_full(q)) state->with_work |= bit;
+    uint64_t bit = UINT64_C(1) << (q - queues);
+    call->touched |= bit;
+    if (it->due || queue_is_full(q)) call->with_work |= bit;
     bool waits = tl_get_setting(TL_SETTING_SYNC);
     if (tl_get_setting(TL_SETTING_FUSE) && !waits) return TL_OK;
     TRY(select_instruction(q, it));
@@ -147,57 +138,6 @@ tl_status queue_prepare(queue *q, tl_storage *storage, bool to_write) {
     }
     TRY(run_selected(q));
     TRY(check_intact(storage));
+    storage->writes += to_write;
     return ensure_memory(q, storage);
-}
-
-/* Heavy work is a natural seam, so a queue that is half full drains there rather than in the middle of a chain. */
-static tl_status run_due(queue *q) {
-    for (instruction *it = q->due.first; it; it = it->next)
-        if (it->thread == &call) TRY(select_instruction(q, it));
-    TRY(run_selected(q));
-    return is_full(q) || q->count > MAX_PENDING / 2 ? run_everything(q) : TL_OK;
-}
-
-/* What the call was writing in place stays as it was. What it was creating never gets values. */
-static void cancel(queue *q, instruction_list *list) {
-    for (instruction *it = list->last, *previous; it; it = previous) {
-        previous = it->previous;
-        if (it->thread != &call || it->call != call.serial) continue;
-        for (int i = 0; i < it->use_count; i++)
-            if (it->uses[i].creates) mark_failed(it->uses[i].storage);
-        queue_retire(q, it);
-    }
-}
-
-void call_enter(const char *op) {
-    call_state *state = &call;
-    if (state->depth++ > 0) return;
-    state->serial++;
-    error_begin_call(op);
-    if (profiling) profile_call_begins(op);
-}
-
-void call_is_gradient(const char *op) {
-    if (profiling && call.depth == 1) profile_call_is_gradient(op);
-}
-
-tl_status call_leave(void) {
-    call_state *state = &call;
-    if (state->depth > 1) return state->depth--, TL_OK;
-    while (state->with_work && !error_in_call()) { /* a deleter that runs at the unlock may add more */
-        LOCK(q, &queues[__builtin_ctz(state->with_work)]);
-        state->with_work &= state->with_work - 1;
-        (void)run_due(q);
-    }
-    bool failed = error_in_call();
-    for (uint32_t left = failed ? state->touched : 0; left; left &= left - 1) {
-        LOCK(q, &queues[__builtin_ctz(left)]);
-        cancel(q, &q->lazy);
-        cancel(q, &q->due);
-    }
-    if (profiling) profile_call_ends();
-    state->depth = 0;
-    state->touched = state->with_work = 0;
-    error_end_call();
-    return failed ? tl_last_status() : TL_OK;
 }

@@ -6,7 +6,7 @@
 
 #include "exec/instruction.h"
 
-enum { MAX_GPUS = 30, QUEUE_COUNT = MAX_GPUS + 2 };
+enum { MAX_GPUS = 30, QUEUE_COUNT = MAX_GPUS + 2, MAX_PENDING = 512 };
 
 typedef struct {
     instruction *first, *last;
@@ -76,6 +76,8 @@ instruction *instruction_new(instruction_kind kind, int use_capacity, size_t ext
 
 /* Appends an instruction, which becomes the queue's even on failure. Only inside a call. */
 tl_status queue_push(queue *q, instruction *it);
+
+bool queue_is_full(const queue *q);
 
 /* Takes an instruction out and frees it, whether or not it has run. */
 void queue_retire(queue *q, instruction *it);

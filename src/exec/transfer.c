@@ -82,23 +82,35 @@ tl_status copy_between_devices(tl_tensor *to, tl_tensor *from) {
     return finish_output(to, received);
 }
 
-tl_status exec_export(tl_tensor *t, void **start) {
-    *start = NULL;
-    if (t->device.type == TL_META) return TL_OK;
+tl_status exec_lease(tl_tensor *t, bool stays, void **start) {
+    tl_storage *storage = t->storage;
     TRY(resolve_device(&(tl_device){t->device.type, t->device.index}));
     LOCK(q, queue_of(t->device));
-    TRY(settle(q, t->storage));
-    TRY(queue_prepare(q, t->storage, true));
-    if (q->backend->finish_launches) q->backend->finish_launches(q->stream);
+    if (q->backend) {
+        stays |= storage->settled;
+        TRY(settle(q, storage));
+        storage->settled = stays;
+        TRY(queue_prepare(q, storage, true));
+        if (q->backend->finish_launches) q->backend->finish_launches(q->stream);
+    }
+    if (storage->data) TRY(settle_for(q, t));
+    storage->leases++;
+    *start = storage->data;
+    return TL_OK;
+}
+
+tl_status exec_export(tl_tensor *t, void **start) {
+    *start = NULL;
+    TRY(exec_lease(t, true, start));
     t->storage->exported = true;
-    *start = t->storage->data;
+    t->storage->leases--;
     return TL_OK;
 }
 
 tl_status exec_move_storage(tl_tensor *t, void *data, void (*deleter)(void *), void *context) {
     tl_storage *storage = t->storage;
     LOCK(q, queue_of(t->device));
-    bool seen_outside = storage->exported;
+    bool seen_outside = is_watched(storage);
     void *start;
     TRY(exec_export(t, &start));
     if (storage->deleter) { /* the old owner's turn comes when the new one's does, as outsiders may still look there */

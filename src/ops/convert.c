@@ -117,6 +117,35 @@ tl_status tl_data(tl_tensor *t, void **data) {
     return RESULT(TL_OK);
 }
 
+static tl_tensor *leased(tl_tensor *t, bool stays, void **data) {
+    OP("data_ptr", t);
+    tl_tensor *lease = tensor_alias(t);
+    NEED(lease);
+    CHECK(exec_lease(t, stays, data));
+    if (*data) *data = (char *)*data + t->offset * itemsize(t->dtype);
+    if (*data || numel(t) == 0 || t->device.type == TL_META) return RESULT(lease);
+    t->storage->leases--;
+    tl_fail(TL_ERR_ARGUMENT, "the storage of a tensor of shape %s has been resized to nothing", shape_str(t));
+    return NULL;
+}
+
+tl_tensor *tl_lease(tl_tensor *t, bool stays, void **data) {
+    tl_scope scope = tl_scope_begin(NULL);
+    tl_tensor *lease = tl_retain(leased(t, stays, data));
+    tl_scope_end(scope);
+    return lease;
+}
+
+void tl_lease_end(tl_tensor *lease) {
+    if (lease) lease->storage->leases--;
+    tl_release(lease);
+}
+
+tl_status tl_resize_storage(tl_tensor *t, size_t bytes) {
+    OP_RETURNING(tl_status, "resize_", t);
+    return RESULT(exec_resize_storage(t, bytes));
+}
+
 static tl_status move_storage(tl_tensor *t, void *data, void (*deleter)(void *), void *context) {
     OP_RETURNING(tl_status, "move_storage", t);
     REQUIRE(t->device.type == TL_CPU, TL_ERR_DEVICE, "the tensor is on %s, not on the CPU", device_str(t->device));

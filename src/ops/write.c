@@ -107,8 +107,22 @@ tl_tensor *tl_store(tl_tensor *out, tl_tensor *result) {
 
 /* All of t's storage from its offset on, as a vector. */
 static tl_tensor *rest_of_storage(const tl_tensor *t) {
-    return tensor_view(t, SHAPE(max64((int64_t)t->storage->bytes / itemsize(t->dtype) - t->offset, 0)), (int64_t[]){1},
-                       t->offset);
+    int64_t count = max64((int64_t)t->storage->bytes / itemsize(t->dtype) - t->offset, 0);
+    return tensor_view(t, SHAPE(count), (int64_t[]){1}, t->offset);
+}
+
+/* The same with room for `count` elements. Memory that others hold cannot grow, so then it is a copy. */
+static tl_tensor *grown_storage(tl_tensor *t, int64_t count) {
+    tl_tensor *memory = rest_of_storage(t);
+    if (!memory || numel(memory) >= count) return memory;
+    tl_tensor *larger = exec_empty(SHAPE(count), t->dtype, t->device); /* takes no memory unless it is used */
+    NEED(larger);
+    if (!can_resize(t->storage)) {
+        CHECK(exec_copy(tensor_view(larger, sizes(memory), larger->stride, 0), memory));
+        return larger;
+    }
+    CHECK(exec_resize_storage(t, t->offset * itemsize(t->dtype) + larger->storage->bytes));
+    return rest_of_storage(t);
 }
 
 tl_tensor *tl_resize_(tl_tensor *t, tl_ints size, tl_memory_format format) {
@@ -118,14 +132,9 @@ tl_tensor *tl_resize_(tl_tensor *t, tl_ints size, tl_memory_format format) {
     dim_order order;
     CHECK(check_size(size));
     CHECK(order_of_format(format, size.count, &order));
-    tl_tensor *memory = rest_of_storage(t);
+    tl_tensor *memory = grown_storage(t, product(size.items, size.count));
     NEED(memory);
-    if (numel(memory) < product(size.items, size.count)) {
-        tl_tensor *larger = exec_empty(SHAPE(product(size.items, size.count)), t->dtype, t->device);
-        NEED(larger);
-        CHECK(exec_copy(tensor_view(larger, sizes(memory), larger->stride, 0), memory));
-        memory = larger;
-    }
+    if (!same_ints(size, sizes(t))) ++*version_of(t);
     dim_list stride = dense_strides(size, order);
     CHECK(tl_set_data(t, tensor_view(memory, size, stride.items, memory->offset)));
     return RESULT(t);
@@ -141,7 +150,7 @@ tl_tensor *tl_become_(tl_tensor *t, tl_tensor *view) {
     if (!recorded && !live_base(t)) {
         CHECK(tl_set_data(t, view));
     } else {
-        tensor_rebind(t, view);
+        CHECK(tensor_rebind(t, view));
         if (recorded) set_history(t, source);
     }
     ++*version_of(t);
@@ -156,5 +165,6 @@ tl_tensor *tl_set_(tl_tensor *t, tl_tensor *source) {
     REQUIRE(!is_recorded(TL_TENSORS(t, source)), TL_ERR_AUTOGRAD,
             "it has no gradient, but a tensor requires grad; use no_grad()");
     CHECK(tl_set_data(t, source));
+    ++*version_of(t);
     return RESULT(t);
 }

@@ -15,6 +15,14 @@ def _tensors_only(values: tuple[Any, ...]) -> tuple[Tensor | None, ...]:
     return tuple(value if isinstance(value, Tensor) else None for value in values)
 
 
+def _dressed_as(old: Tensor, new: Tensor) -> Tensor:
+    """The tensor that takes an output's place in the graph takes its class and its attributes too."""
+    if type(new) is not type(old):
+        new.__class__ = type(old)
+        vars(new).update(vars(old))
+    return new
+
+
 class FunctionCtx:
     """Carries what a Function's forward leaves for its backward."""
 
@@ -120,7 +128,7 @@ class Function:
         ctx._dirty = ctx._to_save = ctx._non_differentiable = ()
         recorded = _C._record_function(cls.__name__, ctx, inputs, outputs, dirty, saved)
         values = tuple(
-            new if new is not None else old.detach() if id(old) in constant else old
+            _dressed_as(old, new) if new is not None else old.detach() if id(old) in constant else old
             for old, new in zip(values, recorded)
         )
         return values if isinstance(result, tuple) else values[0]

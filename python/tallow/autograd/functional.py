@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tallow import _C, autograd
+from tallow import _C
 from tallow._C import Tensor
+from tallow.autograd._passes import grad
+from tallow.autograd.grad_mode import enable_grad
 
 __all__ = ["hessian", "hvp", "jacobian", "jvp", "vhp", "vjp"]
 
@@ -43,7 +45,7 @@ def _pull_back(
     if not live:
         return tuple(_C.zeros_like(x) for x in inputs)
     roots, given = zip(*live)
-    grads = autograd.grad(roots, inputs, given, True, create_graph, allow_unused=True, materialize_grads=not strict)
+    grads = grad(roots, inputs, given, True, create_graph, allow_unused=True, materialize_grads=not strict)
     if any(grad is None for grad in grads):
         raise RuntimeError("an output does not depend on one of the inputs, which strict=True forbids")
     return grads
@@ -55,7 +57,7 @@ def _vectors(v: Any, models: Sequence[Tensor]) -> tuple[Tensor, ...]:
     return (_C.ones_like(models[0]),) if v is None else _as_tuple(v)
 
 
-@autograd.enable_grad()
+@enable_grad()
 def vjp(func: _Function, inputs: Any, v: Any = None, create_graph: bool = False, strict: bool = False) -> Any:
     """The function's result, and v times its Jacobian."""
     leaves, result = _evaluate(func, inputs, create_graph)
@@ -64,7 +66,7 @@ def vjp(func: _Function, inputs: Any, v: Any = None, create_graph: bool = False,
     return _like(result, outputs, create_graph), _like(inputs, products, create_graph)
 
 
-@autograd.enable_grad()
+@enable_grad()
 def jvp(func: _Function, inputs: Any, v: Any = None, create_graph: bool = False, strict: bool = False) -> Any:
     """The function's result, and its Jacobian times v, which is the gradient of a vjp() by its vector."""
     leaves, result = _evaluate(func, inputs, create_graph)
@@ -76,7 +78,7 @@ def jvp(func: _Function, inputs: Any, v: Any = None, create_graph: bool = False,
     return _like(result, outputs, create_graph), _like(result, products, create_graph)
 
 
-@autograd.enable_grad()
+@enable_grad()
 def jacobian(
     func: _Function,
     inputs: Any,

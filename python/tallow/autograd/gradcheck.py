@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tallow import _C, autograd
+from tallow import _C
 from tallow._C import Tensor
+from tallow.autograd._passes import grad
 
 
 class GradcheckError(RuntimeError):
@@ -66,9 +67,7 @@ def gradcheck(
 
     def derivatives(x: Tensor) -> Tensor:
         y = outputs()
-        rows = [
-            autograd.grad(e, x, retain_graph=True, materialize_grads=True)[0] if y.requires_grad else x * 0 for e in y
-        ]
+        rows = [grad(e, x, retain_graph=True, materialize_grads=True)[0] if y.requires_grad else x * 0 for e in y]
         return _C.stack(rows).detach().reshape(len(y), -1).double()
 
     for i, x in enumerate(leaves):
@@ -96,6 +95,6 @@ def gradgradcheck(func: Callable[..., Any], inputs: Any, grad_outputs: Any = Non
     def gradient(*values: Any) -> tuple[Tensor, ...]:
         given, seeds = values[: len(arguments)], values[len(arguments) :]
         roots = _differentiable(_as_tuple(func(*given)))
-        return autograd.grad(roots, _differentiable(given), seeds, create_graph=True, materialize_grads=True)
+        return grad(roots, _differentiable(given), seeds, create_graph=True, materialize_grads=True)
 
     return gradcheck(gradient, arguments + _as_tuple(grad_outputs), **options)

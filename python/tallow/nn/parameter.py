@@ -17,13 +17,26 @@ if TYPE_CHECKING:
 __all__ = ["Buffer", "Parameter", "UninitializedBuffer", "UninitializedParameter", "is_lazy"]
 
 
-class Parameter(Tensor):
-    """A tensor that a module trains. It shares its elements with `data`."""
+class _ParameterType(type):
+    def __instancecheck__(cls, instance: Any) -> bool:
+        if super().__instancecheck__(instance):
+            return True
+        return cls is Parameter and isinstance(instance, Tensor) and getattr(instance, "_is_param", False)
+
+
+class Parameter(Tensor, metaclass=_ParameterType):
+    """A tensor that a module trains. It shares its elements with `data`, and keeps any subclass that that is of."""
 
     __torch_function__ = _C._disabled_torch_function_impl  # type: ignore[assignment]
 
     def __new__(cls, data: Tensor | None = None, requires_grad: bool = True) -> Self:
-        return Tensor._make_subclass(cls, _core.empty(0) if data is None else data, requires_grad)
+        if data is None or type(data) in (Tensor, Parameter) or cls is not Parameter:
+            return Tensor._make_subclass(cls, _core.empty(0) if data is None else data, requires_grad)
+        marked: Any = data.detach().requires_grad_(requires_grad)
+        if type(marked) is Tensor:
+            return Tensor._make_subclass(cls, marked, requires_grad)
+        marked._is_param = True
+        return marked  # type: ignore[no-any-return]
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         twin = memo[id(self)] = type(self)(self.data.clone(), self.requires_grad)
@@ -67,7 +80,21 @@ class UninitializedTensorMixin:
     """A stand-in for a tensor whose shape is known only at a lazy module's first call."""
 
     cls_to_become: type
-    __torch_function__: Any = _C._disabled_torch_function_impl
+    # What needs no shape: reading and setting attributes, and conversions.
+    _allowed = frozenset({
+        "__get__", "__set__", "bfloat16", "copy_", "cpu", "cuda", "detach", "double", "float", "get_device", "half",
+        "is_complex", "is_floating_point", "requires_grad_", "size", "to",
+    })  # fmt: skip
+
+    @classmethod
+    def __torch_function__(cls, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func.__name__ not in cls._allowed:
+            raise ValueError(
+                f"{func.__name__}() cannot use an uninitialized parameter, which has no shape yet; "
+                "call its module once, or load a state_dict"
+            )
+        with _C.DisableTorchFunctionSubclass():  # type: ignore[attr-defined]
+            return func(*args, **kwargs or {})
 
     def materialize(self: Any, shape: Sequence[int], device: _Device = None, dtype: _DType = None) -> None:
         """Becomes an ordinary tensor of this shape, whose elements are not set."""

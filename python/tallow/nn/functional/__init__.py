@@ -9,3 +9,8 @@ from tallow.nn.functional._loss import *
 from tallow.nn.functional._normalization import *
 from tallow.nn.functional._pooling import *
 from tallow.nn.functional.attention import *
+
+# isort: split
+from tallow._core.entrance import make_entries as _make_entries
+
+_make_entries(globals(), [name for name in dir() if name[0] != "_"])

@@ -1,0 +1,67 @@
+#include "exec/call.h"
+
+#include "core/warning.h"
+#include "exec/plan.h"
+#include "exec/profile.h"
+
+_Static_assert(QUEUE_COUNT <= 64, "a frame has a bit for each queue");
+
+static bool is_of_this_call(const instruction *it) { return it->thread == &this_call && it->call == this_call.serial; }
+
+/* Heavy work is a natural seam, so a queue that is half full drains there rather than in the middle of a chain. */
+static tl_status run_due(queue *q) {
+    for (instruction *it = q->due.first; it; it = it->next)
+        if (is_of_this_call(it)) TRY(select_instruction(q, it));
+    TRY(run_selected(q));
+    return queue_is_full(q) || q->count > MAX_PENDING / 2 ? run_everything(q) : TL_OK;
+}
+
+/* What the call was writing in place stays as it was. What it was creating never gets values. */
+static void cancel(queue *q, instruction_list *list) {
+    for (instruction *it = list->last, *previous; it; it = previous) {
+        previous = it->previous;
+        if (!is_of_this_call(it)) continue;
+        for (int i = 0; i < it->use_count; i++)
+            if (it->uses[i].creates) mark_failed(it->uses[i].storage);
+        queue_retire(q, it);
+    }
+}
+
+void call_enter(const char *op) {
+    static _Thread_local unsigned calls;
+    call_frame *call = &this_call;
+    if (call->ops++ > 0) return;
+    call->serial = ++calls;
+    call->op = op;
+    call->failed = false;
+    if (profiling) profile_call_begins(op);
+}
+
+void call_is_gradient(const char *op) {
+    if (profiling && this_call.ops == 1) profile_call_is_gradient(op);
+}
+
+static tl_status finish_call(call_frame *call) {
+    for (; call->with_work && !call->failed; call->with_work &= call->with_work - 1) {
+        LOCK(q, &queues[__builtin_ctzll(call->with_work)]);
+        (void)run_due(q);
+    }
+    if (warnings_waiting) deliver_warnings();
+    for (uint64_t left = call->failed ? call->touched : 0; left; left &= left - 1) {
+        LOCK(q, &queues[__builtin_ctzll(left)]);
+        cancel(q, &q->lazy);
+        cancel(q, &q->due);
+    }
+    if (profiling) profile_call_ends();
+    call->ops = 0;
+    call->op = NULL;
+    call->touched = call->with_work = 0;
+    return call->failed ? tl_last_status() : TL_OK;
+}
+
+tl_status call_leave(void) {
+    call_frame *call = &this_call;
+    if (call->ops == 1) return finish_call(call);
+    call->ops--;
+    return TL_OK;
+}

@@ -2,11 +2,16 @@
  * kept.
  *
  * Small blocks come from malloc and wait in one list for each size. Large ones are cut from mapped pages, and when
- * freed join their free neighbours, so the memory of one size serves any other. A block's `owner` is its size. */
+ * freed join their free neighbours, so the memory of one size serves any other. A block's `owner` is its size.
+ *
+ * Free memory beyond a bound goes back to the system. The bound grows by what had to be mapped again soon after, so a
+ * training loop faults its pages in for two steps, and shrinks by what lay unused for a while. */
+#include <malloc.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "core/error.h"
@@ -18,6 +23,8 @@ enum {
     SMALL_CACHE = 32 << 20, /* the most bytes that the lists hold */
     HUGE_PAGE = 2 << 20,
     SLACK = 64 << 20, /* mapped memory may exceed the most that was ever in use by an eighth, and this */
+    LEAST_BOUND = 96 << 20,
+    PERIOD_SECONDS = 10,
 };
 
 /* AddressSanitizer sees only what malloc hands out, and only if it is freed at once. */
@@ -43,6 +50,10 @@ static struct {
     void *small[LARGEST_SMALL / ALIGNMENT + 1]; /* a free block begins with the address of the next */
     span *spans;                                /* free, in order of address, and never adjacent */
     size_t span_count, span_room;
+    size_t earned;     /* what the bound on free memory has beyond LEAST_BOUND */
+    size_t given_back; /* in this period, for passing the bound, and not yet missed */
+    size_t period_peak;
+    time_t period_start;
 } heap = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void lock(void) { pthread_mutex_lock(&heap.lock); }
@@ -56,6 +67,8 @@ __attribute__((constructor(101))) static void prepare_heap(void) {
 
 static size_t align(size_t bytes, size_t power_of_two) { return (bytes + power_of_two - 1) & ~(power_of_two - 1); }
 static size_t larger(size_t a, size_t b) { return a > b ? a : b; }
+
+static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 
 size_t cpu_total_memory(void) {
     struct sysinfo info;
@@ -142,6 +155,20 @@ static void trim(size_t limit) {
     }
 }
 
+/* After a period, no more is kept than would have served its peak. */
+static void keep_within_bound(void) {
+    time_t now = time(NULL);
+    if (now - heap.period_start >= PERIOD_SECONDS || now < heap.period_start) {
+        heap.earned = smaller(heap.earned, heap.period_peak + heap.period_peak / 8);
+        heap.given_back = 0;
+        heap.period_peak = heap.stats.allocated;
+        heap.period_start = now;
+    }
+    size_t before = heap.stats.reserved;
+    trim(heap.stats.allocated + LEAST_BOUND + heap.earned);
+    heap.given_back += before - heap.stats.reserved;
+}
+
 /* Adds a free span of whole huge pages. The system puts a mapping just below the one before, so its top is kept. */
 static bool grow(size_t wanted) {
     size_t bytes = align(wanted, HUGE_PAGE), padding = HUGE_PAGE - heap.page;
@@ -155,6 +182,9 @@ static bool grow(size_t wanted) {
     if (before < padding) munmap(mapped + before + bytes, padding - before);
     madvise(mapped + before, bytes, MADV_HUGEPAGE);
     heap.stats.reserved += bytes;
+    size_t missed = smaller(bytes, heap.given_back);
+    heap.given_back -= missed;
+    heap.earned += missed;
     give_large((span){mapped + before, bytes});
     return true;
 }
@@ -198,6 +228,7 @@ tl_status cpu_allocate(tl_stream *stream, size_t bytes, block *memory) {
     stats->peak_allocated = larger(stats->peak_allocated, stats->allocated);
     stats->peak_reserved = larger(stats->peak_reserved, stats->reserved);
     heap.high_water = larger(heap.high_water, stats->allocated);
+    heap.period_peak = larger(heap.period_peak, stats->allocated);
     unlock();
     if (!data) return fail_no_memory(bytes);
     *memory = (block){data, (void *)size}; // NOLINT(performance-no-int-to-ptr)
@@ -215,6 +246,7 @@ void cpu_release(block memory) {
         give_small(memory.data, size);
     else
         give_large((span){memory.data, size});
+    if (size > LARGEST_SMALL) keep_within_bound();
     unlock();
 }
 
@@ -240,6 +272,10 @@ tl_status cpu_empty_cache(int index) {
     (void)index;
     lock();
     empty_cache();
+    heap.earned = heap.given_back = 0;
     unlock();
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
     return TL_OK;
 }

@@ -8,6 +8,7 @@
  *
  * As in the GEMM, a task computes one block of the result and prepares its own operands a slice at a time. That repeats
  * some transforms, but the points, up to four times the size of what they came from, never leave the core's cache. */
+#include <math.h>
 #include <stdatomic.h>
 
 #include "core/error.h"
@@ -82,6 +83,19 @@ static winograd_plan describe(const conv_args *c) {
     return plan;
 }
 
+static bool all_whole(const float *values, int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        if (values[i] != truncf(values[i])) return false;
+    return true;
+}
+
+/* A filter of whole numbers counts, as over a mask, and the transforms would turn its exact zeros into noise. */
+static bool counts(const conv_args *c) {
+    if (c->form != CONV_WEIGHT_GRAD) return all_whole(c->w, c->out_channels * TAPS * c->in_channels / c->groups);
+    return all_whole(c->y, c->batch * product(c->window.out, 3) * c->out_channels) &&
+           all_whole(c->x, c->batch * product(c->window.in, 3) * c->in_channels);
+}
+
 bool winograd_suits(const conv_args *c) {
     const window *w = &c->window;
     for (int dim = 1; dim < 3; dim++)
@@ -93,7 +107,7 @@ bool winograd_suits(const conv_args *c) {
     double tiles = (double)(c->batch * plan.tiles_down * plan.tiles_across);
     double spreads = 1 / tiles + 1 / (double)ins + 1 / (double)outs; /* for each product */
     double direct = (double)(TAPS * c->batch * w->out[1] * w->out[2]);
-    return tiles * (POINTS + SPREAD_COST * spreads) < 0.8 * direct;
+    return tiles * (POINTS + SPREAD_COST * spreads) < 0.8 * direct && !counts(c);
 }
 
 /* A bit for each of `side` places from `first` on that lies in [0, extent). */

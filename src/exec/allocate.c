@@ -1,4 +1,5 @@
 /* New tensors. */
+#include "core/quota.h"
 #include "exec/exec.h"
 #include "exec/layout.h"
 
@@ -9,6 +10,19 @@ static tl_status count_bytes(tl_ints size, const int64_t *stride, tl_dtype dtype
                        tl_dtype_name(dtype), ints_str(size));
     *bytes = total;
     return TL_OK;
+}
+
+/* Memory is taken only when a kernel needs it, so a limit of the process is checked here, at the caller's line. */
+static tl_status check_allowance(const queue *q, size_t bytes, tl_ints size, tl_dtype dtype) {
+    enum { WORTH_ASKING = 16 << 20 };
+    tl_memory_stats cache;
+    if (bytes < WORTH_ASKING || q->device.type != TL_CPU || bytes <= memory_allowance(0).bytes) return TL_OK;
+    TRY(q->backend->memory_stats(0, &cache));
+    allowance left = memory_allowance(cache.reserved - cache.allocated + q->held_bytes);
+    if (bytes <= left.bytes) return TL_OK;
+    return tl_fail(
+        TL_ERR_MEMORY, "out of memory: cannot allocate %s for a %s tensor of shape %s, as %s leaves the process %s",
+        bytes_str((double)bytes), tl_dtype_name(dtype), ints_str(size), left.limit, bytes_str((double)left.bytes));
 }
 
 static tl_tensor *new_tensor(tl_ints size, const int64_t *stride, tl_dtype dtype, tl_device device) {
@@ -23,6 +37,7 @@ static tl_tensor *new_tensor(tl_ints size, const int64_t *stride, tl_dtype dtype
                 device_str(device), bytes_str((double)q->total_memory));
         return NULL;
     }
+    if (check_allowance(q, bytes, size, dtype) != TL_OK) return NULL;
     return tensor_new(storage_new(device, q->backend, bytes), dtype, size, stride, 0);
 }
 

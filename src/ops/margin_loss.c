@@ -1,5 +1,6 @@
 /* Losses that ask for a margin between scores or distances. */
 #include "ops/layer.h"
+#include "ops/stream.h"
 
 static tl_tensor *hinge(tl_tensor *x) { return tl_clamp(x, num(0), TL_NONE); }
 
@@ -90,6 +91,15 @@ tl_tensor *tl_multi_margin_loss(tl_tensor *x, tl_tensor *target, int64_t power, 
     return RESULT(reduced_loss(losses, reduction, autocast_float_dtype(x)));
 }
 
+/* For some classes, by how much those that are not listed come too close, times how often the class is listed. */
+static tl_tensor *margins_missed(tl_tensor *const *operands, int64_t start, int64_t count, const streaming *how) {
+    (void)how;
+    tl_tensor *scores = operands[0], *times = operands[1], *own = tl_unsqueeze(tl_narrow(scores, 1, start, count), 2);
+    tl_tensor *gaps = tl_relu(tl_add(tl_sub(num(1), own), tl_unsqueeze(scores, 1)));
+    gaps = tl_mul(gaps, tl_unsqueeze(tl_eq(times, whole(0)), 1));
+    return tl_mul(tl_sum(gaps, SHAPE(2), false, TL_DTYPE_AUTO), tl_narrow(times, 1, start, count));
+}
+
 tl_tensor *tl_multilabel_margin_loss(tl_tensor *x, tl_tensor *target, tl_reduction reduction) {
     OP("multilabel_margin_loss", x, target);
     CHECK(check_scores(x, target));
@@ -100,9 +110,9 @@ tl_tensor *tl_multilabel_margin_loss(tl_tensor *x, tl_tensor *target, tl_reducti
     tl_tensor *listed = tl_eq(tl_cumsum(tl_lt(labels, whole(0)), 1, TL_DTYPE_AUTO), whole(0)); /* up to the first -1 */
     labels = tl_where(listed, labels, whole(0));
     tl_tensor *times = tl_scatter_add(tl_mul(labels, whole(0)), 1, labels, tl_cast(listed, TL_INT64));
-    tl_tensor *gaps = tl_relu(tl_add(tl_sub(num(1), tl_unsqueeze(scores, 2)), tl_unsqueeze(scores, 1)));
-    gaps = tl_mul(gaps, tl_mul(tl_unsqueeze(times, 2), tl_unsqueeze(tl_eq(times, whole(0)), 1)));
-    tl_tensor *losses = tl_div(tl_sum(gaps, SHAPE(1, 2), false, TL_DTYPE_AUTO), whole(scores->size[1]));
+    tl_tensor *gaps =
+        streamed((streaming){margins_missed, scores->size[1], numel(scores), 1, 0}, TL_TENSORS(scores, times));
+    tl_tensor *losses = tl_mean(gaps, SHAPE(1), false, TL_DTYPE_AUTO);
     return RESULT(
         reduced_loss(x->ndim == 2 ? losses : tl_squeeze(losses, SHAPE(0)), reduction, autocast_float_dtype(x)));
 }

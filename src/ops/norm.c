@@ -3,6 +3,7 @@
 #include "ops/layer.h"
 #include "ops/order.h"
 #include "ops/reduce.h"
+#include "ops/stream.h"
 
 static tl_tensor *norm_of(tl_tensor *x, double order, const axes *over) {
     tl_ints dims = as_ints(&over->dims);
@@ -98,6 +99,12 @@ static tl_tensor *distances_by_product(tl_tensor *a, tl_tensor *b) {
     return root(tl_relu(tl_add_scaled(lengths, tl_matmul(a, tl_transpose(b, -1, -2)), num(-2))), 0.5);
 }
 
+/* From some points of the first operand to all of the second. */
+static tl_tensor *distances_from(tl_tensor *const *points, int64_t start, int64_t count, const streaming *how) {
+    tl_tensor *gaps = tl_sub(tl_unsqueeze(tl_narrow(points[0], -2, start, count), -2), tl_unsqueeze(points[1], -3));
+    return tl_vector_norm(gaps, tl_numel(gaps) ? how->parameter : 1, SHAPE(-1), false, TL_DTYPE_AUTO);
+}
+
 tl_tensor *tl_cdist(tl_tensor *a, tl_tensor *b, double order, const char *compute_mode) {
     OP("cdist", a, b);
     enum { WHEN_LARGE, ALWAYS, NEVER, MANY_POINTS = 25 };
@@ -113,14 +120,27 @@ tl_tensor *tl_cdist(tl_tensor *a, tl_tensor *b, double order, const char *comput
     bool large = max64(a->size[a->ndim - 2], b->size[b->ndim - 2]) > MANY_POINTS;
     if (order == 2 && (by_product == ALWAYS || (by_product == WHEN_LARGE && large)))
         return RESULT(tl_cast(distances_by_product(widened(a), widened(b)), dtype));
-    tl_tensor *gaps = tl_sub(tl_unsqueeze(widened(a), -2), tl_unsqueeze(widened(b), -3));
-    return RESULT(
-        tl_cast(tl_vector_norm(gaps, a->size[a->ndim - 1] ? order : 1, SHAPE(-1), false, TL_DTYPE_AUTO), dtype));
+    dim_list batch = to_list((tl_ints){a->ndim - 2, a->size});
+    REQUIRE(broadcast_with(&batch, (tl_ints){b->ndim - 2, b->size}), TL_ERR_SHAPE,
+            "the batches of shapes %s and %s do not broadcast", shape_str(a), shape_str(b));
+    int64_t row_cost = product(batch.items, batch.count) * product(b->size + b->ndim - 2, 2);
+    streaming how = {distances_from, a->size[a->ndim - 2], row_cost, batch.count, order};
+    return RESULT(tl_cast(streamed(how, TL_TENSORS(widened(a), widened(b))), dtype));
+}
+
+/* From some points to all that come after each. */
+static tl_tensor *distances_onward(tl_tensor *const *points, int64_t start, int64_t count, const streaming *how) {
+    tl_tensor *rest = tl_narrow(points[0], 0, start, how->rows - start);
+    tl_tensor *all = distances_from((tl_tensor *[]){rest, rest}, 0, count, how);
+    tl_device device = points[0]->device;
+    return tl_masked_select(all, tl_lt(tl_unsqueeze(counting(count, device), 1), counting(how->rows - start, device)));
 }
 
 tl_tensor *tl_pdist(tl_tensor *x, double order) {
     OP("pdist", x);
     REQUIRE(x->ndim == 2, TL_ERR_SHAPE, "expected a matrix, got shape %s", shape_str(x));
-    tl_tensor *all = tl_cdist(x, x, order, "donot_use_mm_for_euclid_dist"), *rows = counting(x->size[0], x->device);
-    return RESULT(tl_masked_select(all, tl_lt(tl_unsqueeze(rows, 1), rows)));
+    REQUIRE(order >= 0, TL_ERR_ARGUMENT, "p must not be negative, but is %g", order);
+    CHECK(check_floats(x));
+    streaming how = {distances_onward, x->size[0], numel(x), 0, order};
+    return RESULT(tl_cast(streamed(how, TL_TENSORS(widened(x))), autocast_float_dtype(x)));
 }

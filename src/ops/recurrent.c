@@ -1,7 +1,7 @@
 /* Recurrent layers: their checks, and how sweeps are stacked. */
 #include "ops/sweep.h"
 
-enum { MAX_STEPS_IN_SEQUENCE = 1 << 27 }; /* so that a tape's length fits an int */
+enum { MAX_STEPS_IN_SEQUENCE = 1 << 27 };
 
 /* A list of tensors in the autocast dtype. */
 static tl_tensors all_lowered(tl_tensors list) {
@@ -47,28 +47,39 @@ static tl_status check_state_count(const cell_kind *cell, tl_tensors state) {
     return TL_OK;
 }
 
-static const char *const state_roles[] = {"a hidden state", "a cell state"};
+/* Part i of the state: `part` after checking it, or for TL_NONE zeros in the dtype that the input came in. Under
+ * autocast on the CPU, a part that is carried from step to step outside the products keeps its dtype. */
+static tl_tensor *initial_state(const cell_kind *cell, int i, tl_tensor *part, tl_ints size, tl_tensor *const *operands,
+                                tl_dtype input_dtype) {
+    const tl_tensor *x = operands[X];
+    if (!given(part)) part = tl_zeros(size, (tl_options){.dtype = input_dtype, .device = x->device});
+    tl_tensor *lowered = autocast_lower(part);
+    NEED(lowered);
+    CHECK(check_operand(lowered, i ? "a cell state" : "a hidden state", size, x));
+    bool carried = cell->gates > 1 && (i > 0 || !given(operands[PROJECTION]));
+    return carried && x->device.type == TL_CPU ? part : lowered;
+}
 
 tl_tensors tl_recurrent_cell(const char *cell, tl_tensor *x, tl_tensors state, tl_tensor *input_weight,
                              tl_tensor *hidden_weight, tl_tensor *input_bias, tl_tensor *hidden_bias) {
     OP_RETURNING(tl_tensors, "recurrent_cell", x, input_weight, hidden_weight, OPTIONAL(input_bias),
                  OPTIONAL(hidden_bias));
     const cell_kind *kind = find_cell(cell);
-    NEED(kind && (state = all_lowered(state)).items);
+    NEED(kind && op_accepts(state));
     CHECK(check_state_count(kind, state));
     tl_tensor *operands[STATE] = {x, input_weight, hidden_weight, input_bias, hidden_bias, TL_NONE};
     for (int i = 0; i < STATE; i++) NEED(operands[i] = autocast_lower(operands[i]));
+    tl_dtype input_dtype = x->dtype;
     x = operands[X];
     REQUIRE(x->ndim == 2, TL_ERR_SHAPE, "expected an input of (batch, features), got %s", shape_str(x));
     int64_t widths[MAX_STATES];
     CHECK(check_weights(kind, operands, widths));
     cell_state before = {0};
     for (int i = 0; i < MAX_STATES && i < kind->states; i++) {
-        tl_ints size = SHAPE(x->size[0], widths[i]);
-        NEED(before.parts[i] = state.count ? state.items[i] : tl_zeros(size, options_of(x)));
-        CHECK(check_operand(before.parts[i], state_roles[i], size, x));
+        tl_tensor *part = state.count ? state.items[i] : TL_NONE;
+        NEED(before.parts[i] = initial_state(kind, i, part, SHAPE(x->size[0], widths[i]), operands, input_dtype));
     }
-    return RESULT(advance(kind, operands, tl_linear(x, operands[INPUT_WEIGHT], operands[INPUT_BIAS]), before, false));
+    return RESULT(advance(kind, operands, tl_linear(x, operands[INPUT_WEIGHT], operands[INPUT_BIAS]), before));
 }
 
 static tl_status check_batch_sizes(tl_ints batch_sizes, int64_t rows) {
@@ -104,13 +115,14 @@ static schedule *new_schedule(const cell_kind *cell, const tl_tensor *x, tl_ints
 typedef struct {
     schedule *plan;
     tl_tensors state, weights;
+    tl_dtype input_dtype;
     int64_t sweeps;
     bool has_biases, projects;
     tl_tensor **finals[MAX_STATES]; /* each part of the state that each sweep ended with */
 } stack;
 
 static tl_tensor *run_sweep(const stack *all, int64_t index, tl_tensor *x) {
-    NEED(x);
+    NEED(x = autocast_lower(x));
     const cell_kind *cell = all->plan->cell;
     int64_t each = all->weights.count / all->sweeps, widths[MAX_STATES];
     tl_tensor *const *weights = all->weights.items + index * each;
@@ -120,12 +132,12 @@ static tl_tensor *run_sweep(const stack *all, int64_t index, tl_tensor *x) {
     if (all->projects) operands[PROJECTION] = weights[each - 1];
     CHECK(check_weights(cell, operands, widths));
     for (int i = 0; i < MAX_STATES && i < cell->states; i++) {
-        int64_t batch = all->plan->rows[0];
-        tl_tensor *initial = all->state.count ? all->state.items[i] : TL_NONE;
-        CHECK(check_operand(initial, state_roles[i], SHAPE(all->sweeps, batch, widths[i]), x));
-        NEED(operands[STATE + i] =
-                 given(initial) ? tl_select(initial, 0, index) : tl_zeros(SHAPE(batch, widths[i]), options_of(x)));
+        tl_tensor *part = all->state.count ? all->state.items[i] : TL_NONE;
+        part =
+            initial_state(cell, i, part, SHAPE(all->sweeps, all->plan->rows[0], widths[i]), operands, all->input_dtype);
+        NEED(operands[STATE + i] = tl_select(part, 0, index));
     }
+    NO_AUTOCAST;
     tl_tensors results = sweep(all->plan, operands);
     NEED(results.items);
     for (int i = 0; i < cell->states; i++) all->finals[i][index] = results.items[1 + i];
@@ -145,11 +157,9 @@ tl_tensors tl_recurrent(const char *cell, tl_tensor *x, tl_ints batch_sizes, tl_
                         bool has_biases, int64_t layers, double dropout, bool bidirectional) {
     OP_RETURNING(tl_tensors, "recurrent", x);
     const cell_kind *kind = find_cell(cell);
-    NEED(kind && (x = autocast_lower(x)));
-    stack all = {new_schedule(kind, x, batch_sizes), all_lowered(state), all_lowered(weights),
-                 .has_biases = has_biases};
-    NEED(all.plan && all.state.items && all.weights.items);
-    NO_AUTOCAST;
+    NEED(kind && op_accepts(state));
+    stack all = {new_schedule(kind, x, batch_sizes), state, all_lowered(weights), x->dtype, .has_biases = has_biases};
+    NEED(all.plan && all.weights.items);
     CHECK(check_state_count(kind, state));
     REQUIRE(layers > 0 && layers <= weights.count, TL_ERR_ARGUMENT,
             "%" PRId64 " weights cannot make %" PRId64 " layers", weights.count, layers);

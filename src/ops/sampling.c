@@ -2,6 +2,7 @@
 #include <float.h>
 
 #include "core/special_math.h"
+#include "exec/loop.h"
 #include "ops/op.h"
 
 /* Gives a candidate for each element, and whether it is rejected. A NaN must not be, or it would be for ever. */
@@ -17,22 +18,36 @@ static tl_tensor *positive_like(tl_tensor *t, tl_generator *generator) {
     return tl_sub(num(1), uniform_like(t, generator));
 }
 
-/* The candidates, and the positions of the rejected ones. */
+/* A scope of its own, so that the test's temporaries are dead by the time that it runs. */
 static tl_pair try_once(proposal propose, tl_tensor *a, tl_tensor *b, tl_generator *generator) {
     OP_RETURNING(tl_pair, "sample", a, b);
-    tl_pair tried = propose(a, b, generator);
-    return RESULT(((tl_pair){tried.first, tl_select(tl_nonzero(tried.second), 1, 0)}));
+    return RESULT(propose(a, b, generator));
 }
 
 /* At least a fifth of the candidates pass each time, which bounds the depth and the work. */
-static tl_tensor *sample(proposal propose, tl_tensor *a, tl_tensor *b, tl_generator *generator) {
-    NEED(a);
-    if (a->device.type == TL_META) return tl_empty(sizes(a), options_of(a));
+static tl_tensor *try_until_passed(proposal propose, tl_tensor *a, tl_tensor *b, tl_generator *generator) {
+    OP("sample", a, b);
     tl_pair tried = try_once(propose, a, b, generator);
-    if (tl_numel(tried.second) == 0) return tried.first;
-    tl_tensors rejected = TL_TENSORS(tried.second);
-    return tl_index_put_(tried.first, rejected,
-                         sample(propose, tl_index(a, rejected), tl_index(b, rejected), generator), false);
+    tl_tensors rejected = TL_TENSORS(tl_select(tl_nonzero(tried.second), 1, 0));
+    NEED(rejected.items[0]);
+    if (numel(rejected.items[0]) == 0) return RESULT(tried.first);
+    tl_tensor *again = try_until_passed(propose, tl_index(a, rejected), tl_index(b, rejected), generator);
+    return RESULT(tl_index_put_(tried.first, rejected, again, false));
+}
+
+static tl_tensor *sample(proposal propose, tl_tensor *a, tl_tensor *b, tl_generator *generator) {
+    enum { PIECE = 1 << 18 };
+    NEED(a && b);
+    tl_tensor *y = tl_empty(sizes(a), options_of(a));
+    for (int64_t start = 0; start < numel(a) && a->device.type != TL_META; start += PIECE) {
+        int64_t count = min64(PIECE, numel(a) - start);
+        tl_scope piece = tl_scope_begin(NULL);
+        tl_tensor *drawn =
+            try_until_passed(propose, tl_narrow(a, 0, start, count), tl_narrow(b, 0, start, count), generator);
+        tl_status status = exec_copy(tl_narrow(y, 0, start, count), drawn);
+        CHECK(tl_scope_end(piece) || status || exec_catch_up(a->device));
+    }
+    return y;
 }
 
 static tl_status check_parameter(tl_tensor *t, tl_tensor *valid, const char *wanted) {

@@ -1,180 +1,197 @@
-/* The input's product is taken for all steps at once, so a step is one matrix product and one fused cell. The gradient
- * is one node that walks back the same way, and leaves the weights' gradients to one product each at the end. */
+/* The input's product is taken for all steps at once, so a step is one matrix product and one fused cell. Steps update
+ * the state in place and write their rows of a few tensors that span the sequence, so a step leaves nothing else
+ * behind. The gradient is one node that walks back the same way, and leaves the weights' gradients to one product each
+ * at the end. */
 #include "ops/sweep.h"
+#include "exec/loop.h"
 
-/* One part of a state, or of its gradient, on its way through steps of different sizes. Sequences join with their rows
- * of `initial`, and leave theirs in `finished`, which fills from the back because the last rows leave first. */
+/* What the node saves after the operands, with a row for each of the input's: the hidden state before the step, the one
+ * after it before its projection, and the cell's notes. */
+enum { HIDDEN_BEFORE = OPERANDS, UNPROJECTED, NOTES, TAPE_LENGTH = NOTES + MAX_NOTES };
+
+/* The rows of one step. The sequences that take part are the first `count` of the state; the others keep theirs. */
 typedef struct {
-    tl_tensor *initial, *now, **finished;
-    int64_t first, end;
-} carry;
+    int64_t start, count;
+} stretch;
 
-static tl_status carry_begin(carry *c, tl_tensor *initial, int steps) {
-    *c = (carry){initial, tl_narrow(initial, 0, 0, 0), new_list(steps + 1), steps + 1, steps + 1};
-    return c->now && c->finished ? TL_OK : tl_last_status();
+static stretch next_stretch(const schedule *plan, int done, bool from_end, int64_t total, stretch last) {
+    int64_t count = plan->rows[from_end ? plan->steps - 1 - done : done];
+    if (from_end) return (stretch){(done ? last.start : total) - count, count};
+    return (stretch){last.start + last.count, count};
 }
 
-static tl_tensor *carry_resize(carry *c, int64_t rows) {
-    NEED(c->now);
-    int64_t had = c->now->size[0];
-    if (rows < had) {
-        c->finished[--c->first] = tl_narrow(c->now, 0, rows, had - rows);
-        c->now = tl_narrow(c->now, 0, 0, rows);
-    } else if (rows > had) {
-        tl_tensor *joining = tl_narrow(c->initial, 0, had, rows - had);
-        c->now = had ? tl_cat(TL_TENSORS(c->now, joining), 0) : joining;
-    }
-    return c->now;
+static tl_tensor *rows_of(tl_tensor *t, stretch at) {
+    NEED(t);
+    return tensor_view(t, SHAPE(at.count, t->size[1]), t->stride, t->offset + at.start * t->stride[0]);
 }
 
-static tl_tensor *carry_end(carry *c) {
-    c->finished[--c->first] = c->now;
-    return tl_cat((tl_tensors){c->end - c->first, c->finished + c->first}, 0);
+static tl_tensor *active_rows(tl_tensor *state, stretch at) { return rows_of(state, (stretch){0, at.count}); }
+
+static tl_tensor *gate_of(tl_tensor *product, int gate, int gates) {
+    NEED(product);
+    int64_t width = product->size[1] / gates;
+    return tl_narrow(product, 1, gate * width, width);
+}
+
+static tl_tensor *rows_for(const tl_tensor *x, int64_t width, tl_dtype dtype) {
+    return exec_empty(SHAPE(x->size[0], width), dtype, x->device);
 }
 
 /* Forward */
 
-static tl_status split_gates(tl_tensor *product, int gates, tl_tensor **each) {
-    RETURNS(tl_status);
-    tl_tensors parts = tl_chunk(product, gates, 1);
-    NEED(parts.items);
-    for (int gate = 0; gate < gates; gate++) each[gate] = widened(parts.items[gate]);
-    return TL_OK;
+/* The state after one step, in the dtypes of the one before. It fills in the tape from UNPROJECTED on. */
+static cell_state step_values(const cell_kind *cell, tl_tensor *const *operands, tl_tensor *from_input,
+                              cell_state before, tl_tensor **tape) {
+    tl_dtype dtype = operands[HIDDEN_WEIGHT]->dtype;
+    tl_tensor *input[MAX_GATES], *hidden[MAX_GATES];
+    tl_tensor *from_hidden = tl_linear(tl_cast(before.parts[0], dtype), operands[HIDDEN_WEIGHT], operands[HIDDEN_BIAS]);
+    for (int gate = 0; gate < cell->gates; gate++) {
+        input[gate] = widened(gate_of(from_input, gate, cell->gates));
+        hidden[gate] = widened(gate_of(from_hidden, gate, cell->gates));
+    }
+    cell_state after = cell->forward(input, hidden, before, tape + NOTES);
+    for (int i = 0; i < cell->states; i++) after.parts[i] = tl_cast(after.parts[i], tl_dtype_of(before.parts[i]));
+    tape[UNPROJECTED] = after.parts[0];
+    return after;
+}
+
+static tl_tensor *projected(tl_tensor *hidden, tl_tensor *const *operands) {
+    return given(operands[PROJECTION]) ? tl_linear(hidden, operands[PROJECTION], TL_NONE) : hidden;
+}
+
+tl_tensors advance(const cell_kind *cell, tl_tensor *const *operands, tl_tensor *from_input, cell_state before) {
+    OP_RETURNING(tl_tensors, "recurrent_cell", from_input);
+    tl_tensor *unused[TAPE_LENGTH];
+    cell_state after = step_values(cell, operands, from_input, before, unused);
+    after.parts[0] = projected(after.parts[0], operands);
+    return RESULT(((tl_tensors){cell->states, after.parts}));
 }
 
 /* A scope of its own, so that the cell's temporaries are dead by the time that it runs. */
-tl_tensors advance(const cell_kind *cell, tl_tensor *const *operands, tl_tensor *from_input, cell_state before,
-                   bool with_notes) {
-    OP_RETURNING(tl_tensors, "recurrent_cell", from_input);
-    tl_tensor *input[MAX_GATES], *hidden[MAX_GATES], **results = new_list(MAX_STATES + MAX_NOTES);
-    NEED(results);
-    CHECK(split_gates(from_input, cell->gates, input));
-    CHECK(split_gates(tl_linear(before.parts[0], operands[HIDDEN_WEIGHT], operands[HIDDEN_BIAS]), cell->gates, hidden));
-    cell_state after = cell->forward(input, hidden, before, results + cell->states);
-    for (int i = 0; i < cell->states; i++) results[i] = tl_cast(after.parts[i], from_input->dtype);
-    if (given(operands[PROJECTION])) results[0] = tl_linear(results[0], operands[PROJECTION], TL_NONE);
-    return RESULT(((tl_tensors){cell->states + (with_notes ? cell->notes : 0), results}));
+static tl_status step_forward(const cell_kind *cell, tl_tensor *const *tape, tl_tensor *from_input, stretch at,
+                              tl_tensor *const *results) {
+    OP_RETURNING(tl_status, "recurrent_cell", from_input);
+    cell_state state = {0};
+    for (int i = 0; i < cell->states; i++) state.parts[i] = active_rows(results[1 + i], at);
+    tl_tensor *noted[TAPE_LENGTH] = {[HIDDEN_BEFORE] = state.parts[0]};
+    cell_state after = step_values(cell, tape, rows_of(from_input, at), state, noted);
+    for (int i = HIDDEN_BEFORE; i < TAPE_LENGTH; i++)
+        if (given(tape[i])) CHECK(exec_copy(rows_of(tape[i], at), noted[i]));
+    after.parts[0] = projected(after.parts[0], tape);
+    CHECK(exec_copy(rows_of(results[0], at), after.parts[0]));
+    for (int i = 0; i < cell->states; i++) CHECK(exec_copy(state.parts[i], after.parts[i]));
+    return RESULT(TL_OK);
 }
 
-/* The tape is the operands, then the hidden state before each step, then the notes of each step. */
-static int64_t hidden_place(int t) { return OPERANDS + (int64_t)t; }
-static int64_t notes_place(const schedule *plan, int t) {
-    return hidden_place(plan->steps) + (int64_t)t * plan->cell->notes;
-}
-
-/* The sweep as ordinary ops. `tape` may be NULL. */
-static tl_tensors unroll(const schedule *plan, tl_tensor *const *operands, tl_tensor **tape) {
-    RETURNS(tl_tensors);
-    const cell_kind *cell = plan->cell;
-    tl_tensor *from_input = tl_linear(operands[X], operands[INPUT_WEIGHT], operands[INPUT_BIAS]);
-    tl_tensors inputs = tl_split_with_sizes(from_input, (tl_ints){plan->steps, plan->rows}, 0);
-    tl_tensor **outputs = new_list(plan->steps), **results = new_list(1 + MAX_STATES);
-    NEED(inputs.items && outputs && results);
-    carry state[MAX_STATES];
-    for (int i = 0; i < cell->states; i++) CHECK(carry_begin(&state[i], operands[STATE + i], plan->steps));
+static tl_status walk_forward(const schedule *plan, tl_tensor *const *tape, tl_tensor **results) {
+    RETURNS(tl_status);
+    NO_GRAD;
+    const tl_tensor *x = tape[X];
+    tl_tensor *from_input = tl_linear(tape[X], tape[INPUT_WEIGHT], tape[INPUT_BIAS]);
+    results[0] = rows_for(x, tape[STATE]->size[1], tape[STATE]->dtype);
+    for (int i = 0; i < plan->cell->states; i++) results[1 + i] = tl_clone(tape[STATE + i], TL_CONTIGUOUS_FORMAT);
+    stretch at = {0};
     for (int done = 0; done < plan->steps; done++) {
-        int t = plan->reverse ? plan->steps - 1 - done : done;
-        cell_state before = {0};
-        for (int i = 0; i < cell->states; i++) before.parts[i] = carry_resize(&state[i], plan->rows[t]);
-        tl_tensors after = advance(cell, operands, inputs.items[t], before, tape != NULL);
-        NEED(after.items);
-        for (int i = 0; i < cell->states; i++) state[i].now = after.items[i];
-        outputs[t] = after.items[0];
-        if (!tape) continue;
-        tape[hidden_place(t)] = before.parts[0];
-        for (int i = 0; i < cell->notes; i++) tape[notes_place(plan, t) + i] = after.items[cell->states + i];
+        at = next_stretch(plan, done, plan->reverse, x->size[0], at);
+        CHECK(step_forward(plan->cell, tape, from_input, at, results) || exec_catch_up(x->device));
     }
-    NEED(results[0] = tl_cat((tl_tensors){plan->steps, outputs}, 0));
-    for (int i = 0; i < cell->states; i++) NEED(results[1 + i] = carry_end(&state[i]));
-    return (tl_tensors){1 + cell->states, results};
+    return TL_OK;
 }
 
 /* Backward */
 
-/* The gradients of the two products, for some or all of the rows. They are one tensor unless the cell's sides differ.
- */
+/* The gradients of the products, for all the rows, and of the state between two steps. */
 typedef struct {
-    tl_tensor *input, *hidden;
-} product_grads;
+    tl_tensor *input, *hidden; /* one tensor unless the cell's sides differ */
+    tl_tensor *projection;
+    cell_state state;
+} sweep_grads;
 
 static tl_status write_gates(tl_tensor *product, int gates, tl_tensor *const *each) {
-    RETURNS(tl_status);
-    tl_tensors parts = tl_chunk(product, gates, 1);
-    NEED(parts.items);
-    for (int gate = 0; gate < gates; gate++) CHECK(exec_copy(parts.items[gate], each[gate]));
+    for (int gate = 0; gate < gates; gate++) TRY(exec_copy(gate_of(product, gate, gates), each[gate]));
     return TL_OK;
 }
 
-/* Fills in one step's rows of the products' gradients, and returns the gradient of the state before it. */
-static tl_tensors retreat(const backward *b, int t, tl_tensor *from_output, cell_state grad, product_grads rows) {
-    OP_RETURNING(tl_tensors, "recurrent_cell", OPTIONAL(from_output), rows.input, rows.hidden);
-    const schedule *plan = b->attrs;
-    const cell_kind *cell = plan->cell;
-    tl_tensor *notes[MAX_NOTES], **results = new_list(MAX_STATES);
-    NEED(results);
-    for (int i = 0; i < cell->notes; i++) notes[i] = saved(b, (int)notes_place(plan, t) + i);
-    for (int i = 0; i < cell->states; i++) grad.parts[i] = widened(grad.parts[i]);
-    if (given(from_output)) grad.parts[0] = tl_add(grad.parts[0], from_output);
+/* Fills in one step's rows of the products' gradients, and takes the state's gradient to before the step. */
+static tl_status step_back(const cell_kind *cell, tl_tensor *const *tape, tl_tensor *output_grad, stretch at,
+                           const sweep_grads *all) {
+    OP_RETURNING(tl_status, "recurrent_cell", OPTIONAL(output_grad));
+    tl_tensor *notes[MAX_NOTES];
+    cell_state state = {0};
+    for (int i = 0; i < cell->notes; i++) notes[i] = rows_of(tape[NOTES + i], at);
+    for (int i = 0; i < cell->states; i++) state.parts[i] = active_rows(all->state.parts[i], at);
+    cell_state grad = state;
+    if (given(output_grad)) grad.parts[0] = tl_add(grad.parts[0], rows_of(output_grad, at));
+    if (given(tape[PROJECTION])) {
+        CHECK(exec_copy(rows_of(all->projection, at), grad.parts[0]));
+        grad.parts[0] = widened(tl_mm(rows_of(all->projection, at), tape[PROJECTION]));
+    }
     gate_grads gates;
     cell_state before = cell->backward(grad, notes, &gates);
-    CHECK(write_gates(rows.input, cell->gates, gates.input));
-    if (cell->sides_differ) CHECK(write_gates(rows.hidden, cell->gates, gates.hidden));
-    results[0] = tl_mm(rows.hidden, saved(b, HIDDEN_WEIGHT));
-    if (given(before.parts[0])) results[0] = tl_add(results[0], before.parts[0]);
-    results[1] = before.parts[1];
-    return RESULT(((tl_tensors){cell->states, results}));
+    CHECK(write_gates(rows_of(all->input, at), cell->gates, gates.input));
+    if (cell->sides_differ) CHECK(write_gates(rows_of(all->hidden, at), cell->gates, gates.hidden));
+    if (cell->states > 1) CHECK(exec_copy(state.parts[1], before.parts[1]));
+    tl_tensor *hidden = tl_mm(rows_of(all->hidden, at), tape[HIDDEN_WEIGHT]);
+    return RESULT(exec_copy(state.parts[0], given(before.parts[0]) ? tl_add(hidden, before.parts[0]) : hidden));
 }
 
-/* Walks the steps in the opposite order, to fill in `all` and the gradient of the initial state. */
-static tl_status walk_back(const backward *b, product_grads all, tl_tensor **d) {
+static tl_status walk_back(const backward *b, tl_tensor *const *tape, sweep_grads *all) {
     RETURNS(tl_status);
     const schedule *plan = b->attrs;
-    int states = plan->cell->states;
-    carry grads[MAX_STATES];
-    for (int i = 0; i < states; i++) {
-        tl_tensor *last = b->grads[1 + i];
-        if (!given(last)) last = tl_zeros_like(saved(b, STATE + i), (tl_options){0}, TL_CONTIGUOUS_FORMAT);
-        CHECK(carry_begin(&grads[i], last, plan->steps));
+    const tl_tensor *x = tape[X];
+    all->input = rows_for(x, tape[INPUT_WEIGHT]->size[0], x->dtype);
+    all->hidden = plan->cell->sides_differ ? rows_for(x, tape[INPUT_WEIGHT]->size[0], x->dtype) : all->input;
+    all->projection = given(tape[PROJECTION]) ? rows_for(x, tape[STATE]->size[1], x->dtype) : TL_NONE;
+    for (int i = 0; i < plan->cell->states; i++) {
+        all->state.parts[i] = exec_empty(sizes(tape[STATE + i]), math_dtype(x->dtype), x->device);
+        CHECK(exec_copy(all->state.parts[i], given(b->grads[1 + i]) ? b->grads[1 + i] : whole(0)));
     }
-    int64_t rows_done = 0;
+    stretch at = {0};
     for (int done = 0; done < plan->steps; done++) {
-        int t = plan->reverse ? done : plan->steps - 1 - done;
-        int64_t rows = plan->rows[t], start = plan->reverse ? rows_done : all.input->size[0] - rows_done - rows;
-        cell_state grad = {0};
-        for (int i = 0; i < states; i++) grad.parts[i] = carry_resize(&grads[i], rows);
-        tl_tensor *from_output = given(b->grads[0]) ? tl_narrow(b->grads[0], 0, start, rows) : TL_NONE;
-        product_grads part = {tl_narrow(all.input, 0, start, rows), tl_narrow(all.hidden, 0, start, rows)};
-        tl_tensors before = retreat(b, t, from_output, grad, part);
-        NEED(before.items);
-        for (int i = 0; i < states; i++) grads[i].now = before.items[i];
-        rows_done += rows;
+        at = next_stretch(plan, done, !plan->reverse, x->size[0], at);
+        CHECK(step_back(plan->cell, tape, b->grads[0], at, all) || exec_catch_up(x->device));
     }
-    for (int i = 0; i < states; i++)
-        if (b->needs[STATE + i]) d[STATE + i] = carry_end(&grads[i]);
     return TL_OK;
-}
-
-static tl_tensor *hidden_states_before(const backward *b) {
-    const schedule *plan = b->attrs;
-    tl_tensor **each = new_list(plan->steps);
-    NEED(each);
-    for (int t = 0; t < plan->steps; t++) each[t] = saved(b, (int)hidden_place(t));
-    return tl_cat((tl_tensors){plan->steps, each}, 0);
 }
 
 static void taped_grad(const backward *b, tl_tensor **d) {
-    const schedule *plan = b->attrs;
-    tl_tensor *x = saved(b, X), *weight = saved(b, INPUT_WEIGHT);
-    if (!x || !weight) return;
-    tl_ints size = SHAPE(x->size[0], weight->size[0]);
-    product_grads all = {.input = tl_empty(size, options_of(x))};
-    all.hidden = plan->cell->sides_differ ? tl_empty(size, options_of(x)) : all.input;
-    if (!all.input || !all.hidden || walk_back(b, all, d) != TL_OK) return;
-    if (b->needs[X]) d[X] = tl_mm(all.input, weight);
-    if (b->needs[INPUT_WEIGHT]) d[INPUT_WEIGHT] = tl_mm(tl_t(all.input), x);
-    if (b->needs[HIDDEN_WEIGHT]) d[HIDDEN_WEIGHT] = tl_mm(tl_t(all.hidden), hidden_states_before(b));
+    tl_tensor *tape[TAPE_LENGTH];
+    for (int i = 0; i < TAPE_LENGTH; i++)
+        if (!(tape[i] = saved(b, i))) return;
+    sweep_grads all = {0};
+    if (walk_back(b, tape, &all) != TL_OK) return;
+    if (b->needs[X]) d[X] = tl_mm(all.input, tape[INPUT_WEIGHT]);
+    if (b->needs[INPUT_WEIGHT]) d[INPUT_WEIGHT] = tl_mm(tl_t(all.input), tape[X]);
+    if (b->needs[HIDDEN_WEIGHT]) d[HIDDEN_WEIGHT] = tl_mm(tl_t(all.hidden), tape[HIDDEN_BEFORE]);
+    if (b->needs[PROJECTION]) d[PROJECTION] = tl_mm(tl_t(all.projection), tape[UNPROJECTED]);
     d[INPUT_BIAS] = all.input;
     d[HIDDEN_BIAS] = all.hidden;
+    for (int i = 0; i < MAX_STATES; i++) d[STATE + i] = all.state.parts[i];
+}
+
+/* The sweep as ordinary ops, which write nothing in place. */
+static tl_status unroll(const schedule *plan, tl_tensor *const *operands, tl_tensor **results) {
+    RETURNS(tl_status);
+    const cell_kind *cell = plan->cell;
+    tl_tensor *from_input = tl_linear(operands[X], operands[INPUT_WEIGHT], operands[INPUT_BIAS]);
+    tl_tensors inputs = tl_split_with_sizes(from_input, (tl_ints){plan->steps, plan->rows}, 0);
+    tl_tensor **outputs = new_list(plan->steps), **state = results + 1;
+    NEED(inputs.items && outputs);
+    for (int i = 0; i < cell->states; i++) state[i] = operands[STATE + i];
+    for (int done = 0; done < plan->steps; done++) {
+        int t = plan->reverse ? plan->steps - 1 - done : done;
+        int64_t active = plan->rows[t], idle = plan->rows[0] - active;
+        cell_state before = {0};
+        for (int i = 0; i < cell->states; i++) before.parts[i] = idle ? tl_narrow(state[i], 0, 0, active) : state[i];
+        tl_tensors after = advance(cell, operands, inputs.items[t], before);
+        NEED(after.items);
+        outputs[t] = after.items[0];
+        for (int i = 0; i < cell->states; i++)
+            state[i] =
+                idle ? tl_cat(TL_TENSORS(after.items[i], tl_narrow(state[i], 0, active, idle)), 0) : after.items[i];
+    }
+    NEED(results[0] = tl_cat((tl_tensors){plan->steps, outputs}, 0));
+    return TL_OK;
 }
 
 /* The tape has no history, so a gradient that will be differentiated again comes from a second, recorded, forward. It
@@ -186,10 +203,9 @@ static void recorded_grad(const backward *b, tl_tensor **d) {
         if (!(operands[i] = saved(b, i))) return;
         if (b->needs[i]) wanted[wanted_count++] = operands[i] = tl_view(operands[i], sizes(operands[i]));
     }
-    tl_tensors results = unroll(b->attrs, operands, NULL);
-    if (!results.items) return;
-    for (int i = 0; i < results.count; i++) {
-        outputs[seed_count] = results.items[i];
+    if (unroll(b->attrs, operands, outputs) != TL_OK) return;
+    for (int i = 0; i < b->node->output_count; i++) {
+        outputs[seed_count] = outputs[i];
         seeds[seed_count] = b->grads[i];
         seed_count += given(b->grads[i]);
     }
@@ -205,21 +221,21 @@ static void sweep_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
     (tl_grad_enabled() ? recorded_grad : taped_grad)(b, d);
 }
 
-static tl_tensors unroll_unrecorded(const schedule *plan, tl_tensor *const *operands, tl_tensor **tape) {
-    NO_GRAD;
-    return unroll(plan, operands, tape);
-}
-
 tl_tensors sweep(const schedule *plan, tl_tensor *const *operands) {
     OP_RETURNING(tl_tensors, "recurrent", NO_TENSORS);
+    const cell_kind *cell = plan->cell;
+    const tl_tensor *x = operands[X];
     tl_tensors inputs = {OPERANDS, operands};
-    if (!is_recorded(inputs) || given(operands[PROJECTION])) return RESULT(unroll(plan, operands, NULL));
-    int64_t length = notes_place(plan, plan->steps);
-    tl_tensor **tape = new_list(length);
-    NEED(tape);
-    for (int i = 0; i < OPERANDS; i++) tape[i] = operands[i];
-    tl_tensors results = unroll_unrecorded(plan, operands, tape);
-    NEED(results.items);
-    CHECK(record_node(results, &(recipe){sweep_grad, inputs, {length, tape}, plan, schedule_bytes(plan->steps)}));
-    return RESULT(results);
+    tl_tensor *tape[TAPE_LENGTH], *results[1 + MAX_STATES];
+    for (int i = 0; i < TAPE_LENGTH; i++) tape[i] = i < OPERANDS ? operands[i] : TL_NONE;
+    if (is_recorded(inputs)) {
+        int64_t width = operands[HIDDEN_WEIGHT]->size[0] / cell->gates;
+        tape[HIDDEN_BEFORE] = rows_for(x, operands[STATE]->size[1], x->dtype);
+        if (given(operands[PROJECTION])) tape[UNPROJECTED] = rows_for(x, width, x->dtype);
+        for (int i = 0; i < cell->notes; i++) tape[NOTES + i] = rows_for(x, width, math_dtype(x->dtype));
+    }
+    CHECK(walk_forward(plan, tape, results));
+    tl_tensors outputs = {1 + cell->states, results};
+    CHECK(record_node(outputs, &(recipe){sweep_grad, inputs, {TAPE_LENGTH, tape}, plan, schedule_bytes(plan->steps)}));
+    return RESULT(outputs);
 }

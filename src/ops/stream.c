@@ -1,0 +1,76 @@
+#include "ops/stream.h"
+
+#include "core/path.h"
+#include "exec/loop.h"
+
+enum { PIECE_ELEMENTS = 1 << 20 };
+
+static int64_t rows_in_piece(const streaming *how) { return max64(PIECE_ELEMENTS / max64(how->row_cost, 1), 1); }
+
+static tl_tensor *piece_at(const streaming *how, tl_tensor *const *operands, int64_t start) {
+    OP("piece", NO_TENSORS);
+    return RESULT(how->piece(operands, start, min64(rows_in_piece(how), how->rows - start), how));
+}
+
+/* Adds one piece's share to the gradients. `taken` counts how much of g has been used. */
+static tl_status add_piece_grad(const backward *b, tl_tensor *g, int64_t start, int64_t *taken, tl_tensor **d) {
+    OP_RETURNING(tl_status, "piece", g);
+    const streaming *how = b->attrs;
+    bool again = tl_grad_enabled();
+    NO_GRAD;
+    tl_set_grad_enabled(true);
+    tl_tensor *operands[MAX_STREAMED], *wanted[MAX_STREAMED];
+    int count = 0;
+    for (int i = 0; i < b->node->input_count; i++) {
+        NEED(operands[i] = again ? saved(b, i) : tl_detach(saved(b, i)));
+        if (!b->needs[i]) continue;
+        if (!again) CHECK(tl_set_requires_grad(operands[i], true));
+        /* A fresh view, or an operand that another one was made from would be counted twice. */
+        wanted[count++] = operands[i] = tl_view(operands[i], sizes(operands[i]));
+    }
+    tl_tensor *y = piece_at(how, operands, start);
+    NEED(y);
+    tl_set_grad_enabled(again);
+    int64_t length = y->size[how->dim];
+    tl_tensors grads = tl_gradients(TL_TENSORS(y), TL_TENSORS(tl_narrow(g, how->dim, *taken, length)),
+                                    (tl_tensors){count, wanted}, (tl_backward_options){again, again});
+    NEED(grads.items);
+    *taken += length;
+    for (int i = 0, next = 0; i < b->node->input_count; i++) {
+        tl_tensor *share = b->needs[i] ? grads.items[next++] : TL_NONE;
+        if (given(share)) NEED(tl_add_(d[i], share));
+    }
+    return RESULT(TL_OK);
+}
+
+static void streamed_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    NO_AUTOCAST;
+    const streaming *how = b->attrs;
+    tl_tensor *totals[MAX_STREAMED] = {0};
+    for (int i = 0; i < b->node->input_count; i++)
+        if (b->needs[i]) totals[i] = tl_zeros(input_size(b, i), options_of(g));
+    for (int64_t start = 0, taken = 0; start < how->rows; start += rows_in_piece(how))
+        if (add_piece_grad(b, g, start, &taken, totals) != TL_OK || exec_catch_up(g->device) != TL_OK) return;
+    for (int i = 0; i < b->node->input_count; i++) d[i] = totals[i];
+}
+
+static tl_tensor *joined_pieces(const streaming *how, tl_tensor *const *operands) {
+    NO_GRAD;
+    int64_t count = ceil_div(how->rows, rows_in_piece(how));
+    tl_tensor **pieces = new_list(count);
+    NEED(pieces);
+    for (int64_t i = 0; i < count; i++) {
+        NEED(pieces[i] = piece_at(how, operands, i * rows_in_piece(how)));
+        CHECK(exec_catch_up(pieces[i]->device));
+    }
+    return tl_cat((tl_tensors){count, pieces}, how->dim);
+}
+
+tl_tensor *streamed(streaming how, tl_tensors operands) {
+    NEED(op_accepts(operands));
+    NO_AUTOCAST;
+    if (!takes_path("any: a formula a piece at a time", how.rows > rows_in_piece(&how)))
+        return piece_at(&how, operands.items, 0);
+    return record(joined_pieces(&how, operands.items), streamed_grad, .inputs = operands, .saved = operands,
+                  ATTRS(how));
+}

@@ -64,7 +64,8 @@ TL_API tl_status tl_fail(tl_status status, const char *format, ...) __attribute_
 TL_API void tl_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 TL_API void tl_set_warning_handler(tl_status (*handle)(const char *message));
 
-/* X(constant, name, bytes, kind). The dtypes after float64 can be stored, viewed and copied, but have no arithmetic. */
+/* X(constant, name, bytes, kind). The wide unsigned dtypes and the 8-bit floats can be stored, cast and compared, but
+ * have no arithmetic. */
 #define TL_DTYPES(X)                                \
     X(TL_BOOL, bool, 1, BOOLEAN)                    \
     X(TL_UINT8, uint8, 1, UNSIGNED)                 \

@@ -10,6 +10,7 @@
 #include "tallow/autograd.h"
 #include "tallow/base.h"
 #include "tallow/collective.h"
+#include "tallow/complex.h"
 #include "tallow/convolution.h"
 #include "tallow/create.h"
 #include "tallow/device.h"

@@ -5,7 +5,7 @@
 #include "tallow/base.h"
 
 /* Each returns t itself where nothing would change, but for tl_clone and `copy`. An AUTO dtype or device stays as it
- * is. */
+ * is. From complex to real, tl_to and tl_copy_ drop the imaginary parts, and tl_cast fails. */
 TL_API tl_tensor *tl_to(tl_tensor *t, tl_device device, tl_dtype dtype, bool copy, tl_memory_format format);
 TL_API tl_tensor *tl_cast(tl_tensor *t, tl_dtype dtype);
 TL_API tl_tensor *tl_contiguous(tl_tensor *t, tl_memory_format format);

@@ -6,18 +6,26 @@ typedef union {
     double real;
 } element;
 
-static tl_dtype element_dtype(tl_dtype dtype) { return tl_dtype_is_floating(dtype) ? TL_FLOAT64 : TL_INT64; }
+/* A complex number takes two elements. */
+static tl_dtype element_dtype(tl_dtype dtype) {
+    return tl_dtype_is_floating(dtype) ? TL_FLOAT64 : tl_dtype_is_complex(dtype) ? TL_COMPLEX128 : TL_INT64;
+}
 
-static PyObject *element_object(element e, tl_dtype dtype) {
-    return dtype == TL_BOOL              ? PyBool_FromLong(e.integer != 0)
-           : tl_dtype_is_floating(dtype) ? PyFloat_FromDouble(e.real)
-                                         : PyLong_FromLongLong(e.integer);
+static PyObject *element_object(const element *e, tl_dtype dtype) {
+    return dtype == TL_BOOL              ? PyBool_FromLong(e->integer != 0)
+           : tl_dtype_is_floating(dtype) ? PyFloat_FromDouble(e->real)
+           : tl_dtype_is_complex(dtype)  ? PyComplex_FromDoubles(e[0].real, e[1].real)
+           : dtype == TL_UINT64          ? PyLong_FromUnsignedLongLong(e->integer)
+                                         : PyLong_FromLongLong(e->integer);
 }
 
 PyObject *item_of(tl_tensor *t) {
+    double parts[2];
+    if (tl_dtype_is_complex(tl_dtype_of(t)))
+        return tl_item_complex(t, parts) == TL_OK ? PyComplex_FromDoubles(parts[0], parts[1]) : raise_error();
     element e;
     tl_status status = tl_dtype_is_floating(tl_dtype_of(t)) ? tl_item(t, &e.real) : tl_item_integer(t, &e.integer);
-    return status == TL_OK ? element_object(e, tl_dtype_of(t)) : raise_error();
+    return status == TL_OK ? element_object(&e, tl_dtype_of(t)) : raise_error();
 }
 
 static PyObject *item(PyObject *self, PyObject *Py_UNUSED(nothing)) {
@@ -26,7 +34,11 @@ static PyObject *item(PyObject *self, PyObject *Py_UNUSED(nothing)) {
 }
 
 static PyObject *nested_list(const element **next, tl_ints size, tl_dtype dtype) {
-    if (size.count == 0) return element_object(*(*next)++, dtype);
+    if (size.count == 0) {
+        const element *e = *next;
+        *next += 1 + tl_dtype_is_complex(dtype);
+        return element_object(e, dtype);
+    }
     PyObject *list = PyList_New(size.items[0]);
     for (int64_t i = 0; list && i < size.items[0]; i++) {
         PyObject *inner = nested_list(next, (tl_ints){size.count - 1, size.items + 1}, dtype);
@@ -38,13 +50,13 @@ static PyObject *nested_list(const element **next, tl_ints size, tl_dtype dtype)
 static PyObject *tolist(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     ENTER("tolist", true, self, NULL, 0);
     tl_tensor *t = handle_of(self);
-    if (tl_dtype_of(t) > TL_FLOAT64) return PyObject_CallMethod(self, "_stored_list", NULL);
-    element *elements = PyMem_Calloc(tl_numel(t) + 1, sizeof(element));
+    size_t bytes_each = tl_dtype_size(element_dtype(tl_dtype_of(t)));
+    element *elements = PyMem_Calloc(tl_numel(t) + 1, bytes_each);
     if (!elements) return PyErr_NoMemory();
     tl_scope scope = tl_scope_begin("tolist");
     tl_tensor *wide =
         tl_to(tl_detach(t), (tl_device){TL_CPU, 0}, element_dtype(tl_dtype_of(t)), false, TL_PRESERVE_FORMAT);
-    tl_read(wide, elements, tl_numel(t) * sizeof(element));
+    tl_read(wide, elements, tl_numel(t) * bytes_each);
     const element *next = elements;
     PyObject *list = tl_scope_end(scope) == TL_OK ? nested_list(&next, tl_sizes(t), tl_dtype_of(t)) : raise_error();
     PyMem_Free(elements);
@@ -71,9 +83,9 @@ static PyObject *lease(PyObject *self, PyObject *Py_UNUSED(nothing)) {
 typedef struct {
     int ndim;
     int64_t size[TL_MAX_DIMS];
-    tl_dtype dtype; /* the widest of bool, int64 and float64 that has been seen */
-    element *next;  /* NULL while the nest is only being checked */
-    bool wants_reals;
+    tl_dtype dtype;    /* the widest of bool, int64, float64 and complex128 that has been seen */
+    element *next;     /* NULL while the nest is only being checked */
+    tl_dtype wanted;   /* what the elements are read as: int64, uint64, float64 or complex128 */
     int64_t low, high; /* of the integers */
 } nest;
 
@@ -84,15 +96,21 @@ static PyObject *level_item(PyObject *level, Py_ssize_t i) {
 }
 
 static conversion read_leaf(PyObject *object, nest *n) {
-    tl_dtype dtype = PyFloat_CheckExact(object) ? TL_FLOAT64
-                     : PyBool_Check(object)     ? TL_BOOL
-                     : PyLong_Check(object)     ? TL_INT64
-                                                : TL_DTYPE_AUTO;
+    tl_dtype dtype = PyFloat_CheckExact(object)     ? TL_FLOAT64
+                     : PyBool_Check(object)         ? TL_BOOL
+                     : PyLong_Check(object)         ? TL_INT64
+                     : PyComplex_CheckExact(object) ? TL_COMPLEX128
+                                                    : TL_DTYPE_AUTO;
     if (dtype == TL_DTYPE_AUTO) return MISMATCH;
     if (dtype > n->dtype) n->dtype = dtype;
     if (!n->next) return CONVERTED;
-    if (n->wants_reals) {
+    if (n->wanted == TL_FLOAT64) {
         n->next->real = PyFloat_AsDouble(object);
+    } else if (n->wanted == TL_COMPLEX128) {
+        n->next++->real = PyComplex_RealAsDouble(object);
+        n->next->real = dtype == TL_COMPLEX128 ? PyComplex_ImagAsDouble(object) : 0;
+    } else if (n->wanted == TL_UINT64) {
+        n->next->integer = (int64_t)PyLong_AsUnsignedLongLong(object);
     } else {
         int64_t value = n->next->integer = PyLong_AsLongLong(object);
         n->low = value < n->low ? value : n->low;
@@ -141,16 +159,20 @@ static PyObject *from_nest(PyObject *Py_UNUSED(module), PyObject *args) {
             return PyErr_Format(PyExc_ValueError, "tensor(): too many dimensions; the most is %d", TL_MAX_DIMS);
         if (__builtin_mul_overflow(count, n.size[n.ndim++] = level_size(level), &count)) return PyErr_NoMemory();
     }
-    element *elements = PyMem_Calloc(count + 1, sizeof(element));
+    element *elements = PyMem_Calloc(count + 1, 2 * sizeof(element));
     conversion outcome = elements ? read_nest(data, 0, &n) : (PyErr_NoMemory(), FAILED);
     if (!dtype) dtype = n.dtype == TL_BOOL || n.dtype == TL_INT64 ? n.dtype : tl_default_dtype();
-    n.wants_reals = n.dtype == TL_FLOAT64 || tl_dtype_is_floating(dtype);
+    if (asked == Py_None && n.dtype == TL_COMPLEX128) dtype = tl_promote_types(dtype, TL_COMPLEX64);
+    if (n.dtype == TL_COMPLEX128 && dtype != TL_BOOL && !tl_dtype_is_complex(dtype) && outcome == CONVERTED)
+        outcome =
+            (PyErr_Format(PyExc_TypeError, "tensor(): %s cannot hold a complex number", tl_dtype_name(dtype)), FAILED);
+    n.wanted = dtype == TL_UINT64 && n.dtype == TL_INT64 ? dtype : tl_promote_types(element_dtype(dtype), n.dtype);
     n.next = elements;
     if (outcome == CONVERTED) outcome = read_nest(data, 0, &n);
     PyObject *result = outcome == MISMATCH ? Py_NewRef(Py_None) : NULL;
     if (outcome == CONVERTED && integers_fit(&n, dtype)) {
         tl_scope scope = tl_scope_begin("tensor");
-        tl_options wide = {.dtype = n.wants_reals ? TL_FLOAT64 : TL_INT64, .device = {TL_CPU, 0}};
+        tl_options wide = {.dtype = n.wanted, .device = {TL_CPU, 0}};
         result = finish(scope, tl_cast(tl_from_data(elements, (tl_ints){n.ndim, n.size}, wide), dtype));
     }
     PyMem_Free(elements);

@@ -25,8 +25,8 @@ class Kind(NamedTuple):
 
 PARAMETERS = {
     "Tensor": Kind("TENSOR", "tl_tensor *", "tensor", "Tensor"),
-    "Operand": Kind("OPERAND", "tl_tensor *", "tensor", "Tensor | _float"),
-    "Number": Kind("NUMBER", "tl_tensor *", "tensor", "Tensor | _float"),
+    "Operand": Kind("OPERAND", "tl_tensor *", "tensor", "Tensor | builtins.complex"),
+    "Number": Kind("NUMBER", "tl_tensor *", "tensor", "Tensor | builtins.complex"),
     "Tensors": Kind("TENSORS", "tl_tensors ", "tensors", "Sequence[Tensor]"),
     "Indices": Kind("INDICES", "tl_tensors ", "tensors", "Sequence[Tensor | None]"),
     "int": Kind("INT", "int64_t ", "integer", "_int"),

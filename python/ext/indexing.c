@@ -53,7 +53,7 @@ static bool apply_item(selection *s, PyObject *item, int spare_dims) {
     } else if (item == Py_None) {
         s->view = tl_unsqueeze(s->view, s->dim);
         pass_over(s, 1);
-    } else if (tensor && (tl_ndim(tensor) > 0 || tl_dtype_is_floating(tl_dtype_of(tensor)))) {
+    } else if (tensor && (tl_ndim(tensor) > 0 || !tl_can_cast(tl_dtype_of(tensor), TL_INT64))) {
         add_index(s, tensor);
     } else if (PyBool_Check(item) || (tensor && is_mask(tensor))) {
         apply_flag(s, PyObject_IsTrue(item) == 1);

@@ -128,9 +128,9 @@ static int truth(PyObject *self) {
         Py_XDECREF(answer);
         return is_true;
     }
-    double value;
+    double value[2];
     if (tl_numel(handle_of(self)) == 1)
-        return tl_item(handle_of(self), &value) == TL_OK ? value != 0 : (raise_error(), -1);
+        return tl_item_complex(handle_of(self), value) == TL_OK ? value[0] != 0 || value[1] != 0 : (raise_error(), -1);
     PyErr_Format(PyExc_RuntimeError, "the Boolean value of a Tensor with %lld values is ambiguous; use any() or all()",
                  (long long)tl_numel(handle_of(self)));
     return -1;
@@ -142,7 +142,11 @@ static PyObject *as_number(const char *name, PyObject *self, PyObject *(*convert
         return PyErr_Format(PyExc_ValueError,
                             "only one element tensors can be converted to Python scalars, and this has %lld",
                             (long long)tl_numel(handle_of(self)));
-    PyObject *item = item_of(handle_of(self)), *number = item ? convert(item) : NULL;
+    double real;
+    PyObject *item = !tl_dtype_is_complex(tl_dtype_of(handle_of(self))) ? item_of(handle_of(self))
+                     : tl_item(handle_of(self), &real) == TL_OK         ? PyFloat_FromDouble(real)
+                                                                        : raise_error();
+    PyObject *number = item ? convert(item) : NULL;
     Py_XDECREF(item);
     return number;
 }
@@ -151,7 +155,7 @@ static PyObject *as_int(PyObject *self) { return as_number("__int__", self, PyNu
 static PyObject *as_float(PyObject *self) { return as_number("__float__", self, PyNumber_Float); }
 
 static PyObject *as_index(PyObject *self) {
-    if (tl_numel(handle_of(self)) == 1 && !tl_dtype_is_floating(tl_dtype_of(handle_of(self))))
+    if (tl_numel(handle_of(self)) == 1 && tl_can_cast(tl_dtype_of(handle_of(self)), TL_INT64))
         return as_number("__index__", self, PyNumber_Long);
     return PyErr_Format(PyExc_TypeError, "only an integer tensor of a single element can be converted to an index");
 }

@@ -108,10 +108,28 @@ static bool is_numpy_bool(PyObject *object) {
     return found;
 }
 
+/* NumPy's complex64 is no subclass of complex, and as a float it would lose its imaginary part. */
+static bool is_complex_number(PyObject *object) {
+    if (PyFloat_Check(object) || PyLong_Check(object)) return false;
+    if (PyComplex_Check(object)) return true;
+    PyObject *name = PyType_GetName(Py_TYPE(object));
+    bool found = name && PyUnicode_CompareWithASCIIString(name, "complex64") == 0;
+    Py_XDECREF(name);
+    return found;
+}
+
+static conversion to_complex_operand(PyObject *object, tl_tensor **operand) {
+    PyObject *number = PyObject_CallFunctionObjArgs((PyObject *)&PyComplex_Type, object, NULL);
+    if (!number) return FAILED;
+    *operand = tl_complex_number(PyComplex_RealAsDouble(number), PyComplex_ImagAsDouble(number));
+    Py_DECREF(number);
+    return CONVERTED;
+}
+
 conversion to_int(PyObject *object, int64_t *value) {
     if (is_tensor(object)) {
         tl_tensor *t = handle_of(object);
-        if (tl_numel(t) != 1 || tl_dtype_is_floating(tl_dtype_of(t))) return MISMATCH;
+        if (tl_numel(t) != 1 || !tl_can_cast(tl_dtype_of(t), TL_INT64)) return MISMATCH;
         if (tl_dtype_of(t) == TL_BOOL)
             return PyErr_SetString(PyExc_RuntimeError, "expected an integer, got a bool tensor"), FAILED;
         return tl_item_integer(t, value) == TL_OK ? CONVERTED : (raise_error(), FAILED);
@@ -126,7 +144,8 @@ conversion to_float(PyObject *object, double *value) {
         if (tl_ndim(handle_of(object)) > 0 || tl_requires_grad(handle_of(object))) return MISMATCH;
         return tl_item(handle_of(object), value) == TL_OK ? CONVERTED : (raise_error(), FAILED);
     }
-    if (!PyFloat_CheckExact(object) && !is_scalar_with(object, Py_nb_float)) return MISMATCH;
+    if (!PyFloat_CheckExact(object) && (!is_scalar_with(object, Py_nb_float) || is_complex_number(object)))
+        return MISMATCH;
     *value = PyFloat_AsDouble(object);
     return *value == -1 ? checked() : CONVERTED;
 }
@@ -136,22 +155,22 @@ conversion to_operand(PyObject *object, tl_tensor **operand) {
     int64_t integer;
     double real;
     conversion outcome = PyFloat_CheckExact(object) ? MISMATCH : to_int(object, &integer);
+    if (outcome == MISMATCH && is_complex_number(object)) return to_complex_operand(object, operand);
     if (outcome == CONVERTED)
         *operand = tl_integer(integer);
     else if (outcome == MISMATCH && (outcome = to_float(object, &real)) == CONVERTED)
         *operand = !PyFloat_Check(object) && is_numpy_bool(object) ? tl_boolean(real != 0) : tl_real(real);
-    if (outcome == MISMATCH && PyComplex_Check(object))
-        return PyErr_SetString(PyExc_NotImplementedError, "Tallow has no arithmetic on complex numbers"), FAILED;
     return outcome;
 }
 
 conversion to_dtype(PyObject *object, tl_dtype *dtype) {
     for (int i = TL_BOOL; i < TL_DTYPE_COUNT; i++)
         if (object == dtypes[i]) return *dtype = i, CONVERTED;
-    *dtype = object == (PyObject *)&PyFloat_Type  ? TL_FLOAT64
-             : object == (PyObject *)&PyLong_Type ? TL_INT64
-             : object == (PyObject *)&PyBool_Type ? TL_BOOL
-                                                  : TL_DTYPE_AUTO;
+    *dtype = object == (PyObject *)&PyFloat_Type     ? TL_FLOAT64
+             : object == (PyObject *)&PyLong_Type    ? TL_INT64
+             : object == (PyObject *)&PyBool_Type    ? TL_BOOL
+             : object == (PyObject *)&PyComplex_Type ? TL_COMPLEX128
+                                                     : TL_DTYPE_AUTO;
     return *dtype == TL_DTYPE_AUTO ? MISMATCH : CONVERTED;
 }
 

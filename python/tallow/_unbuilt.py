@@ -21,15 +21,15 @@ MODULES = """
 
 _DECOMPOSITIONS = "cholesky det lstsq lu lu_solve matrix_exp qr slogdet svd"
 _SHARED = (
-    f"{_DECOMPOSITIONS} angle as_strided_scatter cholesky_inverse cholesky_solve histogram i0 igamma "
-    "igammac imag inverse istft logdet orgqr ormqr pinverse stft"
+    f"{_DECOMPOSITIONS} as_strided_scatter cholesky_inverse cholesky_solve histogram i0 igamma "
+    "igammac inverse istft logdet orgqr ormqr pinverse stft"
 )
 
 # The missing names of modules, and of Tensor, that are otherwise there.
 NAMES = {
-    "": f"{_SHARED} SymBool SymFloat SymInt bartlett_window blackman_window complex histogramdd "
-    "kaiser_window lu_unpack pca_lowrank polar quantize_per_tensor sparse_coo_tensor sparse_csr_tensor "
-    "spmm svd_lowrank triangular_solve view_as_complex view_as_real vmap",
+    "": f"{_SHARED} SymBool SymFloat SymInt bartlett_window blackman_window histogramdd "
+    "kaiser_window lu_unpack pca_lowrank quantize_per_tensor sparse_coo_tensor sparse_csr_tensor "
+    "spmm svd_lowrank triangular_solve vmap",
     "Tensor": f"{_SHARED} coalesce dequantize indices sparse_mask to_sparse to_sparse_csr values",
     "cuda": "CUDAGraph graph",
     "distributed": "DeviceMesh FileStore HashStore PrefixStore Store TCPStore init_device_mesh new_subgroups",

@@ -181,6 +181,13 @@ static tl_tensor *seed_for(tl_tensor *output, tl_tensor *seed) {
         return tl_fail(TL_ERR_SHAPE, "a gradient of shape %s was given for an output of shape %s", shape_str(seed),
                        shape_str(output)),
                NULL;
+    if (seed && is_complex(output->dtype) != is_complex(tl_dtype_of(seed))) {
+        tl_fail(TL_ERR_AUTOGRAD,
+                given(seed) ? "a gradient must be complex if its output is, and else real, but the output is %s"
+                            : "grad can be implicitly created only for real scalar outputs, but this one is %s",
+                dtype_str(output));
+        return NULL;
+    }
     if (given(seed)) return seed;
     if (numel(output) != 1) {
         tl_fail(TL_ERR_AUTOGRAD,

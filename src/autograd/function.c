@@ -51,7 +51,7 @@ static tl_node *function_node(const tl_function *f, tl_tensor **results) {
 static tl_status attach_outputs(const tl_function *f, tl_node *node, tl_tensor **results) {
     for (int i = 0; i < f->outputs.count; i++) {
         tl_tensor *output = f->outputs.items[i];
-        if (!given(output) || !is_floating(output->dtype)) continue;
+        if (!given(output) || !is_inexact(output->dtype)) continue;
         int first = 0;
         while (f->outputs.items[first] != output) first++;
         if (first < i) { /* a tensor that is returned twice stays one */

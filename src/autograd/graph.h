@@ -92,7 +92,7 @@ bool needs_grad(tl_tensor *t);
 /* Whether an op on these tensors would record a node. */
 bool is_recorded(tl_tensors inputs);
 
-/* Gives new tensors the history of a node, if any input needs a gradient. Outputs that are not floating get none. */
+/* Gives new tensors the history of a node, if any input needs a gradient. Integer outputs get none. */
 tl_status record_node(tl_tensors outputs, const recipe *how);
 
 /* The same whether or not anything needs a gradient. The node is the caller's to release. */

@@ -62,7 +62,7 @@ void link_view(tl_tensor *view, tl_tensor *x) {
 
 tl_tensor *live_base(const tl_tensor *t) {
     tl_tensor *base = t->history.base;
-    return base && base->storage == t->storage && base->dtype == t->dtype ? base : NULL;
+    return base && base->storage == t->storage && real_dtype(base->dtype) == real_dtype(t->dtype) ? base : NULL;
 }
 
 void unlink_view(tl_tensor *t) {
@@ -156,8 +156,9 @@ tl_status tl_set_requires_grad(tl_tensor *t, bool on) {
         return on ? TL_OK
                   : tl_fail(TL_ERR_AUTOGRAD,
                             "requires_grad: only a leaf can have it switched off; use detach() instead");
-    if (on && !is_floating(t->dtype))
-        return tl_fail(TL_ERR_DTYPE, "requires_grad: only floating point tensors can require gradients, not %s",
+    if (on && !is_inexact(t->dtype))
+        return tl_fail(TL_ERR_DTYPE,
+                       "requires_grad: only floating point and complex tensors can require gradients, not %s",
                        dtype_str(t));
     if (on && !is_own_leaf(t)) {
         tl_node *node = node_new(TL_TENSORS(t), &(recipe){0});
@@ -226,7 +227,7 @@ tl_tensor *tl_detach_(tl_tensor *t) {
 tl_status tl_set_data(tl_tensor *t, tl_tensor *data) {
     TRY(check_given("data", t));
     TRY(check_given("data", data));
-    if (t->history.requires_grad && !is_floating(data->dtype))
+    if (t->history.requires_grad && !is_inexact(data->dtype))
         return tl_fail(TL_ERR_DTYPE, "data: a tensor that requires gradients must stay floating point, not become %s",
                        dtype_str(data));
     if (t == data) return TL_OK;

@@ -158,13 +158,13 @@ tl_status record_node(tl_tensors outputs, const recipe *how) {
     bool differentiable = false;
     for (int64_t i = 0; i < outputs.count; i++) {
         if (!outputs.items[i]) return tl_last_status();
-        differentiable |= given(outputs.items[i]) && is_floating(outputs.items[i]->dtype);
+        differentiable |= given(outputs.items[i]) && is_inexact(outputs.items[i]->dtype);
     }
     if (!differentiable || !is_recorded(how->inputs)) return TL_OK;
     tl_node *node = node_new(outputs, how);
     if (!node) return tl_last_status();
     for (int i = 0; i < outputs.count; i++)
-        if (given(outputs.items[i]) && is_floating(outputs.items[i]->dtype))
+        if (given(outputs.items[i]) && is_inexact(outputs.items[i]->dtype))
             set_history(outputs.items[i], (edge){node, i});
     tl_node_release(node);
     return TL_OK;
@@ -230,7 +230,7 @@ tl_tensor *tl_saved(tl_node *node, int index) {
     if (is_unchanged || (value && value == s->value && !with_history && !node->custom))
         return scope_adopt(tl_retain(value));
     tl_tensor *t = value ? tensor_alias(value) : unpack(s);
-    if (t && with_history && is_floating(t->dtype)) set_history(t, source);
+    if (t && with_history && is_inexact(t->dtype)) set_history(t, source);
     return t;
 }
 

@@ -41,6 +41,10 @@ bool tl_can_cast(tl_dtype from, tl_dtype to) { return dtype_category(from) <= dt
 tl_dtype tl_promote_types(tl_dtype a, tl_dtype b) {
     tl_dtype low = a < b ? a : b, high = a < b ? b : a;
     if (low == TL_UINT8 && high == TL_INT8) return TL_INT16;
+    if (row(low)->kind == KIND_SIGNED && row(high)->kind == KIND_UNSIGNED)
+        return high == TL_UINT64 ? TL_FLOAT64 : high == TL_UINT32 || low == TL_INT64 ? TL_INT64 : TL_INT32;
+    if (low != high && tl_dtype_is_floating(low) && (high == TL_FLOAT8_E4M3FN || high == TL_FLOAT8_E5M2))
+        return has_arithmetic(low) ? low : TL_FLOAT16;
     if (low == TL_FLOAT16 && high == TL_BFLOAT16) return TL_FLOAT32;
     if (low == TL_FLOAT64 && high == TL_COMPLEX64) return TL_COMPLEX128;
     return dtype_category(low) > dtype_category(high) ? low : high;

@@ -17,13 +17,25 @@ extern const dtype_row dtype_table[TL_DTYPE_COUNT];
 
 static inline int64_t itemsize(tl_dtype dtype) { return dtype_table[dtype].bytes; }
 static inline bool is_floating(tl_dtype dtype) { return dtype_table[dtype].kind == KIND_FLOATING; }
+static inline bool is_complex(tl_dtype dtype) { return dtype_table[dtype].kind == KIND_COMPLEX; }
+static inline bool is_inexact(tl_dtype dtype) { return dtype_table[dtype].kind >= KIND_FLOATING; } /* or complex */
 static inline bool is_integer(tl_dtype dtype) { return dtype >= TL_UINT8 && dtype <= TL_INT64; }
 static inline bool is_half(tl_dtype dtype) { return dtype == TL_FLOAT16 || dtype == TL_BFLOAT16; }
 static inline bool has_arithmetic(tl_dtype dtype) { return dtype >= TL_BOOL && dtype <= TL_FLOAT64; }
 
-/* The type that kernels compute in: int64 for bool and the integers, float32 for the 16-bit floats. */
+/* The type that kernels and formulas compute in: int64 for bool and the integers, float32 for the narrow floats. */
 static inline tl_dtype math_dtype(tl_dtype dtype) {
-    return dtype <= TL_INT64 ? TL_INT64 : dtype == TL_FLOAT64 ? TL_FLOAT64 : TL_FLOAT32;
+    return dtype <= TL_INT64 ? TL_INT64 : dtype == TL_FLOAT64 || dtype >= TL_COMPLEX64 ? dtype : TL_FLOAT32;
+}
+
+/* The dtype of a complex dtype's parts; any other is its own. */
+static inline tl_dtype real_dtype(tl_dtype dtype) {
+    return dtype == TL_COMPLEX64 ? TL_FLOAT32 : dtype == TL_COMPLEX128 ? TL_FLOAT64 : dtype;
+}
+
+/* The complex dtype that holds a floating or complex one. */
+static inline tl_dtype complex_dtype(tl_dtype dtype) {
+    return real_dtype(dtype) == TL_FLOAT64 ? TL_COMPLEX128 : TL_COMPLEX64;
 }
 
 /* 0 for bool, 1 for integers, 2 for floats, 3 for complex numbers: promotion never goes down this ladder. */

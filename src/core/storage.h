@@ -44,7 +44,7 @@ typedef struct tl_storage {
     size_t counted_bytes; /* what it adds to the queue's total */
     struct tl_storage *next_to_free;
 
-    scalar number; /* the memory of a plain number */
+    scalar number[2]; /* the memory of a plain number, which may be complex */
 } tl_storage;
 
 /* A storage with no memory yet, and no reference: the first tensor takes one. */

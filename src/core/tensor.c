@@ -4,6 +4,7 @@
 
 #include "core/scope.h"
 #include "core/small.h"
+#include "tallow/complex.h"
 
 static void set_view(tl_tensor *t, tl_storage *storage, tl_dtype dtype, tl_ints size, const int64_t *stride,
                      int64_t offset) {
@@ -124,11 +125,11 @@ void tl_release_list(tl_tensors list) {
     free((void *)list.items);
 }
 
-static tl_tensor *number_new(tl_dtype dtype, scalar value) {
+tl_tensor *number_new(tl_dtype dtype, scalar value) {
     tl_storage *storage = storage_new((tl_device){TL_CPU, 0}, NULL, itemsize(dtype));
     if (!storage) return NULL;
-    storage->data = &storage->number;
-    scalar_store(storage->data, dtype, value);
+    storage->data = storage->number;
+    scalar_store(storage->data, real_dtype(dtype), value);
     tl_tensor *t = tensor_new(storage, dtype, SCALAR_SHAPE, NULL, 0);
     if (t) t->is_number = true;
     return t;
@@ -137,6 +138,12 @@ static tl_tensor *number_new(tl_dtype dtype, scalar value) {
 tl_tensor *tl_real(double value) { return number_new(TL_FLOAT64, (scalar){.real = value}); }
 tl_tensor *tl_integer(int64_t value) { return number_new(TL_INT64, (scalar){.integer = value}); }
 tl_tensor *tl_boolean(bool value) { return number_new(TL_BOOL, (scalar){.integer = value}); }
+
+tl_tensor *tl_complex_number(double real, double imag) {
+    tl_tensor *t = number_new(TL_COMPLEX128, (scalar){.real = real});
+    if (t) t->storage->number[1].real = imag;
+    return t;
+}
 
 static const tl_tensor *readable(const tl_tensor *t) {
     static tl_storage no_storage;

@@ -86,6 +86,9 @@ tl_tensor *tensor_new(tl_storage *storage, tl_dtype dtype, tl_ints size, const i
 tl_tensor *tensor_view(const tl_tensor *t, tl_ints size, const int64_t *stride, int64_t offset);
 tl_tensor *tensor_alias(const tl_tensor *t);
 
+/* A plain number of any dtype that has arithmetic. */
+tl_tensor *number_new(tl_dtype dtype, scalar value);
+
 /* Gives t a count of writes that only its later views share. */
 tl_status tensor_own_version(tl_tensor *t, unsigned version);
 

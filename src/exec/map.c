@@ -3,7 +3,8 @@
 
 #include <stdlib.h>
 
-#include "exec/exec.h"
+#include "exec/complex.h"
+#include "exec/stored.h"
 #include "exec/transfer.h"
 
 void drop_unit_dims(dim_list *shape, tl_ints size) {
@@ -108,7 +109,8 @@ tl_status check_same_device(tl_tensors tensors) {
 
 tl_status check_arithmetic(tl_dtype dtype) {
     if (has_arithmetic(dtype)) return TL_OK;
-    return tl_fail(TL_ERR_UNSUPPORTED, "%s tensors can be stored, viewed and copied, but have no arithmetic",
+    if (is_complex(dtype)) return fail_complex();
+    return tl_fail(TL_ERR_UNSUPPORTED, "%s tensors can be stored, cast and compared, but have no arithmetic",
                    tl_dtype_name(dtype));
 }
 
@@ -118,7 +120,6 @@ static tl_status check_inputs(tl_tensors inputs, dim_list *size, tl_device *devi
     for (int i = 0; i < inputs.count; i++) {
         const tl_tensor *t = inputs.items[i];
         if (!t) return tl_last_status();
-        TRY(check_arithmetic(t->dtype));
         if (device->type == TL_CPU) *device = t->device;
         if (broadcast_with(size, sizes(t))) continue;
         dim_list pair = to_list(sizes(t));
@@ -136,7 +137,10 @@ tl_tensor *exec_map(scalar_fn fn, tl_dtype common, tl_dtype result, tl_tensors i
     dim_list size;
     tl_device device;
     scalar constants[3];
-    if (check_inputs(inputs, &size, &device) != TL_OK || check_arithmetic(result) != TL_OK) return NULL;
+    if (check_inputs(inputs, &size, &device) != TL_OK) return NULL;
+    bool native = has_arithmetic(common) && has_arithmetic(result);
+    for (int i = 0; i < inputs.count; i++) native &= has_arithmetic(inputs.items[i]->dtype);
+    if (!native) return (is_complex(common) ? complex_map : stored_map)(fn, common, result, inputs);
     for (int i = 0; i < inputs.count; i++)
         if (is_constant(inputs.items[i], device) && read_constant(inputs.items[i], fn, common, &constants[i]) != TL_OK)
             return NULL;
@@ -150,14 +154,7 @@ tl_tensor *exec_map(scalar_fn fn, tl_dtype common, tl_dtype result, tl_tensors i
 tl_tensor *as_bits(tl_tensor *t) {
     if (!t || has_arithmetic(t->dtype)) return t;
     tl_tensor *bits = tensor_alias(t);
-    if (!bits) return NULL;
-    bits->dtype = bits_dtype(itemsize(t->dtype));
-    if (itemsize(t->dtype) == itemsize(bits->dtype)) return bits;
-    if (t->ndim == TL_MAX_DIMS) return check_arithmetic(t->dtype), NULL;
-    for (int i = 0; i < t->ndim; i++) bits->stride[i] *= 2; /* an element is two words, along a new last dimension */
-    bits->offset *= 2;
-    bits->size[bits->ndim] = 2;
-    bits->stride[bits->ndim++] = 1;
+    if (bits) bits->dtype = bits_dtype(itemsize(t->dtype));
     return bits;
 }
 
@@ -176,11 +173,11 @@ static bool is_zero_number(const tl_tensor *t) {
 tl_status exec_copy(tl_tensor *to, tl_tensor *from) {
     if (!to || !from) return tl_last_status();
     if (numel(to) == 0 || same_view(to, from) || to->device.type == TL_META) return TL_OK;
+    if (is_complex(to->dtype) || is_complex(from->dtype)) return complex_copy(to, from);
     if (from->dtype == to->dtype) from = as_bits(from), to = as_bits(to);
     if (from && is_zero_number(from)) to = as_bits(to);
     if (!to || !from) return tl_last_status();
-    TRY(check_arithmetic(to->dtype));
-    TRY(check_arithmetic(from->dtype));
+    if (!has_arithmetic(to->dtype) || !has_arithmetic(from->dtype)) return stored_copy(to, from);
 
     scalar constant = {0};
     if (is_constant(from, to->device))

@@ -1,7 +1,7 @@
 /* Queueing and launching the primitives that do not fuse. Each gets its operands in the form that back ends expect. */
 #include "exec/primitive.h"
 
-#include "exec/exec.h"
+#include "exec/complex.h"
 #include "exec/kernel.h"
 #include "exec/map.h"
 
@@ -72,6 +72,7 @@ tl_status prepare(queue *q, tl_tensors tensors) {
 static tl_pair pair_if(tl_status status, tl_pair result) { return status == TL_OK ? result : (tl_pair){0}; }
 
 tl_pair exec_scan(scan_op op, tl_tensor *x, int dim) {
+    if (x && is_complex(x->dtype)) return complex_scan(op, x, dim);
     if (!x || check_arithmetic(x->dtype) != TL_OK) return (tl_pair){0};
     tl_pair out = {exec_empty(sizes(x), x->dtype, x->device), TL_NONE};
     if (op == SCAN_MAX || op == SCAN_MIN) out.second = exec_empty(sizes(x), TL_INT64, x->device);
@@ -123,7 +124,7 @@ static tl_tensor *apart_from(tl_tensor *t, const tl_tensor *written) {
 static tl_status push_indexed(instruction_kind kind, scatter_op op, tl_tensor *table, tl_tensor *dense, indexing how) {
     if (!table || !dense) return tl_last_status();
     if (numel(dense) == 0) return TL_OK;
-    if (itemsize(table->dtype) <= 8 && op == SCATTER_SET) table = as_bits(table), dense = as_bits(dense);
+    if (op == SCATTER_SET) table = as_bits(table), dense = as_bits(dense);
     if (!table) return tl_last_status();
     tl_tensor *tensors[2 + MAX_INDICES] = {table, kind == DO_scatter ? apart_from(dense, table) : dense};
     for (int i = 0; i < how.count; i++) {
@@ -163,6 +164,7 @@ static tl_status push_indexed(instruction_kind kind, scatter_op op, tl_tensor *t
 }
 
 tl_tensor *exec_gather(tl_ints size, tl_tensor *table, const indexing *how) {
+    if (table && table->dtype == TL_COMPLEX128) return complex_gather(size, table, how);
     tl_tensor *out = table ? exec_empty(size, table->dtype, table->device) : NULL;
     if (out && out->ndim == table->ndim && out->ndim > 2 && how->follows[1] == 1) { /* images stay in their order */
         LOCK(q, queue_of(table->device));
@@ -172,6 +174,7 @@ tl_tensor *exec_gather(tl_ints size, tl_tensor *table, const indexing *how) {
 }
 
 tl_status exec_scatter(scatter_op op, tl_tensor *table, tl_tensor *dense, const indexing *how) {
+    if (table && is_complex(table->dtype)) return complex_scatter(op, table, dense, how);
     return push_indexed(DO_scatter, op, table, dense, *how);
 }
 
@@ -229,6 +232,7 @@ static tl_status push_matmul(tl_tensor *out, tl_tensor *a, tl_tensor *b, tl_tens
 }
 
 tl_tensor *exec_matmul(tl_ints size, tl_tensor *a, tl_tensor *b, tl_tensor *bias) {
+    if (a && is_complex(a->dtype)) return complex_matmul(size, a, b, bias);
     tl_tensor *out = a ? exec_empty(size, a->dtype, a->device) : NULL;
     return out && push_matmul(out, a, b, bias) == TL_OK ? out : NULL;
 }
@@ -243,6 +247,7 @@ static tl_tensor *dense_operand(queue *q, tl_tensor *t, dim_order order, bool is
 
 tl_status exec_conv(conv_form form, window geometry, int64_t groups, tl_tensor *x, tl_tensor *w, tl_tensor *y) {
     if (!x || !w || !y) return tl_last_status();
+    if (is_complex(x->dtype)) return complex_conv(form, geometry, groups, x, w, y);
     LOCK(q, queue_of(x->device));
     TRY(prepare(q, TL_TENSORS(x, w, y)));
     tl_tensor *out = form == CONV_FORWARD ? y : form == CONV_INPUT_GRAD ? x : w;

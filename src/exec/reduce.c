@@ -1,7 +1,7 @@
 /* Queueing reduces, and choosing the order of their arithmetic. */
 #include <math.h>
 
-#include "exec/exec.h"
+#include "exec/complex.h"
 #include "exec/map.h"
 
 /* Fewer elements than this do not fill a vector. */
@@ -72,6 +72,7 @@ static tl_status reduce_nothing(reduce_op op, tl_pair out) {
 }
 
 tl_pair exec_reduce(reduce_op op, tl_tensor *x, uint32_t dims, bool keep, tl_dtype dtype) {
+    if (x && is_complex(x->dtype)) return complex_reduce(op, x, dims, keep, dtype);
     if (!x || check_arithmetic(x->dtype) != TL_OK) return (tl_pair){0};
     dim_list size = {0};
     int64_t length = 1;

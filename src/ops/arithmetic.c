@@ -49,8 +49,9 @@ tl_tensor *tl_add_scaled(tl_tensor *a, tl_tensor *b, tl_tensor *alpha) {
     OP("add", a, b, alpha);
     tl_dtype dtype = common_dtype(TL_TENSORS(a, b));
     REQUIRE(alpha->ndim == 0 && !needs_grad(alpha), TL_ERR_TYPE, "alpha must be a number");
-    REQUIRE(is_floating(dtype) || !is_floating(alpha->dtype), TL_ERR_DTYPE,
-            "alpha must not be a floating point number for %s tensors", tl_dtype_name(dtype));
+    REQUIRE(!is_inexact(alpha->dtype) || tl_can_cast(alpha->dtype, dtype), TL_ERR_DTYPE,
+            "alpha must not be a %s number for %s tensors", is_complex(alpha->dtype) ? "complex" : "floating point",
+            tl_dtype_name(dtype));
     REQUIRE(alpha->dtype != TL_BOOL || dtype == TL_BOOL, TL_ERR_DTYPE, "alpha can be a bool only for bool tensors");
     tl_tensor *y = as_mapped(exec_map(FN_fma, dtype, dtype, TL_TENSORS(b, alpha, a)), TL_TENSORS(a, b));
     return RESULT(record(y, scaled_grad, INPUTS(a, b), SAVE(alpha)));
@@ -59,6 +60,7 @@ tl_tensor *tl_add_scaled(tl_tensor *a, tl_tensor *b, tl_tensor *alpha) {
 tl_tensor *tl_sub_scaled(tl_tensor *a, tl_tensor *b, tl_tensor *alpha) {
     OP("sub", a, b, OPTIONAL(alpha));
     if (!given(alpha) || a->dtype == TL_BOOL || b->dtype == TL_BOOL) return RESULT(tl_sub(a, b));
+    if (is_complex(alpha->dtype)) return RESULT(tl_add_scaled(a, b, tl_neg(alpha)));
     double value;
     int64_t integer;
     CHECK(tl_item(alpha, &value) || tl_item_integer(alpha, &integer));
@@ -115,15 +117,17 @@ tl_tensor *tl_fmod(tl_tensor *a, tl_tensor *b) {
         record(divide(FN_fmod, a, b), modulo_grad, INPUTS(a, b), SAVE(if_grad(b, a), if_grad(b, b)), ATTRS("trunc")));
 }
 
+static bool is_real_number(const tl_tensor *t) { return t->is_number && !is_complex(t->dtype); }
+
 /* The common exponents have cheaper forms. */
 static tl_tensor *raised(tl_tensor *base, tl_tensor *exponent) {
     NO_GRAD;
     tl_dtype dtype = common_dtype(TL_TENSORS(base, exponent));
     double power = NAN;
-    if (exponent->is_number) CHECK(tl_item(exponent, &power));
-    REQUIRE(is_floating(dtype) || !(power < 0), TL_ERR_ARGUMENT, "Integers to negative integer powers are not allowed");
+    if (is_real_number(exponent)) CHECK(tl_item(exponent, &power));
+    REQUIRE(is_inexact(dtype) || !(power < 0), TL_ERR_ARGUMENT, "Integers to negative integer powers are not allowed");
     if (base->is_number) return as_row_major(MAP(pow, base, exponent));
-    if (!is_floating(dtype)) return MAP(pow, base, exponent);
+    if (!is_inexact(dtype)) return MAP(pow, base, exponent);
     if (power != 2 && power != 3 && power != -2 && fabs(power) != 1 && fabs(power) != 0.5)
         return MAP(pow, base, exponent);
     tl_tensor *x = widened(tl_cast(base, dtype));
@@ -139,7 +143,7 @@ static tl_tensor *raised(tl_tensor *base, tl_tensor *exponent) {
 static tl_tensor *slope_of_power(tl_tensor *g, tl_tensor *base, tl_tensor *exponent) {
     double power;
     NEED(exponent);
-    if (!exponent->is_number) {
+    if (!is_real_number(exponent)) {
         exponent = tl_cast(exponent, math_dtype(g->dtype));
         return tl_where(tl_eq(exponent, num(0)), num(0),
                         tl_mul(g, tl_mul(exponent, tl_pow(base, tl_sub(exponent, num(1))))));
@@ -153,7 +157,7 @@ static void pow_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
     tl_tensor *base = tl_cast(saved(b, 0), math_dtype(g->dtype)), *exponent = saved(b, 1);
     if (b->needs[0]) d[0] = slope_of_power(g, base, exponent);
     if (!b->needs[1]) return;
-    tl_tensor *flat = tl_logical_and(tl_eq(base, num(0)), tl_ge(exponent, num(0)));
+    tl_tensor *flat = tl_logical_and(tl_eq(base, num(0)), tl_ge(tl_real_part(exponent), num(0)));
     d[1] = tl_mul(g, tl_where(flat, num(0), tl_mul(saved(b, 2), tl_log(tl_where(flat, num(1), base)))));
 }
 
@@ -162,6 +166,8 @@ tl_tensor *tl_pow(tl_tensor *base, tl_tensor *exponent) {
     base = autocast_float_on_gpu(base);
     exponent = autocast_float_on_gpu(exponent);
     NEED(base && exponent);
+    if (is_complex(exponent->dtype)) /* a negative base must be complex to be conjugated across its cut */
+        NEED(base = tl_cast(base, common_dtype(TL_TENSORS(base, exponent))));
     tl_tensor *y = raised(base, exponent);
     return RESULT(record(y, pow_grad, INPUTS(base, exponent), SAVE(base, exponent, if_grad(exponent, y))));
 }
@@ -172,7 +178,7 @@ static tl_tensor *add_product(const char *name, tl_tensor *(*combine)(tl_tensor 
     tl_dtype dtype = common_dtype(TL_TENSORS(x, a, b));
     REQUIRE(dtype != TL_BOOL, TL_ERR_DTYPE, "not defined for bool tensors");
     a = widened(tl_cast(a, dtype));
-    if (given(value)) a = tl_mul(a, is_floating(dtype) ? value : tl_cast(value, dtype));
+    if (given(value)) a = tl_mul(a, is_inexact(dtype) ? value : tl_cast(value, dtype));
     return RESULT(tl_cast(tl_add(widened(x), combine(a, widened(b))), dtype));
 }
 
@@ -182,7 +188,7 @@ tl_tensor *tl_addcmul(tl_tensor *x, tl_tensor *a, tl_tensor *b, tl_tensor *value
 
 tl_tensor *tl_addcdiv(tl_tensor *x, tl_tensor *a, tl_tensor *b, tl_tensor *value) {
     OP("addcdiv", x, a, b);
-    REQUIRE(is_floating(a->dtype) || is_floating(b->dtype), TL_ERR_DTYPE,
+    REQUIRE(is_inexact(a->dtype) || is_inexact(b->dtype), TL_ERR_DTYPE,
             "integers cannot be divided here; cast one operand to a float");
     return RESULT(add_product("addcdiv", tl_div, x, a, b, value));
 }
@@ -195,7 +201,7 @@ static void lerp_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 
 tl_tensor *tl_lerp(tl_tensor *start, tl_tensor *end, tl_tensor *weight) {
     OP("lerp", start, end, weight);
-    REQUIRE(is_floating(start->dtype) && start->dtype == end->dtype &&
+    REQUIRE(is_inexact(start->dtype) && start->dtype == end->dtype &&
                 (weight->ndim == 0 || weight->dtype == start->dtype),
             TL_ERR_DTYPE, "expected one floating point dtype, got %s, %s and %s", dtype_str(start), dtype_str(end),
             dtype_str(weight));

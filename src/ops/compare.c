@@ -24,11 +24,13 @@ tl_tensor *tl_signbit(tl_tensor *x) { return plain_map("signbit", FN_signbit, TL
 
 tl_tensor *tl_isinf(tl_tensor *x) {
     OP("isinf", x);
+    if (is_complex(x->dtype)) return RESULT(tl_logical_or(tl_isinf(tl_real_part(x)), tl_isinf(tl_imag_part(x))));
     return RESULT(MAP(eq, MAP(abs, x), num(INFINITY)));
 }
 
 tl_tensor *tl_isfinite(tl_tensor *x) {
     OP("isfinite", x);
+    if (is_complex(x->dtype)) return RESULT(tl_logical_and(tl_isfinite(tl_real_part(x)), tl_isfinite(tl_imag_part(x))));
     return RESULT(MAP(lt, MAP(abs, x), num(INFINITY)));
 }
 
@@ -153,6 +155,9 @@ static void nan_to_num_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 
 tl_tensor *tl_nan_to_num(tl_tensor *x, tl_tensor *nan, tl_tensor *posinf, tl_tensor *neginf) {
     OP("nan_to_num", x, OPTIONAL(nan), OPTIONAL(posinf), OPTIONAL(neginf));
+    if (is_complex(x->dtype))
+        return RESULT(tl_complex(tl_nan_to_num(tl_real_part(x), nan, posinf, neginf),
+                                 tl_nan_to_num(tl_imag_part(x), nan, posinf, neginf)));
     if (!is_floating(x->dtype)) return RESULT(tl_clone(x, TL_PRESERVE_FORMAT));
     tl_tensor *found[] = {tl_isnan(x), tl_eq(x, num(INFINITY)), tl_eq(x, num(-INFINITY))};
     tl_tensor *chosen[] = {nan, posinf, neginf}, *y = x;

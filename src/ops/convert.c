@@ -1,4 +1,5 @@
 /* Copies in another dtype, device or order, and data on its way in and out. */
+#include "exec/complex.h"
 #include "ops/create.h"
 
 static bool is_in_format(const tl_tensor *t, tl_memory_format format) {
@@ -7,9 +8,15 @@ static bool is_in_format(const tl_tensor *t, tl_memory_format format) {
                                           : looks_channels_last(t) && tl_is_contiguous(t, format);
 }
 
+tl_tensor *kept_in(tl_tensor *t, tl_dtype dtype) {
+    if (!is_complex(t->dtype) || dtype <= TL_BOOL || is_complex(dtype)) return t;
+    tl_warn("Casting complex values to real discards the imaginary part");
+    return parts_of(t).re;
+}
+
 static tl_tensor *copy_of(tl_tensor *t, tl_options options, tl_memory_format format) {
     tl_tensor *y = tl_empty_like(t, options, format);
-    CHECK(exec_copy(y, t));
+    CHECK(exec_copy(y, kept_in(t, tl_dtype_of(y))));
     return record(y, identity_grad, INPUTS(t));
 }
 
@@ -24,7 +31,11 @@ tl_tensor *tl_to(tl_tensor *t, tl_device device, tl_dtype dtype, bool copy, tl_m
     return RESULT(copy_of(t, (tl_options){.dtype = dtype, .device = device}, format));
 }
 
-tl_tensor *tl_cast(tl_tensor *t, tl_dtype dtype) { return tl_to(t, (tl_device){0}, dtype, false, TL_PRESERVE_FORMAT); }
+/* Formulas for real numbers cast freely, so this is where they meet a complex operand. */
+tl_tensor *tl_cast(tl_tensor *t, tl_dtype dtype) {
+    if (t && given(t) && is_complex(t->dtype) && dtype > TL_BOOL && !is_complex(dtype)) return fail_complex(), NULL;
+    return tl_to(t, (tl_device){0}, dtype, false, TL_PRESERVE_FORMAT);
+}
 
 tl_tensor *tl_clone(tl_tensor *t, tl_memory_format format) {
     OP("clone", t);
@@ -91,6 +102,13 @@ static tl_status read_item(tl_tensor *t, tl_dtype as, scalar *value) {
     OP_RETURNING(tl_status, "item", t);
     REQUIRE(numel(t) == 1, TL_ERR_SHAPE,
             "a tensor with %" PRId64 " elements (shape %s) cannot be converted to a number", numel(t), shape_str(t));
+    if (is_complex(t->dtype)) {
+        double imag;
+        CHECK(tl_item(parts_of(t).im, &imag));
+        REQUIRE(imag == 0, TL_ERR_DTYPE, "a complex value cannot be converted to a real number without overflow");
+        NEED(t = parts_of(t).re);
+    }
+    if (!has_arithmetic(t->dtype)) NEED(t = tl_cast(t, as));
     CHECK(exec_item(t, value));
     *value = scalar_cast(*value, t->dtype, as);
     return RESULT(TL_OK);

@@ -2,6 +2,8 @@
 
 #include <float.h>
 
+#include "exec/complex.h"
+
 static tl_status check_options(tl_options *options, tl_dtype default_dtype) {
     RETURNS(tl_status);
     if (options->dtype == TL_DTYPE_AUTO) options->dtype = default_dtype;
@@ -41,8 +43,11 @@ tl_status check_strides(tl_ints size, tl_ints stride) {
 
 tl_status check_fits(tl_tensor *value, tl_dtype dtype) {
     if (!value) return tl_last_status();
+    if (value->is_number && is_complex(value->dtype) && dtype != TL_BOOL && !is_complex(dtype))
+        TRY(tl_item(value, &(double){0}));
     if (!value->is_number || dtype == TL_BOOL || dtype == TL_FLOAT64 || !has_arithmetic(dtype)) return TL_OK;
-    double number = scalar_cast(scalar_load(value->storage->data, value->dtype), value->dtype, TL_FLOAT64).real;
+    tl_dtype held = real_dtype(value->dtype);
+    double number = scalar_cast(scalar_load(value->storage->data, held), held, TL_FLOAT64).real;
     double most = dtype == TL_FLOAT16  ? 65504
                   : is_floating(dtype) ? FLT_MAX
                                        : ldexp(1, 8 * (int)itemsize(dtype) - (dtype != TL_UINT8)) - 1;
@@ -56,7 +61,7 @@ static tl_tensor *filled(tl_tensor *t, tl_tensor *value, tl_options options) {
     NEED(t && value);
     REQUIRE(value->ndim == 0, TL_ERR_TYPE, "the value must be a number, but has shape %s", shape_str(value));
     CHECK(check_fits(value, t->dtype));
-    CHECK(exec_copy(t, value));
+    CHECK(exec_copy(t, kept_in(value, t->dtype)));
     return finished(t, options);
 }
 
@@ -152,6 +157,7 @@ tl_tensor *tl_arange(tl_tensor *start, tl_tensor *end, tl_tensor *spacing, tl_op
     tl_tensor *t = blank(SHAPE(count), options, integers ? TL_INT64 : tl_default_dtype());
     NEED(t);
     REQUIRE(t->dtype != TL_BOOL, TL_ERR_DTYPE, "a range cannot be of bools");
+    if (is_complex(t->dtype)) CHECK(fail_complex());
     tl_tensor *steps = counting(count, t->device);
     CHECK(exec_copy(t, integers || !is_floating(t->dtype)
                            ? MAP(fma, steps, whole(jump), whole(first))
@@ -163,6 +169,11 @@ tl_tensor *tl_arange(tl_tensor *start, tl_tensor *end, tl_tensor *spacing, tl_op
 static tl_tensor *evenly_spaced(tl_tensor *start, tl_tensor *end, int64_t count, const tl_tensor *result) {
     REQUIRE(start->ndim == 0 && end->ndim == 0, TL_ERR_SHAPE, "the bounds must have no dimensions, but have %s and %s",
             shape_str(start), shape_str(end));
+    if (is_complex(start->dtype) || is_complex(end->dtype)) {
+        complex_parts a = parts_of(start), b = parts_of(end);
+        NEED(a.re && a.im && b.re && b.im);
+        return tl_complex(evenly_spaced(a.re, b.re, count, result), evenly_spaced(a.im, b.im, count, result));
+    }
     double from, to;
     CHECK(tl_item(start, &from) || tl_item(end, &to));
     tl_tensor *steps = tl_cast(counting(count, result->device), TL_FLOAT64);
@@ -171,11 +182,15 @@ static tl_tensor *evenly_spaced(tl_tensor *start, tl_tensor *end, int64_t count,
                     MAP(fma, tl_sub(steps, whole(count - 1)), spacing, num(to)));
 }
 
+static tl_dtype dtype_between(const tl_tensor *start, const tl_tensor *end) {
+    return is_complex(start->dtype) || is_complex(end->dtype) ? complex_dtype(tl_default_dtype()) : tl_default_dtype();
+}
+
 tl_tensor *tl_linspace(tl_tensor *start, tl_tensor *end, int64_t count, tl_options options) {
     OP("linspace", start, end);
-    tl_tensor *t = blank(SHAPE(count), options, tl_default_dtype());
+    tl_tensor *t = blank(SHAPE(count), options, dtype_between(start, end));
     NEED(t);
-    if (!is_floating(t->dtype)) start = tl_cast(start, TL_INT64), end = tl_cast(end, TL_INT64);
+    if (!is_inexact(t->dtype)) start = tl_cast(start, TL_INT64), end = tl_cast(end, TL_INT64);
     NEED(start && end);
     CHECK(exec_copy(t, evenly_spaced(start, end, count, t)));
     return RESULT(finished(t, options));
@@ -183,7 +198,7 @@ tl_tensor *tl_linspace(tl_tensor *start, tl_tensor *end, int64_t count, tl_optio
 
 tl_tensor *tl_logspace(tl_tensor *start, tl_tensor *end, int64_t count, double base, tl_options options) {
     OP("logspace", start, end);
-    tl_tensor *t = blank(SHAPE(count), options, tl_default_dtype());
+    tl_tensor *t = blank(SHAPE(count), options, dtype_between(start, end));
     NEED(t);
     CHECK(exec_copy(t, MAP(pow, num(base), evenly_spaced(start, end, count, t))));
     return RESULT(finished(t, options));

@@ -12,6 +12,9 @@ tl_tensor *finished(tl_tensor *t, tl_options options);
 tl_status order_of_format(tl_memory_format format, int ndim, dim_order *order);
 tl_status check_strides(tl_ints size, tl_ints stride);
 
+/* What a copy to that dtype keeps of t: of a complex tensor, a real one has only the real parts. */
+tl_tensor *kept_in(tl_tensor *t, tl_dtype dtype);
+
 /* Refuses a plain number that the dtype cannot hold. */
 tl_status check_fits(tl_tensor *value, tl_dtype dtype);
 

@@ -144,7 +144,7 @@ static tl_tensor *scatter_mean(tl_tensor *t, int64_t dim, tl_tensor *index, tl_t
     tl_tensor *counts = tl_full_like(t, whole(include_self), (tl_options){.dtype = TL_INT64}, TL_PRESERVE_FORMAT);
     counts = tl_clamp(tl_scatter_add_(counts, dim, index, whole(1)), whole(1), TL_NONE);
     tl_tensor *sums = tl_scatter_reduce(t, dim, index, source, "sum", include_self);
-    return tl_cast(is_floating(t->dtype) ? tl_div(widened(sums), counts) : tl_floor_divide(sums, counts), t->dtype);
+    return tl_cast(is_inexact(t->dtype) ? tl_div(widened(sums), counts) : tl_floor_divide(sums, counts), t->dtype);
 }
 
 tl_tensor *tl_scatter_reduce(tl_tensor *t, int64_t dim, tl_tensor *index, tl_tensor *source, const char *reduce,

@@ -167,13 +167,15 @@ tl_dtype common_dtype(tl_tensors operands) {
     for (int64_t i = 0; i < operands.count; i++) {
         const tl_tensor *t = operands.items[i];
         if (!t || !given(t)) continue;
-        tl_dtype dtype = t->is_number && is_floating(t->dtype) ? tl_default_dtype() : t->dtype;
+        tl_dtype dtype = t->is_number && is_inexact(t->dtype) ? tl_default_dtype() : t->dtype;
+        if (t->is_number && is_complex(t->dtype)) dtype = complex_dtype(dtype);
         tl_dtype *rank = &ranks[t->is_number ? 2 : t->ndim == 0];
         *rank = *rank == TL_DTYPE_AUTO || *rank == dtype ? dtype : tl_promote_types(*rank, dtype);
     }
     tl_dtype common = ranks[0];
     for (int i = 1; i < 3; i++)
-        if (ranks[i] && (!common || dtype_category(ranks[i]) > dtype_category(common))) common = ranks[i];
+        if (ranks[i] && (!common || dtype_category(ranks[i]) > dtype_category(common)))
+            common = is_floating(common) ? complex_dtype(common) : ranks[i];
     return common;
 }
 
@@ -181,7 +183,7 @@ tl_tensor *op_map(scalar_fn fn, tl_tensors inputs) {
     NEED(op_accepts(inputs));
     tl_dtype common = fn == FN_where ? common_dtype((tl_tensors){2, inputs.items + 1}) : common_dtype(inputs);
     result_rule rule = scalar_fn_table[fn].result;
-    REQUIRE(rule != RESULT_BITWISE || !is_floating(common), TL_ERR_DTYPE, "expected integers or bools, got %s",
+    REQUIRE(rule != RESULT_BITWISE || !is_inexact(common), TL_ERR_DTYPE, "expected integers or bools, got %s",
             tl_dtype_name(common));
     if (rule == RESULT_FLOATING && dtype_category(common) < dtype_category(TL_FLOAT32)) common = tl_default_dtype();
     return exec_map(fn, common, rule == RESULT_BOOL ? TL_BOOL : common, inputs);

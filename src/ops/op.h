@@ -113,9 +113,15 @@ tl_tensor *unlinked(tl_tensor *y);
 static inline tl_tensor *if_grad(tl_tensor *user, tl_tensor *t) { return needs_grad(user) ? t : TL_NONE; }
 
 /* In a rule. The shape and dtype are known only for an input that is needed. */
-static inline tl_tensor *saved(const backward *b, int index) { return tl_saved(b->node, index); }
 tl_ints input_size(const backward *b, int input);
 tl_dtype input_dtype(const backward *b, int input);
+
+/* A saved tensor, conjugated if it is complex. The gradient through a holomorphic f is g conj(f'(z)) = g f'(conj z), so
+ * a real rule serves as it stands. A rule that does its own conjugating calls tl_saved. */
+static inline tl_tensor *saved(const backward *b, int index) {
+    tl_tensor *t = tl_saved(b->node, index);
+    return t && given(t) && is_complex(t->dtype) ? tl_conj(t) : t;
+}
 
 /* The rule of an op that changes at most dtype, device, layout and broadcasting, all of which the engine undoes. */
 void identity_grad(const backward *b, tl_tensor *g, tl_tensor **d);
@@ -185,7 +191,7 @@ tl_tensor *widened(tl_tensor *t);
 /* The same, but integers and bools become the default float. */
 tl_tensor *widened_float(tl_tensor *t);
 
-/* The dtype of an op that always gives floats. */
-static inline tl_dtype float_dtype(tl_dtype dtype) { return is_floating(dtype) ? dtype : tl_default_dtype(); }
+/* The dtype of an op that always gives floats, or complex numbers for such. */
+static inline tl_dtype float_dtype(tl_dtype dtype) { return is_inexact(dtype) ? dtype : tl_default_dtype(); }
 
 #endif

@@ -38,7 +38,7 @@ tl_tensor *tl_outer(tl_tensor *a, tl_tensor *b) {
 static tl_tensor *scaled(tl_tensor *t, tl_tensor *factor) {
     NEED(t);
     if (!given(factor)) return t;
-    return is_floating(t->dtype) ? tl_mul(widened(t), factor) : tl_mul(t, tl_cast(factor, t->dtype));
+    return is_inexact(t->dtype) ? tl_mul(widened(t), factor) : tl_mul(t, tl_cast(factor, t->dtype));
 }
 
 /* beta x + alpha y, in y's shape and dtype. */
@@ -46,9 +46,9 @@ static tl_tensor *blend(tl_tensor *x, tl_tensor *y, tl_tensor *beta, tl_tensor *
     CHECK(check_same_dtype(x, y));
     REQUIRE(broadcasts_to(sizes(x), sizes(y)), TL_ERR_SHAPE,
             "the input %s does not broadcast to the product's shape %s", shape_str(x), shape_str(y));
-    double weight = 1;
-    if (given(beta)) CHECK(tl_item(beta, &weight));
-    x = weight == 0 ? tl_masked_fill(x, tl_boolean(true), whole(0)) : scaled(x, beta);
+    double weight[2] = {1, 0};
+    if (given(beta)) CHECK(tl_item_complex(beta, weight));
+    x = weight[0] == 0 && weight[1] == 0 ? tl_masked_fill(x, tl_boolean(true), whole(0)) : scaled(x, beta);
     return tl_cast(tl_add(scaled(y, alpha), x), y->dtype);
 }
 
@@ -146,19 +146,19 @@ tl_tensor *tl_cov(tl_tensor *x, int64_t correction, tl_tensor *counts, tl_tensor
     tl_dtype dtype = float_dtype(given(weights) ? common_dtype(TL_TENSORS(x, weights)) : x->dtype);
     tl_tensor *rows = tl_cast(x->ndim == 2 ? x : tl_reshape(x, SHAPE(1, count)), math_dtype(dtype));
     NEED(rows);
-    tl_tensor *w = tl_ones(SHAPE(count), options_of(rows));
+    tl_tensor *w = tl_ones(SHAPE(count), (tl_options){.dtype = real_dtype(rows->dtype), .device = rows->device});
     for (int i = 0; i < 2; i++) {
         tl_tensor *factor = i ? weights : counts;
         if (!given(factor)) continue;
         CHECK(check_all(tl_ge(factor, whole(0)), "weights must not be negative"));
-        w = tl_mul(w, tl_cast(factor, rows->dtype));
+        w = tl_mul(w, tl_cast(factor, real_dtype(rows->dtype)));
     }
     tl_tensor *total = tl_sum(w, TL_NO_INTS, false, TL_DTYPE_AUTO), *lost = num((double)correction);
     if (count && (given(counts) || given(weights))) CHECK(check_all(tl_ne(total, num(0)), "the weights sum to zero"));
     if (given(weights))
-        lost = tl_mul(lost, tl_div(tl_dot(w, tl_cast(tl_reshape(weights, SHAPE(count)), rows->dtype)), total));
+        lost = tl_mul(lost, tl_div(tl_dot(w, tl_cast(tl_reshape(weights, SHAPE(count)), tl_dtype_of(w))), total));
     rows = tl_sub(rows, tl_div(tl_sum(tl_mul(rows, w), SHAPE(1), true, TL_DTYPE_AUTO), total));
-    tl_tensor *c = tl_div(tl_mm(rows, tl_t(tl_mul(rows, w))), tl_clamp(tl_sub(total, lost), num(0), TL_NONE));
+    tl_tensor *c = tl_div(tl_mm(rows, tl_adjoint(tl_mul(rows, w))), tl_clamp(tl_sub(total, lost), num(0), TL_NONE));
     return RESULT(tl_cast(tl_squeeze(c, TL_NO_INTS), dtype));
 }
 
@@ -167,8 +167,10 @@ tl_tensor *tl_corrcoef(tl_tensor *x) {
     tl_tensor *c = tl_cov(x, 1, TL_NONE, TL_NONE);
     NEED(c);
     if (c->ndim == 0) return RESULT(tl_div(c, c));
-    tl_tensor *spread = tl_sqrt(tl_diagonal(c, 0, 0, 1));
-    return RESULT(tl_clamp(tl_div(tl_div(c, tl_unsqueeze(spread, 1)), spread), num(-1), num(1)));
+    tl_tensor *spread = tl_sqrt(tl_real_part(tl_diagonal(c, 0, 0, 1)));
+    NEED(c = tl_div(tl_div(c, tl_unsqueeze(spread, 1)), spread));
+    tl_tensor *re = tl_clamp(tl_real_part(c), num(-1), num(1));
+    return RESULT(is_complex(c->dtype) ? tl_complex(re, tl_clamp(tl_imag_part(c), num(-1), num(1))) : re);
 }
 
 tl_tensor *tl_matrix_power(tl_tensor *x, int64_t power) {

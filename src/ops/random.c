@@ -19,6 +19,7 @@ static tl_status check_floating(const tl_tensor *t) {
 
 tl_tensor *tl_uniform_(tl_tensor *t, double low, double high, tl_generator *generator) {
     OP("uniform_", t);
+    if (is_complex(t->dtype)) return RESULT(tl_uniform_(tl_view_as_real(t), low, high, generator) ? t : NULL);
     CHECK(check_floating(t) || check_fits(num(high - low), t->dtype));
     REQUIRE(low <= high && isfinite(high - low), TL_ERR_ARGUMENT, "[%g, %g) is not a finite range", low, high);
     return RESULT(draw(t, (distribution){.kind = RANDOM_UNIFORM, .a = low, .b = high}, generator));
@@ -26,6 +27,8 @@ tl_tensor *tl_uniform_(tl_tensor *t, double low, double high, tl_generator *gene
 
 tl_tensor *tl_normal_(tl_tensor *t, double mean, double std, tl_generator *generator) {
     OP("normal_", t);
+    if (is_complex(t->dtype))
+        return RESULT(tl_normal_(tl_view_as_real(t), mean, std * M_SQRT1_2, generator) ? t : NULL);
     CHECK(check_floating(t));
     REQUIRE(std >= 0, TL_ERR_ARGUMENT, "std must be zero or more, not %g", std);
     return RESULT(draw(t, (distribution){.kind = RANDOM_NORMAL, .a = mean, .b = std}, generator));

@@ -29,7 +29,7 @@ tl_tensor *tl_sum(tl_tensor *x, tl_ints dims, bool keepdim, tl_dtype dtype) {
     axes over;
     CHECK(axes_of(x, dims, keepdim, &over));
     NEED(x = dtype ? tl_cast(x, dtype) : autocast_float_on_gpu(x));
-    if (!dtype) dtype = is_floating(x->dtype) ? x->dtype : TL_INT64;
+    if (!dtype) dtype = is_inexact(x->dtype) ? x->dtype : TL_INT64;
     return RESULT(record(reduced(REDUCE_SUM, x, &over, dtype).first, sum_grad, INPUTS(x), ATTRS(over)));
 }
 
@@ -43,7 +43,7 @@ tl_tensor *tl_mean(tl_tensor *x, tl_ints dims, bool keepdim, tl_dtype dtype) {
     axes over;
     CHECK(axes_of(x, dims, keepdim, &over));
     if (!dtype) dtype = x->dtype;
-    REQUIRE(is_floating(dtype), TL_ERR_DTYPE, "expected a floating point tensor or dtype=, got %s",
+    REQUIRE(is_inexact(dtype), TL_ERR_DTYPE, "expected a floating point tensor or dtype=, got %s",
             tl_dtype_name(dtype));
     x = tl_cast(x, dtype);
     tl_tensor *sum = reduced(REDUCE_SUM, x, &over, math_dtype(dtype)).first;
@@ -68,7 +68,7 @@ tl_tensor *tl_prod(tl_tensor *x, tl_ints dims, bool keepdim, tl_dtype dtype) {
     axes over;
     CHECK(axes_of(x, dims, keepdim, &over));
     NEED(x = dtype ? tl_cast(x, dtype) : autocast_float(x));
-    if (!dtype) dtype = is_floating(x->dtype) ? x->dtype : TL_INT64;
+    if (!dtype) dtype = is_inexact(x->dtype) ? x->dtype : TL_INT64;
     return RESULT(record(reduced(REDUCE_PROD, x, &over, dtype).first, prod_grad, INPUTS(x), SAVE(x), ATTRS(over)));
 }
 
@@ -79,7 +79,7 @@ static void logsumexp_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 static tl_tensor *log_of_summed_exps(tl_tensor *x, const axes *over) {
     NO_GRAD;
     if (over->count == 0) return tl_log(sum_over(x, over, over->keep));
-    tl_tensor *top = tl_amax(x, as_ints(&over->dims), over->keep);
+    tl_tensor *top = tl_amax(tl_real_part(x), as_ints(&over->dims), over->keep);
     top = tl_where(tl_isinf(top), num(0), top);
     return tl_add(tl_log(sum_over(tl_exp(tl_sub(x, unreduced(top, over))), over, over->keep)), top);
 }
@@ -194,7 +194,7 @@ static void moments_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
     const moments *m = b->attrs;
     d[0] = tl_zeros(SCALAR_SHAPE, options_of(given(g) ? g : b->grads[1]));
     if (given(g)) {
-        tl_tensor *x = widened(saved(b, 0)),
+        tl_tensor *x = widened(tl_saved(b->node, 0)),
                   *centred = tl_sub(x, tl_mean(x, as_ints(&m->over.dims), true, TL_DTYPE_AUTO));
         d[0] = tl_mul(centred, tl_mul(unreduced(g, &m->over), num(2 / m->divisor)));
     }
@@ -205,7 +205,7 @@ static void moments_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 /* In the math dtype, so that a standard deviation rounds once. */
 static tl_pair wide_var_mean(tl_tensor *x, tl_ints dims, double correction, bool keepdim) {
     RETURNS(tl_pair);
-    REQUIRE(is_floating(x->dtype), TL_ERR_DTYPE, "expected a floating point tensor, got %s", dtype_str(x));
+    REQUIRE(is_inexact(x->dtype), TL_ERR_DTYPE, "expected a floating point tensor, got %s", dtype_str(x));
     moments m;
     CHECK(axes_of(x, dims, keepdim, &m.over));
     m.divisor = fmax((double)m.over.count - correction, 0);
@@ -218,12 +218,12 @@ static tl_pair wide_var_mean(tl_tensor *x, tl_ints dims, double correction, bool
 tl_pair tl_var_mean(tl_tensor *x, tl_ints dims, double correction, bool keepdim) {
     OP_RETURNING(tl_pair, "var_mean", x);
     tl_pair y = wide_var_mean(x, dims, correction, keepdim);
-    return RESULT(((tl_pair){tl_cast(y.first, x->dtype), tl_cast(y.second, x->dtype)}));
+    return RESULT(((tl_pair){tl_cast(y.first, real_dtype(x->dtype)), tl_cast(y.second, x->dtype)}));
 }
 
 tl_tensor *tl_var(tl_tensor *x, tl_ints dims, double correction, bool keepdim) {
     OP("var", x);
-    return RESULT(tl_cast(wide_var_mean(x, dims, correction, keepdim).first, x->dtype));
+    return RESULT(tl_cast(wide_var_mean(x, dims, correction, keepdim).first, real_dtype(x->dtype)));
 }
 
 tl_tensor *root(tl_tensor *y, double power) {
@@ -234,13 +234,13 @@ tl_tensor *root(tl_tensor *y, double power) {
 
 tl_tensor *tl_std(tl_tensor *x, tl_ints dims, double correction, bool keepdim) {
     OP("std", x);
-    return RESULT(tl_cast(root(wide_var_mean(x, dims, correction, keepdim).first, 0.5), x->dtype));
+    return RESULT(tl_cast(root(wide_var_mean(x, dims, correction, keepdim).first, 0.5), real_dtype(x->dtype)));
 }
 
 tl_pair tl_std_mean(tl_tensor *x, tl_ints dims, double correction, bool keepdim) {
     OP_RETURNING(tl_pair, "std_mean", x);
     tl_pair y = wide_var_mean(x, dims, correction, keepdim);
-    return RESULT(((tl_pair){tl_cast(root(y.first, 0.5), x->dtype), tl_cast(y.second, x->dtype)}));
+    return RESULT(((tl_pair){tl_cast(root(y.first, 0.5), real_dtype(x->dtype)), tl_cast(y.second, x->dtype)}));
 }
 
 tl_tensor *tl_count_nonzero(tl_tensor *x, tl_ints dims) {
@@ -256,7 +256,7 @@ tl_tensor *tl_nansum(tl_tensor *x, tl_ints dims, bool keepdim, tl_dtype dtype) {
 tl_tensor *tl_nanmean(tl_tensor *x, tl_ints dims, bool keepdim, tl_dtype dtype) {
     OP("nanmean", x);
     if (!dtype) dtype = x->dtype;
-    REQUIRE(is_floating(dtype), TL_ERR_DTYPE, "expected a floating point tensor, got %s", tl_dtype_name(dtype));
+    REQUIRE(is_inexact(dtype), TL_ERR_DTYPE, "expected a floating point tensor, got %s", tl_dtype_name(dtype));
     tl_tensor *counts = tl_sum(tl_eq(x, x), dims, keepdim, TL_DTYPE_AUTO);
     return RESULT(tl_cast(tl_div(tl_nansum(x, dims, keepdim, math_dtype(dtype)), counts), dtype));
 }

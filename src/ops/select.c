@@ -32,7 +32,7 @@ static tl_tensor *index_for_slices(const tl_tensor *t, int64_t *dim, tl_tensor *
 tl_tensor *tl_index_add_(tl_tensor *t, int64_t dim, tl_tensor *index, tl_tensor *source, tl_tensor *alpha) {
     OP("index_add_", t, index, source, OPTIONAL(alpha));
     if (given(alpha))
-        source = tl_cast(tl_mul(source, is_floating(t->dtype) ? alpha : tl_cast(alpha, t->dtype)), source->dtype);
+        source = tl_cast(tl_mul(source, is_inexact(t->dtype) ? alpha : tl_cast(alpha, t->dtype)), source->dtype);
     index = index_for_slices(t, &dim, index, source);
     return RESULT(scatter_along(SCATTER_ADD, t, dim, index, source, TL_ERR_INDEX));
 }

@@ -153,7 +153,7 @@ static tl_tensor *scaled_by_power(tl_tensor *x, tl_tensor *k) {
 
 tl_tensor *tl_ldexp(tl_tensor *x, tl_tensor *exponent) {
     OP("ldexp", x, exponent);
-    if (is_floating(exponent->dtype)) return RESULT(tl_mul(x, tl_exp2(exponent)));
+    if (is_inexact(exponent->dtype) || is_complex(x->dtype)) return RESULT(tl_mul(x, tl_exp2(exponent)));
     return RESULT(tl_cast(scaled_by_power(x, exponent), float_dtype(x->dtype)));
 }
 

@@ -1,4 +1,5 @@
 /* as_strided, the most general view, and the ops that the graph builds on it and on a few others. */
+#include "exec/complex.h"
 #include "ops/create.h"
 
 /* Where a tensor lies in its storage. */
@@ -62,7 +63,12 @@ tl_tensor *tl_as_strided(tl_tensor *t, tl_ints size, tl_ints stride, int64_t off
     return RESULT(record_view(y, as_strided_grad, INPUTS(t), ATTRS(r)));
 }
 
+/* Where only one of a base and its view is complex, that one is taken as pairs of reals. */
 static tl_tensor *view_of(tl_tensor *base, const tl_tensor *view) {
+    NEED(base && view);
+    if (base->dtype != view->dtype)
+        return is_complex(base->dtype) ? view_of(tl_view_as_real(base), view)
+                                       : tl_view_as_complex(view_of(base, as_pairs(view)));
     return tl_as_strided(base, sizes(view), strides(view), view->offset);
 }
 
@@ -76,6 +82,11 @@ static void replaced_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 
 static tl_tensor *with_view_replaced(tl_tensor *base, const tl_tensor *view, tl_tensor *value) {
     OP("copy_slices", base, value);
+    NEED(view);
+    if (base->dtype != view->dtype)
+        return RESULT(is_complex(base->dtype)
+                          ? tl_view_as_complex(with_view_replaced(tl_view_as_real(base), view, value))
+                          : with_view_replaced(base, as_pairs(view), tl_view_as_real(value)));
     region_pair r = {region_of(base), region_of(view)};
     REQUIRE(!r.outer.may_overlap, TL_ERR_AUTOGRAD,
             "a view of a tensor that overlaps itself cannot be written with gradients on");
@@ -83,7 +94,8 @@ static tl_tensor *with_view_replaced(tl_tensor *base, const tl_tensor *view, tl_
 }
 
 static tl_tensor *fit(tl_tensor *grad, tl_ints size, tl_dtype dtype, tl_device device) {
-    return tl_to(tl_sum_to_size(grad, size), device, dtype, grad->is_number, TL_PRESERVE_FORMAT);
+    return tl_to(tl_sum_to_size(is_complex(dtype) ? grad : tl_real_part(grad), size), device, dtype, grad->is_number,
+                 TL_PRESERVE_FORMAT);
 }
 
 static tl_tensor *copy_like(tl_tensor *grad, tl_tensor *model) {

@@ -41,7 +41,7 @@ tl_tensor *tl_round(tl_tensor *x) { return not_for_bools("round", FN_round, flat
 RULE(neg_grad) { d[0] = tl_neg(g); }
 tl_tensor *tl_neg(tl_tensor *x) { return not_for_bools("neg", FN_neg, neg_grad, KEEP_NOTHING, x); }
 
-RULE(abs_grad) { d[0] = tl_mul(g, tl_sign(saved(b, 0))); }
+RULE(abs_grad) { d[0] = tl_mul(g, tl_sgn(tl_saved(b->node, 0))); }
 tl_tensor *tl_abs(tl_tensor *x) { return not_for_bools("abs", FN_abs, abs_grad, KEEP_INPUT, x); }
 
 RULE(sqrt_grad) { d[0] = tl_div(g, tl_mul(kept(b), num(2))); }

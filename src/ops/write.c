@@ -20,9 +20,9 @@ tl_tensor *tl_copy_(tl_tensor *t, tl_tensor *source) {
     OP("copy_", t, source);
     REQUIRE(broadcasts_to(sizes(source), sizes(t)), TL_ERR_SHAPE, "shape %s does not broadcast to the destination's %s",
             shape_str(source), shape_str(t));
-    CHECK(check_writable(t, needs_grad(source) && is_floating(t->dtype)));
+    CHECK(check_writable(t, needs_grad(source) && is_inexact(t->dtype)));
     CHECK(tl_check_overlap(t, source));
-    CHECK(exec_copy(t, source));
+    CHECK(exec_copy(t, kept_in(source, t->dtype)));
     return RESULT(record_write(t, copy_grad, INPUTS(t, source), ATTRS(source->device)));
 }
 
@@ -47,7 +47,7 @@ tl_tensor *tl_zero_(tl_tensor *t) {
 tl_tensor *tl_before_update(tl_tensor *t) {
     OP("update", t);
     CHECK(check_writable(t, false));
-    if (!tl_grad_enabled() || !is_floating(t->dtype)) return RESULT(t);
+    if (!tl_grad_enabled() || !is_inexact(t->dtype)) return RESULT(t);
     tl_tensor *before = exec_empty_like(t, sizes(t), t->dtype);
     CHECK(exec_copy(before, t));
     if (needs_grad(t)) set_history(before, edge_of(t));

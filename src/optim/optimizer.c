@@ -40,7 +40,7 @@ static tl_status check_new(tl_tensors params, optimizer_options options) {
     NEED(op_accepts(params));
     REQUIRE(params.count > 0, TL_ERR_VALUE, "there are no parameters");
     for (int64_t i = 0; i < params.count; i++)
-        REQUIRE(is_floating(params.items[i]->dtype) && tl_is_leaf(params.items[i]), TL_ERR_VALUE,
+        REQUIRE(is_inexact(params.items[i]->dtype) && tl_is_leaf(params.items[i]), TL_ERR_VALUE,
                 "parameter %" PRId64 " is not a floating-point leaf", i);
     return RESULT(check_options(options));
 }

@@ -1,6 +1,8 @@
 /* Running an update rule over lists of tensors. */
 #include "optim/rule.h"
 
+#include "exec/complex.h"
+
 tl_tensor *store(tl_tensor *to, tl_tensor *value) {
     NEED(value);
     REQUIRE(same_shape(to, value), TL_ERR_SHAPE, "the state has shape %s, but should have %s", shape_str(to),
@@ -24,7 +26,8 @@ double store_number(tl_tensor *t, double value) {
 
 static tl_status check_beside(const tl_tensor *param, const tl_tensor *t, const char *what, bool any_shape) {
     RETURNS(tl_status);
-    REQUIRE(is_floating(t->dtype), TL_ERR_DTYPE, "%s must be floating point, not %s", what, dtype_str(t));
+    REQUIRE(dtype_category(t->dtype) == dtype_category(param->dtype), TL_ERR_DTYPE, "%s must be %s, not %s", what,
+            is_complex(param->dtype) ? "complex" : "floating point", dtype_str(t));
     REQUIRE(any_shape || same_shape(t, param), TL_ERR_SHAPE, "a parameter has shape %s, but %s has shape %s",
             shape_str(param), what, shape_str(t));
     REQUIRE(same_device(t->device, param->device), TL_ERR_DEVICE,
@@ -35,7 +38,7 @@ static tl_status check_beside(const tl_tensor *param, const tl_tensor *t, const 
 
 static tl_status check_turn(const update_rule *rule, tl_tensor *param, tl_tensor *grad, tl_tensor *const *state) {
     RETURNS(tl_status);
-    REQUIRE(is_floating(param->dtype), TL_ERR_DTYPE, "a parameter must be floating point, not %s", dtype_str(param));
+    REQUIRE(is_inexact(param->dtype), TL_ERR_DTYPE, "a parameter must be floating point, not %s", dtype_str(param));
     CHECK(check_writable(param, false));
     CHECK(check_beside(param, grad, "its gradient", false));
     for (int i = 0; i < rule->numbers; i++)
@@ -68,8 +71,17 @@ static tl_status check_lists(const update_rule *rule, tl_tensors params, tl_tens
     return RESULT(TL_OK);
 }
 
+/* The two parts of a complex parameter are updated as real ones. */
 static tl_status take_turn(const update_rule *rule, tl_tensor *param, tl_tensor *grad, tl_tensor *const *state) {
-    OP_RETURNING(tl_status, rule->name, param);
+    OP_RETURNING(tl_status, rule->name, param, grad);
+    if (is_complex(param->dtype)) {
+        if (rule->any_shape) CHECK(fail_complex());
+        tl_tensor **pairs = new_list(rule->numbers + rule->tensors);
+        NEED(pairs);
+        for (int i = 0; i < rule->numbers + rule->tensors; i++)
+            NEED(pairs[i] = i < rule->numbers ? state[i] : as_pairs(state[i]));
+        return RESULT(take_turn(rule, as_pairs(param), as_pairs(grad), pairs));
+    }
     turn at = {widened(param), widened(grad), param->dtype, 0, state, state + rule->numbers};
     if (rule->numbers) at.step = store_number(state[0], load_number(state[0]) + 1);
     if (rule->maximize) at.grad = MAP(neg, at.grad);

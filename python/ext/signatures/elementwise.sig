@@ -6,7 +6,7 @@ abs|absolute(Tensor input) -> Tensor
     The absolute value of each element.
 neg|negative(Tensor input) -> Tensor
     The negative of each element.
-sign|sgn(Tensor input) -> Tensor
+sign(Tensor input) -> Tensor
     -1, 0 or 1 by each element's sign.
 floor(Tensor input) -> Tensor
     Each element rounded down.
@@ -126,10 +126,10 @@ lcm(Tensor input, Tensor other) -> Tensor
 heaviside(Tensor input, Tensor values) -> Tensor
     0 below zero, 1 above it, and the values at zero.
 float_power(Tensor input, Operand exponent) -> Tensor
-    = tl_pow(tl_cast(input, TL_FLOAT64), tl_cast(exponent, TL_FLOAT64))
+    = tl_pow(widest(input, exponent), widest(exponent, input))
     pow() in float64.
 float_power(Operand input, Tensor exponent) -> Tensor  [function out]
-    = tl_pow(tl_cast(input, TL_FLOAT64), tl_cast(exponent, TL_FLOAT64))
+    = tl_pow(widest(input, exponent), widest(exponent, input))
 nan_to_num(Tensor input, Number? nan=None, Number? posinf=None, Number? neginf=None) -> Tensor
     The tensor with NaNs and infinities replaced: by default with 0 and the dtype's extremes.
 addcmul(Tensor input, Tensor tensor1, Tensor tensor2, *, Number? value=None) -> Tensor

@@ -59,9 +59,10 @@ static inline bool from_right(bool right, const char *side) {
     return side ? side[0] == 'r' : right;
 }
 
-static inline tl_tensor *real_only(tl_tensor *t) {
-    if (!tl_dtype_is_complex(tl_dtype_of(t))) return t;
-    return tl_fail(TL_ERR_UNSUPPORTED, "Tallow has no arithmetic on complex numbers"), NULL;
+/* t in the dtype that float_power() works in. */
+static inline tl_tensor *widest(tl_tensor *t, tl_tensor *other) {
+    bool is_complex = tl_dtype_is_complex(tl_dtype_of(t)) || tl_dtype_is_complex(tl_dtype_of(other));
+    return tl_cast(t, is_complex ? TL_COMPLEX128 : TL_FLOAT64);
 }
 
 /* A gradient is always dense. */

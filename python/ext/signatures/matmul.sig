@@ -13,8 +13,7 @@ linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor  [functional]
 dot(Tensor input, Tensor tensor) -> Tensor
     The dot product of two vectors.
 vdot(Tensor input, Tensor other) -> Tensor
-    = tl_dot(input, other)
-    The dot product of two vectors.
+    The dot product of two vectors, of which the first is conjugated.
 inner(Tensor input, Tensor other) -> Tensor
     The dot products along the last dimensions.
 kron(Tensor input, Tensor other) -> Tensor

@@ -125,22 +125,4 @@ retain_grad(Tensor input) -> Status
 record_stream(Tensor input, Handle<tl_stream> stream) -> Status
     Keeps the memory from reuse until a stream is done with it.
 
-forms: function method
-
-conj|conj_physical|resolve_conj|resolve_neg|positive(Tensor input) -> Tensor
-    = real_only(input)
-    The tensor itself, which is real. Complex tensors are refused, as they have no arithmetic.
-real(Tensor input) -> Tensor  [function]
-    = real_only(input)
-    The real part, which is the tensor itself.
-
 _fill_from_file(Tensor input, int descriptor, int offset) -> Status [function]
-conj_physical_(Tensor input) -> Tensor  [method]
-    = real_only(input)
-    Leaves the tensor, which is real, as it is.
-isreal(Tensor input) -> Tensor
-    = tl_ones_like(real_only(input), (tl_options){.dtype = TL_BOOL}, TL_PRESERVE_FORMAT)
-    True everywhere, as complex tensors are refused.
-adjoint(Tensor input) -> Tensor
-    = tl_transpose(real_only(input), tl_ndim(input) ? -2 : 0, -1)
-    A view with the last two dimensions swapped.

@@ -66,10 +66,8 @@ def _from_items(data: Any, dtype: _types.dtype | None) -> Tensor:
     is_sequence = isinstance(data, Sequence) or (hasattr(data, "__len__") and hasattr(data, "__getitem__"))
     if isinstance(data, (str, bytes)):
         raise TypeError(f"tensor(): invalid data type {type(data).__name__!r}")
-    if isinstance(data, complex):
-        raise NotImplementedError("tensor(): Tallow has no arithmetic on complex numbers")
-    if isinstance(data, float):
-        return tensor(float(data), dtype=dtype, device="cpu")
+    if isinstance(data, float | complex):
+        return tensor(float(data) if isinstance(data, float) else complex(data), dtype=dtype, device="cpu")
     if not is_sequence or isinstance(data, dict):
         raise RuntimeError(f"tensor(): Could not infer dtype of {type(data).__name__}")
     items = list(data)

@@ -28,10 +28,12 @@ class _Limits:
 
 
 class finfo(_Limits):
-    """The range and precision of a floating-point dtype."""
+    """The range and precision of a floating-point dtype, or of a complex one's parts."""
 
     def __init__(self, type: _types.dtype | None = None) -> None:
         type = _types.DTYPES["float64"] if type is float else type or _C.get_default_dtype()  # type: ignore[comparison-overlap]
+        if getattr(type, "is_complex", False):
+            type = _types.DTYPES[f"float{4 * type.itemsize}"]
         if getattr(type, "_name", None) not in _FLOATS:
             raise TypeError(f"finfo() needs a floating point dtype, not {type}; iinfo() takes integers")
         digits, exponent, self.max = _FLOATS[type._name]

@@ -77,7 +77,16 @@ class TensorMethods:
             raise RuntimeError("mT needs a matrix or a batch of matrices, but the tensor has one dimension")
         return self.transpose(-2, -1) if self.ndim else self
 
-    H, mH, real = T, mT, property(_C.real)
+    @property
+    def H(self: Tensor) -> Tensor:
+        """The conjugate transpose of a matrix."""
+        if self.ndim > 2:
+            raise RuntimeError("H is only supported on matrices; for batches of matrices, use mH")
+        return self.adjoint()
+
+    mH = property(_C.adjoint)
+    real = property(_C.real, lambda self, values: _C.real(self).__setitem__(..., values))
+    imag = property(_C.imag, lambda self, values: _C.imag(self).__setitem__(..., values))
 
     @property
     def itemsize(self: Tensor) -> int:
@@ -220,10 +229,14 @@ class TensorMethods:
     def __array_wrap__(self, array: Any, context: object = None, return_scalar: bool = False) -> Tensor:
         return creation.as_tensor(array, device="cpu")
 
-    def _stored_list(self: Tensor) -> Any:
-        return self.numpy(force=True).tolist()
-
     # Python's protocols
+
+    def __complex__(self: Tensor) -> complex:
+        if self.numel() != 1:
+            raise ValueError(
+                f"only one element tensors can be converted to Python scalars, and this has {self.numel()}"
+            )
+        return complex(self.item())
 
     def __iter__(self: Tensor) -> Iterator[Tensor]:
         if self.ndim == 0:

@@ -74,6 +74,18 @@ def _number_style(numbers: list[Any], is_float: bool) -> tuple[Callable[[Any], s
     return lambda number: format(number, spec).rjust(width), width
 
 
+def _complex_style(numbers: list[complex]) -> tuple[Callable[[Any], str], int]:
+    """Each of the two parts has a style of its own."""
+    write_real, real_width = _number_style([number.real for number in numbers], True)
+    write_imag, imag_width = _number_style([number.imag for number in numbers], True)
+
+    def write(number: complex) -> str:
+        imag = write_imag(number.imag).lstrip()
+        return f"{write_real(number.real)}{'' if imag.startswith('-') else '+'}{imag}j"
+
+    return write, real_width + imag_width + 1
+
+
 def _bracketed(values: Any, ndim: int, indent: int, write: Callable[[Any], str], width: int) -> str:
     if ndim == 0:
         return write(values)
@@ -93,7 +105,11 @@ def _remarks(tensor: Tensor) -> Iterator[str]:
         yield f"device='{tensor.device}'"
     if tensor.is_meta or (not has_values and tensor.ndim != 1):
         yield f"size={tuple(tensor.shape)}"
-    implied = [_C.get_default_dtype(), *(DTYPES[name] for name in ("int64", "bool", "complex64") if has_values)]
+    default = _C.get_default_dtype()
+    implied = [
+        default,
+        *((DTYPES["int64"], DTYPES["bool"], _C.promote_types(default, DTYPES["complex64"])) * has_values),
+    ]
     if tensor.dtype not in implied:
         yield f"dtype={tensor.dtype}"
     if (node := tensor.grad_fn) is not None:
@@ -110,9 +126,9 @@ def describe(tensor: Tensor) -> str:
         text += "..." if tensor.is_meta else "[]"
     else:
         values = _shown(tensor.detach())
-        text += _bracketed(
-            values, tensor.ndim, indent, *_number_style(list(_numbers(values)), tensor.is_floating_point())
-        )
+        numbers = list(_numbers(values))
+        style = _complex_style(numbers) if tensor.is_complex() else _number_style(numbers, tensor.is_floating_point())
+        text += _bracketed(values, tensor.ndim, indent, *style)
     used = len(text) - text.rfind("\n") + 1
     for remark in _remarks(tensor):
         fits = used + len(remark) + 2 <= _options["linewidth"]

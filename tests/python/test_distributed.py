@@ -81,9 +81,20 @@ def test_ranks_agree_with_one_process(start, device, program, count):
 
 
 @needs_mpi
-def test_mpiexec_can_start_the_ranks(start):
-    status, output = finish(start(MPIEXEC, "-n", 2, *RUN, RANKS / "collectives.py", "mpi", "cpu"))
+def test_mpiexec_can_start_the_ranks_and_long_tensors_go_in_parts(start):
+    status, output = finish(start(MPIEXEC, "-n", 2, *RUN, RANKS / "collectives.py", "mpi", "cpu", MOST_BYTES="16"))
     assert (status, output.count("passed")) == (0, 2), output
+
+
+def test_the_launcher_reads_pet_variables_and_keeps_its_port_from_others(start):
+    program = (
+        "import os, socket\n"
+        "try: socket.socket().bind(('127.0.0.1', int(os.environ['MASTER_PORT'])))\n"
+        "except OSError: os.write(1, ' '.join(map(os.getenv, ['WORLD_SIZE', 'TORCHELASTIC_RUN_ID', 'END'])).encode())"
+    )
+    variables = {"PET_NPROC_PER_NODE": "2", "PET_RDZV_ID": "lost", "PET_NO_PYTHON": "1", "END": ""}
+    job = start(*RUN, "--rdzv-id", "given", sys.executable, "-c", program, **variables)
+    assert finish(job) == (0, "2 given 2 given ")
 
 
 @pytest.mark.parametrize(

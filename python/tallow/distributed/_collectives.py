@@ -6,12 +6,12 @@ import dataclasses
 import datetime
 import functools
 import inspect
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec, TypeVar
 
 from tallow import _core
 from tallow._C import Tensor
+from tallow._caller import warn
 from tallow.distributed._call import Call, ReduceOp, Work
 from tallow.distributed._group import ProcessGroup, _member, _own, get_global_rank, get_group_rank, get_rank
 
@@ -29,7 +29,7 @@ def _members_only(function: Callable[_P, _R]) -> Callable[_P, _R | None]:
         group: Any = args[position] if len(args) > position else keywords.get("group")
         if _member(group):
             return function(*args, **keywords)
-        warnings.warn(f"{function.__name__} does nothing on rank {get_rank()}, which is not in the group", stacklevel=2)
+        warn(f"{function.__name__} does nothing on rank {get_rank()}, which is not in the group")
         return None
 
     return checked

@@ -42,6 +42,7 @@ if TYPE_CHECKING:
 _SIGNATURE_BYTES = 256
 _SIGNATURE_TAG, _EXCHANGE_TAG, _FIRST_USER_TAG = range(3)
 _PATIENCE_SECONDS = 0.25  # between looks at who has gone
+_MOST_BYTES = 1 << 30  # in one call: before version 4, MPI counts in 32 bits
 
 _Action = Callable[[], object]
 
@@ -98,6 +99,24 @@ def _pieces(flat: Tensor, tensors: Sequence[Tensor]) -> Iterator[tuple[Tensor, T
     start = 0
     for tensor in tensors:
         yield flat[start : (start := start + tensor.numel())].view(tensor.shape), tensor.data
+
+
+def _slices(array: Any) -> list[Any]:
+    step = _MOST_BYTES // array.itemsize
+    return [array[start : start + step] for start in range(0, len(array), step)]
+
+
+@functools.cache
+def _run_of_bytes(api: Any, count: int) -> Any:
+    """A datatype of which one item is that many bytes."""
+    blocks, rest = divmod(count, _MOST_BYTES)
+    kinds = [api.BYTE.Create_contiguous(_MOST_BYTES), api.BYTE]
+    return api.Datatype.Create_struct([blocks, rest], [0, count - rest], kinds).Commit()
+
+
+def _message(api: Any, array: Any) -> Any:
+    """A long message stays one, or a receive from any rank could take its parts from several."""
+    return array if array.nbytes <= _MOST_BYTES else [array, 1, _run_of_bytes(api, array.nbytes)]
 
 
 class _Buffer:
@@ -179,13 +198,16 @@ class _Messages(_Work):
     def post(self) -> None:
         api, comm, call = self.engine.api, self.engine.comm, self._call
         sources = [api.ANY_SOURCE if source is None else source for source in call.sources]
-        self._requests = [comm.Irecv(into.array, rank, self._tag) for into, rank in zip(self._received, sources)]
-        self._requests += [comm.Isend(sent.array, rank, self._tag) for sent, rank in zip(self._sent, call.to)]
+        self._requests = [
+            *(comm.Irecv(_message(api, into.array), rank, self._tag) for into, rank in zip(self._received, sources)),
+            *(comm.Isend(_message(api, sent.array), rank, self._tag) for sent, rank in zip(self._sent, call.to)),
+        ]
 
     def check_sizes(self, statuses: Sequence[Any]) -> None:
         for buffer, status in zip(self._received, statuses):
             self._sender = self.engine.ranks[status.source]
-            if status.error == self.engine.api.ERR_TRUNCATE or status.count != buffer.array.nbytes:
+            api = self.engine.api
+            if status.error == api.ERR_TRUNCATE or status.Get_elements(api.BYTE) != buffer.array.nbytes:
                 self.engine.fail(f"rank {self._sender} sent a tensor of another size than {self.signature} takes")
 
     def complete(self, finish: Callable[..., bool]) -> bool:
@@ -292,9 +314,40 @@ class Engine:
             return getattr(self.api, names.get(call.op.name, "LAND"))
         return getattr(self.api, {"PRODUCT": "PROD", "AVG": "SUM"}.get(call.op.name, call.op.name))
 
+    def _broadcast(self, array: Any, root: int) -> None:
+        for part in _slices(array):
+            self.comm.Bcast(part, root)
+
+    def _reduce(self, array: Any, operator: Any, root: int | None) -> None:
+        """Reduces in place: on every rank, unless there is a root."""
+        for part in _slices(array):
+            if root is None:
+                self.comm.Allreduce(self.api.IN_PLACE, part, operator)
+            else:
+                sides = (self.api.IN_PLACE, part) if root == self.comm.rank else (part, None)
+                self.comm.Reduce(*sides, operator, root)
+
+    def _all_gather(self, part: Any, whole: Any) -> None:
+        if whole.nbytes <= _MOST_BYTES:
+            self.comm.Allgather(part, whole)
+            return
+        rows = whole.reshape(len(self.ranks), -1)
+        rows[self.comm.rank] = part
+        for root, row in enumerate(rows):
+            self._broadcast(row, root)
+
+    def _reduce_scatter(self, whole: Any, part: Any, operator: Any) -> None:
+        if whole.nbytes <= _MOST_BYTES:
+            self.comm.Reduce_scatter_block(whole, part, operator)
+            return
+        rows = whole.reshape(len(self.ranks), -1)
+        for root, row in enumerate(rows):
+            self._reduce(row, operator, root)
+        part[:] = rows[self.comm.rank]
+
     def _plan(self, call: Call) -> Iterator[tuple[_Action, _Action | None]]:
         """Yields MPI calls, each with what then puts its result in place."""
-        comm, bind, is_root = self.comm, functools.partial, self.ranks[call.root] == self.rank
+        bind, is_root = functools.partial, self.ranks[call.root] == self.rank
         divisor = len(self.ranks) if call.op is ReduceOp.AVG else 1
         if call.kind == "exchange":
             messages = _Messages(self, call, _EXCHANGE_TAG)
@@ -302,10 +355,10 @@ class Engine:
             yield bind(messages.complete, self.api.Request.Waitall), messages.unpack
         elif call.kind == "all_gather":
             part, whole = _Buffer(call.inputs, fill=True), _Buffer(call.outputs, fill=False)
-            yield bind(comm.Allgather, part.array, whole.array), whole.unpack
+            yield bind(self._all_gather, part.array, whole.array), whole.unpack
         elif call.kind == "reduce_scatter":
             whole, part = _Buffer(call.inputs, True, computes=True), _Buffer(call.outputs, False, computes=True)
-            action = bind(comm.Reduce_scatter_block, whole.array, part.array, self._operator(call))
+            action = bind(self._reduce_scatter, whole.array, part.array, self._operator(call))
             yield action, bind(part.unpack, divisor)
         else:
             for tensors in _by_dtype(call.outputs):
@@ -313,12 +366,11 @@ class Engine:
                 buffer = _Buffer(tensors, fill=is_root or not moves, computes=not moves)
                 array, unpack = buffer.array, bind(buffer.unpack, divisor)
                 if moves:
-                    yield bind(comm.Bcast, array, call.root), None if is_root else unpack
+                    yield bind(self._broadcast, array, call.root), None if is_root else unpack
                 elif call.kind == "all_reduce":
-                    yield bind(comm.Allreduce, self.api.IN_PLACE, array, self._operator(call)), unpack
+                    yield bind(self._reduce, array, self._operator(call), None), unpack
                 else:
-                    sides = (self.api.IN_PLACE, array) if is_root else (array, None)
-                    yield bind(comm.Reduce, *sides, self._operator(call), call.root), unpack if is_root else None
+                    yield bind(self._reduce, array, self._operator(call), call.root), unpack if is_root else None
 
     def start(self, call: Call, async_op: bool) -> Work:
         self.check()

@@ -182,6 +182,8 @@ class Engine:
                 _C._communicator_check(communicator)
         except RuntimeError as error:
             broken = f"rank {self._rank} lost {name_ranks(lost or oldest.peers)} in {oldest.signature}: {error}"
+        if oldest.landed():  # meanwhile, so its other ranks had every right to leave
+            return None
         if lost and waited > min(LINGER_SECONDS, self._timeout):
             return f"{name_ranks(lost)} exited while rank {self._rank} was waiting in {oldest.signature}"
         if waited <= self._timeout:

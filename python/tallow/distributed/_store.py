@@ -125,13 +125,14 @@ class Store:
         with contextlib.ExitStack() as opened:
             self._connection = opened.enter_context(socket.create_connection(address, _GREETING_SECONDS))
             self._lines = opened.enter_context(self._connection.makefile("rb"))
+            # To give up on a slow answer and come again would be to find this rank's place taken.
+            self._connection.settimeout(max(self.timeout, _GREETING_SECONDS))
             _send(self._connection, [self.rank, size])
             answer = _receive(self._lines)
             if isinstance(answer, int):
                 raise DistStoreError(f"rank {self.rank} has a world size of {size}, but rank 0 has one of {answer}")
             if answer != "welcome":  # perhaps by this very process, in a group that rank 0 has yet to destroy
                 raise ValueError(f"another process has joined as rank {self.rank}")
-            self._connection.settimeout(max(self.timeout, _GREETING_SECONDS))
             _sockets.add(self._connection)
             opened.pop_all()
 

@@ -11,6 +11,7 @@ import socket
 import subprocess
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from tallow import _alias, cuda
 from tallow.distributed._call import describe_exit, polls
@@ -40,11 +41,14 @@ def _processes(text: str) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("tallow run", description="Starts this host's ranks.", allow_abbrev=False)
+    about = "Starts this host's ranks. An option's default may be given in a variable, such as PET_NPROC_PER_NODE."
+    parser = argparse.ArgumentParser("tallow run", description=about, allow_abbrev=False)
 
-    def add(names: str, summary: str, **options: object) -> None:
+    def add(names: str, summary: str, **options: Any) -> None:
+        if (given := os.environ.get(f"PET_{names.split()[0].replace('-', '_').upper()}")) is not None:
+            options["default"] = given not in ("", "0") if "action" in options else given
         spellings = dict.fromkeys(f"--{each}" for name in names.split() for each in (name, name.replace("-", "_")))
-        parser.add_argument(*spellings, help=summary, **options)  # type: ignore[arg-type]
+        parser.add_argument(*spellings, help=summary, **options)
 
     add("nproc-per-node nproc", "ranks on this host: a number, gpu, cpu or auto", type=_processes, default=1)
     add("nnodes nnode", "hosts in the job; each runs this command", type=_nodes, default=1)
@@ -63,12 +67,14 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _free_port() -> int:
-    with socket.create_server((LOOPBACK, 0)) as probe:
-        return int(probe.getsockname()[1])
+def _reserve_port(holder: socket.socket) -> int:
+    """Keeps a free port from other programs. The holder does not listen, so rank 0 still can."""
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind((LOOPBACK, 0))
+    return int(holder.getsockname()[1])
 
 
-def _master(options: argparse.Namespace, parser: argparse.ArgumentParser) -> dict[str, str]:
+def _master(options: argparse.Namespace, parser: argparse.ArgumentParser, holder: socket.socket) -> dict[str, str]:
     host, port = options.master_addr, options.master_port
     if options.rdzv_endpoint:
         name, colon, number = options.rdzv_endpoint.rpartition(":")
@@ -77,7 +83,7 @@ def _master(options: argparse.Namespace, parser: argparse.ArgumentParser) -> dic
         parser.error("--nnodes above 1 needs --master-addr and --node-rank, and cannot go with --standalone")
     if options.standalone:
         host = port = None
-    port = port or (DEFAULT_PORT if options.nnodes > 1 else _free_port())
+    port = port or (DEFAULT_PORT if options.nnodes > 1 else _reserve_port(holder))
     return {"MASTER_ADDR": host or LOOPBACK, "MASTER_PORT": str(port)}
 
 
@@ -153,14 +159,16 @@ def main(arguments: Sequence[str] | None = None, passes_local_rank: bool = False
     program = [*([] if options.no_python else [sys.executable, "-u"]), *["-m"] * options.module, options.program]
     _alias.export()
     for restart in range(options.max_restarts + 1):
-        shared = outside_mpi() | _master(options, parser) | {"TORCHELASTIC_RUN_ID": options.rdzv_id}
+        holder = socket.socket()
+        shared = outside_mpi() | _master(options, parser, holder) | {"TORCHELASTIC_RUN_ID": options.rdzv_id}
         shared |= {"TORCHELASTIC_RESTART_COUNT": str(restart), "TORCHELASTIC_MAX_RESTARTS": str(options.max_restarts)}
         commands = {}
         for local in range(count):
             place = Place(node * count + local, options.nnodes * count, local, count)
             extra = [f"--local-rank={local}"] if passes_local_rank and not options.use_env else []
             commands[place.rank] = [*program, *extra, *options.arguments], shared | _variables(place)
-        status, interrupted = _supervise(commands)
+        with holder:
+            status, interrupted = _supervise(commands)
         if status == 0 or interrupted:
             break
     return status

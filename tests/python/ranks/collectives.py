@@ -1,5 +1,6 @@
 """Run on every rank, with a back end and a device: each collective against the values that it must give."""
 
+import os
 import sys
 
 import numpy as np
@@ -7,6 +8,8 @@ import torch
 import torch.distributed as dist
 
 backend, device = sys.argv[1:]
+if "MOST_BYTES" in os.environ:  # so that small tensors go the way of those that are too long for one call of MPI
+    dist._mpi._MOST_BYTES = int(os.environ["MOST_BYTES"])
 dist.init_process_group(backend)
 rank, size = dist.get_rank(), dist.get_world_size()
 everyone, last = range(size), size - 1

@@ -80,7 +80,7 @@ int init_tensor_type(PyObject *module);
 /* The other files' slots, methods and functions. Each table ends with a zeroed row. */
 extern PyType_Slot operator_slots[], indexing_slots[];
 extern PyMethodDef data_methods[], data_functions[], autograd_functions[], device_functions[], safetensors_functions[];
-extern PyMethodDef dlpack_functions[], entrance_functions[];
+extern PyMethodDef dlpack_functions[], entrance_functions[], member_functions[], system_functions[];
 
 /* module.c: a UserWarning at the line that called into Tallow. Returns -1 if that raises. */
 int warn_caller(const char *message);

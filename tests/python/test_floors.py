@@ -11,7 +11,7 @@ pytestmark = pytest.mark.tallow_only
 
 # From the ground up. A module belongs to the longest name here that it lies under.
 FLOORS = """
-    _types _unbuilt _files _version _exceptions utils utils.hooks
+    _types _caller _unbuilt _files _version _exceptions utils utils.hooks
     _C _alias
     _core __config__
     functional random overrides compiler return_types types version utils._pytree utils.dlpack utils.cpp_extension

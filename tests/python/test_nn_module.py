@@ -1,5 +1,6 @@
 """Module: its members, hooks, state and pickles; and the containers."""
 
+import collections
 import copy
 import gc
 import io
@@ -63,6 +64,37 @@ def test_a_module_made_from_a_copied_dict_sees_its_own_assignments():
     assert twin.count.item() == 5
 
 
+def test_members_are_in_their_tables_alone():
+    net = Net()
+    assert [name for name in vars(net) if name[0] != "_"] == ["training"]
+    assert copy.copy(net)._modules is net._modules
+    vars(net)["_buffers"] = collections.UserDict(count=7)
+    assert net.count == 7
+    with pytest.raises(AttributeError, match="'Net' object has no attribute 'scratch'"):
+        net.scratch  # noqa: B018
+
+
+def test_a_subclass_sees_reads_of_members_first():
+    class Tripled(Net):
+        def __getattr__(self, name):
+            return super().__getattr__(name) * 3 if name == "gain" else super().__getattr__(name)
+
+    assert Tripled().gain.tolist() == [3, 3]
+
+
+def test_functional_call_swaps_tensors_in_for_one_call():
+    tied = nn.Sequential(nn.Linear(1, 1, bias=False), nn.Linear(1, 1, bias=False))
+    own = tied[1].weight = tied[0].weight
+    given, call = torch.full((1, 1), 3.0, requires_grad=True), nn.utils.stateless.functional_call
+    result = call(tied, {"0.weight": given}, torch.ones(1))
+    assert (result.item(), torch.autograd.grad(result, given)[0].item()) == (9, 6)
+    with pytest.raises(RuntimeError, match="Missing key.*1.weight"):
+        call(tied, {"0.weight": given}, torch.ones(1), tie_weights=False, strict=True)
+    with pytest.raises(RuntimeError):
+        call(tied, {"0.weight": given}, torch.ones(2))
+    assert tied[0].weight is tied[1].weight is own
+
+
 def test_bad_members_are_refused():
     net = Net()
     with pytest.raises(TypeError):
@@ -81,6 +113,9 @@ def test_a_dropped_model_is_freed_without_the_cycle_collector():
     weight = weakref.ref(net.body[0].weight)
     gc.disable()
     try:
+        gc.collect(0)
+        net.load_state_dict(net.state_dict())
+        assert gc.collect(0) == 0
         del net
         assert weight() is None
     finally:

@@ -7,7 +7,7 @@ import mmap
 import os
 import weakref
 
-from tallow._C import Tensor
+from tallow._C import Tensor, _memory_file
 from tallow._core import creation, dtypes
 
 
@@ -48,7 +48,7 @@ def share(tensor: Tensor) -> Segment | None:
     segment = _segments.get(tensor._storage_id())
     if segment is None and tensor.is_cpu and (size := tensor._storage_nbytes()):
         try:
-            descriptor = os.memfd_create("tallow-storage")
+            descriptor = _memory_file("tallow-storage")
             os.ftruncate(descriptor, size)
             segment = Segment(descriptor, size)
         except OSError as error:

@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
+from tallow._C import _memory_file
 from tallow._files import write_at
 
 _GRACE_SECONDS = 30.0  # between asking the survivors to end and killing them
@@ -135,7 +136,7 @@ def start_processes(
     context = ProcessContext([], [])
     try:
         for index in range(nprocs):
-            report = Connection(os.memfd_create("tallow-traceback"))  # a file, so that no length blocks the writer
+            report = Connection(_memory_file("tallow-traceback"))  # a file, so that no length blocks the writer
             process = maker.Process(target=_run, args=(fn, index, args, report), daemon=daemon)
             process.start()
             context.processes.append(process)

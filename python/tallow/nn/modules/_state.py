@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from tallow.nn.modules.module import Module
 
 
-class IncompatibleKeys(NamedTuple):
+class _IncompatibleKeys(NamedTuple):
     """The keys that a state_dict lacked, and those that it had too many."""
 
     missing_keys: list[str]
@@ -25,6 +25,10 @@ class IncompatibleKeys(NamedTuple):
         if not self.missing_keys and not self.unexpected_keys:
             return "<All keys matched successfully>"
         return f"_IncompatibleKeys(missing_keys={self.missing_keys}, unexpected_keys={self.unexpected_keys})"
+
+
+_IncompatibleKeys.__module__ = "tallow.nn.modules.module"
+IncompatibleKeys = _IncompatibleKeys  # its name in older files
 
 
 def load_tensor(module: Module, name: str, current: Tensor, key: str, saved: Any, assign: bool) -> str | None:
@@ -51,26 +55,30 @@ def load_tensor(module: Module, name: str, current: Tensor, key: str, saved: Any
     return None
 
 
-def load_tree(root: Module, state_dict: Mapping[str, Any], strict: bool, assign: bool) -> IncompatibleKeys:
+def _load_under(
+    module: Module, entries: Any, prefix: str, metadata: Any, assign: bool, keys: _IncompatibleKeys, errors: list[str]
+) -> None:
+    local = dict(metadata.get(prefix[:-1], {}), assign_to_params_buffers=assign)
+    module._load_from_state_dict(entries, prefix, local, True, *keys, errors)
+    for name, child in module._modules.items():
+        if child is not None:
+            path = f"{prefix}{name}."
+            own = {key: value for key, value in entries.items() if key.startswith(path)}
+            _load_under(child, own, path, metadata, assign, keys, errors)
+    for hook in module._load_state_dict_post_hooks.values():
+        if hook(module, keys) is not None:
+            raise AssertionError("a load_state_dict post-hook must change the keys in place, and return None")
+
+
+def load_tree(root: Module, state_dict: Mapping[str, Any], strict: bool, assign: bool) -> _IncompatibleKeys:
     """Gives each module the entries under its prefix. All faults are gathered, then raised as one."""
     metadata = getattr(state_dict, "_metadata", None) or {}
-    keys = IncompatibleKeys([], [])
+    keys = _IncompatibleKeys([], [])
     errors: list[str] = []
-
-    def load(module: Module, entries: dict[str, Any], prefix: str) -> None:
-        local = dict(metadata.get(prefix[:-1], {}), assign_to_params_buffers=assign)
-        module._load_from_state_dict(entries, prefix, local, True, *keys, errors)
-        for name, child in module._modules.items():
-            if child is not None:
-                path = f"{prefix}{name}."
-                load(child, {key: value for key, value in entries.items() if key.startswith(path)}, path)
-        for hook in module._load_state_dict_post_hooks.values():
-            if hook(module, keys) is not None:
-                raise AssertionError("a load_state_dict post-hook must change the keys in place, and return None")
 
     entries: Any = OrderedDict(state_dict)  # hooks may edit it
     entries._metadata = metadata
-    load(root, entries, "")
+    _load_under(root, entries, "", metadata, assign, keys, errors)
     if strict:
         for kind, names in (("Unexpected", keys.unexpected_keys), ("Missing", keys.missing_keys)):
             if names:

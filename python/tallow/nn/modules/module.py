@@ -6,7 +6,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from tallow import _core
+from tallow import _C, _core
 from tallow._C import Tensor
 from tallow.autograd.grad_mode import no_grad
 from tallow.nn.modules._hooks import (
@@ -30,9 +30,7 @@ from tallow.nn.modules._hooks import (
     register_module_module_registration_hook,
     register_module_parameter_registration_hook,
 )
-from tallow.nn.modules._registry import REGISTRIES, Registry, drop_copies
-from tallow.nn.modules._state import IncompatibleKeys as _IncompatibleKeys
-from tallow.nn.modules._state import load_tensor, load_tree
+from tallow.nn.modules._state import _IncompatibleKeys, load_tensor, load_tree
 from tallow.nn.parameter import Buffer, Parameter, is_lazy
 from tallow.utils.hooks import RemovableHandle
 
@@ -60,6 +58,7 @@ __all__ = [
 ]
 
 _EXTRA_STATE_KEY_SUFFIX = "_extra_state"
+_REGISTRIES = ("_parameters", "_buffers", "_modules")
 _HOOK_TABLES = (
     "_backward_pre_hooks",
     "_backward_hooks",
@@ -80,9 +79,9 @@ _REGISTRATION_HOOKS = {
 }
 
 
-def _blank_state(module: Module) -> dict[str, Any]:
+def _blank_state() -> dict[str, Any]:
     state: dict[str, Any] = {"training": True, "_non_persistent_buffers_set": set(), "_is_full_backward_hook": None}
-    return state | {name: Registry(module) for name in REGISTRIES} | {name: OrderedDict() for name in _HOOK_TABLES}
+    return state | {name: {} for name in _REGISTRIES} | {name: OrderedDict() for name in _HOOK_TABLES}
 
 
 def _addindent(text: str, spaces: int) -> str:
@@ -123,36 +122,24 @@ class Module:
     forward: Callable[..., Any] = _forward_unimplemented
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        self.__dict__.update(_blank_state(self))
+        self.__dict__.update(_blank_state())
         if self.call_super_init:
             super().__init__(*args, **kwargs)
         elif args or kwargs:
             raise TypeError(f"{type(self).__name__}.__init__() takes no arguments, but got {[*args, *kwargs]}")
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        own = self.__dict__  # on a class with __getattr__, a subscript takes half the time of an attribute
-        if (
-            own["_forward_hooks"]
-            or own["_forward_pre_hooks"]
-            or own["_backward_hooks"]
-            or own["_backward_pre_hooks"]
-            or global_call_hook_ids
-        ):
-            return HookedCall(self, args, kwargs).run()
-        return self.forward(*args, **kwargs)
+    if TYPE_CHECKING:
 
+        def __call__(self, /, *args: Any, **kwargs: Any) -> Any: ...
+        def __getattr__(self, name: str) -> Any: ...
+
+    locals().update(_C._module_methods(global_call_hook_ids, lambda *call: HookedCall(*call).run()))
     _call_impl = _wrapped_call_impl = __call__
 
     def compile(self, *args: Any, **kwargs: Any) -> None:
         """Does nothing: every call is fused already."""
 
     # Members
-
-    def __getattr__(self, name: str) -> Any:
-        for registry in REGISTRIES:
-            if name in (entries := self.__dict__.get(registry, ())):
-                return entries[name]
-        raise AttributeError(f"'{type(self).__name__}' object has no attribute '{name}'")
 
     def __setattr__(self, name: str, value: Any) -> None:
         own = self.__dict__
@@ -167,12 +154,10 @@ class Module:
             transient = name in self._non_persistent_buffers_set
             self.register_buffer(name, value, vars(value)["persistent"] if isinstance(value, Buffer) else not transient)
         else:
-            if name in REGISTRIES:
-                drop_copies(own, own.get(name, {}))
             super().__setattr__(name, value)
 
     def __delattr__(self, name: str) -> None:
-        if any(name in self.__dict__.get(registry, ()) for registry in REGISTRIES):
+        if any(name in self.__dict__.get(registry, ()) for registry in _REGISTRIES):
             self._forget(name)
         else:
             super().__delattr__(name)
@@ -206,17 +191,13 @@ class Module:
     def _forget(self, name: str) -> None:
         self.__dict__.pop(name, None)
         self._non_persistent_buffers_set.discard(name)
-        for registry in REGISTRIES:
+        for registry in _REGISTRIES:
             self.__dict__[registry].pop(name, None)
 
     def _register(self, registry: str, name: str, value: Any) -> None:
         for hook in _REGISTRATION_HOOKS[registry].values():
             if (answer := hook(self, name, value)) is not None:
                 value = answer
-        self._store(registry, name, value)
-
-    def _store(self, registry: str, name: str, value: Any) -> None:
-        self.__dict__.pop(name, None)  # a registry that was copied from another module would leave this stale
         self.__dict__[registry][name] = value
 
     def register_parameter(self, name: str, param: Parameter | None) -> None:
@@ -224,7 +205,7 @@ class Module:
         self._check_member("_parameters", name, param, Parameter)
         self._check_name("_parameters", name)
         if param is None:
-            self._store("_parameters", name, None)
+            self._parameters[name] = None
         elif param.is_leaf:
             self._register("_parameters", name, param)
         else:
@@ -412,7 +393,7 @@ class Module:
             if is_lazy(buffer):
                 buffer.data = fn(buffer)
             elif buffer is not None:
-                self._store("_buffers", name, fn(buffer))
+                self._buffers[name] = fn(buffer)
         return self
 
     def _convert_parameter(self, name: str, parameter: Parameter, fn: Callable[[Tensor], Tensor]) -> None:
@@ -421,7 +402,7 @@ class Module:
         if converted.is_meta != parameter.is_meta and not is_lazy(parameter):
             fresh = Parameter(converted, parameter.requires_grad)
             fresh.grad = None if grad is None else fn(grad)
-            self._store("_parameters", name, fresh)
+            self._parameters[name] = fresh
         elif converted is not parameter:
             parameter.data = converted
             if grad is not None:
@@ -617,18 +598,11 @@ class Module:
         return load_tree(self, state_dict, strict, assign)
 
     def __getstate__(self) -> dict[str, Any]:
-        state = self.__dict__.copy()
-        for registry in REGISTRIES:
-            drop_copies(state, state[registry])
-            state[registry] = dict(state[registry])
-        return state
+        return self.__dict__.copy()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """An old pickle lacks the newer tables. Layers cover their own newer attributes with class defaults."""
-        self.__dict__.update(_blank_state(self))
-        for registry in REGISTRIES:
-            self.__dict__[registry].update(state.get(registry, {}))
-        self.__dict__.update((name, value) for name, value in state.items() if name not in REGISTRIES)
+        self.__dict__.update(_blank_state() | state)
         for table in _HOOK_TABLES:  # a hook added later must not take the id of one that was loaded
             RemovableHandle.next_id = max([RemovableHandle.next_id, *(key + 1 for key in self.__dict__[table])])
 

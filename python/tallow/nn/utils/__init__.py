@@ -1,6 +1,6 @@
 """Tools that work on modules and their parameters."""
 
-from tallow.nn.utils import parametrizations, parametrize, rnn
+from tallow.nn.utils import parametrizations, parametrize, rnn, stateless
 from tallow.nn.utils.clip_grad import (
     clip_grad_norm,
     clip_grad_norm_,
@@ -32,6 +32,7 @@ __all__ = [
     "rnn",
     "skip_init",
     "spectral_norm",
+    "stateless",
     "vector_to_parameters",
     "weight_norm",
 ]

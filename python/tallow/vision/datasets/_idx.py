@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import gzip
 import io
-import lzma
 import math
 import os
 import struct
@@ -51,14 +50,18 @@ def read_idx(path: str | os.PathLike[str], ndim: int) -> Tensor:
     """Reads a file of `ndim` dimensions, plain or compressed with gzip or xz, whatever its name says."""
     with open(path, "rb") as file:
         stream: io.BufferedIOBase = file
+        faults: list[type[Exception]] = [ValueError, EOFError, gzip.BadGzipFile, zlib.error]
         if file.peek(2).startswith(b"\x1f\x8b"):
             stream = gzip.GzipFile(fileobj=file)
         elif file.peek(6).startswith(b"\xfd7zXZ\0"):
+            import lzma  # a Python that is built from source may lack it
+
+            faults.append(lzma.LZMAError)
             stream = lzma.LZMAFile(file)  # noqa: SIM115 (closed with the file under it)
         try:
             array = _parse(stream)
             if array.ndim != ndim:
                 raise ValueError(f"its shape is {array.shape}, where {ndim} dimensions were expected")
-        except (ValueError, EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError) as error:
+        except tuple(faults) as error:
             raise RuntimeError(f"{os.fspath(path)} is damaged: {error}") from None
     return _core.from_numpy(array)

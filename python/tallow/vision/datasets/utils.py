@@ -36,6 +36,15 @@ def download_url(url: str, root: _Path, filename: _Path | None = None, md5: str 
             raise RuntimeError(f"could not download {url} ({error}); fetch it and save it as {path}") from error
 
 
+def _harmless(member: tarfile.TarInfo) -> tarfile.TarInfo:
+    """Stands in for tarfile's filter, which came with Python 3.11.4. It is stricter: it takes no link at all."""
+    if not (member.isfile() or member.isdir()) or os.path.isabs(member.name) or ".." in member.name.split("/"):
+        raise tarfile.TarError(f"{member.name!r} is not a plain file or folder inside the archive")
+    member.mode = member.mode & 0o755 | (0o700 if member.isdir() else 0o600)
+    member.uid, member.gid, member.uname, member.gname = os.getuid(), os.getgid(), "", ""
+    return member
+
+
 def extract_archive(from_path: _Path, to_path: _Path | None = None, remove_finished: bool = False) -> _Path:
     """Unpacks a zip, tar or gzip file, by default beside it. No member may lead out of the folder."""
     name = os.fspath(from_path)
@@ -45,7 +54,10 @@ def extract_archive(from_path: _Path, to_path: _Path | None = None, remove_finis
             zipped.extractall(folder)
     elif re.search(r"\.(tar(\.\w+)?|tgz|tbz2?)$", name):
         with tarfile.open(name) as archive:
-            archive.extractall(folder, filter="data")
+            if hasattr(tarfile, "data_filter"):
+                archive.extractall(folder, filter="data")
+            else:
+                archive.extractall(folder, map(_harmless, archive))
     elif name.endswith(".gz"):
         result = os.path.join(folder, os.path.basename(name).removesuffix(".gz"))
         os.makedirs(folder or ".", exist_ok=True)

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import copyreg
 import io
-import os
 import pickle
 from collections.abc import Callable
 from functools import partial
@@ -17,7 +16,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from tallow import _core
-from tallow._C import Tensor
+from tallow._C import Tensor, _memory_file
 from tallow._core.storage import _memory
 from tallow._files import read_at, write_at
 
@@ -49,7 +48,7 @@ class Mailbox:
     """One worker's slots. It reaches the worker as an argument of its process, by any start method."""
 
     def __init__(self) -> None:
-        self.file = Connection(os.memfd_create("tallow-batches"))  # as a Connection, multiprocessing passes it on
+        self.file = Connection(_memory_file("tallow-batches"))  # as a Connection, multiprocessing passes it on
 
     def put(self, slot: int, batch: Any) -> Place:
         descriptor, end = self.file.fileno(), slot * _SLOT_BYTES

@@ -51,7 +51,9 @@ def _load(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*{*_exported(), *globals()}]
+    entries = (entry.removesuffix(".py") for entry in os.listdir(os.path.dirname(__file__)))
+    modules = [name for name in entries if name.isidentifier() and name[0] != "_" and name not in ("include", "share")]
+    return [*{*_exported(), *globals(), *modules}]
 
 
 if TYPE_CHECKING:

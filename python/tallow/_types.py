@@ -58,6 +58,16 @@ class layout(_Named):
 
     __module__ = "tallow"
 
+    def __reduce__(self) -> Any:
+        return _get_layout, (repr(self),)
+
+
+def _get_layout(name: str) -> layout:
+    return {repr(value): value for value in globals().values() if isinstance(value, layout)}[name]
+
+
+_get_layout.__module__ = "tallow.serialization"
+
 
 _SIZES = {
     1: "bool uint8 int8 float8_e4m3fn float8_e5m2",
@@ -174,7 +184,7 @@ class _Result(tuple[Any, ...]):
     __slots__ = ()
     _fields: ClassVar[list[str]]
 
-    def __new__(cls, items: Iterable[Any]) -> Self:
+    def __new__(cls, items: Iterable[Any], hidden: object = None) -> Self:  # PyTorch's pickles give both
         return tuple.__new__(cls, items)
 
     def __repr__(self) -> str:
@@ -188,7 +198,8 @@ RESULT_TYPES: dict[str, type[_Result]] = {}
 def result_type(name: str, fields: str) -> type[_Result]:
     """The named tuple that an op returns."""
     members = {field: property(operator.itemgetter(i)) for i, field in enumerate(fields.split())}
-    namespace = {"__slots__": (), "__module__": "tallow.return_types", "_fields": fields.split(), **members}
+    module = __name__.replace("_types", "return_types")
+    namespace = {"__slots__": (), "__module__": module, "_fields": fields.split(), **members}
     return RESULT_TYPES.setdefault(name, type(name, (_Result,), namespace))
 
 

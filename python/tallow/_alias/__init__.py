@@ -2,7 +2,7 @@
 
 The folder `site` holds a stub and a dist-info for each name. With it on the path, `find_spec` and `importlib.metadata`
 see an ordinary installation. Importing a stub installs the finder below, which makes `torch.x` the very same module
-object as `tallow.x`.
+object as `tallow.x`, and gives each module PyTorch's name once it has loaded.
 
 The records end in DIST-INFO because the wheel's builder drops any folder that ends in dist-info. Readers take either.
 """
@@ -14,35 +14,11 @@ import os
 import sys
 from importlib.machinery import ModuleSpec
 from types import CodeType, ModuleType
+from typing import Any
+
+from tallow._alias.names import PACKAGES, native_name, rename, torch_name
 
 SITE = os.path.join(os.path.dirname(os.path.abspath(__file__)), "site")
-_PACKAGES = {"torchvision": "tallow.vision", "torchtext": "tallow.text", "torch": "tallow"}
-
-
-def native_name(module: str) -> str:
-    """Returns Tallow's name for one of PyTorch's modules, and any other name as it is."""
-    package, dot, rest = module.partition(".")
-    return _PACKAGES.get(package, package) + dot + rest
-
-
-def torch_name(module: str) -> str:
-    """Returns PyTorch's name for one of Tallow's modules, and any other name as it is."""
-    for alias, native in _PACKAGES.items():
-        if module == native or module.startswith(native + "."):
-            return alias + module[len(native) :]
-    return module
-
-
-def _bind(alias: str) -> None:
-    """Enters a native module, and the submodules that it has loaded, in `sys.modules` under their aliases.
-
-    Were the submodules left out, a later `import torch.a.b` would overwrite a function `b` that `a` exports.
-    """
-    native = native_name(alias)
-    sys.modules[alias] = importlib.import_module(native)
-    for name, module in list(sys.modules.items()):
-        if name.startswith(native + "."):
-            sys.modules.setdefault(torch_name(name), module)
 
 
 def _native_spec(alias: str) -> ModuleSpec | None:
@@ -54,10 +30,30 @@ def _native_spec(alias: str) -> ModuleSpec | None:
     return find_spec(native)
 
 
+class _Renaming:
+    """Stands in for the loader of a native module until that has run."""
+
+    def __init__(self, spec: ModuleSpec) -> None:
+        self._spec, self._loader = spec, spec.loader
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        module.__loader__ = self._spec.loader = self._loader
+        self._loader.exec_module(module)  # type: ignore[union-attr]
+        rename(self._spec.name, sys.modules[self._spec.name])
+
+
 class _Finder:
     """Finds and loads every aliased module. The import system returns what a loader leaves in `sys.modules`."""
 
-    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: Any = None, target: object = None) -> ModuleSpec | None:
+        if name.startswith("tallow."):
+            spec = next(filter(None, (each.find_spec(name, path) for each in sys.meta_path if each is not self)), None)
+            if spec and spec.loader:
+                spec.loader = _Renaming(spec)  # type: ignore[assignment]
+            return spec
         native = _native_spec(name) if native_name(name) != name else None
         if native is None:
             return None
@@ -70,7 +66,7 @@ class _Finder:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        _bind(module.__name__)
+        sys.modules[module.__name__] = importlib.import_module(native_name(module.__name__))
 
     def get_code(self, name: str) -> CodeType | None:
         """Serves `python -m torch.x`."""
@@ -85,7 +81,10 @@ def replace_stub(name: str) -> None:
     """Puts the native package in the place of the stub that is being imported."""
     if _FINDER not in sys.meta_path:
         sys.meta_path.insert(0, _FINDER)
-    _bind(name)
+        for native, module in list(sys.modules.items()):
+            if torch_name(native) != native:
+                rename(native, module)
+    sys.modules[name] = importlib.import_module(native_name(name))
 
 
 def export() -> None:
@@ -96,8 +95,8 @@ def export() -> None:
 
 def install() -> None:
     """Turns the alias on for this process and those that it starts."""
-    for alias, native in _PACKAGES.items():
-        if alias in sys.modules and sys.modules[alias].__name__ != native:
+    for alias, native in PACKAGES.items():
+        if alias in sys.modules and sys.modules[alias] is not sys.modules.get(native):
             raise RuntimeError(f"{alias} cannot resolve to Tallow: another {alias} has been imported already")
     sys.path[:] = [SITE, *(entry for entry in sys.path if entry != SITE)]
     export()

@@ -9,7 +9,8 @@ from importlib import metadata
 from importlib.machinery import PathFinder
 from pathlib import Path
 
-from tallow._alias import _PACKAGES, SITE
+from tallow._alias import SITE
+from tallow._alias.names import PACKAGES
 from tallow._files import atomic_write
 
 _NAME = "tallow-alias.pth"
@@ -25,7 +26,7 @@ def _site_packages() -> Path:
 def real_packages() -> list[str]:
     """Where the real torch, torchvision and torchtext are installed, if they are."""
     path = [entry for entry in sys.path if os.path.abspath(entry) not in (SITE, os.getcwd())]
-    specs = (PathFinder.find_spec(name, path) for name in _PACKAGES)
+    specs = (PathFinder.find_spec(name, path) for name in PACKAGES)
     return [os.path.dirname(spec.origin) for spec in specs if spec and spec.origin]
 
 

@@ -186,7 +186,11 @@ def make_entries(namespace: MutableMapping[str, Any], names: Iterable[str]) -> N
     for name in names:
         function = namespace[name]
         if isinstance(function, FunctionType) and not hasattr(function, "_is_entry"):
-            namespace[name] = made.setdefault(function, entry(function))
+            public = namespace[name] = made.setdefault(function, entry(function))
+            if "__name__" in namespace:  # pickle must find the entry, and not what it wraps
+                public.__module__ = namespace["__name__"]
+                if namespace.get(public.__qualname__) not in (function, public):
+                    public.__name__ = public.__qualname__ = name
 
 
 # What subclasses of Tensor get.

@@ -9,7 +9,7 @@ from typing import Any
 from tallow._C import Tensor
 from tallow._core import pickling, shared_memory
 from tallow._core.shared_memory import Segment
-from tallow._core.storage import UntypedStorage
+from tallow._core.storage import TypedStorage, UntypedStorage
 
 
 def _rebuild_segment(handle: Any, size: int) -> UntypedStorage:
@@ -40,4 +40,6 @@ def _reduce_tensor(tensor: Tensor) -> Any:
 
 ForkingPickler.register(Segment, _reduce_segment)
 ForkingPickler.register(UntypedStorage, _reduce_storage)
+for _kind in (TypedStorage, *TypedStorage.__subclasses__()):
+    ForkingPickler.register(_kind, TypedStorage.__reduce__)  # by way of its untyped storage
 ForkingPickler.register(Tensor, _reduce_tensor)

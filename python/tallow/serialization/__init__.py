@@ -7,6 +7,7 @@ import pickle
 from typing import IO, Any
 
 from tallow._files import atomic_write
+from tallow._types import _get_layout as _get_layout
 from tallow.serialization import _legacy, _safetensors, _zip
 from tallow.serialization._location import MapLocation, default_restore_location, location_tag, relocator
 from tallow.serialization._pickling import Encoder

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import io
 import pickle
+import pkgutil
 from types import FunctionType
 from typing import Any
 
+from tallow._alias.names import home, native_name
 from tallow._core.storage import _LEGACY_TYPES, TypedStorage, UntypedStorage, _Storage
 from tallow.serialization._location import location_tag
-from tallow.serialization._names import saved_module
 
 
 class _TorchNames(pickle._Pickler):
@@ -20,15 +21,19 @@ class _TorchNames(pickle._Pickler):
 
     def reducer_override(self, obj: Any) -> Any:
         """Sends Tallow's functions through the method below, which the table of types would pass over."""
-        if type(obj) is FunctionType and saved_module(obj, obj.__module__ or "", obj.__qualname__):
+        if type(obj) is FunctionType and home(obj, obj.__module__, obj.__qualname__):
             return obj.__qualname__
         return NotImplemented
 
     def save_global(self, obj: Any, name: str | None = None) -> None:
         name = name or obj.__qualname__
-        module = saved_module(obj, pickle.whichmodule(obj, name), name)  # type: ignore[attr-defined]
-        if module is None or "." in name:
+        module = home(obj, pickle.whichmodule(obj, name), name)  # type: ignore[attr-defined]
+        if module is None or "<" in name:
             super().save_global(obj, name)  # type: ignore[misc]
+        elif "." in name:
+            owner, _, attribute = name.rpartition(".")
+            outer = pkgutil.resolve_name(f"{native_name(module)}:{owner}")
+            self.save_reduce(getattr, (outer, attribute), obj=obj)  # type: ignore[attr-defined]
         else:
             self.write(pickle.GLOBAL + f"{module}\n{name}\n".encode())
             self.memoize(obj)

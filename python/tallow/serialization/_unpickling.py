@@ -12,9 +12,9 @@ from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from tallow import _core
-from tallow._alias import torch_name
-from tallow._core import pickling
+from tallow import _core, _types
+from tallow._alias.names import home, torch_name
+from tallow._core import legacy, pickling
 from tallow._core.storage import _LEGACY_TYPES, TypedStorage, UntypedStorage, _Storage
 from tallow.nn import parameter
 from tallow.serialization import _names
@@ -69,7 +69,7 @@ def _by_name(entries: Iterable[Any]) -> dict[str, Any]:
             named[entry[1]] = entry[0]
         else:
             module, name = entry.__module__, entry.__qualname__
-            named[f"{_names.saved_module(entry, module, name) or module}.{name}"] = entry
+            named[f"{home(entry, module, name) or module}.{name}"] = entry
     return named
 
 
@@ -79,7 +79,7 @@ def _makers() -> dict[str, Any]:
     rebuilders = [
         function for name, function in (vars(pickling) | vars(parameter)).items() if name.startswith("_rebuild_")
     ]
-    return _by_name([*rebuilders, *_PLAIN_MAKERS, codecs.encode, parameter.Parameter])
+    return _by_name([*rebuilders, *_PLAIN_MAKERS, codecs.encode, parameter.Parameter, _types._get_layout])
 
 
 @functools.cache
@@ -87,7 +87,8 @@ def _labels() -> dict[str, Any]:
     """What a restricted pickle may mention, but not call."""
     dtypes = [(value, str(value)) for value in vars(_core).values() if isinstance(value, _core.dtype)]
     on_gpu = [(kind, f"torch.cuda.{kind.__name__}") for kind in _LEGACY_TYPES.values()]
-    return _by_name([_core.Tensor, UntypedStorage, TypedStorage, *_LEGACY_TYPES.values(), *on_gpu, *dtypes])
+    tensors = [_core.Tensor, *legacy.ON_CPU.values(), *legacy.ON_GPU.values()]
+    return _by_name([*tensors, UntypedStorage, TypedStorage, *_LEGACY_TYPES.values(), *on_gpu, *dtypes])
 
 
 def _full_name(module: str, name: str) -> str:

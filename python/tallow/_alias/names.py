@@ -1,0 +1,75 @@
+"""The names that PyTorch gives to Tallow's modules, classes and functions. Files and the alias both use them."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from types import FunctionType, ModuleType
+from typing import Any
+
+PACKAGES = {"torchvision": "tallow.vision", "torchtext": "tallow.text", "torch": "tallow"}
+
+# Private modules that are PyTorch's too, so that what they define is known by their name.
+_SHARED = ("tallow.utils.data._utils.", "tallow.vision.")
+
+
+def native_name(module: str) -> str:
+    """Returns Tallow's name for one of PyTorch's modules, and any other name as it is."""
+    package, dot, rest = module.partition(".")
+    return PACKAGES.get(package, package) + dot + rest
+
+
+def torch_name(module: str) -> str:
+    """Returns PyTorch's name for one of Tallow's modules, and any other name as it is."""
+    for alias, native in PACKAGES.items():
+        if module == native or module.startswith(native + "."):
+            return alias + module[len(native) :]
+    return module
+
+
+def home(obj: object, module: object, name: str) -> str | None:
+    """Returns the module in which PyTorch keeps an object of Tallow's, or None if it is not Tallow's.
+
+    That is where it is defined, unless that module is private. Then it is the public package around it that offers it.
+    """
+    native = native_name(module) if isinstance(module, str) else ""
+    if native.partition(".")[0] != "tallow":
+        return None
+    package, private, _ = native.partition("._")
+    if (
+        private
+        and not native.startswith(_SHARED)
+        and getattr(sys.modules.get(package), "__dict__", {}).get(name) is obj
+    ):
+        return torch_name(package)
+    return torch_name(native)
+
+
+def _rehouse(objects: Iterable[Any]) -> None:
+    for obj in filter(callable, objects):
+        module = getattr(obj, "__module__", None)
+        name = getattr(obj, "__name__", None)
+        if isinstance(name, str) and (public := home(obj, module, name)) and public != module:
+            obj.__module__ = public
+            if isinstance(obj, type):
+                _rehouse_methods(obj)
+
+
+def _rehouse_methods(cls: type) -> None:
+    for name, member in vars(cls).items():
+        if type(member) is FunctionType and "." in member.__qualname__ and home(member, member.__module__, name):
+            member.__module__, member.__qualname__ = cls.__module__, f"{cls.__qualname__}.{name}"
+
+
+def rename(native: str, module: ModuleType) -> None:
+    """Enters a module under PyTorch's name, and has it and all that it holds go by those names, which pickle reads."""
+    sys.modules[torch_name(native)] = module
+    members = vars(module)
+    if native in PACKAGES.values():
+        members["__name__"] = torch_name(native)
+    for name, value in list(members.items()):
+        if type(value) is not dict:
+            if callable(value):
+                _rehouse([value])
+        elif name != "__builtins__":
+            _rehouse(value.values())  # a table of classes that were made in a loop

@@ -28,7 +28,7 @@ class ExceptionWrapper:
             pickle.dumps(kind)
         except (pickle.PicklingError, AttributeError):
             kind = RuntimeError
-        self.exc_type = RuntimeError if issubclass(kind, StopIteration) else kind  # it would end a loop unnoticed
+        self.exc_type = kind
 
     def _exception(self) -> BaseException:
         message = f"Caught {self.name} {self.where}.\nOriginal {self.exc_msg}"

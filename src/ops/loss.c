@@ -16,7 +16,12 @@ tl_dtype loss_dtype(tl_tensor *x, tl_tensor *target) {
     return float_dtype(common_dtype(TL_TENSORS(autocast_float(x), autocast_float(target))));
 }
 
-static tl_tensor *errors(tl_tensor *x, tl_tensor *target) { return tl_sub(widened(x), widened(target)); }
+static tl_tensor *errors(tl_tensor *x, tl_tensor *target) {
+    if (!same_shape(x, target))
+        tl_warn("the target size %s differs from the input size %s: they are broadcast, which is likely a mistake",
+                shape_str(target), shape_str(x));
+    return tl_sub(widened(x), widened(target));
+}
 
 /* With weights, the mean is over their sum. */
 static tl_tensor *weighted_loss(tl_tensor *losses, tl_tensor *weight, tl_reduction reduction, tl_dtype dtype) {
@@ -108,6 +113,8 @@ tl_tensor *tl_binary_cross_entropy_with_logits(tl_tensor *x, tl_tensor *target, 
 tl_tensor *tl_kl_div(tl_tensor *x, tl_tensor *target, tl_reduction reduction, bool log_target) {
     OP("kl_div", x, target);
     CHECK(check_floats(x) || check_floats(target));
+    if (reduction == TL_REDUCTION_MEAN)
+        tl_warn("kl_div: 'mean' divides by the number of classes too; the divergence itself is 'batchmean'");
     tl_tensor *t = widened(target);
     tl_tensor *losses = log_target ? tl_mul(tl_exp(t), tl_sub(t, x)) : tl_sub(tl_xlogy(t, t), tl_mul(t, x));
     return RESULT(reduced_loss(losses, reduction, loss_dtype(x, target)));

@@ -142,3 +142,11 @@ def test_a_functions_backward_gets_the_autocast_of_its_forward(cast, device):
     x = torch.ones(2, 2, device=device, requires_grad=True)
     torch.autocast(device, torch.bfloat16)(lambda: Noted.apply(x @ x))().sum().backward()
     assert seen == [cast or torch.bfloat16] * 2
+
+
+def test_a_lazy_property_has_a_graph_even_if_first_read_without_one():
+    logits = torch.zeros(2, requires_grad=True)
+    coin = torch.distributions.Bernoulli(logits=logits)
+    with torch.no_grad():
+        assert coin.probs.tolist() == [0.5, 0.5]
+    assert torch.autograd.grad(coin.probs.sum(), logits)[0].tolist() == [0.25, 0.25]

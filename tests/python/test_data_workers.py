@@ -119,13 +119,16 @@ def test_a_failing_initialiser_is_reported():
     [
         (lambda: os._exit(3), r"worker 1 \(pid \d+\) exited unexpectedly.*exit code 3"),
         (lambda: os.kill(os.getpid(), signal.SIGKILL), "worker 1.*SIGKILL.*memory"),
-        (lambda: next(iter(())), "StopIteration in DataLoader worker process 1"),
         (lambda: b"\xff".decode(), "UnicodeDecodeError in DataLoader worker process 1"),
     ],
 )
 def test_other_failures_raise_and_name_the_worker(trouble, message):
     with pytest.raises(RuntimeError, match=message):
         list(loader(Calls(lambda i: trouble() if i == 3 else i)))
+
+
+def test_stop_iteration_ends_the_epoch_as_it_does_without_workers():
+    assert len(list(loader(Calls(lambda i: next(iter(())) if i == 3 else i), batch_size=None))) == 3
 
 
 @pytest.mark.tallow_only

@@ -113,3 +113,10 @@ def test_an_averaged_model_keeps_the_mean_of_the_weights(decay, expected, device
     swa_utils.update_bn([torch.tensor([[1.0], [3.0]]), torch.tensor([[4.0], [8.0]])], averaged, device)
     assert averaged.module[0].weight.item() == pytest.approx(expected)
     assert averaged.module[1].running_mean.item() == pytest.approx(4 * expected)
+
+
+def test_a_schedule_keeps_its_own_copy_of_a_tensor_argument():
+    given, optimizer = torch.tensor(0.875), torch.optim.SGD([torch.ones(1, requires_grad=True)], lr=0.1)
+    torch.optim.lr_scheduler.OneCycleLR(optimizer, given, total_steps=9, max_momentum=given)
+    given.zero_()
+    assert optimizer.param_groups[0]["max_momentum"] == optimizer.param_groups[0]["max_lr"] == 0.875

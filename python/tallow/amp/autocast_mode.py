@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import functools
-import warnings
 from _thread import _local
 from collections.abc import Callable
 from typing import Any, Self
 
 from tallow import _C, _types, cuda
+from tallow._caller import warn
 from tallow.autograd.grad_mode import Mode
 
 __all__ = [
@@ -70,10 +70,10 @@ class autocast(Mode):
         self.fast_dtype = get_autocast_dtype(device_type) if dtype is None else dtype
         self._outer: tuple[tuple[_types.dtype | None, _types.dtype], ...] = ()
         if enabled and device_type == "cuda" and not cuda.is_available():
-            warnings.warn("autocast was asked for on 'cuda', but there is no GPU, so it is off", stacklevel=2)
+            warn("autocast was asked for on 'cuda', but there is no GPU, so it is off")
             enabled = False
         if enabled and self.fast_dtype not in _DEFAULT_DTYPES.values() and device_type == "cpu":
-            warnings.warn(f"autocast on the CPU takes bfloat16 or float16, not {dtype}, so it is off", stacklevel=2)
+            warn(f"autocast on the CPU takes bfloat16 or float16, not {dtype}, so it is off")
             enabled = False
         self._enabled = enabled
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from tallow import _C, _core, cuda
 from tallow._C import Tensor
+from tallow._caller import warn
 
 if TYPE_CHECKING:
     from tallow.optim import Optimizer
@@ -45,7 +45,7 @@ class GradScaler:
         enabled: bool = True,
     ) -> None:
         if enabled and str(device).startswith("cuda") and not cuda.is_available():
-            warnings.warn("GradScaler is disabled, since there is no GPU to use", stacklevel=2)
+            warn("GradScaler is disabled, since there is no GPU to use")
             enabled = False
         if enabled and not (growth_factor > 1 and backoff_factor < 1):
             raise AssertionError(

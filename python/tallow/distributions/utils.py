@@ -5,14 +5,24 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 from numbers import Number
+from typing import Any, TypeVar
 
 from tallow import _core
 from tallow._C import Tensor
+from tallow.autograd.grad_mode import enable_grad
 from tallow.functional import broadcast_tensors
 
 __all__ = ["broadcast_all", "clamp_probs", "lazy_property", "logits_to_probs", "probs_to_logits"]
 
-lazy_property = cached_property
+_Value = TypeVar("_Value")
+
+
+class lazy_property(cached_property[_Value]):
+    """An attribute that is computed at its first use, with gradients even if that use has none."""
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        with enable_grad():
+            return super().__get__(instance, owner)
 
 
 def broadcast_all(*values: Tensor | float) -> tuple[Tensor, ...]:

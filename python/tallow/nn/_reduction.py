@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import warnings
+from tallow._caller import warn
 
 NONE, MEAN, SUM = range(3)
 _CODES = {"none": NONE, "mean": MEAN, "elementwise_mean": MEAN, "sum": SUM}
@@ -21,7 +21,7 @@ def legacy_get_string(size_average: bool | None, reduce: bool | None, emit_warni
     if reduce is not None and not reduce:
         reduction = "none"
     if emit_warning:
-        warnings.warn(f"size_average and reduce are deprecated; pass reduction={reduction!r}", stacklevel=4)
+        warn(f"size_average and reduce are deprecated; pass reduction={reduction!r}")
     return reduction
 
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-import warnings
 from typing import TYPE_CHECKING, Any
 
 from tallow import _core
+from tallow._caller import warn
 from tallow.autograd.grad_mode import no_grad
 
 if TYPE_CHECKING:
@@ -107,7 +107,7 @@ def trunc_normal_(
     if tensor.is_meta:
         return tensor
     if not a - 2 * std <= mean <= b + 2 * std:
-        warnings.warn(f"trunc_normal_: the mean {mean} is over 2 standard deviations outside [{a}, {b}]", stacklevel=2)
+        warn(f"trunc_normal_: the mean {mean} is over 2 standard deviations outside [{a}, {b}]")
     below_a, below_b = (math.erf((bound - mean) / (std * math.sqrt(2))) / 2 for bound in (a, b))
     draw = _redraw_outliers if below_b - below_a > _MASS_FOR_NORMAL_PROPOSALS else _accept_by_density
     with no_grad():
@@ -244,7 +244,7 @@ def _reset_affine(weight: Tensor | None, bias: Tensor | None) -> None:
 
 def _old_spelling(current: Callable[..., Tensor]) -> Callable[..., Tensor]:
     def call(*args: Any, **kwargs: Any) -> Tensor:
-        warnings.warn(f"init.{call.__name__} is now spelled init.{current.__name__}", FutureWarning, stacklevel=2)
+        warn(f"init.{call.__name__} is now spelled init.{current.__name__}", FutureWarning)
         return current(*args, **kwargs)
 
     call.__name__ = call.__qualname__ = current.__name__.removesuffix("_")

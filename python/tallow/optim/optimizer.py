@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import copy
 import functools
-import warnings
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 from tallow._C import Tensor
+from tallow._caller import warn
 from tallow.autograd.grad_mode import enable_grad
 from tallow.utils.hooks import RemovableHandle
 
@@ -53,6 +53,7 @@ def register_optimizer_step_post_hook(hook: _Hook) -> RemovableHandle:
 def _with_hooks(step: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(step)
     def hooked(self: Optimizer, *args: Any, **kwargs: Any) -> Any:
+        self.__dict__["_opt_called"] = True
         # A step that is reached through super() leaves the hooks to the subclass's own.
         if not (_global_hooks or "_hook_table" in self.__dict__) or type(self).step is not hooked:
             return step(self, *args, **kwargs)
@@ -167,7 +168,7 @@ class Optimizer:
             raise ValueError("either all of an optimizer's parameters have names, or none does")
         members = set(map(id, group["params"]))
         if len(members) != len(group["params"]):
-            warnings.warn("a parameter group holds duplicate parameters, which are stepped twice", stacklevel=4)
+            warn("a parameter group holds duplicate parameters, which are stepped twice")
         if any(id(param) in members for other in self.param_groups for param in other["params"]):
             raise ValueError("some parameters appear in more than one parameter group")
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
-from functools import partial
+from typing import Any
 
 from tallow import _core
 from tallow._C import Tensor, hardshrink, nn_feature_dropout, prelu, sigmoid, tanh
@@ -31,6 +30,7 @@ from tallow._C import nn_softshrink as softshrink
 from tallow._C import nn_softsign as softsign
 from tallow._C import nn_tanhshrink as tanhshrink
 from tallow._C import nn_threshold as threshold
+from tallow._caller import warn
 
 __all__ = [
     "alpha_dropout",
@@ -81,8 +81,11 @@ relu_ = Tensor.relu_
 
 
 def _in_place(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    form = partial(function, inplace=True)
-    form.__doc__ = f"Does {function.__name__.removeprefix('nn_')}() in place."
+    def form(input: Tensor, *args: Any, **keywords: Any) -> Tensor:
+        return function(input, *args, **keywords, inplace=True)
+
+    form.__name__ = form.__qualname__ = f"{function.__name__}_"
+    form.__doc__ = f"Does {function.__name__}() in place."
     return form
 
 
@@ -95,22 +98,22 @@ def relu(input: Tensor, inplace: bool = False) -> Tensor:
     return input.relu_() if inplace else input.relu()
 
 
-def _implicit_dim(input: Tensor, stacklevel: int) -> int:
+def _implicit_dim(input: Tensor) -> int:
     dim = 0 if input.ndim in (0, 1, 3) else 1
-    warnings.warn(f"an implicit dimension for softmax is deprecated; pass dim={dim}", stacklevel=stacklevel)
+    warn(f"an implicit dimension for softmax is deprecated; pass dim={dim}")
     return dim
 
 
 def softmax(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: _core.dtype | None = None) -> Tensor:
     """The exponentials, scaled to sum to one along a dimension."""
-    return input.softmax(_implicit_dim(input, _stacklevel) if dim is None else dim, dtype)
+    return input.softmax(_implicit_dim(input) if dim is None else dim, dtype)
 
 
 def log_softmax(
     input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: _core.dtype | None = None
 ) -> Tensor:
     """The logarithm of softmax, without its overflow."""
-    return input.log_softmax(_implicit_dim(input, _stacklevel) if dim is None else dim, dtype)
+    return input.log_softmax(_implicit_dim(input) if dim is None else dim, dtype)
 
 
 def softmin(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: _core.dtype | None = None) -> Tensor:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 import weakref
 from collections import OrderedDict
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tallow import _core
 from tallow._C import Tensor
+from tallow._caller import warn
 from tallow.autograd import Function
 from tallow.utils.hooks import RemovableHandle
 
@@ -171,7 +171,7 @@ class _BackwardWatch:
         if isinstance(output, Tensor):
             return _watch([output], self.before)[0]
         if not isinstance(output, tuple):
-            warnings.warn(f"backward hooks need a tensor or a tuple as the output, not {type(output)}", stacklevel=4)
+            warn(f"backward hooks need a tensor or a tuple as the output, not {type(output)}")
             return output
         return getattr(output, "_make", type(output))(_watch(output, self.before))
 
@@ -268,4 +268,4 @@ class HookedCall:
                 try:
                     self.after_forward(key, hook)
                 except Exception as error:
-                    warnings.warn(f"a forward hook raised {error!r} after the forward had failed", stacklevel=4)
+                    warn(f"a forward hook raised {error!r} after the forward had failed")

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import TYPE_CHECKING, Any
 
 from tallow._C import Tensor
+from tallow._caller import warn
 from tallow.nn import functional as F
 from tallow.nn.modules.distance import PairwiseDistance
 from tallow.nn.modules.module import Module
@@ -24,7 +24,7 @@ class _Loss(Module):
                 reduction = "mean" if size_average is None or size_average else "sum"
             else:
                 reduction = "none"
-            warnings.warn(f"size_average and reduce are deprecated; pass reduction={reduction!r}", stacklevel=3)
+            warn(f"size_average and reduce are deprecated; pass reduction={reduction!r}")
         self.reduction = reduction
 
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-import warnings
 from typing import TYPE_CHECKING, Any
 
 from tallow import _C
 from tallow._C import Tensor
+from tallow._caller import warn
 from tallow.amp.autocast_mode import is_autocast_enabled
 from tallow.nn import init
 from tallow.nn.modules.module import Module
@@ -108,7 +108,7 @@ class RNNBase(Module):
         if not 0 <= self.dropout <= 1:
             raise ValueError(f"{name}: dropout must be from 0 to 1, got {self.dropout}")
         if self.dropout and self.num_layers == 1:
-            warnings.warn(f"{name}: dropout acts between layers, so it does nothing with num_layers=1", stacklevel=4)
+            warn(f"{name}: dropout acts between layers, so it does nothing with num_layers=1")
 
     def _shapes(self, inputs: int) -> dict[str, tuple[int, ...]]:
         """The parameters of one direction of one layer."""

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import copy
-import warnings
 from typing import TYPE_CHECKING, Any
 
 from tallow import _core, cuda
 from tallow._C import Tensor
+from tallow._caller import warn
 from tallow.nn.modules.module import Module
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ class DataParallel(Module):
             if len(self.device_ids) == 1:
                 module.to(self.src_device_obj)
             else:
-                warnings.warn(f"DataParallel runs the whole batch on {self.src_device_obj}", stacklevel=2)
+                warn(f"DataParallel runs the whole batch on {self.src_device_obj}")
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         if not self.device_ids:

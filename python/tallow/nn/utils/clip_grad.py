@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import TYPE_CHECKING, Any
 
 from tallow import _core
 from tallow._C import Tensor
+from tallow._caller import warn
 from tallow.autograd.grad_mode import no_grad
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ def clip_grad_norm_(
 
 def clip_grad_norm(*args: Any, **kwargs: Any) -> Tensor:
     """The old spelling of `clip_grad_norm_`."""
-    warnings.warn("clip_grad_norm is now spelled clip_grad_norm_", FutureWarning, stacklevel=2)
+    warn("clip_grad_norm is now spelled clip_grad_norm_", FutureWarning)
     return clip_grad_norm_(*args, **kwargs)
 
 

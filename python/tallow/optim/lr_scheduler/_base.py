@@ -7,6 +7,7 @@ from types import FunctionType
 from typing import Any
 
 from tallow._C import Tensor
+from tallow._caller import warn
 from tallow.optim.optimizer import Optimizer
 
 
@@ -18,15 +19,21 @@ def _per_group(name: str, value: Any, optimizer: Optimizer) -> list[Any]:
     """An option that is given once for all the groups, or once for each."""
     count = len(optimizer.param_groups)
     if not isinstance(value, (list, tuple)):
-        return [value] * count
+        return [_snapshot(value) for _ in range(count)]
     if len(value) != count:
         raise ValueError(f"{name} has {len(value)} values, but the optimizer has {count} parameter groups")
-    return list(value)
+    return [_snapshot(each) for each in value]
 
 
 def _function_state(function: object) -> dict[str, Any] | None:
     """Plain functions are not saved; the attributes of a callable object are."""
     return None if isinstance(function, FunctionType) or not hasattr(function, "__dict__") else dict(vars(function))
+
+
+def _has_stepped(optimizer: Optimizer) -> bool:
+    """A wrapper's step may be that of the optimizer inside it."""
+    inner = vars(optimizer).get("optimizer")
+    return getattr(optimizer, "_opt_called", False) or (isinstance(inner, Optimizer) and _has_stepped(inner))
 
 
 class LRScheduler:
@@ -78,6 +85,8 @@ class LRScheduler:
 
     def step(self, epoch: int | None = None) -> None:
         """Moves on by one epoch, or to the one given."""
+        if self._step_count == 1 and not _has_stepped(self.optimizer):
+            warn("`lr_scheduler.step()` was called before `optimizer.step()`, which skips the schedule's first rate")
         self._step_count += 1
         self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
         self._get_lr_called_within_step = True

@@ -5,12 +5,12 @@ from __future__ import annotations
 import bisect
 import itertools
 import math
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Generic, TypeVar
 
 from tallow import _core
 from tallow._C import Tensor
+from tallow._caller import warn
 from tallow.random import Generator
 
 _Sample = TypeVar("_Sample", covariant=True)
@@ -155,7 +155,7 @@ def _counts(fractions: Sequence[float], total: int) -> list[int]:
     for extra in range(total - sum(counts)):
         counts[extra % len(counts)] += 1
     if 0 in counts:
-        warnings.warn(f"random_split: part {counts.index(0)} is empty", stacklevel=3)
+        warn(f"random_split: part {counts.index(0)} is empty")
     return counts
 
 

@@ -1,4 +1,4 @@
-"""Compares Tallow with real PyTorch, live. Usage: run.py --peer PYTHON [--device cuda] [NAME ...]
+"""Compares Tallow with real PyTorch, live. Usage: run.py [--peer PYTHON] [--device cuda] [NAME ...]
 
 Each other module here defines `record(device)`, which runs once under each library and returns plain data, and
 `compare(ours, theirs)`, which yields (label, distance, limit). The peer goes first unless TALLOW_FIRST is set. Both get
@@ -29,7 +29,7 @@ def compare(name, device, peer):
         for side in sorted(commands, reverse=getattr(module, "TALLOW_FIRST", False)):
             environment = {**os.environ, "PARITY_FOLDER": folder, "PARITY_SIDE": side}
             if side == "peer":
-                del environment["PYTHONPATH"]
+                environment.pop("PYTHONPATH", None)
             command = [*commands[side], __file__, "--record", "--device", device, name]
             if subprocess.run(command, env=environment).returncode:
                 return [(f"the run under {side}", 1, 0)]
@@ -40,7 +40,8 @@ def compare(name, device, peer):
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("names", nargs="*", default=sorted(p.stem for p in HERE.glob("[a-z]*.py") if p.stem != "run"))
-    parser.add_argument("--peer")
+    parser.add_argument("--peer", default=sys.executable, help="a Python that has PyTorch; by default this one")
+    parser.add_argument("--only", default="", help="the benchmarks to compare, separated by commas; by default all")
     parser.add_argument("--device", help="by default the CPU, and the GPU too if there is one")
     parser.add_argument("--record", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -50,6 +51,7 @@ def main():
     import tallow._alias
 
     tallow._alias.install()
+    os.environ["PARITY_ONLY"] = options.only.replace(",", " ")
     failures = 0
     for device in [options.device] if options.device else ["cpu"] + ["cuda"] * tallow.cuda.is_available():
         for name in options.names:

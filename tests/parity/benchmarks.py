@@ -1,0 +1,144 @@
+"""The result and every gradient of each benchmark, at the benchmark's own size and in its own precision.
+
+The peer runs each once more in a wider dtype. Tallow must lie about as near to that as the peer itself does.
+"""
+
+import importlib.util
+import os
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn.modules import module as every_module
+
+SOURCE = Path(__file__).parents[2] / "python/tallow/cli/bench/workloads.py"
+ONLY_ON_GPU = {"resnet152-half"}
+FLIPS = 5e-3  # what a few ReLUs that round to the other side of zero do to a gradient, in either library
+
+
+def load_workloads():
+    """Without the optimizers' steps, so that a second call has the same weights."""
+    spec = importlib.util.spec_from_file_location("workloads", SOURCE)
+    workloads = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(workloads)
+
+    def training(network, loss, optimizer):
+        def step():
+            network.zero_grad()
+            value = loss()
+            value.backward()
+            return value.item()
+
+        return step
+
+    workloads.training = training
+    # Its use of the random stream differs between PyTorch's releases.
+    nn.init.trunc_normal_ = lambda tensor, mean=0.0, std=1.0, **_: nn.init.normal_(tensor, mean, std)
+    return workloads.WORKLOADS
+
+
+@torch.no_grad()
+def make_comparable(network):
+    """No dropout, no zero matrix to hide the gradients below it, and batch norms that do not amplify rounding.
+
+    As initialised, a deep network of batch norms is chaotic: in 16 bits, rounding alone changes its gradients wholly.
+    """
+    for name, part in network.named_modules():
+        if isinstance(part, nn.Dropout):
+            part.p = 0.0
+        elif isinstance(part, nn.Linear) and not part.weight.any():
+            part.weight.copy_(torch.randn(part.weight.shape) * 0.02)
+        elif isinstance(part, nn.BatchNorm2d) and name.endswith("bn3"):
+            part.weight.fill_(0.2)
+        elif isinstance(part, nn.BatchNorm2d):
+            part.bias.fill_(1.5)
+
+
+class Watch:
+    """Finds the networks that a workload calls, and can make them run in a wider dtype."""
+
+    def __init__(self):
+        self.networks, self.depth, self.widened = [], 0, False
+
+    def __enter__(self):
+        self.hooks = [
+            every_module.register_module_forward_pre_hook(self.before),
+            every_module.register_module_forward_hook(self.after),
+        ]
+        return self
+
+    def __exit__(self, *exception):
+        for hook in self.hooks:
+            hook.remove()
+
+    def before(self, network, inputs):
+        self.depth += 1
+        if self.depth > 1:
+            return None
+        if network not in self.networks:
+            self.networks.append(network)
+            make_comparable(network)
+        if not self.widened:
+            narrow = torch.is_autocast_enabled("cuda") or any(p.element_size() == 2 for p in network.parameters())
+            self.wider = torch.float32 if narrow else torch.float64
+            return None
+        torch.set_autocast_enabled("cuda", False)
+        network.to(self.wider)
+        return tuple(x.to(self.wider) if torch.is_tensor(x) and x.is_floating_point() else x for x in inputs)
+
+    def after(self, network, inputs, output):
+        self.depth -= 1
+        if self.depth == 0 and self.widened and torch.is_tensor(output):
+            return output.float()  # as the targets of a loss are
+        return None
+
+    def results_of(self, call):
+        results = {"result": np.array([call()], np.float32)}
+        for index, network in enumerate(self.networks):
+            gradients = {name: p.grad for name, p in network.named_parameters() if p.grad is not None}
+            results |= {f"{index}.{name}": g.float().cpu().numpy().ravel().copy() for name, g in gradients.items()}
+        return results
+
+
+def distances(name, build, device):
+    """For the result and each gradient: its distance from the wider run, and that run's norm."""
+    path = Path(os.environ["PARITY_FOLDER"], f"{name}.npz")
+    torch.manual_seed(0)
+    torch.backends.cudnn.benchmark = False
+    call = build(device, "")
+    with Watch() as watch:
+        results = watch.results_of(call)
+        if os.environ["PARITY_SIDE"] == "peer":
+            watch.widened = True
+            with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+                exact = watch.results_of(call)
+            np.savez(path, **exact)
+        else:
+            exact = dict(np.load(path))
+    return {key: (np.linalg.norm(results.get(key, np.nan) - x), np.linalg.norm(x)) for key, x in exact.items()}
+
+
+def record(device):
+    workloads = load_workloads()
+    names = os.environ["PARITY_ONLY"].split() or [n for n in workloads if device != "cpu" or n not in ONLY_ON_GPU]
+    return {name: distances(name, workloads[name], device) for name in names}
+
+
+def allowance(peer_distance, norm):
+    """A gradient that is zero but for rounding has no scale other than the peer's rounding."""
+    return 30 * peer_distance if peer_distance > norm else 3 * peer_distance + FLIPS * norm
+
+
+def compare(ours, theirs):
+    for name, peers in theirs.items():
+        own = ours[name]
+        (distance, norm), peer_distance = own.pop("result"), peers.pop("result")[0]
+        yield f"{name}, result", distance / norm, 3 * peer_distance / norm + (5e-3 if peer_distance else 1e-4)
+        if not peers:
+            continue
+        shares = {key: np.nan_to_num(own[key][0] / (allowance(*peers[key]) + 1e-30), nan=np.inf) for key in peers}
+        worst = max(shares, key=shares.get)
+        yield f"{name}, worst of {len(shares)} gradients ({worst}) as a share of its allowance", shares[worst], 1
+        middles = [np.median([distance / (norm + 1e-30) for distance, norm in side.values()]) for side in (own, peers)]
+        yield f"{name}, median error of the gradients (PyTorch's is {middles[1]:.2g})", middles[0], 0.25

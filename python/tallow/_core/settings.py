@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+import warnings
+from collections.abc import Iterator
 from typing import Any
 
 from tallow import _C
@@ -43,11 +46,56 @@ def are_deterministic_algorithms_enabled() -> bool:
     return _C._get_setting(DETERMINISTIC)
 
 
+# Each fp32_precision, and the one that it follows while it is "none" or has never been set.
+_FOLLOWS = {"matmul": "gpu", "conv": "gpu", "rnn": "gpu", "gpu": "all", "all": None}
+_precisions: dict[str, str] = {}
+
+
+def precision_of(scope: str) -> str:
+    link: str | None = scope
+    while link and _precisions.get(link, "none") == "none":
+        link = _FOLLOWS[link]
+    if not link:
+        return "tf32" if scope in ("conv", "rnn") and scope not in _precisions else "none"
+    return "none" if _precisions[link] == "bf16" and scope != "all" else _precisions[link]
+
+
+def set_precision(scope: str, precision: str) -> None:
+    known = ("none", "ieee", "tf32", "bf16") if scope == "all" else ("none", "ieee", "tf32")
+    if precision not in known:
+        raise RuntimeError(f"fp32_precision must be one of {known}, not {precision!r}")
+    _precisions[scope] = precision
+    _C._set_setting(MATMUL_TF32, precision_of("matmul") == "tf32")
+    _C._set_setting(CONV_TF32, precision_of("conv") == "tf32")
+    if _precisions.get("rnn") == "ieee" and precision_of("matmul") == "tf32":
+        warnings.warn("recurrent layers follow cuda.matmul.fp32_precision, so they may round to TF32", stacklevel=3)
+
+
+def precision_switch(scope: str) -> Any:
+    """A property that is one fp32_precision."""
+    return property(
+        lambda _: precision_of(scope),
+        lambda _, precision: set_precision(scope, precision),
+        doc="'tf32' lets float32 on a GPU round to TF32, 'ieee' does not, and 'none' follows the wider setting.",
+    )
+
+
+@contextlib.contextmanager
+def precisions_restored() -> Iterator[None]:
+    before = dict(_precisions)
+    try:
+        yield
+    finally:
+        _precisions.clear()
+        _precisions.update(before)
+        set_precision("all", precision_of("all"))
+
+
 def set_float32_matmul_precision(precision: str) -> None:
     """'high' and 'medium' let float32 matrix products on a GPU round to TF32; 'highest' does not."""
     if precision not in ("highest", "high", "medium"):
         raise RuntimeError(f"the precision must be 'highest', 'high' or 'medium', not {precision!r}")
-    _C._set_setting(MATMUL_TF32, precision != "highest")
+    set_precision("matmul", "ieee" if precision == "highest" else "tf32")
     _told["precision"] = "medium" if precision == "medium" else "high"
 
 

@@ -1,14 +1,40 @@
 """Settings of matrix products on a GPU."""
 
 import contextlib
+from typing import Any
 
 from tallow._core import settings
+
+_granted: dict[str, bool] = {}
+
+
+def _permission(name: str, at_first: bool) -> Any:
+    """Leave to sum 16-bit products in 16 bits. Tallow never takes it: its sums are in float32 either way."""
+
+    def grant(owner: object, allowed: bool) -> None:
+        if not isinstance(allowed, bool):
+            raise NotImplementedError(f"{name} takes True or False, not {allowed!r}: split sums cannot be turned off")
+        _granted[name] = allowed
+
+    return property(lambda _: _granted.get(name, at_first), grant)
 
 
 class _Matmul:
     __slots__ = ()
 
-    allow_tf32 = settings.switch(settings.MATMUL_TF32, "Whether float32 products may round to TF32.")
+    fp32_precision = settings.precision_switch("matmul")
+    allow_fp16_reduced_precision_reduction = _permission("allow_fp16_reduced_precision_reduction", True)
+    allow_bf16_reduced_precision_reduction = _permission("allow_bf16_reduced_precision_reduction", True)
+    allow_fp16_accumulation = _permission("allow_fp16_accumulation", False)
+
+    @property
+    def allow_tf32(self) -> bool:
+        """Whether float32 products may round to TF32."""
+        return settings.get_float32_matmul_precision() != "highest"
+
+    @allow_tf32.setter
+    def allow_tf32(self, allowed: bool) -> None:
+        settings.set_float32_matmul_precision("high" if allowed else "highest")
 
 
 matmul = _Matmul()

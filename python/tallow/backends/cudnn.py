@@ -1,4 +1,4 @@
-"""Settings of convolutions on a GPU: `benchmark`, `deterministic` and `allow_tf32`."""
+"""Settings of convolutions on a GPU: `enabled`, `benchmark`, `deterministic`, and their precision."""
 
 from __future__ import annotations
 
@@ -25,31 +25,68 @@ def is_available() -> bool:
 
 def is_acceptable(tensor: _C.Tensor) -> bool:
     """Whether cuDNN would convolve this tensor."""
-    return tensor.is_cuda and tensor.is_floating_point() and is_available()
+    return sys.modules[__name__].enabled and tensor.is_cuda and tensor.is_floating_point() and is_available()
 
 
 @contextlib.contextmanager
 def flags(
-    enabled: bool = False, benchmark: bool = False, deterministic: bool = False, allow_tf32: bool = True
+    enabled: bool = False,
+    benchmark: bool = False,
+    deterministic: bool = False,
+    allow_tf32: bool = True,
+    benchmark_limit: int = 10,
+    fp32_precision: str = "none",
 ) -> Iterator[None]:
-    """The settings, for a block."""
-    asked = {"enabled": enabled, "benchmark": benchmark, "deterministic": deterministic, "allow_tf32": allow_tf32}
+    """The settings, for a block. None leaves one as it is."""
     module = sys.modules[__name__]
+    asked = {
+        "enabled": enabled,
+        "benchmark": benchmark,
+        "deterministic": deterministic,
+        "benchmark_limit": benchmark_limit,
+    }
     before = {name: getattr(module, name) for name in asked}
-    try:
-        for name, value in asked.items():
-            setattr(module, name, value)
-        yield
-    finally:
-        for name, value in before.items():
-            setattr(module, name, value)
+    with settings.precisions_restored():
+        try:
+            for name, value in (asked | {"allow_tf32": allow_tf32, "fp32_precision": fp32_precision}).items():
+                if value is not None:
+                    setattr(module, name, value)
+            yield
+        finally:
+            for name, value in before.items():
+                setattr(module, name, value)
+
+
+class _Convolutions:
+    __slots__ = ()
+    fp32_precision = settings.precision_switch("conv")
+
+
+class _Recurrences:
+    __slots__ = ()
+    fp32_precision = settings.precision_switch("rnn")
+
+
+conv, rnn = _Convolutions(), _Recurrences()
 
 
 class _Settings(ModuleType):
-    enabled = True  # only a hint: convolutions on a GPU always go to cuDNN
+    enabled = True
     benchmark = settings.switch(settings.CONV_TUNING, "Whether each new convolution times several algorithms.")
+    benchmark_limit = 10  # only a hint
     deterministic = settings.switch(settings.CONV_REPEATS, "Whether only algorithms with fixed bits are used.")
-    allow_tf32 = settings.switch(settings.CONV_TF32, "Whether float32 convolutions may round to TF32.")
+    fp32_precision = settings.precision_switch("gpu")
+
+    @property
+    def allow_tf32(self) -> bool:
+        """Whether float32 convolutions may round to TF32."""
+        return _C._get_setting(settings.CONV_TF32)
+
+    @allow_tf32.setter
+    def allow_tf32(self, allowed: bool) -> None:
+        conv.fp32_precision = rnn.fp32_precision = "tf32" if allowed else "none"
+        if self.allow_tf32 and not allowed:  # a wider setting says "tf32"
+            conv.fp32_precision = "ieee"
 
 
 sys.modules[__name__].__class__ = _Settings

@@ -35,6 +35,16 @@ typedef enum tl_library {
 /* How many devices of a type can be used. If none, tl_last_error says why. */
 TL_API int tl_device_count(tl_device_type type);
 
+/* How many GPUs there would be. Where NVML can tell, this does not start the driver, so the process can still fork or
+ * set CUDA_VISIBLE_DEVICES. */
+TL_API int tl_expected_gpu_count(void);
+
+/* Whether this process has used a GPU. */
+TL_API bool tl_gpu_is_open(void);
+
+/* The GPU whose memory an address lies in, as tl_from_memory needs to know. */
+TL_API tl_status tl_gpu_holding(const void *address, tl_device *device);
+
 /* The calling thread's current device of a type, which an index of -1 stands for. */
 TL_API int tl_current_device(tl_device_type type);
 TL_API tl_status tl_set_current_device(tl_device device);
@@ -63,11 +73,15 @@ TL_API tl_status tl_reset_peak_memory(tl_device device);
 /* Gives the allocator's free blocks back to the system. */
 TL_API tl_status tl_empty_cache(tl_device device);
 
-/* Streams belong to the library and last as long as the process; tl_stream_new hands out those of a pool in turn. */
+/* Streams belong to the library and last as long as the process; tl_stream_new hands out those of a pool in turn. The
+ * default stream is the driver's legacy null stream. */
 TL_API tl_stream *tl_default_stream(tl_device device);
 TL_API tl_stream *tl_stream_new(tl_device device, int priority);
 TL_API tl_device tl_stream_device(const tl_stream *stream);
 TL_API void *tl_stream_native(const tl_stream *stream); /* the CUstream */
+
+/* The stream that stands for someone else's CUstream, which they must keep for as long as it is used. */
+TL_API tl_stream *tl_stream_adopt(tl_device device, void *native);
 
 /* The stream that the calling thread's work on a device goes to. */
 TL_API tl_stream *tl_current_stream(tl_device device);

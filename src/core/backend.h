@@ -7,13 +7,17 @@
 #ifndef TALLOW_CORE_BACKEND_H
 #define TALLOW_CORE_BACKEND_H
 
+#include "core/launch_log.h"
 #include "core/program.h"
 #include "tallow/device.h"
+
+enum { MAX_GPUS = 30 }; /* at most 62: a word has a bit for each device */
 
 /* A back end's own stream and event begin with these. */
 struct tl_stream {
     tl_device device;
     void *native;
+    launch_log *log; /* its device's, or NULL if no launch is ever put off */
 };
 
 struct tl_event {
@@ -258,6 +262,10 @@ typedef struct tl_backend {
 
     /* Gives 0 and a failure that says why if there is none. It creates no context. */
     int (*device_count)(void);
+    /* The same, if it can be told without starting the driver; otherwise -1. It reports no failure. */
+    int (*expected_count)(void);
+    /* The device whose memory an address lies in. */
+    tl_status (*find_memory)(const void *address, int *index);
     /* Prepares a device at its first use, and gives its default stream. */
     tl_stream *(*open)(int index);
     tl_status (*describe)(int index, tl_device_info *);
@@ -275,6 +283,7 @@ typedef struct tl_backend {
     void (*release_pinned)(void *owner);
 
     tl_stream *(*stream_new)(int index, int priority);
+    tl_stream *(*stream_adopt)(int index, void *native);
     tl_event *(*event_new)(int index, bool timed);
     void (*event_free)(tl_event *);
     tl_status (*event_record)(tl_event *, tl_stream *);

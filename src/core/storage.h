@@ -37,6 +37,7 @@ typedef struct tl_storage {
 
     char *failure; /* why the contents were never computed */
     tl_status failure_status;
+    uint64_t last_launch; /* its last write's number in the device's launch_log */
 
     struct use *last_use; /* the end of the list of pending reads and writes */
     int pending;          /* its length */

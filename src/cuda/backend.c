@@ -24,6 +24,8 @@ const tl_backend cuda_backend = {
     .transfer = cuda_transfer,
 
     .device_count = cuda_device_count,
+    .expected_count = cuda_expected_count,
+    .find_memory = cuda_find_memory,
     .open = cuda_open,
     .describe = cuda_describe,
     .synchronize = cuda_synchronize,
@@ -39,6 +41,7 @@ const tl_backend cuda_backend = {
     .release_pinned = cuda_release_pinned,
 
     .stream_new = cuda_stream_new,
+    .stream_adopt = cuda_stream_adopt,
     .event_new = cuda_event_new,
     .event_free = cuda_event_free,
     .event_record = cuda_event_record,

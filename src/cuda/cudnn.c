@@ -79,13 +79,25 @@ typedef struct {
 static tl_status start_graph(tl_stream *stream, void *context) {
     const graph_job *job = context;
     TRY(follow_stream(stream));
-    return cudnn_status(execute(gpu_of(stream), &job->plan, &job->memory, job->workspace), "cudnnBackendExecute");
+    unsigned result = execute(gpu_of(stream), &job->plan, &job->memory, job->workspace);
+    if (result != 0) gpu_of(stream)->cudnn_failures++;
+    return cudnn_status(result, "cudnnBackendExecute");
+}
+
+tl_status cudnn_run_in(tl_stream *stream, const graph_plan *plan, const graph_memory *memory, void *workspace) {
+    return launch_soon(stream, start_graph, &(graph_job){*plan, *memory, workspace}, sizeof(graph_job));
 }
 
 tl_status cudnn_run(tl_stream *stream, const graph_plan *plan, const graph_memory *memory) {
     SCRATCH workspace = {0};
     if (plan->workspace_bytes > 0) TRY(cuda_allocate(stream, plan->workspace_bytes, &workspace));
-    return launch_soon(stream, start_graph, &(graph_job){*plan, *memory, workspace.data}, sizeof(graph_job));
+    return cudnn_run_in(stream, plan, memory, workspace.data);
+}
+
+/* A plan may own the code of kernels that are still running. */
+void cudnn_discard(graph_plan *plan) {
+    if (plan->native && nv.cuCtxSynchronize() == 0) nv.cudnnBackendDestroyDescriptor(plan->native);
+    *plan = (graph_plan){0};
 }
 
 /* Makes a plan from an engine's configuration or from a stored text. */
@@ -107,6 +119,9 @@ static bool is_acceptable(descriptor configuration, plan_wishes wishes) {
     if (b.result ||
         !read_attribute(configuration, CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &engine))
         return false;
+    int64_t number = -1;
+    if (wishes.blocked) read_attribute(engine, CUDNN_ATTR_ENGINE_GLOBAL_INDEX, CUDNN_TYPE_INT64, 1, &number);
+    if (number >= 0 && number < 64 && wishes.blocked >> number & 1) return false;
     unsigned notes[32];
     int64_t count =
         read_attribute(engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE, COUNT_OF(notes), notes);
@@ -127,7 +142,7 @@ typedef struct {
     graph_plan best;
     float best_time;
     int working;             /* the candidates that have run */
-    int64_t unmet_workspace; /* what a candidate needed and could not have */
+    int64_t unmet_workspace; /* the least that a candidate needed and could not have */
     unsigned result;         /* of the latest request for suggestions */
 } search;
 
@@ -148,6 +163,7 @@ static float time_plan(const search *s, const graph_plan *plan, void *workspace)
 static float try_plan(search *s, const graph_plan *plan) {
     if (!s->memory) return 0;
     if (s->best.native && plan->workspace_bytes > max64(s->best.workspace_bytes, AMPLE_WORKSPACE)) return INFINITY;
+    if (s->unmet_workspace > 0 && plan->workspace_bytes >= s->unmet_workspace) return INFINITY;
     SCRATCH workspace = {0};
     if (plan->workspace_bytes > 0 && !try_allocate(s->stream, plan->workspace_bytes, &workspace)) {
         s->unmet_workspace = plan->workspace_bytes;
@@ -155,6 +171,10 @@ static float try_plan(search *s, const graph_plan *plan) {
     }
     if (s->wishes.timed) return time_plan(s, plan, workspace.data);
     return execute(gpu_of(s->stream), plan, s->memory, workspace.data) == 0 ? 0 : INFINITY;
+}
+
+bool cudnn_works(tl_stream *stream, const graph_plan *plan, const graph_memory *memory) {
+    return try_plan(&(search){.stream = stream, .memory = memory}, plan) < INFINITY;
 }
 
 static void try_engine(search *s, descriptor configuration) {

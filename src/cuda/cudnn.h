@@ -46,6 +46,7 @@ typedef struct {
     bool tensor_cores; /* may be used */
     bool repeatable;   /* the bits must be the same on every run */
     bool timed;        /* the fastest of the first few engines is wanted, not the first */
+    uint64_t blocked;  /* a bit for each engine, by its number, that must not be used */
 } plan_wishes;
 
 /* Enters the stream's device, and points its handle at the stream: for making a plan. */
@@ -55,7 +56,13 @@ tl_status cudnn_enter(tl_stream *stream);
 tl_status cudnn_choose(tl_stream *stream, const descriptor *operations, int count, plan_wishes wishes,
                        const graph_memory *memory, graph_plan *chosen);
 
+/* Runs a plan now, to see whether it can. It reports no failure. Both need an entered device. */
+bool cudnn_works(tl_stream *stream, const graph_plan *plan, const graph_memory *memory);
+void cudnn_discard(graph_plan *plan);
+
+/* The first allocates the workspace, and the second is given it. */
 tl_status cudnn_run(tl_stream *stream, const graph_plan *plan, const graph_memory *memory);
+tl_status cudnn_run_in(tl_stream *stream, const graph_plan *plan, const graph_memory *memory, void *workspace);
 
 /* Plans on disk, under a key of plain bytes together with the GPU's model and cuDNN's version. */
 bool cudnn_load(const gpu *device, const void *key, size_t key_bytes, graph_plan *plan);

@@ -1,4 +1,4 @@
-/* Starting the driver, and opening devices and their streams. Both last as long as the process. */
+/* Starting the driver, and opening devices. Both last as long as the process. */
 #include "cuda/device.h"
 
 #include <inttypes.h>
@@ -7,10 +7,11 @@
 
 atomic_bool cuda_forked;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for making devices and streams, and for faults */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for making devices, and for faults */
 static gpu *_Atomic devices[MAX_GPUS];
 static int device_count;
 static CUresult start_result;
+static atomic_bool has_started;
 
 static const char *result_text(CUresult result) {
     const char *text = NULL;
@@ -36,6 +37,7 @@ static void start_driver(void) {
     if (start_result == 0) start_result = nv.cuDeviceGetCount(&device_count);
     device_count = start_result == 0 ? (int)min64(device_count, MAX_GPUS) : 0;
     if (device_count > 0) pthread_atfork(NULL, NULL, note_fork);
+    has_started = true;
 }
 
 int cuda_device_count(void) {
@@ -52,6 +54,27 @@ int cuda_device_count(void) {
     else
         tl_fail(TL_ERR_DEVICE, "the NVIDIA driver did not start: %s (%u)", result_text(start_result), start_result);
     return 0;
+}
+
+int cuda_expected_count(void) { return has_started ? -1 : inventory_count(); }
+
+capability_range gpu_capabilities(void) {
+    if (!has_started || cuda_forked) return inventory_capabilities();
+    capability_range range = {0};
+    for (int index = 0, handle, major, minor; index < device_count; index++)
+        if (nv.cuDeviceGet(&handle, index) == 0 &&
+            nv.cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, handle) == 0 &&
+            nv.cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, handle) == 0)
+            widen_range(&range, major * 10 + minor);
+    return range;
+}
+
+tl_status cuda_find_memory(const void *address, int *index) {
+    TRY(refuse_if_forked());
+    if (nv.cuPointerGetAttribute(index, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, device_address(address)) == 0 &&
+        *index >= 0)
+        return TL_OK;
+    return tl_fail(TL_ERR_VALUE, "the address %p is not in a GPU's memory", address);
 }
 
 static tl_status find_device(int index, CUdevice *handle) {
@@ -90,7 +113,7 @@ tl_status gpu_make_current(const gpu *device) {
 tl_status gpu_enter(gpu *device) {
     TRY(gpu_make_current(device));
     launcher_wait(&device->launcher);
-    return launcher_report(&device->launcher);
+    return log_report(&device->launcher.log);
 }
 
 bool gpu_enter_quietly(gpu *device) {
@@ -100,16 +123,6 @@ bool gpu_enter_quietly(gpu *device) {
 
 void cuda_finish_launches(const tl_stream *stream) { gpu_enter_quietly(gpu_of(stream)); }
 
-/* Even the default stream is a created one: the driver's own would wait for all the others. */
-static tl_status start_stream(gpu_stream *stream, gpu *device, int priority) {
-    CUstream native;
-    TRY(DRIVER(cuStreamCreateWithPriority, &native, CU_STREAM_NON_BLOCKING, priority));
-    stream->base = (tl_stream){{TL_CUDA, device->index}, native};
-    stream->device = device;
-    pthread_mutex_init(&stream->staging.lock, NULL);
-    return TL_OK;
-}
-
 static tl_status clear_fault(gpu *device) {
     CUstream stream = device->default_stream.base.native;
     device->fault->status = TL_OK;
@@ -117,11 +130,29 @@ static tl_status clear_fault(gpu *device) {
     return DRIVER(cuStreamSynchronize, stream);
 }
 
+/* For tests of an older GPU's paths. What the user is told of the device stays true: other compilers go by it. */
+static tl_status pretend_if_asked(gpu *device) {
+    static const char prefix[] = "compute_";
+    const char *asked = getenv("TALLOW_CUDA_ARCH");
+    if (!asked || !*asked) return TL_OK;
+    char *end = NULL;
+    long own = device->info.major * 10 + device->info.minor,
+         capability = strncmp(asked, prefix, strlen(prefix)) == 0 ? strtol(asked + strlen(prefix), &end, 10) : 0;
+    if (capability < 10 || capability > own || *end)
+        return tl_fail(TL_ERR_DEVICE, "TALLOW_CUDA_ARCH is \"%s\", but must be compute_%ld or an earlier one for %s",
+                       asked, own, device->info.name);
+    device->info.major = (int)capability / 10;
+    device->info.minor = (int)capability % 10;
+    device->is_pretending = true;
+    return TL_OK;
+}
+
 static tl_status start_device(gpu *device, CUdevice handle) {
     TRY(cuda_describe(device->index, &device->info));
+    TRY(pretend_if_asked(device));
     TRY(DRIVER(cuDevicePrimaryCtxRetain, &device->context, handle));
     TRY(gpu_enter(device));
-    TRY(start_stream(&device->default_stream, device, 0));
+    add_stream(device, &device->default_stream, NULL);
     pthread_mutex_init(&device->memory_lock, NULL);
     CUdeviceptr taken;
     TRY(DRIVER(cuMemAlloc, &taken, sizeof *device->fault_taken));
@@ -162,17 +193,6 @@ gpu *gpu_get(int index) {
 tl_stream *cuda_open(int index) {
     gpu *device = gpu_get(index);
     return device ? &device->default_stream.base : NULL;
-}
-
-tl_stream *cuda_stream_new(int index, int priority) {
-    gpu *device = gpu_get(index);
-    if (!device) return NULL;
-    bool high = priority < 0;
-    pthread_mutex_lock(&lock);
-    gpu_stream *stream = &device->pooled_streams[high][device->streams_given[high]++ % POOLED_STREAMS];
-    tl_status status = stream->device ? TL_OK : start_stream(stream, device, high ? -1 : 0);
-    pthread_mutex_unlock(&lock);
-    return status == TL_OK ? &stream->base : NULL;
 }
 
 tl_status gpu_report_fault(gpu *device) {

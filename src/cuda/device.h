@@ -8,11 +8,12 @@
 #include "core/error.h"
 #include "core/integer.h"
 #include "cuda/cache.h"
+#include "cuda/inventory.h"
 #include "cuda/kernels/arguments.h"
 #include "cuda/launcher.h"
 #include "cuda/library.h"
 
-enum { MAX_GPUS = 64, POOLED_STREAMS = 16, STAGING_PARTS = 8, ARRIVAL_COUNTERS = 1 << 14 };
+enum { POOLED_STREAMS = 16, STAGING_PARTS = 8, ARRIVAL_COUNTERS = 1 << 14 };
 
 typedef struct gpu gpu;
 
@@ -31,20 +32,24 @@ typedef struct {
     size_t used; /* of that part */
 } staging_ring;
 
-typedef struct {
+typedef struct gpu_stream {
     tl_stream base;
     gpu *device;
-    piece_pool small, large; /* under the device's memory_lock */
+    struct gpu_stream *earlier; /* in the list of all the device's */
+    bool is_foreign;            /* its owner may wait for it or destroy it at any time, so no launch on it is put off */
+    piece_pool small, large;    /* under the device's memory_lock */
     staging_ring staging;
     uint32_t *arrivals; /* reduce_grid's counters, made at first use */
 } gpu_stream;
 
 struct gpu {
     int index;
-    tl_device_info info;
+    tl_device_info info; /* with the compute capability of TALLOW_CUDA_ARCH, if that is set */
+    bool is_pretending;
     CUcontext context;
     gpu_stream default_stream, pooled_streams[2][POOLED_STREAMS]; /* of normal and of high priority */
     unsigned streams_given[2];
+    gpu_stream *_Atomic latest_stream;
     index_fault *fault;    /* in mapped host memory */
     uint32_t *fault_taken; /* on the device: whether a kernel has claimed `fault` */
 
@@ -59,6 +64,7 @@ struct gpu {
     cublasLtHandle_t cublas;
     cudnnHandle_t cudnn;
     CUstream cudnn_stream;
+    atomic_int cudnn_failures; /* of plans that had been kept */
 };
 
 static inline gpu *gpu_of(const tl_stream *stream) { return ((const gpu_stream *)stream)->device; }
@@ -100,11 +106,21 @@ gpu *gpu_if_open(int index);
 /* After waiting for the GPU: fails if a kernel has met a bad index, and forgets it. */
 tl_status gpu_report_fault(gpu *device);
 
+/* Of the GPUs that the driver has found, or before it has started, of the machine's. */
+capability_range gpu_capabilities(void);
+
 int cuda_device_count(void);
+int cuda_expected_count(void);
+tl_status cuda_find_memory(const void *address, int *index);
 tl_stream *cuda_open(int index);
 tl_status cuda_describe(int index, tl_device_info *info);
 tl_status cuda_synchronize(int index);
+
+/* stream.c */
+
+void add_stream(gpu *device, gpu_stream *stream, CUstream native);
 tl_stream *cuda_stream_new(int index, int priority);
+tl_stream *cuda_stream_adopt(int index, void *native);
 
 /* memory.c */
 
@@ -115,7 +131,7 @@ tl_status cuda_memory_stats(int index, tl_memory_stats *stats);
 void cuda_reset_peak_memory(int index);
 tl_status cuda_empty_cache(int index);
 
-/* cuda_allocate on an entered device, for a caller that can do without: it reports no failure. */
+/* cuda_allocate on a current device, for a caller that can do without: it reports no failure. */
 bool try_allocate(tl_stream *stream, size_t bytes, block *result);
 
 /* A primitive's temporary memory: declared as {0}, it is released at the end of its scope. That is safe while

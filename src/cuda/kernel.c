@@ -13,7 +13,8 @@ void write_heading(FILE *source, const char *name, bool wide) {
     fprintf(source, "#define KERNEL %s\n#define INDEX_BITS %d\n", name, wide ? 64 : 32);
 }
 
-/* Machine code loads on any driver of the release. Only a GPU that is newer than NVRTC needs PTX. */
+/* Machine code loads on any driver of the release. Only a GPU that is newer than NVRTC, or than it
+ * pretends to be, needs PTX. */
 typedef struct {
     char option[32];
     int capability;
@@ -30,7 +31,7 @@ static tl_status choose_target(const gpu *device, target *chosen) {
         return tl_fail(TL_ERR_DEVICE, "NVRTC %d cannot compile for %s (sm_%d); CUDA 12's libraries serve older GPUs",
                        library_version(TL_LIBRARY_NVRTC) / 10000, device->info.name, wanted);
     chosen->capability = best;
-    chosen->is_ptx = best != wanted;
+    chosen->is_ptx = best != wanted || device->is_pretending;
     snprintf(chosen->option, sizeof chosen->option, "-arch=%s_%d", chosen->is_ptx ? "compute" : "sm", best);
     return TL_OK;
 }
@@ -136,8 +137,9 @@ static tl_status make_kernel(const gpu *device, const void *key, source_writer w
 
 const kernel *kernel_get(tl_stream *stream, const void *key, size_t key_bytes, kernel_kind kind) {
     gpu *device = gpu_of(stream);
+    if (gpu_make_current(device) != TL_OK) return NULL;
     const kernel *known = table_find(&device->kernels, key, key_bytes);
-    if (known || gpu_make_current(device) != TL_OK) return known;
+    if (known) return known;
     kernel made = {.threads = kind.threads};
     if (make_kernel(device, key, kind.write, &made) != TL_OK) return NULL;
     return table_add(&device->kernels, key, key_bytes, &made, sizeof made);

@@ -30,7 +30,7 @@ typedef struct {
 const char *kernel_type(tl_dtype dtype);
 
 /* Finds the kernel of a key, which begins with a pointer that no other writer's key
- * does. Gives NULL and a failure if it cannot be made. */
+ * does. It makes the device current. Gives NULL and a failure if the kernel cannot be made. */
 const kernel *kernel_get(tl_stream *stream, const void *key, size_t key_bytes, kernel_kind kind);
 
 /* ARGUMENTS(ARG(grid), ...) lists the entry's parameters, which are copied. A layout's may end in UNUSED_WORDS more. */

@@ -14,6 +14,7 @@ typedef struct {
     _Alignas(32) launch_fn run;
     tl_stream *stream;
     size_t bytes;
+    uint64_t number;
 } entry;
 
 static void relax(int turn) {
@@ -48,8 +49,7 @@ static void *launch_forever(void *context) {
     for (;;) {
         if (l->done == l->written) await_work(l);
         entry *next = (entry *)(l->ring + l->done % RING_BYTES);
-        if (next->run && next->run(next->stream, next + 1) != TL_OK && !l->failure)
-            l->failure = strdup(tl_last_error());
+        if (next->run && next->run(next->stream, next + 1) != TL_OK) log_failure(&l->log, next->number);
         l->done += next->bytes;
     }
     return NULL;
@@ -59,14 +59,6 @@ void launcher_wait(launcher *l) {
     uint64_t goal = l->written;
     for (int turn = 0; l->done < goal; turn++) relax(turn);
     l->burst = 0;
-}
-
-tl_status launcher_report(launcher *l) {
-    char *failure = l->failure ? atomic_exchange(&l->failure, NULL) : NULL;
-    if (!failure) return TL_OK;
-    tl_fail(TL_ERR_DEVICE, "an earlier launch failed: %s", failure);
-    free(failure);
-    return TL_ERR_DEVICE;
 }
 
 static void wait_before_exit(void *l) {
@@ -112,6 +104,8 @@ tl_status launch_soon(tl_stream *stream, launch_fn run, void *job, size_t bytes)
     static _Thread_local uint64_t guarded; /* a bit for each device that this thread waits for at its exit */
     gpu *device = gpu_of(stream);
     launcher *l = &device->launcher;
+    uint64_t number = ++l->log.latest;
+    if (((gpu_stream *)stream)->is_foreign && !cuda_forked) launcher_wait(l);
     if (l->burst < BURST) l->burst++;
     if (l->burst >= BURST && !l->tried) start_thread(device);
     if (!l->ring || (l->burst < BURST && l->done == l->written)) {
@@ -124,6 +118,6 @@ tl_status launch_soon(tl_stream *stream, launch_fn run, void *job, size_t bytes)
     size_t needed = sizeof(entry) + round_up((int64_t)bytes, sizeof(entry)),
            left = RING_BYTES - l->written % RING_BYTES;
     if (needed > left) put(l, &(entry){.bytes = left}, job, 0);
-    put(l, &(entry){run, stream, needed}, job, bytes);
+    put(l, &(entry){run, stream, needed, number}, job, bytes);
     return TL_OK;
 }

@@ -16,18 +16,17 @@ typedef struct {
     _Alignas(64) atomic_uint_fast64_t done;
     _Alignas(64) atomic_int burst; /* launches since anyone waited */
     atomic_bool asleep;
-    char *_Atomic failure; /* the first of a launch that was put off */
-    char *ring;            /* NULL unless the thread runs */
+    char *ring; /* NULL unless the thread runs */
     bool tried;
     pthread_mutex_t lock;
     pthread_cond_t woken;
+    _Alignas(64) launch_log log;
 } launcher;
 
 /* Calls `run` with the job or a copy, now or later, with the device entered. Only primitives may call this. */
 tl_status launch_soon(tl_stream *stream, launch_fn run, void *job, size_t bytes);
 
-/* Returns when all that was put off has been launched. launcher_report then gives the first failure, once. */
+/* Returns when all that was put off has been launched, or has gone into the log as failed. */
 void launcher_wait(launcher *l);
-tl_status launcher_report(launcher *l);
 
 #endif

@@ -10,8 +10,12 @@
 
 #include "core/error.h"
 #include "core/loader.h"
+#include "cuda/device.h"
 
 enum { OLDEST_CUDA = 12, NEWEST_CUDA = 13 };
+
+/* CUDA 13 and cuDNN 9.11 have dropped the GPUs before Turing. */
+enum { TURING = 75, LAST_CUDA_BEFORE_TURING = 12, FIRST_CUDNN_FROM_TURING = 91100 };
 
 vendor_functions nv;
 atomic_bool library_ready[TL_LIBRARY_COUNT];
@@ -76,7 +80,21 @@ static int cudnn_release(void *cudnn) {
 typedef struct {
     tl_library library;
     int newest, oldest;
+    bool before_turing; /* it must serve such a GPU */
 } request;
+
+static request request_for(tl_library library, int capability) {
+    bool old = capability > 0 && capability < TURING;
+    return (request){library, old ? LAST_CUDA_BEFORE_TURING : newest_release(), OLDEST_CUDA, old};
+}
+
+/* Why a copy of cuDNN will not do, or NULL. */
+static const char *objection_to_cudnn(void *cudnn, const request *wanted) {
+    __typeof__(nv.cudnnGetVersion) version = dlsym(cudnn, "cudnnGetVersion");
+    if (wanted->before_turing && version && version() >= FIRST_CUDNN_FROM_TURING) return "has dropped this GPU";
+    if (cudnn_release(cudnn) <= wanted->newest) return NULL;
+    return format_text("needs a driver and a GPU for CUDA %d", cudnn_release(cudnn));
+}
 
 /* An empty `folder` lets the loader search. */
 static void *open_in(const char *folder, void *context) {
@@ -94,8 +112,9 @@ static void *open_in(const char *folder, void *context) {
             if (*folder) snprintf(trouble, sizeof states->trouble, "%s", dlerror());
             continue;
         }
-        if (library == TL_LIBRARY_CUDNN && cudnn_release(handle) > wanted->newest) {
-            snprintf(trouble, sizeof states->trouble, "%.400s needs a driver for CUDA %d", path, cudnn_release(handle));
+        const char *objection = library == TL_LIBRARY_CUDNN ? objection_to_cudnn(handle, wanted) : NULL;
+        if (objection) {
+            snprintf(trouble, sizeof states->trouble, "%.400s %s", path, objection);
             dlclose(handle);
             continue;
         }
@@ -105,14 +124,13 @@ static void *open_in(const char *folder, void *context) {
     return NULL;
 }
 
-/* Opens the first copy that belongs to a release of CUDA in [oldest, newest]. docs/gpu.md gives the order. */
-static void *search(tl_library library, int newest, int oldest) {
+/* Opens the first copy that meets the request. docs/gpu.md gives the order. */
+static void *search(request wanted) {
     static const char *const toolkit[] = {"",  "lib64/", "lib/", "targets/x86_64-linux/lib/", "targets/sbsa-linux/lib/",
                                           NULL};
     char own_folder[64];
-    snprintf(own_folder, sizeof own_folder, "nvidia/%s/lib/", libraries[library].wheel_folder);
+    snprintf(own_folder, sizeof own_folder, "nvidia/%s/lib/", libraries[wanted.library].wheel_folder);
     const char *const wheels[] = {"nvidia/cu13/lib/", own_folder, NULL};
-    request wanted = {library, newest, oldest};
     void *handle = open_under(getenv("TALLOW_CUDA_PATH"), toolkit, open_in, &wanted);
     if (!handle) handle = open_under(getenv("TALLOW_SITE_PATH"), wheels, open_in, &wanted);
     if (!handle) handle = open_under(getenv("CONDA_PREFIX"), toolkit, open_in, &wanted);
@@ -120,6 +138,14 @@ static void *search(tl_library library, int newest, int oldest) {
     if (!handle) handle = open_in("", &wanted);
     if (!handle) handle = open_under("/usr/local/cuda", toolkit, open_in, &wanted);
     return handle;
+}
+
+/* A copy that serves all the GPUs is best. Otherwise an old one must not keep a new one idle. */
+static void *search_for_gpus(tl_library library) {
+    capability_range gpus = gpu_capabilities();
+    request for_all = request_for(library, gpus.lowest), for_newest = request_for(library, gpus.highest);
+    void *handle = search(for_all);
+    return handle || for_all.before_turing == for_newest.before_turing ? handle : search(for_newest);
 }
 
 static bool bind(tl_library library, void *handle) {
@@ -137,14 +163,14 @@ static bool bind(tl_library library, void *handle) {
 /* The caller holds the lock. */
 static bool load(tl_library library) {
     if (library_ready[library]) return true;
-    void *handle = library == TL_LIBRARY_DRIVER ? open_in("", &(request){library, NEWEST_CUDA, OLDEST_CUDA})
-                                                : search(library, newest_release(), OLDEST_CUDA);
+    void *handle = library == TL_LIBRARY_DRIVER ? open_in("", &(request){library, NEWEST_CUDA, OLDEST_CUDA, false})
+                                                : search_for_gpus(library);
     if (!handle || !bind(library, handle)) return false;
     if (library == TL_LIBRARY_CUSOLVER) bind_symbols(handle, later_solver_symbols, &nv);
     if (library == TL_LIBRARY_CUDNN && cudnn_release(handle) >= OLDEST_CUDA) {
         /* its engines ask the loader for these two by bare name */
-        search(TL_LIBRARY_NVRTC, cudnn_release(handle), cudnn_release(handle));
-        search(TL_LIBRARY_CUBLAS, cudnn_release(handle), cudnn_release(handle));
+        search((request){TL_LIBRARY_NVRTC, cudnn_release(handle), cudnn_release(handle), false});
+        search((request){TL_LIBRARY_CUBLAS, cudnn_release(handle), cudnn_release(handle), false});
     }
     library_ready[library] = true;
     return true;
@@ -155,10 +181,12 @@ static tl_status fail_missing(tl_library library) {
     const char *fault = *trouble ? format_text("cannot be used (%s)", trouble) : "was not found";
     if (library == TL_LIBRARY_DRIVER)
         return tl_fail(TL_ERR_DEVICE, "%s (libcuda.so.1) %s; a GPU needs driver 525 or later", title, fault);
-    int release = newest_release() - OLDEST_CUDA;
+    request wanted = request_for(library, gpu_capabilities().highest);
+    int release = wanted.newest - OLDEST_CUDA;
+    const char *wheel = libraries[library].wheels[release];
+    if (wanted.before_turing && library == TL_LIBRARY_CUDNN) wheel = format_text("'%s<9.11'", wheel);
     return tl_fail(TL_ERR_DEVICE, "%s (%s.%d) %s; run `pip install %s`, or name its folder in TALLOW_CUDA_PATH", title,
-                   libraries[library].file, libraries[library].file_versions[release], fault,
-                   libraries[library].wheels[release]);
+                   libraries[library].file, libraries[library].file_versions[release], fault, wheel);
 }
 
 static bool open_quietly(tl_library library) {

@@ -8,6 +8,10 @@
 
 enum { WORKSPACE_BYTES = 32 << 20, BEST_ALIGNMENT = 16 };
 
+/* Some of cuBLASLt's kernels number products, or tiles of rows, along a side of the grid that ends at 65535. These are
+ * multiples of the alignment, so that every part keeps it. */
+enum { MOST_PRODUCTS = 65520, MOST_ROWS = 1 << 19 };
+
 /* The key of a plan. The first factor is b, and the second a. */
 typedef struct {
     int64_t dtype, tf32, batch, m, n, k;
@@ -141,7 +145,7 @@ static tl_status make_plan(gpu *device, plan *made, const problem *p, const void
         destroy(made);
     }
     TRY(make_descriptors(made, p, NULL));
-    if (p->batch <= INT32_MAX && choose_algorithm(device, made, p)) return TL_OK;
+    if (choose_algorithm(device, made, p)) return TL_OK;
     return tl_fail(TL_ERR_UNSUPPORTED,
                    "cuBLASLt has no algorithm for %" PRId64 " %s products of (%" PRId64 ", %" PRId64 ") and (%" PRId64
                    ", %" PRId64 ") on %s",
@@ -208,8 +212,7 @@ static tl_status start_product(tl_stream *stream, void *context) {
                   &how->choice.algo, job->workspace, how->choice.workspaceSize, stream->native);
 }
 
-tl_status cuda_matmul(tl_stream *stream, const matmul_args *args) {
-    if (takes_path("cuda: matmul of integers", !is_floating(args->dtype))) return integer_matmul(stream, args);
+static tl_status multiply(tl_stream *stream, const matmul_args *args) {
     const plan *how = find_plan(gpu_of(stream), args);
     if (!how) return tl_last_status();
     note_path(how->adds_bias ? "cuda: matmul with a bias epilogue"
@@ -219,4 +222,29 @@ tl_status cuda_matmul(tl_stream *stream, const matmul_args *args) {
     SCRATCH workspace = {0};
     if (how->choice.workspaceSize > 0) TRY(cuda_allocate(stream, how->choice.workspaceSize, &workspace));
     return launch_soon(stream, start_product, &(product_job){how, *args, workspace.data}, sizeof(product_job));
+}
+
+/* A part's result must be dense, so tall products go one at a time. */
+static tl_status multiply_in_parts(tl_stream *stream, const matmul_args *args) {
+    int64_t products = args->m > MOST_ROWS ? 1 : MOST_PRODUCTS, bytes = itemsize(args->dtype);
+    note_path(args->m > MOST_ROWS ? "cuda: matmul in bands of rows" : "cuda: matmul in parts of the batch");
+    for (int64_t first = 0; first < args->batch; first += products) {
+        for (int64_t row = 0; row < args->m; row += MOST_ROWS) {
+            matmul_args part = *args;
+            part.batch = min64(products, args->batch - first);
+            part.m = min64(MOST_ROWS, args->m - row);
+            part.a.data =
+                (const char *)args->a.data + (first * args->a.batch_stride + row * args->a.row_stride) * bytes;
+            part.b.data = (const char *)args->b.data + first * args->b.batch_stride * bytes;
+            part.out = (char *)args->out + (first * args->m + row) * args->n * bytes;
+            TRY(multiply(stream, &part));
+        }
+    }
+    return TL_OK;
+}
+
+tl_status cuda_matmul(tl_stream *stream, const matmul_args *args) {
+    if (takes_path("cuda: matmul of integers", !is_floating(args->dtype))) return integer_matmul(stream, args);
+    return args->batch > MOST_PRODUCTS || args->m > MOST_ROWS ? multiply_in_parts(stream, args)
+                                                              : multiply(stream, args);
 }

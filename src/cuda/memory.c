@@ -151,8 +151,7 @@ static void return_free_segments(gpu *device) {
     launcher_wait(&device->launcher);
     nv.cuCtxSynchronize(); /* kernels may still be using free pieces */
     collect_waiting(device, true);
-    for (int i = -1; i < 2 * POOLED_STREAMS; i++) {
-        gpu_stream *stream = i < 0 ? &device->default_stream : &device->pooled_streams[i % 2][i / 2];
+    for (gpu_stream *stream = device->latest_stream; stream; stream = stream->earlier) {
         return_segments(device, &stream->small);
         return_segments(device, &stream->large);
     }

@@ -31,6 +31,7 @@
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
     X(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 6) \
+    X(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9) \
     X(CU_STREAM_NON_BLOCKING, 1) \
     X(CU_EVENT_DISABLE_TIMING, 2) \
     X(CU_MEMHOSTALLOC_PORTABLE, 1) \
@@ -194,6 +195,7 @@
     X(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, 1000) \
     X(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, 1001) \
     X(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, 1003) \
+    X(CUDNN_ATTR_ENGINE_GLOBAL_INDEX, 1301) \
     X(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, 1303)
 
 /* X(result, name, the suffix of its symbol, parameters) */
@@ -215,6 +217,7 @@
     X(CUresult, cuMemFree, _v2, (CUdeviceptr)) \
     X(CUresult, cuMemHostAlloc, , (void **, size_t, unsigned)) \
     X(CUresult, cuMemFreeHost, , (void *)) \
+    X(CUresult, cuPointerGetAttribute, , (void *, unsigned, CUdeviceptr)) \
     X(CUresult, cuMemcpyHtoDAsync, _v2, (CUdeviceptr, const void *, size_t, CUstream)) \
     X(CUresult, cuMemcpyDtoHAsync, _v2, (void *, CUdeviceptr, size_t, CUstream)) \
     X(CUresult, cuMemcpyPeerAsync, , (CUdeviceptr, CUcontext, CUdeviceptr, CUcontext, size_t, CUstream)) \
@@ -232,6 +235,15 @@
     X(CUresult, cuModuleGetFunction, , (CUfunction *, CUmodule, const char *)) \
     X(CUresult, cuOccupancyMaxActiveBlocksPerMultiprocessor, , (int *, CUfunction, int, size_t)) \
     X(CUresult, cuLaunchKernelEx, , (const CUlaunchConfig *, CUfunction, void **, void **))
+
+#define NVML_FUNCTIONS(X) \
+    X(unsigned, nvmlInit, _v2, (void)) \
+    X(unsigned, nvmlShutdown, , (void)) \
+    X(unsigned, nvmlDeviceGetCount, _v2, (unsigned *)) \
+    X(unsigned, nvmlDeviceGetHandleByIndex, _v2, (unsigned, nvmlDevice_t *)) \
+    X(unsigned, nvmlDeviceGetUUID, , (nvmlDevice_t, char *, unsigned)) \
+    X(unsigned, nvmlDeviceGetMigMode, , (nvmlDevice_t, unsigned *, unsigned *)) \
+    X(unsigned, nvmlDeviceGetCudaComputeCapability, , (nvmlDevice_t, int *, int *))
 
 #define NVRTC_FUNCTIONS(X) \
     X(unsigned, nvrtcVersion, , (int *, int *)) \

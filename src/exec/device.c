@@ -24,7 +24,24 @@ __attribute__((constructor)) static void create_queues(void) {
 }
 
 int tl_device_count(tl_device_type type) {
-    return type == TL_CUDA ? (int)min64(cuda_backend.device_count(), MAX_GPUS) : type == TL_CPU || type == TL_META;
+    return type == TL_CUDA ? cuda_backend.device_count() : type == TL_CPU || type == TL_META;
+}
+
+int tl_expected_gpu_count(void) {
+    int count = cuda_backend.expected_count ? cuda_backend.expected_count() : -1;
+    return count < 0 ? tl_device_count(TL_CUDA) : count;
+}
+
+bool tl_gpu_is_open(void) {
+    for (const queue *q = queues; q < queues + QUEUE_COUNT; q++)
+        if (q->device.type == TL_CUDA && q->opened) return true;
+    return false;
+}
+
+tl_status tl_gpu_holding(const void *address, tl_device *device) {
+    if (tl_device_count(TL_CUDA) == 0) return tl_last_status();
+    device->type = TL_CUDA;
+    return cuda_backend.find_memory(address, &device->index);
 }
 
 static tl_status open_device(queue *unopened) {
@@ -161,6 +178,11 @@ tl_stream *tl_current_stream(tl_device device) {
 tl_stream *tl_stream_new(tl_device device, int priority) {
     const queue *q = gpu_queue(device);
     return q ? q->backend->stream_new(q->device.index, priority) : NULL;
+}
+
+tl_stream *tl_stream_adopt(tl_device device, void *native) {
+    const queue *q = gpu_queue(device);
+    return q ? q->backend->stream_adopt(q->device.index, native) : NULL;
 }
 
 tl_device tl_stream_device(const tl_stream *stream) { return stream->device; }

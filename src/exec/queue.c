@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/small.h"
+#include "exec/loss.h"
 #include "exec/plan.h"
 
 /* A queue is full at MAX_PENDING instructions, or when it keeps alive more than HELD_BYTES, unless those are only a few
@@ -51,6 +52,7 @@ static void unlink_use(queue *q, use *u) {
 }
 
 void queue_retire(queue *q, instruction *it) {
+    if (q->stream->log) note_launched(q->stream->log, it);
     for (int i = 0; i < it->use_count; i++) unlink_use(q, &it->uses[i]);
     instruction_list *list = it->due ? &q->due : &q->lazy;
     *(it->previous ? &it->previous->next : &list->first) = it->next;
@@ -75,6 +77,7 @@ tl_status queue_push(queue *q, instruction *it) {
     tl_status status = queue_follow_stream(q);
     it->due = !is_fusable(it);
     for (int i = 0; i < it->use_count && status == TL_OK; i++) {
+        if (has_losses(q)) status = check_for_loss(q, it->uses[i].storage);
         if (it->uses[i].storage->failure) status = check_intact(it->uses[i].storage);
         if (is_watched(it->uses[i].storage)) it->due = q->is_watched = true;
     }
@@ -137,6 +140,7 @@ tl_status queue_prepare(queue *q, tl_storage *storage, bool to_write) {
         if (u->writes) break;
     }
     TRY(run_selected(q));
+    if (has_losses(q)) TRY(check_for_loss(q, storage));
     TRY(check_intact(storage));
     storage->writes += to_write;
     return ensure_memory(q, storage);

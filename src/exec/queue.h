@@ -6,7 +6,7 @@
 
 #include "exec/instruction.h"
 
-enum { MAX_GPUS = 30, QUEUE_COUNT = MAX_GPUS + 2, MAX_PENDING = 512 };
+enum { QUEUE_COUNT = MAX_GPUS + 2, MAX_PENDING = 512 };
 
 typedef struct {
     instruction *first, *last;

@@ -118,6 +118,8 @@ static tl_tensor *conv(int dims, tl_tensor *input, tl_tensor *weight, tl_tensor 
         for (int i = 0; i < 3; i++) extra[i] /= c.window.stride[i];
         NEED(x = with_zeros_behind(x, extra + 3 - dims));
     }
+    /* Images that the user keeps would otherwise need a copy beside them for each pass. */
+    if (x == input && tl_is_leaf(x)) CHECK(exec_hide(x));
     c.channels_last[W] = interleaves_channels(weight);
     c.channels_last[X] = c.channels_last[Y] =
         (looks_channels_last(x) || c.channels_last[W]) && !(dims == 3 && x->dtype == TL_FLOAT64);

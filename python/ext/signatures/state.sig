@@ -50,6 +50,10 @@ _empty_cache(device device) -> Status
 _default_stream(device device) -> Handle<tl_stream>
 _current_stream(device device) -> Handle<tl_stream>
 _stream_new(device device, int priority) -> Handle<tl_stream>
+_stream_adopt(device device, int native) -> Handle<tl_stream>
+    = tl_stream_adopt(device, (void *)(intptr_t)native)
+_expected_gpu_count() -> int
+_gpu_is_open() -> bool
 _stream_device(Handle<tl_stream> stream) -> device
 _stream_native(Handle<tl_stream> stream) -> int
     = (int64_t)(intptr_t)tl_stream_native(stream)

@@ -7,13 +7,14 @@ from typing import Any
 
 from tallow import _C, _types
 from tallow._C import Tensor
-from tallow._core import creation, storage
+from tallow._core import creation, gpu_arrays, storage
 
 __all__ = ["asarray", "from_dlpack"]
 
 
-def _current_stream(gpu: int) -> int:
-    return _C._stream_native(_C._current_stream(gpu))
+_ON_CPU, _ON_GPU = 1, 2
+_VERSION = (1, 1)
+_NULL_STREAM = 1  # as both protocols name it
 
 
 def from_dlpack(ext_tensor: Any, *, device: creation.DeviceLike = None, copy: bool | None = None) -> Tensor:
@@ -21,8 +22,11 @@ def from_dlpack(ext_tensor: Any, *, device: creation.DeviceLike = None, copy: bo
     capsule = ext_tensor
     if hasattr(ext_tensor, "__dlpack__"):
         kind, index = ext_tensor.__dlpack_device__()
-        stream = {"stream": _current_stream(index) or 1} if kind == 2 else {}
-        capsule = ext_tensor.__dlpack__(**stream)
+        stream = {"stream": _C._stream_native(_C._current_stream(index)) or _NULL_STREAM} if kind == _ON_GPU else {}
+        try:
+            capsule = ext_tensor.__dlpack__(**stream, max_version=_VERSION)
+        except TypeError:  # the protocol's way to meet a lender from before version 1
+            capsule = ext_tensor.__dlpack__(**stream)
     return _as_asked(_C._from_dlpack(capsule), None, device, copy)
 
 
@@ -57,7 +61,7 @@ def asarray(
         shared = creation.frombuffer(obj, dtype=dtype or _C.get_default_dtype())
     elif type(obj).__name__ == "PyCapsule":
         shared = from_dlpack(obj)
-    elif isinstance(obj, Tensor) or creation._is_numpy(obj):
+    elif isinstance(obj, Tensor) or creation._is_numpy(obj) or hasattr(obj, "__cuda_array_interface__"):
         shared = creation.as_tensor(obj)
     elif copy is False:
         raise ValueError(f"asarray(): a {type(obj).__name__} needs a copy, which copy=False forbids")
@@ -68,11 +72,33 @@ def asarray(
     return result if keeps else result.detach().requires_grad_(bool(requires_grad))
 
 
-def export(tensor: Tensor, stream: int | None) -> Any:
-    """A capsule over the tensor's memory, after making the taker's stream wait for the tensor's values."""
+def dlpack_device(tensor: Tensor) -> tuple[int, int]:
+    if tensor.is_meta:
+        raise ValueError("DLPack has no meta device")
+    return (_ON_GPU, tensor.get_device()) if tensor.is_cuda else (_ON_CPU, 0)
+
+
+def export(
+    tensor: Tensor,
+    stream: int | None = -1,
+    max_version: tuple[int, int] | None = None,
+    dl_device: tuple[int, int] | None = None,
+    copy: bool | None = None,
+) -> Any:
+    """A capsule over the tensor's memory. The taker's stream, unless it is -1, is made to wait for the values."""
     if tensor.requires_grad:
         raise BufferError("a tensor that requires grad cannot be exported; use tensor.detach()")
-    capsule = _C._to_dlpack(tensor)
-    if tensor.is_cuda and stream not in (-1, _current_stream(tensor.get_device())):
-        _C._synchronize(tensor.device)
+    if stream is not None and not isinstance(stream, int):
+        raise TypeError(f"the stream must be an int or None, not {type(stream).__name__}")
+    lent = tensor
+    if dl_device is not None and tuple(dl_device) != dlpack_device(tensor):
+        kind, index = dl_device
+        if copy is False or kind not in (_ON_CPU, _ON_GPU):
+            raise BufferError(f"a tensor on {tensor.device} cannot be lent on DLPack's device {dl_device} with {copy=}")
+        lent = tensor.to(index if kind == _ON_GPU else "cpu")
+    elif copy:
+        lent = tensor.clone()
+    capsule = _C._to_dlpack(lent, max_version is not None and max_version[0] >= _VERSION[0], lent is not tensor)
+    if lent.is_cuda and stream != -1:
+        gpu_arrays.order_streams(_C._current_stream(lent.device), _C._stream_adopt(lent.device, stream or 0))
     return capsule

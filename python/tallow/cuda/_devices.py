@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from types import SimpleNamespace
 
 from tallow import _C, _types
@@ -17,6 +18,7 @@ __all__ = [
     "init",
     "is_available",
     "is_bf16_supported",
+    "is_initialized",
     "set_device",
     "synchronize",
 ]
@@ -33,13 +35,21 @@ def gpu(which: GPU) -> _types.device:
 
 
 def device_count() -> int:
-    """How many GPUs can be used."""
-    return _C._count_gpus()[0]
+    """How many GPUs there are. Asking does not start the driver, where NVML can tell."""
+    return _C._expected_gpu_count()
 
 
 def is_available() -> bool:
-    """Whether a GPU can be used. If not, moving a tensor to one says why."""
-    return device_count() > 0
+    """Whether a GPU can be used. If not, moving a tensor to one says why.
+
+    Asking starts the driver, which keeps forked children from the GPUs, unless PYTORCH_NVML_BASED_CUDA_CHECK=1.
+    """
+    return (device_count() if os.environ.get("PYTORCH_NVML_BASED_CUDA_CHECK") == "1" else _C._count_gpus()[0]) > 0
+
+
+def is_initialized() -> bool:
+    """Whether this process has used a GPU."""
+    return _C._gpu_is_open()
 
 
 def init() -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tallow import _C
-from tallow.cuda._devices import GPU, device_count, gpu
+from tallow.cuda._devices import GPU, gpu, is_initialized
 
 __all__ = [
     "empty_cache",
@@ -27,7 +27,7 @@ _KEYS = {
 
 
 def _statistic(name: str, device: GPU) -> int:
-    return _C._memory_stats(gpu(device))[name] if device_count() else 0
+    return _C._memory_stats(gpu(device))[name] if is_initialized() else 0
 
 
 def memory_allocated(device: GPU = None) -> int:
@@ -75,5 +75,5 @@ reset_max_memory_allocated = reset_peak_memory_stats
 
 def empty_cache() -> None:
     """Gives the cached memory of the current GPU back to the driver."""
-    if device_count():
+    if is_initialized():
         _C._empty_cache(gpu(None))

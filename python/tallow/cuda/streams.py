@@ -10,10 +10,12 @@ from tallow.cuda._devices import GPU, gpu, set_device
 
 __all__ = [
     "Event",
+    "ExternalStream",
     "Stream",
     "StreamContext",
     "current_stream",
     "default_stream",
+    "get_stream_from_external",
     "is_current_stream_capturing",
     "set_stream",
     "stream",
@@ -68,11 +70,26 @@ class Stream:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Stream) and (other.device, other.cuda_stream) == (self.device, self.cuda_stream)
 
+    def __cuda_stream__(self) -> tuple[int, int]:
+        return 0, self.cuda_stream
+
     def __hash__(self) -> int:
         return hash(self.cuda_stream)
 
     def __repr__(self) -> str:
         return f"<torch.cuda.Stream device={self.device} cuda_stream={self.cuda_stream:#x}>"
+
+
+class ExternalStream(Stream):
+    """Another library's stream, by its address. That library must keep it for as long as it is used."""
+
+    def __init__(self, stream_ptr: int, device: GPU = None) -> None:
+        self._take(_C._stream_adopt(gpu(device), stream_ptr))
+
+
+def get_stream_from_external(data_ptr: int, device: GPU = None) -> Stream:
+    """The same as ExternalStream()."""
+    return ExternalStream(data_ptr, device)
 
 
 class Event:

@@ -11,4 +11,4 @@ __all__ = ["from_dlpack", "to_dlpack"]
 
 def to_dlpack(tensor: Tensor) -> Any:
     """A DLPack capsule that shares the tensor's memory, for one taker."""
-    return exchange.export(tensor.detach(), None)
+    return exchange.export(tensor.detach())

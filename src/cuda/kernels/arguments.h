@@ -113,6 +113,13 @@ typedef struct {
 } conv_job;
 
 typedef struct {
+    window_shape window;
+    int64_t channels, groups, rows, count;
+    const void *from;
+    void *to;
+} unfold_job;
+
+typedef struct {
     int64_t m, n, k, a_stride[3], b_stride[3];
     const void *a, *b, *bias;
     void *out;

@@ -1,27 +1,8 @@
-/* Form OP of a convolution of T straight from its definition, for the rare shapes that cuDNN does not take. A thread
+/* Form OP of a convolution of T straight from its definition, as a last resort. A thread
  * writes one element. */
-#include "prelude.cuh"
+#include "window.cuh"
 
 enum { FORWARD, INPUT_GRAD, WEIGHT_GRAD };
-
-INLINE int64_t volume(const int64_t (&size)[3]) { return size[0] * size[1] * size[2]; }
-
-/* The input pixel that a tap of an output pixel's window reads, or -1 in the padding. If INVERSE, the output pixel
- * whose tap reads a given input pixel, or -1 if there is none. */
-template <bool INVERSE> INLINE int64_t partner(const window_shape &shape, int64_t pixel, int64_t tap) {
-    int64_t found = 0, scale = 1;
-    UNROLLED for (int d = 2; d >= 0; d--) {
-        int64_t from_size = INVERSE ? shape.in[d] : shape.out[d], to_size = INVERSE ? shape.out[d] : shape.in[d];
-        int64_t from = pixel % from_size, shift = tap % shape.kernel[d] * shape.dilation[d] - shape.padding[d];
-        int64_t to = INVERSE ? (from - shift) / shape.stride[d] : from * shape.stride[d] + shift;
-        if (to < 0 || to >= to_size || (INVERSE && to * shape.stride[d] + shift != from)) return -1;
-        found += to * scale;
-        scale *= to_size;
-        pixel /= from_size;
-        tap /= shape.kernel[d];
-    }
-    return found;
-}
 
 ENTRY(THREADS)(conv_job job) {
     wait_for_earlier_kernels();

@@ -73,4 +73,8 @@ ROWS = [
     ],
     product("cuda: matmul without bias", (16, 20000), (20000, 24), dtype=BRAIN, note="a long sum"),
     linear("cuda: matmul onto a spread bias", 130, 71, 201, dtype=HALF),
+    product("cuda: matmul in parts of the batch", (70_001, 3, 5), (70_001, 5, 2)),
+    product("cuda: matmul in parts of the batch", (70_001, 8, 8), (70_001, 8, 1), dtype=HALF, note="float16"),
+    linear("cuda: matmul in bands of rows", 1_200_001, 3, 2, tolerance=2e-4),
+    product("cuda: matmul in bands of rows", (2, 600_001, 2), (2, 2, 3), dtype=DOUBLE, note="a batch"),
 ]

@@ -1,8 +1,10 @@
 """Convolution and pooling."""
 
 import functools
+import warnings
 
 import numpy as np
+import pytest
 import torch
 import torch.nn.functional as F
 from numpy.lib.stride_tricks import sliding_window_view
@@ -63,6 +65,40 @@ def no_tf32():
     return setting(torch.backends.cudnn, "allow_tf32", False)
 
 
+def no_cudnn():
+    return setting(torch.backends.cudnn, "enabled", False)
+
+
+def conv_past_two_billion(device):
+    x = torch.zeros(65, 32, 1024, 1024, dtype=HALF, device=device)
+    patch, w = whole_numbers(-1, 2, 1, 32, 4, 4), whole_numbers(-1, 2, 32, 32, 3, 3)
+    x[0, :, :4, :4] = x[-1, :, :4, :4] = torch.from_numpy(patch[0]).to(device)
+    weight = torch.from_numpy(w).to(device, HALF).requires_grad_()
+    y = F.conv2d(x.requires_grad_(), weight)
+    small = [
+        torch.from_numpy(t).double().requires_grad_() for t in (np.pad(patch, [(0, 0), (0, 0), (0, 4), (0, 4)]), w)
+    ]
+    expected = F.conv2d(*small)
+    expected.backward(expected.detach().sign())
+    y.backward(y.detach().sign())
+    assert torch.equal(y[-1:, :, :6, :6].cpu().double(), expected)
+    assert torch.equal(x.grad[-1:, :, :8, :8].cpu().double(), small[0].grad)
+    assert torch.equal(weight.grad.cpu().double(), 2 * small[1].grad)
+
+
+def too_large_to_unfold(x, w):
+    with pytest.warns(UserWarning, match="slow direct kernel"):
+        y = F.conv1d(x, w)
+    with warnings.catch_warnings(action="error"):
+        assert torch.equal(F.conv1d(x, w), y)
+    return y
+
+
+def long_correlation(x, w):
+    length = x.shape[-1]
+    return np.fft.irfft(np.fft.rfft(x) * np.fft.rfft(w, length).conj())[..., : length - w.shape[-1] + 1]
+
+
 ROWS = [
     conv(("cpu: conv by gemm", "cpu: gemm gathers patches as rows"), (2, 20, 9, 30), (24, 20, 2, 3), padding=1),
     conv("cpu: conv by gemm", (2, 12, 5, 6, 7), (18, 6, 2, 3, 2), dilation=2, groups=2, dtype=DOUBLE, note="3-d"),
@@ -97,15 +133,30 @@ ROWS = [
         ]
         for dtype in (torch.float32, DOUBLE, HALF, BRAIN)
     ],
-    conv(
+    *[
+        conv("cuda: conv by unfolding", *shapes, dtype=dtype, within=no_cudnn, note=f"{name}-{dtype}")
+        for name, *shapes in [
+            ("3x3", (3, 16, 13, 14), (24, 16, 3, 3), 2, 1),
+            ("depthwise", (2, 5, 30), (10, 1, 4), 1, 2, 1, 5),
+            ("grouped 3-d", (2, 6, 9, 10, 11), (8, 3, 3, 2, 3), 2, 1, 2, 2),
+            ("one number", (1, 1, 1), (1, 1, 1)),
+        ]
+        for dtype in (torch.float32, BRAIN)
+    ],
+    conv("cuda: conv in parts of the batch", (7, 4, 160, 160), (2, 4, 13, 13), within=no_cudnn),
+    Row(
+        ("cuda: conv in parts of the batch", "cuda: conv by cuDNN"),
+        conv_past_two_billion,
+        within=lambda: gpu_memory(26),
+        note="large",
+    ),
+    Row(
         "cuda: conv by the direct kernel",
-        (2, 6, 9, 10),
-        (8, 3, 3, 2),
-        2,
-        1,
-        2,
-        2,
-        within=lambda: setting(torch.backends.cudnn, "enabled", False),
+        too_large_to_unfold,
+        long_correlation,
+        ((1, 1, 100_000), (1, 1, 40_000)),
+        within=no_cudnn,
+        tolerance=1e-4,
     ),
     pool("cuda: pool of single channels", (2, 3, 19, 41), True),
     pool("cuda: pool of single channels", (2, 37, 9, 11), False, True, dtype=HALF, note="average"),

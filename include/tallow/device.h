@@ -35,8 +35,8 @@ typedef enum tl_library {
 /* How many devices of a type can be used. If none, tl_last_error says why. */
 TL_API int tl_device_count(tl_device_type type);
 
-/* How many GPUs there would be. Where NVML can tell, this does not start the driver, so the process can still fork or
- * set CUDA_VISIBLE_DEVICES. */
+/* How many GPUs there would be, asked of NVML, so that the process can still fork or set CUDA_VISIBLE_DEVICES. It is -1
+ * where only tl_device_count can tell, as once the driver has started. */
 TL_API int tl_expected_gpu_count(void);
 
 /* Whether this process has used a GPU. */

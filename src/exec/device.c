@@ -27,10 +27,7 @@ int tl_device_count(tl_device_type type) {
     return type == TL_CUDA ? cuda_backend.device_count() : type == TL_CPU || type == TL_META;
 }
 
-int tl_expected_gpu_count(void) {
-    int count = cuda_backend.expected_count ? cuda_backend.expected_count() : -1;
-    return count < 0 ? tl_device_count(TL_CUDA) : count;
-}
+int tl_expected_gpu_count(void) { return cuda_backend.expected_count ? cuda_backend.expected_count() : -1; }
 
 bool tl_gpu_is_open(void) {
     for (const queue *q = queues; q < queues + QUEUE_COUNT; q++)

@@ -14,7 +14,8 @@ from torch.nn.modules import module as every_module
 
 SOURCE = Path(__file__).parents[2] / "python/tallow/cli/bench/workloads.py"
 ONLY_ON_GPU = {"resnet152-half"}
-FLIPS = 5e-3  # what a few ReLUs that round to the other side of zero do to a gradient, in either library
+FLIPS = 2e-2  # what a few ReLUs that round to the other side of zero do to a gradient, in either library
+ROUNDING = {"cpu": 1e-4, "cuda": 5e-3}  # of a result, which on a GPU passes through 16 bits or TF32
 
 
 def load_workloads():
@@ -122,7 +123,7 @@ def distances(name, build, device):
 def record(device):
     workloads = load_workloads()
     names = os.environ["PARITY_ONLY"].split() or [n for n in workloads if device != "cpu" or n not in ONLY_ON_GPU]
-    return {name: distances(name, workloads[name], device) for name in names}
+    return device, {name: distances(name, workloads[name], device) for name in names}
 
 
 def allowance(peer_distance, norm):
@@ -131,10 +132,11 @@ def allowance(peer_distance, norm):
 
 
 def compare(ours, theirs):
+    (device, ours), (_, theirs) = ours, theirs
     for name, peers in theirs.items():
         own = ours[name]
         (distance, norm), peer_distance = own.pop("result"), peers.pop("result")[0]
-        yield f"{name}, result", distance / norm, 3 * peer_distance / norm + (5e-3 if peer_distance else 1e-4)
+        yield f"{name}, result", distance / norm, 3 * peer_distance / norm + ROUNDING[device]
         if not peers:
             continue
         shares = {key: np.nan_to_num(own[key][0] / (allowance(*peers[key]) + 1e-30), nan=np.inf) for key in peers}

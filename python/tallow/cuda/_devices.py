@@ -36,7 +36,8 @@ def gpu(which: GPU) -> _types.device:
 
 def device_count() -> int:
     """How many GPUs there are. Asking does not start the driver, where NVML can tell."""
-    return _C._expected_gpu_count()
+    expected = _C._expected_gpu_count()
+    return expected if expected >= 0 else _C._count_gpus()[0]
 
 
 def is_available() -> bool:

@@ -17,6 +17,9 @@ TL_API tl_tensor *tl_copy_(tl_tensor *t, tl_tensor *source);
 TL_API tl_tensor *tl_fill_(tl_tensor *t, tl_tensor *value);
 TL_API tl_tensor *tl_zero_(tl_tensor *t);
 
+/* For a tensor with no values yet: under TL_SETTING_DETERMINISTIC, fills it with NaN or the largest integer. */
+TL_API tl_tensor *tl_mark_unset(tl_tensor *t);
+
 /* Any op can be done in place: t.mul_(u) is tl_update(t, tl_mul(tl_before_update(t), u)). In a named scope the
  * intermediate result is never written. tl_before_update keeps t's old values for the op's gradient, if that needs
  * them. */
@@ -28,7 +31,8 @@ TL_API tl_tensor *tl_sub_(tl_tensor *t, tl_tensor *other);
 TL_API tl_tensor *tl_mul_(tl_tensor *t, tl_tensor *other);
 TL_API tl_tensor *tl_div_(tl_tensor *t, tl_tensor *other);
 
-/* Python's out=: stores a result, which must have no history, in `out`, resizing that if need be. */
+/* Python's out=: stores a result, which must have no history, in `out`. One of another shape is resized, and takes
+ * the result's order. */
 TL_API tl_tensor *tl_store(tl_tensor *out, tl_tensor *result);
 
 /* Fails if `written` shares only part of its memory with `read`, where an op done in place would have no clear meaning.

@@ -68,6 +68,7 @@ FORMS = {
     "inplace-view": "RESHAPES_IN_PLACE",
     "out": "TAKES_OUT",
     "same-dtype": "OUT_KEEPS_DTYPE",
+    "fills": "FILLS_OUT",
 }
 OPTIONS = (
     "dtype? dtype=None, device? device=None, bool? requires_grad=False, bool? pin_memory=False, layout? layout=None"
@@ -205,7 +206,7 @@ def collect_entries(signatures: list[Signature]) -> dict[Entry, list[Signature]]
     for signature in signatures:
         for name in signature.names:
             for form in signature.forms:
-                if form not in ("out", "same-dtype"):
+                if form not in ("out", "same-dtype", "fills"):
                     entries[Entry(f"{name}_" if form.startswith("inplace") else name, form)].append(signature)
     seen = set()
     for entry, overloads in entries.items():

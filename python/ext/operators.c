@@ -35,6 +35,17 @@ static bool offer_operator(const binary_operator *o, PyObject *left, PyObject *r
     return offer_call(&(public_op){is_reflected ? o->reflected : o->method, true, NULL}, &call, any_class, result);
 }
 
+/* With an array, NumPy's rules of promotion hold. */
+static void promote_with_array(const binary_operator *o, PyObject *left, PyObject *right, tl_tensor **a,
+                               tl_tensor **b) {
+    PyObject *common = PyObject_CallMethod(is_tensor(left) ? left : right, "_dtype_with_array", "Oi",
+                                           is_tensor(left) ? right : left, o->op == tl_div);
+    tl_dtype dtype;
+    if (!common) callback_failed(), *a = NULL;
+    if (common && to_dtype(common, &dtype) == CONVERTED) *a = tl_cast(*a, dtype), *b = tl_cast(*b, dtype);
+    Py_XDECREF(common);
+}
+
 static PyObject *binary(const binary_operator *o, PyObject *left, PyObject *right) {
     PyObject *converted = NULL, *result = NULL;
     if (entrance_watchers && takes_both(left, right) && offer_operator(o, left, right, false, &result)) return result;
@@ -51,6 +62,7 @@ static PyObject *binary(const binary_operator *o, PyObject *left, PyObject *righ
         tl_tensor *before = tl_check_overlap(a, b) == TL_OK ? tl_before_update(a) : NULL;
         result = finish(scope, tl_update(a, o->op(before, b == a ? before : b)));
     } else {
+        if (converted) promote_with_array(o, left, right, &a, &b);
         result = finish(scope, o->op(a, b));
     }
     Py_XDECREF(converted);

@@ -248,20 +248,32 @@ static tl_tensor *call_in_place(call *c, const signature *s) {
     return (c->how == IN_PLACE ? tl_update : tl_become_)(self, result.tensor);
 }
 
-static tl_tensor *store(PyObject *out, tl_tensor *result) {
-    if (out && is_tensor(out)) return tl_store(handle_of(out), result);
-    return tl_fail(TL_ERR_TYPE, "out must be a tensor, or for several results a tuple with one for each"), NULL;
+static tl_tensor *store(const signature *s, PyObject *object, tl_tensor *result) {
+    if (!object || !is_tensor(object))
+        return tl_fail(TL_ERR_TYPE, "out must be a tensor, or for several results a tuple with one for each"), NULL;
+    tl_tensor *out = handle_of(object);
+    if (result && (s->forms & OUT_KEEPS_DTYPE || s->result == GIVES_PAIR) && tl_dtype_of(out) != tl_dtype_of(result))
+        return tl_fail(TL_ERR_DTYPE, "out has dtype %s, but must have the result's, %s",
+                       tl_dtype_name(tl_dtype_of(out)), tl_dtype_name(tl_dtype_of(result))),
+               NULL;
+    if (s->forms & FILLS_OUT && tl_numel(out) == tl_numel(result) && tl_numel(out) > 0)
+        result = tl_view(result, tl_sizes(out));
+    return tl_store(out, result);
 }
 
-/* A new tensor is made in the dtype and on the device of out=. */
+/* A result is made in the dtype of out=, and a new tensor on its device too. */
 static void default_options_to_out(call *c, const signature *s) {
-    if (s->count < 5 || s->parameters[s->count - 1].type != TAKES_LAYOUT || !is_tensor(c->out)) return;
-    value *options = c->values + s->count - 5;
-    tl_dtype dtype = tl_dtype_of(handle_of(c->out));
-    if (options[0].dtype != TL_DTYPE_AUTO && options[0].dtype != dtype)
-        tl_fail(TL_ERR_DTYPE, "dtype is %s, but out is %s", tl_dtype_name(options[0].dtype), tl_dtype_name(dtype));
-    options[0].dtype = dtype;
-    if (options[1].device.type == TL_DEVICE_AUTO) options[1].device = tl_device_of(handle_of(c->out));
+    if (!is_tensor(c->out)) return;
+    tl_tensor *out = handle_of(c->out);
+    for (int i = s->positional; i < s->count; i++) {
+        value *v = &c->values[i];
+        if (s->parameters[i].type == TAKES_DEVICE && v->device.type == TL_DEVICE_AUTO) v->device = tl_device_of(out);
+        if (s->parameters[i].type != TAKES_DTYPE || strcmp(s->parameters[i].name, "dtype") != 0) continue;
+        if (v->dtype != TL_DTYPE_AUTO && v->dtype != tl_dtype_of(out))
+            tl_fail(TL_ERR_DTYPE, "dtype is %s, but out is %s", tl_dtype_name(v->dtype),
+                    tl_dtype_name(tl_dtype_of(out)));
+        if (!(s->forms & OUT_KEEPS_DTYPE)) v->dtype = tl_dtype_of(out);
+    }
 }
 
 static value call_signature(call *c, const signature *s) {
@@ -269,15 +281,12 @@ static value call_signature(call *c, const signature *s) {
     if (c->out) default_options_to_out(c, s);
     if (c->how & (IN_PLACE | RESHAPES_IN_PLACE)) return result.tensor = call_in_place(c, s), result;
     s->call(c->values, &result);
-    if (c->out && s->forms & OUT_KEEPS_DTYPE && result.tensor && is_tensor(c->out) &&
-        tl_dtype_of(handle_of(c->out)) != tl_dtype_of(result.tensor))
-        tl_fail(TL_ERR_DTYPE, "out must be %s, as the result is", tl_dtype_name(tl_dtype_of(result.tensor)));
-    if (c->out && s->result == GIVES_TENSOR) result.tensor = store(c->out, result.tensor);
+    if (c->out && s->result == GIVES_TENSOR) result.tensor = store(s, c->out, result.tensor);
     if (c->out && s->result == GIVES_PAIR) {
         PyObject *both = is_sequence(c->out) && PySequence_Size(c->out) == 2 ? PySequence_Tuple(c->out) : NULL;
         if (both && !keep(c, both)) both = NULL;
-        result.pair.first = store(both ? PyTuple_GetItem(both, 0) : NULL, result.pair.first);
-        result.pair.second = store(both ? PyTuple_GetItem(both, 1) : NULL, result.pair.second);
+        result.pair.first = store(s, both ? PyTuple_GetItem(both, 0) : NULL, result.pair.first);
+        result.pair.second = store(s, both ? PyTuple_GetItem(both, 1) : NULL, result.pair.second);
     }
     return result;
 }

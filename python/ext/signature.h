@@ -81,6 +81,7 @@ typedef enum {
     TAKES_OUT = 16,
     AS_FUNCTIONAL = 32,
     OUT_KEEPS_DTYPE = 64,
+    FILLS_OUT = 128,
 } form;
 
 typedef struct signature {

@@ -1,5 +1,6 @@
 /* A tensor's side of the graph: its node, its gradient, and for a view its base. */
 #include "autograd/graph.h"
+#include "autograd/spare.h"
 #include "core/geometry.h"
 #include "core/scope.h"
 
@@ -101,6 +102,7 @@ tl_status check_writable(tl_tensor *t, bool with_grad) {
             "cannot write to a tensor of shape %s and strides %s, in which more than one element refers to a "
             "single memory location; clone() it first",
             shape_str(t), ints_str(strides(t)));
+    TRY(spare_saved(t));
     tl_tensor *base = live_base(t);
     if (!tl_grad_enabled() || !(with_grad || needs_grad(t) || needs_grad(base))) return TL_OK;
     if (t->history.view_kind == CUSTOM_VIEW)

@@ -102,7 +102,7 @@ bool winograd_suits(const conv_args *c) {
         if (w->kernel[dim] != FILTER || w->stride[dim] != 1 || w->dilation[dim] != 1) return false;
     if (w->in[0] != 1 || w->out[0] != 1 || w->kernel[0] != 1 || w->padding[0] != 0) return false;
     int64_t ins = c->in_channels / c->groups, outs = c->out_channels / c->groups;
-    if (c->dtype != TL_FLOAT32 || (ins | outs) % CHANNEL_UNIT) return false;
+    if (c->dtype != TL_FLOAT32 || (ins | outs) % CHANNEL_UNIT || tl_get_setting(TL_SETTING_DIRECT_CONV)) return false;
     winograd_plan plan = describe(c);
     double tiles = (double)(c->batch * plan.tiles_down * plan.tiles_across);
     double spreads = 1 / tiles + 1 / (double)ins + 1 / (double)outs; /* for each product */

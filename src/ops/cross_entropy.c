@@ -3,6 +3,7 @@
  *
  * A sample's loss is -sum(q log p), where q is the class weights times the smoothed one-hot target. So its gradient is
  * -q for log-probabilities, and p sum(q) - q for logits. */
+#include "autograd/spare.h"
 #include "ops/layer.h"
 #include "ops/order.h"
 
@@ -132,10 +133,11 @@ static tl_tensor *class_loss(tl_tensor *x, tl_tensor *target, tl_tensor *weight,
     samples s = samples_of(target, weight, c.dim, ignore_index);
     softmax_terms terms = c.logits ? softmax_terms_of(x, c.dim) : (softmax_terms){TL_NONE, TL_NONE};
     tl_pair y = class_loss_values(x, weight, &s, terms, &c);
-    return record(
-        y.first, class_loss_grad, INPUTS(x),
-        SAVE(c.logits ? x : TL_NONE, weight, y.second, s.counted, s.target, s.weight, terms.peak, terms.total),
-        ATTRS(c));
+    y.first =
+        record(y.first, class_loss_grad, INPUTS(x),
+               SAVE(c.logits ? x : TL_NONE, weight, y.second, s.counted, s.target, s.weight, terms.peak, terms.total),
+               ATTRS(c));
+    return with_saved_spared(y.first, 0);
 }
 
 tl_tensor *tl_nll_loss(tl_tensor *log_probabilities, tl_tensor *target, tl_tensor *weight, tl_reduction reduction,

@@ -1,6 +1,7 @@
 /* Writing in place. An op has no in-place form of its own: its result is copied over the operand, and fusion removes
  * the copy. */
 #include "ops/create.h"
+#include "ops/order.h"
 
 tl_status tl_check_overlap(tl_tensor *written, tl_tensor *read) {
     if (!written || !read) return tl_last_status();
@@ -34,13 +35,22 @@ tl_tensor *tl_fill_(tl_tensor *t, tl_tensor *value) {
     tl_tensor *target = t;
     for (int dim = 0; is_expanded(t) && dim < t->ndim; dim++)
         if (t->stride[dim] == 0) target = tl_narrow(target, dim, 0, 1);
-    NEED(tl_copy_(target, value));
+    NEED(tl_copy_(target, value->storage == t->storage ? tl_clone(value, TL_PRESERVE_FORMAT) : value));
     return RESULT(t);
 }
 
 tl_tensor *tl_zero_(tl_tensor *t) {
     OP("zero_", t);
     return RESULT(tl_fill_(t, whole(0)));
+}
+
+tl_tensor *tl_mark_unset(tl_tensor *t) {
+    OP("empty", t);
+    if (!tl_get_setting(TL_SETTING_DETERMINISTIC) || tl_get_setting(TL_SETTING_LEAVE_EMPTY)) return RESULT(t);
+    bool has_nan = tl_dtype_is_floating(t->dtype) || is_complex(t->dtype);
+    int64_t largest = tl_dtype_is_signed(t->dtype) ? INT64_MAX >> (64 - 8 * min64(itemsize(t->dtype), 8)) : -1;
+    CHECK(exec_copy(t, has_nan ? num(NAN) : whole(largest)));
+    return RESULT(t);
 }
 
 /* The copy is dead, and so never made, unless the op saves it. It takes t's place in the graph without a node. */
@@ -99,7 +109,14 @@ tl_tensor *tl_store(tl_tensor *out, tl_tensor *result) {
             "out= does not support automatic differentiation, but one of the arguments requires grad");
     CHECK(check_result_fits(out, result));
     CHECK(check_writable(out, false));
-    if (!same_shape(out, result)) NEED(tl_resize_(out, sizes(result), TL_CONTIGUOUS_FORMAT));
+    if (!same_shape(out, result)) {
+        if (numel(out) > 0)
+            tl_warn("An output with one or more elements was resized since it had shape %s, which does not match the "
+                    "result's %s",
+                    shape_str(out), shape_str(result));
+        NEED(tl_resize_(out, sizes(result), TL_CONTIGUOUS_FORMAT));
+        if (is_dense(result)) memcpy(out->stride, result->stride, result->ndim * sizeof(int64_t));
+    }
     CHECK(exec_copy(out, result));
     ++*version_of(out);
     return RESULT(out);
@@ -132,8 +149,9 @@ tl_tensor *tl_resize_(tl_tensor *t, tl_ints size, tl_memory_format format) {
     dim_order order;
     CHECK(check_size(size));
     CHECK(order_of_format(format, size.count, &order));
+    int64_t had = tl_numel(rest_of_storage(t));
     tl_tensor *memory = grown_storage(t, product(size.items, size.count));
-    NEED(memory);
+    NEED(memory && tl_mark_unset(tl_narrow(memory, 0, had, numel(memory) - had)));
     if (!same_ints(size, sizes(t))) ++*version_of(t);
     dim_list stride = dense_strides(size, order);
     CHECK(tl_set_data(t, tensor_view(memory, size, stride.items, memory->offset)));

@@ -3,9 +3,10 @@
 forms: function out
 
 empty(ints... size, *, format? memory_format=None, Options) -> Tensor
-    = memory_format ? tl_empty_like(tl_empty(size, options), options, memory_format) : tl_empty(size, options)
+    = tl_mark_unset(memory_format ? tl_empty_like(tl_empty(size, options), options, memory_format) : tl_empty(size, options))
     A tensor whose elements have not been set.
 empty_strided(ints size, ints stride, *, Options) -> Tensor
+    = tl_mark_unset(tl_empty_strided(size, stride, options))
     A tensor with these strides whose elements have not been set.
 zeros(ints... size, *, Options) -> Tensor
     A tensor of zeros.
@@ -13,13 +14,13 @@ ones(ints... size, *, Options) -> Tensor
     A tensor of ones.
 full(ints size, Number fill_value, *, Options) -> Tensor
     A tensor with one value everywhere.
-arange(Number end, *, Options) -> Tensor
+arange(Number end, *, Options) -> Tensor  [function out fills]
     = tl_arange(tl_integer(0), end, tl_integer(1), options)
     The numbers from start up to but without end, a step apart.
-arange(Number start, Number end, Number step=1, *, Options) -> Tensor
-linspace(Operand start, Operand end, int steps, *, Options) -> Tensor
+arange(Number start, Number end, Number step=1, *, Options) -> Tensor  [function out fills]
+linspace(Operand start, Operand end, int steps, *, Options) -> Tensor  [function out fills]
     Evenly spaced numbers from start to end, both included.
-logspace(Operand start, Operand end, int steps, float base=10.0, *, Options) -> Tensor
+logspace(Operand start, Operand end, int steps, float base=10.0, *, Options) -> Tensor  [function out fills]
     The base to the powers that linspace() gives.
 eye(int n, int? m=None, *, Options) -> Tensor
     = tl_eye(n, m == TL_ABSENT ? n : m, options)
@@ -39,7 +40,7 @@ fill(Tensor input, Operand value) -> Tensor
     = tl_fill_(copy_of(input), value)
     A copy with one value everywhere.
 empty_like(Tensor input, *, format? memory_format=None, Options) -> Tensor
-    = tl_empty_like(input, options, memory_format)
+    = tl_mark_unset(tl_empty_like(input, options, memory_format))
     A tensor like the input whose elements have not been set.
 zeros_like(Tensor input, *, format? memory_format=None, Options) -> Tensor
     = tl_zeros_like(input, options, memory_format)
@@ -54,8 +55,11 @@ full_like(Tensor input, Number fill_value, *, format? memory_format=None, Option
 forms: method
 
 new_empty(Tensor input, ints... size, *, Options) -> Tensor
-    = tl_empty(size, tl_options_like(input, options))
+    = tl_mark_unset(tl_empty(size, tl_options_like(input, options)))
     A tensor of this one's dtype and device whose elements have not been set.
+new_empty_strided(Tensor input, ints size, ints stride, *, Options) -> Tensor
+    = tl_mark_unset(tl_empty_strided(size, stride, tl_options_like(input, options)))
+    new_empty() with these strides.
 new_zeros(Tensor input, ints... size, *, Options) -> Tensor
     = tl_zeros(size, tl_options_like(input, options))
     Zeros of this tensor's dtype and device.

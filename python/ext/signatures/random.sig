@@ -40,8 +40,10 @@ normal(Tensor mean, Operand std=1, *, Generator? generator=None) -> Tensor
 normal(Number mean, Tensor std, *, Generator? generator=None) -> Tensor
 normal(float mean, float std, ints size, *, Generator? generator=None, Options) -> Tensor
     = with_grad(tl_normal_(tl_detach(tl_empty(size, options)), mean, std, generator), options)
-bernoulli(Tensor input, *, Generator? generator=None) -> Tensor  [function method out]
+bernoulli(Tensor input, *, Generator? generator=None) -> Tensor  [function method]
     For each probability, 1 with that chance and else 0.
+bernoulli(Tensor input, *, Generator? generator=None, Tensor? out) -> Tensor  [function]
+    = out == TL_NONE ? tl_bernoulli(input, generator) : tl_store(out, tl_cast(tl_bernoulli(input, generator), tl_dtype_of(out)))
 bernoulli(Tensor input, float p, *, Generator? generator=None) -> Tensor  [function method]
     = tl_bernoulli_(blank_like(input, (tl_options){0}, TL_CONTIGUOUS_FORMAT), p, generator)
 multinomial(Tensor input, int num_samples, bool replacement=False, *, Generator? generator=None) -> Tensor  [function method out]

@@ -70,10 +70,10 @@ std_mean(Tensor input, ints? dim=None, bool unbiased=True, bool keepdim=False) -
 std_mean(Tensor input, bool unbiased) -> Pair  [function]
     = tl_std_mean(input, TL_NO_INTS, unbiased, false)
 
-norm(Tensor input, float? p=None, ints? dim=None, bool keepdim=False, *, dtype? dtype=None) -> Tensor
+norm(Tensor input, float? p=None, ints? dim=None, bool keepdim=False, *, dtype? dtype=None) -> Tensor  [function method out same-dtype]
     = tl_vector_norm(input, or_else(p, 2), dim, keepdim, dtype)
     The p-norm of all the elements, or along some dimensions.
-norm(Tensor input, str p, ints? dim=None, bool keepdim=False, *, dtype? dtype=None) -> Tensor
+norm(Tensor input, str p, ints? dim=None, bool keepdim=False, *, dtype? dtype=None) -> Tensor  [function method out same-dtype]
     = tl_named_norm(input, p, dim, keepdim, dtype)
 _matrix_norm(Tensor input, float ord, ints dim, bool keepdim, dtype? dtype) -> Tensor  [function out]
 renorm(Tensor input, float p, int dim, float maxnorm) -> Tensor  [function method inplace out]

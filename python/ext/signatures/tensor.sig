@@ -5,13 +5,13 @@ forms: method
 size(Tensor input, int dim) -> int
     = entry_at(tl_sizes(input), dim)
     The shape, or the size of one dimension.
-size(Tensor input) -> Size
-    = tl_sizes(input)
+size(Tensor input, int? dim=None) -> Size
+    = ((void)dim, tl_sizes(input))
 stride(Tensor input, int dim) -> int
     = entry_at(tl_strides(input), dim)
     The steps, in elements, between neighbours along each dimension, or along one.
-stride(Tensor input) -> ints
-    = tl_strides(input)
+stride(Tensor input, int? dim=None) -> ints
+    = ((void)dim, tl_strides(input))
 storage_offset(Tensor input) -> int
     Where the first element lies in the storage.
 dim|ndimension(Tensor input) -> int

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -40,18 +41,20 @@ def _dtype_for(numpy_dtype: Any) -> _types.dtype:
 def frombuffer(
     buffer: Any, *, dtype: _types.dtype, count: int = -1, offset: int = 0, requires_grad: bool = False
 ) -> Tensor:
-    """A vector that shares the memory of a buffer, from an offset in bytes on."""
+    """A vector that shares the memory of a buffer, from an offset in bytes on; a copy if that is not aligned."""
     memory = memoryview(buffer).cast("B")
     room = len(memory) - offset
     size = room if count < 0 else count * dtype.itemsize
     if offset < 0 or not 0 < size <= room or size % dtype.itemsize:
         raise ValueError(f"frombuffer(): {len(memory)} bytes do not hold count={count} of {dtype} at offset {offset}")
-    return (
-        _C._from_buffer(memory[offset : offset + size], DTYPES["uint8"])
-        .view(dtype)
-        .detach()
-        .requires_grad_(requires_grad)
-    )
+    raw = _C._from_buffer(memory[offset : offset + size], DTYPES["uint8"])
+    if raw.data_ptr() % min(dtype.itemsize, 8):
+        if not memory.readonly:
+            warnings.warn(
+                f"frombuffer(): offset {offset} is not aligned for {dtype}, so the tensor is a copy", stacklevel=2
+            )
+        raw = raw.clone()
+    return raw.view(dtype).detach().requires_grad_(requires_grad)
 
 
 def _from_array(array: Any) -> Tensor:
@@ -68,6 +71,15 @@ def _from_items(data: Any, dtype: _types.dtype | None) -> Tensor:
         raise TypeError(f"tensor(): invalid data type {type(data).__name__!r}")
     if isinstance(data, float | complex):
         return tensor(float(data) if isinstance(data, float) else complex(data), dtype=dtype, device="cpu")
+    if dtype is not None and not is_sequence and hasattr(data, "__index__"):
+        return tensor(data.__index__(), dtype=dtype, device="cpu")
+    if (
+        dtype is not None
+        and not is_sequence
+        and hasattr(data, "__float__")
+        and (dtype.is_floating_point or dtype.is_complex)
+    ):
+        return tensor(float(data), dtype=dtype, device="cpu")
     if not is_sequence or isinstance(data, dict):
         raise RuntimeError(f"tensor(): Could not infer dtype of {type(data).__name__}")
     items = list(data)
@@ -90,6 +102,8 @@ def _converted(data: Any, dtype: _types.dtype | None) -> tuple[Tensor, bool]:
         return made, False
     if _is_numpy(data):
         return _from_array(data), True
+    if hasattr(data, "__array__") and (array := data.__array__()).dtype.name in DTYPES:  # such as a pandas Series
+        return _from_array(array.copy()), False
     return _from_items(data, dtype), False
 
 

@@ -32,15 +32,18 @@ class _Exported:
         }
 
 
+def _is_collection(item: Any) -> bool:
+    return hasattr(item, "__len__") and hasattr(item, "__getitem__") and not isinstance(item, (str, bytes, dict))
+
+
 def _index_item(item: Any) -> Any:
-    if isinstance(item, (list, tuple, range)) or (creation._is_numpy(item) and item.dtype.kind != "O"):
-        index = creation.as_tensor(item.copy() if hasattr(item, "strides") else item, device="cpu")
-        return (
-            index
-            if index.dtype in (dtypes.bool, dtypes.uint8) or (hasattr(item, "strides") and index.is_floating_point())
-            else index.long()
-        )
-    return item
+    """NumPy's scalars as Python's, and sequences as tensors. Only an array of bytes is a mask, not a single one."""
+    if creation._is_numpy(item) and not hasattr(item, "__len__"):
+        return item.item()
+    if isinstance(item, _C.Tensor) or not _is_collection(item):
+        return item
+    index = creation.as_tensor(item.copy() if creation._is_numpy(item) else item, device="cpu")
+    return index if index.dtype in (dtypes.bool, dtypes.uint8) else index.long()
 
 
 class TensorMethods:
@@ -58,9 +61,11 @@ class TensorMethods:
     @staticmethod
     def _index_items(index: Any) -> tuple[Any, ...]:
         """An index as a tuple. A short list of slices, lists or tensors has always counted as one."""
-        nested = (slice, list, tuple, _C.Tensor, type(None), type(...))
-        if isinstance(index, list) and len(index) < 32 and any(isinstance(item, nested) for item in index):
-            index = tuple(index)
+        if isinstance(index, list) and len(index) < 32:
+            is_nested = any(
+                item is None or item is ... or isinstance(item, slice) or _is_collection(item) for item in index
+            )
+            index = tuple(index) if is_nested else index
         return tuple(map(_index_item, index if isinstance(index, tuple) else (index,)))
 
     # Shape
@@ -225,6 +230,15 @@ class TensorMethods:
     def __array__(self: Tensor, dtype: Any = None, copy: bool | None = None) -> Any:
         array = self.numpy()
         return array.astype(array.dtype if dtype is None else dtype, copy=bool(copy))
+
+    def _dtype_with_array(self: Tensor, array: Any, divides: bool) -> _types.dtype | None:
+        """What NumPy would compute in, or None if it lacks the tensor's dtype."""
+        import numpy
+
+        if self.dtype._name.startswith(("bfloat", "float8", "complex32")):
+            return None
+        common = numpy.result_type(self.dtype._name, numpy.asarray(array).dtype)
+        return dtypes.float64 if divides and common.kind in "biu" else creation._dtype_for(common)
 
     def __array_wrap__(self, array: Any, context: object = None, return_scalar: bool = False) -> Tensor:
         return creation.as_tensor(array, device="cpu")

@@ -11,16 +11,21 @@ from tallow import _C
 
 __all__ = [
     "are_deterministic_algorithms_enabled",
+    "get_deterministic_debug_mode",
     "get_float32_matmul_precision",
     "get_num_interop_threads",
     "is_deterministic_algorithms_warn_only_enabled",
+    "set_deterministic_debug_mode",
     "set_float32_matmul_precision",
+    "set_flush_denormal",
     "set_num_interop_threads",
     "use_deterministic_algorithms",
 ]
 
 # In the order of tl_setting.
-FUSE, LAYOUT, CONV_TF32, MATMUL_TF32, CONV_TUNING, CONV_REPEATS, DETERMINISTIC = range(7)
+FUSE, LAYOUT, CONV_TF32, MATMUL_TF32, CONV_TUNING, CONV_REPEATS, DETERMINISTIC, SYNC, DIRECT_CONV, LEAVE_EMPTY = range(
+    10
+)
 
 _told: dict[str, Any] = {"warn_only": False, "precision": "high", "interop": 1}  # what is only read back
 
@@ -89,6 +94,28 @@ def precisions_restored() -> Iterator[None]:
         _precisions.clear()
         _precisions.update(before)
         set_precision("all", precision_of("all"))
+
+
+def set_deterministic_debug_mode(debug_mode: int | str) -> None:
+    """use_deterministic_algorithms() by a level: 0 or 'default', 1 or 'warn', 2 or 'error'."""
+    if not isinstance(debug_mode, int | str):
+        raise TypeError(f"debug_mode must be str or int, not {type(debug_mode).__name__}")
+    level = {"default": 0, "warn": 1, "error": 2}.get(debug_mode) if isinstance(debug_mode, str) else debug_mode
+    if level not in (0, 1, 2):
+        raise RuntimeError(
+            f"invalid value of debug_mode, {debug_mode!r}: expected 0, 1, 2, 'default', 'warn' or 'error'"
+        )
+    use_deterministic_algorithms(level > 0, warn_only=level == 1)
+
+
+def get_deterministic_debug_mode() -> int:
+    """The level that set_deterministic_debug_mode() takes."""
+    return 2 - is_deterministic_algorithms_warn_only_enabled() if are_deterministic_algorithms_enabled() else 0
+
+
+def set_flush_denormal(mode: bool) -> bool:
+    """Says whether the mode is now in force. Subnormal numbers are never flushed to zero, so only False can be."""
+    return not mode
 
 
 def set_float32_matmul_precision(precision: str) -> None:

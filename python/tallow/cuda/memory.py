@@ -74,6 +74,7 @@ reset_max_memory_allocated = reset_peak_memory_stats
 
 
 def empty_cache() -> None:
-    """Gives the cached memory of the current GPU back to the driver."""
+    """Gives the cached memory of the current GPU back to the driver, and the CPU's back to the system."""
+    _C._empty_cache("cpu")
     if is_initialized():
         _C._empty_cache(gpu(None))

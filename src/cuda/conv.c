@@ -89,5 +89,6 @@ static bool has_every_window(const window *w) {
 /* Few of cuDNN's engines take more than 2^31 elements, and none before release 9.3. */
 tl_status cuda_conv(tl_stream *stream, const conv_args *args) {
     if (!has_every_window(&args->window)) return run_directly(stream, args);
+    if (!tl_get_setting(TL_SETTING_CUDNN)) return run_without_cudnn(stream, args);
     return in_parts(stream, args, INT32_MAX / max64(image_inputs(args), image_outputs(args)), offer_to_cudnn);
 }

@@ -95,3 +95,32 @@ def test_asarray_reads_buffers_as_bytes_and_keeps_history():
     x = torch.ones(2, requires_grad=True)
     torch.asarray(x, copy=True, requires_grad=True).sum().backward()
     assert x.grad.tolist() == [1, 1]
+
+
+class OldLender:
+    """An array from before DLPack 1."""
+
+    def __init__(self, array):
+        self.array, self.__dlpack_device__ = array, array.__dlpack_device__
+
+    def __dlpack__(self, stream=None):
+        return self.array.__dlpack__()
+
+
+@pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.2.5", reason="needs DLPack 1 in NumPy")
+def test_both_versions_of_dlpack_go_both_ways():
+    x, source = torch.zeros(2), np.zeros(2)
+    np.from_dlpack(x)[0] = 5
+    np.from_dlpack(x, copy=True)[1] = 6
+    assert x.tolist() == np.from_dlpack(OldLender(x)).tolist() == [5, 0]
+    for lender in (source, OldLender(source), source.__dlpack__(max_version=(1, 0))):
+        torch.from_dlpack(lender).add_(1)
+    assert source.tolist() == [3, 3]
+    assert torch.from_dlpack(np.broadcast_to(source, (3, 2))).sum() == 18
+
+
+def test_a_tensor_is_lent_on_the_device_that_is_asked_for(device):
+    capsule = torch.arange(3, device=device).__dlpack__(dl_device=(1, 0), max_version=(1, 0))
+    assert torch.from_dlpack(capsule).numpy().tolist() == [0, 1, 2]
+    with pytest.raises(BufferError, match="meta"):
+        torch.ones(2, device="meta").__dlpack__()

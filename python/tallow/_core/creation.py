@@ -10,6 +10,7 @@ from typing import Any
 
 from tallow import _C, _types
 from tallow._C import Tensor
+from tallow._core import gpu_arrays
 from tallow._types import DTYPES
 
 __all__ = ["as_tensor", "from_numpy", "frombuffer", "is_tensor", "tensor"]
@@ -102,13 +103,16 @@ def _converted(data: Any, dtype: _types.dtype | None) -> tuple[Tensor, bool]:
         return made, False
     if _is_numpy(data):
         return _from_array(data), True
+    if hasattr(data, "__cuda_array_interface__"):
+        return gpu_arrays.borrow(data), True
     if hasattr(data, "__array__") and (array := data.__array__()).dtype.name in DTYPES:  # such as a pandas Series
         return _from_array(array.copy()), False
     return _from_items(data, dtype), False
 
 
 def _place(data: Any, device: DeviceLike) -> DeviceLike:
-    return device if device is not None or isinstance(data, Tensor) else _C._default_device()
+    stays = device is not None or isinstance(data, Tensor) or hasattr(data, "__cuda_array_interface__")
+    return device if stays else _C._default_device()
 
 
 def tensor(

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tallow import _C, _types, _unbuilt
-from tallow._core import creation, dtypes, entrance, exchange, legacy, pickling, shared_memory
+from tallow._core import creation, dtypes, entrance, exchange, gpu_arrays, legacy, pickling, shared_memory
 from tallow._core.printing import describe
 from tallow._core.storage import TypedStorage, UntypedStorage
 
@@ -198,12 +198,12 @@ class TensorMethods:
         dl_device: Any = None,
         copy: bool | None = None,
     ) -> Any:
-        if dl_device not in (None, self.__dlpack_device__()):
-            raise BufferError(f"a tensor on {self.device} cannot be exported to another device; move it with to()")
-        return exchange.export(self.clone() if copy else self, stream)
+        return exchange.export(self, stream, max_version, dl_device, copy)
 
     def __dlpack_device__(self: Tensor) -> tuple[int, int]:
-        return (2, self.get_device()) if self.is_cuda else (1, 0)
+        return exchange.dlpack_device(self)
+
+    __cuda_array_interface__ = property(gpu_arrays.describe)
 
     # Subclasses
 
@@ -273,7 +273,7 @@ class TensorMethods:
 def extend_tensor(members: Mapping[str, Any]) -> None:
     """Gives Tensor the members of a class, but for those that only describe that class."""
     for name, member in members.items():
-        if callable(member) or isinstance(member, classmethod) or not name.startswith("__"):
+        if callable(member) or isinstance(member, (classmethod, property)) or not name.startswith("__"):
             setattr(_C.Tensor, name, member)
 
 

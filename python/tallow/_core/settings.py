@@ -23,9 +23,8 @@ __all__ = [
 ]
 
 # In the order of tl_setting.
-FUSE, LAYOUT, CONV_TF32, MATMUL_TF32, CONV_TUNING, CONV_REPEATS, DETERMINISTIC, SYNC, DIRECT_CONV, LEAVE_EMPTY = range(
-    10
-)
+FUSE, LAYOUT, CONV_TF32, MATMUL_TF32, CONV_TUNING, CONV_REPEATS, DETERMINISTIC = range(7)
+SYNC, DIRECT_CONV, LEAVE_EMPTY, CUDNN = range(7, 11)
 
 _told: dict[str, Any] = {"warn_only": False, "precision": "high", "interop": 1}  # what is only read back
 

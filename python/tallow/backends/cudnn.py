@@ -25,7 +25,7 @@ def is_available() -> bool:
 
 def is_acceptable(tensor: _C.Tensor) -> bool:
     """Whether cuDNN would convolve this tensor."""
-    return sys.modules[__name__].enabled and tensor.is_cuda and tensor.is_floating_point() and is_available()
+    return _C._get_setting(settings.CUDNN) and tensor.is_cuda and tensor.is_floating_point() and is_available()
 
 
 @contextlib.contextmanager
@@ -71,7 +71,7 @@ conv, rnn = _Convolutions(), _Recurrences()
 
 
 class _Settings(ModuleType):
-    enabled = True
+    enabled = settings.switch(settings.CUDNN, "Whether cuDNN is used. Convolutions are slower without it.")
     benchmark = settings.switch(settings.CONV_TUNING, "Whether each new convolution times several algorithms.")
     benchmark_limit = 10  # only a hint
     deterministic = settings.switch(settings.CONV_REPEATS, "Whether only algorithms with fixed bits are used.")

@@ -25,7 +25,10 @@ def summed(paths, shape, dim, **options):
 
 
 def ordered(paths, shape, **options):
-    return Row(paths, lambda x: x.sort().values, np.sort, (shape,), **options)
+    """The values lie apart, so that a finite difference keeps their order."""
+    count = np.prod(shape)
+    values = np.random.default_rng(1).permutation(count).reshape(shape) / count - 0.5
+    return Row(paths, lambda x: x.sort().values, np.sort, (values,), **options)
 
 
 def member(paths, count):
@@ -95,6 +98,6 @@ ROWS = [
     summed(("cuda: scan in chunks", "cuda: scan by threads"), (2001, 9), 0, note="long columns"),
     Row("cuda: scan with 64-bit offsets", scan_past_two_billion, within=lambda: gpu_memory(10)),
     ordered("cuda: sort in one tile", (30, 700)),
-    ordered("cuda: sort with merges", (3, 9001), dtype=DOUBLE, tolerance=1e-5),
+    ordered("cuda: sort with merges", (3, 9001), dtype=DOUBLE),
     Row("cuda: sort with 64-bit offsets", sort_past_two_billion, within=lambda: gpu_memory(24)),
 ]

@@ -29,7 +29,7 @@ for _name, _value in vars(sys.modules["tallow._core"]).items():
         del globals()[_name]
 
 # What is loaded at first use, to keep `import tallow` quick: each subpackage, and all that these modules export.
-_LAZY_MODULES = ("amp.autocast_mode", "compiler", "_core.foreach", "serialization")
+_LAZY_MODULES = ("amp.autocast_mode", "compiler", "_core.foreach", "_streams", "amp.grad_scaler", "serialization")
 
 
 def _exported() -> list[str]:
@@ -82,8 +82,11 @@ if TYPE_CHECKING:
         utils,
         version,
     )  # fmt: skip
+    from tallow._streams import *
     from tallow.amp.autocast_mode import *
+    from tallow.amp.grad_scaler import *
     from tallow.compiler import *
     from tallow.serialization import *
 else:
     __getattr__ = _load
+_compat.install()

@@ -1,15 +1,21 @@
 """NOT BUILT: the parts of PyTorch that Tallow does not have.
 
 Each name here can be imported, subclassed and used in an annotation, and raises NotImplementedError when it is called.
+`hasattr` says no to any other. Libraries also import deep from the insides of what is not built, which no list could
+follow; so there an import statement succeeds too, unless it names something public in a module that is listed here.
 """
 
 from __future__ import annotations
 
+import functools
 import importlib
+import sys
+from abc import ABCMeta
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any, NoReturn
 
-# Modules in which, and below which, every name is missing.
+# Modules that are not built, with all below them.
 MODULES = """
     _custom_ops _dynamo _higher_order_ops _inductor _prims_common _subclasses ao autograd.forward_ad classes
     distributed._composable distributed._functional_collectives distributed._tensor distributed.algorithms
@@ -18,39 +24,146 @@ MODULES = """
     nn.attention.flex_attention nn.quantized onnx ops quantization signal sparse utils._python_dispatch
     utils.mobile_optimizer
 """
+MODULES += """
+    _C._distributed_rpc _C._dynamo _C._functorch _decomp _dispatch _export _functorch _guards _library
+    _meta_registrations _prims _refs autograd.profiler_legacy distributed._shard distributed._symmetric_memory
+    distributed.launcher distributed.pipelining distributed.utils fx.experimental fx.passes jit._recursive jit.frontend
+    nn.attention.bias nn.attention.experimental nn.attention.varlen nn.intrinsic nn.qat nn.quantizable numa
+    onnx._internal onnx.symbolic_helper onnx.symbolic_opset9 package profiler._utils testing._internal utils._sympy
+    utils.benchmark utils.data.datapipes utils.data.graph_settings utils.hipify utils.mkldnn utils.viz
+"""
 
 _DECOMPOSITIONS = "cholesky det lstsq lu lu_solve matrix_exp qr slogdet svd"
 _SHARED = (
-    f"{_DECOMPOSITIONS} as_strided_scatter cholesky_inverse cholesky_solve histogram i0 igamma "
-    "igammac inverse istft logdet orgqr ormqr pinverse stft"
+    f"{_DECOMPOSITIONS} as_strided_scatter cholesky_inverse cholesky_solve histogram "
+    "inverse istft logdet orgqr ormqr pinverse stft"
 )
 
-# The missing names of modules, and of Tensor, that are otherwise there.
+# The missing names of each module, and of Tensor.
 NAMES = {
     "": f"{_SHARED} SymBool SymFloat SymInt bartlett_window blackman_window histogramdd "
     "kaiser_window lu_unpack pca_lowrank quantize_per_tensor sparse_coo_tensor sparse_csr_tensor "
     "spmm svd_lowrank triangular_solve vmap",
     "Tensor": f"{_SHARED} coalesce dequantize indices sparse_mask to_sparse to_sparse_csr values",
-    "cuda": "CUDAGraph graph",
-    "distributed": "DeviceMesh FileStore HashStore PrefixStore Store TCPStore init_device_mesh new_subgroups",
     "distributed.nn": "RemoteModule all_to_all gather reduce reduce_scatter scatter",
-    "nn.parallel": "gather parallel_apply replicate scatter",
-    "hub": "help list load",
-    "jit": "freeze load optimize_for_inference save trace trace_module",
+    "jit": """CompilationUnit Error RecursiveScriptModule ScriptFunction freeze load optimize_for_inference save trace
+        trace_module""",
     "library": "Library define impl impl_abstract opcheck register_kernel register_vmap triton_op wrap_triton",
     "linalg": f"{_DECOMPOSITIONS} cholesky_ex cond eig eigh eigvals eigvalsh inv inv_ex lu_factor matrix_rank pinv "
     "householder_product lu_factor_ex solve solve_ex solve_triangular svdvals tensorinv tensorsolve vander",
-    "special": "airy_ai bessel_j0 bessel_j1 bessel_y0 bessel_y1 gammainc gammaincc i0 i0e i1 i1e ndtri zeta",
 }
+
+_QUANTISED = "int_repr q_per_channel_axis q_per_channel_scales q_per_channel_zero_points q_scale q_zero_point"
+_QUANTISING = """
+    DeQuantStub FakeQuantize HistogramObserver MinMaxObserver MovingAverageMinMaxObserver ObserverBase
+    MovingAveragePerChannelMinMaxObserver PerChannelMinMaxObserver QConfig QuantStub QuantType QuantWrapper convert
+    default_dynamic_qconfig default_observer default_qconfig default_weight_observer disable_fake_quant
+    disable_observer enable_fake_quant enable_observer float_qparams_weight_only_qconfig fuse_modules
+    get_default_qat_qconfig get_default_qconfig prepare prepare_qat quantize quantize_dynamic quantize_qat
+    fake_quantize fuser_method_mappings fx observer qconfig quant_type quantization_mappings quantize_fx quantize_jit
+    stubs utils
+"""
+_FSDP = """
+    BackwardPrefetch CPUOffload FullOptimStateDictConfig FullStateDictConfig FullyShardedDataParallel
+    LocalOptimStateDictConfig LocalStateDictConfig MixedPrecision OptimStateDictConfig OptimStateKeyType
+    ShardedOptimStateDictConfig ShardedStateDictConfig ShardingStrategy StateDictConfig StateDictSettings StateDictType
+"""
+_ON_OTHER_DEVICES = """
+    Event Stream current_allocated_memory current_device current_stream device driver_allocated_memory
+    get_device_capability get_device_name get_device_properties get_rng_state max_memory_allocated memory_allocated
+    memory_reserved recommended_max_memory reset_peak_memory_stats set_device set_rng_state stream synchronize
+"""
+
+NAMES[""] += """
+    AVG AggregationType PyTorchFileReader SUM ScriptClass dequantize import_ir_module import_ir_module_from_buffer
+    merge_type_from_type_comment parse_ir parse_schema parse_type_comment quantize_per_channel
+    quantize_per_tensor_dynamic quantized_batch_norm quantized_max_pool1d quantized_max_pool2d unify_type_list
+    DispatchKey Tag
+"""
+NAMES["Tensor"] += f" {_QUANTISED} ipu mtia qscheme to_mkldnn to_padded_tensor xpu"
+NAMES |= {
+    "_C": "Block DispatchKey FunctionSchema Graph Node ScriptFunction ScriptModule ScriptObject Value",
+    "_dynamo": "OptimizedModule explain export lookup_backend",
+    "_dynamo.eval_frame": "OptimizedModule",
+    "_dynamo.exc": "BackendCompilerFailed TorchDynamoException Unsupported",
+    "_inductor": "aoti_compile_and_package aoti_load_package compile list_options standalone_compile",
+    "_subclasses": "FakeTensor FakeTensorMode",
+    "_subclasses.fake_tensor": "FakeTensor FakeTensorMode",
+    "_subclasses.functional_tensor": "FunctionalTensor",
+    "accelerator": "Graph get_device_capability",
+    "ao": "nn ns pruning quantization",
+    "ao.nn": "intrinsic qat quantizable quantized sparse",
+    "ao.quantization": f"""{_QUANTISING} FakeQuantizeBase ObserverOrFakeQuantize QConfigMapping backend_config
+        fuse_modules_qat get_default_qat_qconfig_mapping get_default_qconfig_mapping qconfig_mapping""",
+    "autograd": "NestedIOFunction",
+    "autograd.profiler": "emit_itt emit_nvtx load_nvprof",
+    "autograd.profiler_legacy": "profile",
+    "compiler": """keep_portable_guards_unsafe keep_tensor_guards_unsafe load_cache_artifacts load_compiled_function
+        skip_all_guards_unsafe skip_guard_on_all_nn_modules_unsafe skip_guard_on_globals_unsafe
+        skip_guard_on_inbuilt_nn_modules_unsafe""",
+    "cuda": """CUDAGraph CUDAPluggableAllocator GreenContext MemPool caching_allocator_alloc caching_allocator_delete
+        caching_allocator_disabled caching_allocator_enable can_device_access_peer change_current_allocator check_error
+        clock_rate cudart current_blas_handle current_solver_handle device_memory_used graph graph_pool_handle
+        host_memory_stats host_memory_stats_as_nested_dict list_gpu_processes make_graphed_callables memory_snapshot
+        memory_usage power_draw reset_accumulated_host_memory_stats reset_peak_host_memory_stats
+        set_per_process_memory_fraction set_sync_debug_mode temperature use_mem_pool utilization""",
+    "cuda.graphs": "CUDAGraph graph graph_pool_handle make_graphed_callables",
+    "cuda.profiler": "profile start stop",
+    "distributed": """DeviceMesh FileStore GradBucket HashStore PrefixStore ProcessGroupGloo Reducer Store TCPStore
+        all_gather_coalesced all_reduce_coalesced breakpoint init_device_mesh rendezvous shrink_group split_group""",
+    "distributed.algorithms": "Join JoinHook Joinable ddp_comm_hooks join model_averaging",
+    "distributed.checkpoint": """BytesStorageMetadata CheckpointException ChunkStorageMetadata DefaultLoadPlanner
+        DefaultSavePlanner FileSystemReader FileSystemWriter HuggingFaceStorageReader HuggingFaceStorageWriter LoadPlan
+        LoadPlanner Metadata ReadItem SavePlan SavePlanner StorageReader StorageWriter TensorStorageMetadata WriteItem
+        api async_save default_planner filesystem format_utils hf_storage load load_sharded_optimizer_state_dict
+        load_state_dict metadata optimizer planner planner_helpers resharding save save_state_dict staging state_dict
+        state_dict_loader state_dict_saver storage utils""",
+    "distributed.device_mesh": "DeviceMesh init_device_mesh",
+    "distributed.fsdp": f"""{_FSDP} CPUOffloadPolicy FSDPModule MixedPrecisionPolicy OffloadPolicy UnshardHandle api
+        fully_shard register_fsdp_forward_method sharded_grad_scaler""",
+    "distributed.fsdp.fully_sharded_data_parallel": _FSDP,
+    "distributed.fsdp.wrap": """CustomPolicy ModuleWrapPolicy always_wrap_policy enable_wrap lambda_auto_wrap_policy
+        size_based_auto_wrap_policy transformer_auto_wrap_policy wrap""",
+    "distributed.optim": """DistributedOptimizer PostLocalSGDOptimizer ZeroRedundancyOptimizer as_functional_optim
+        optimizer utils zero_redundancy_optimizer""",
+    "distributed.rpc": """BackendType RRef TensorPipeAgent TensorPipeRpcBackendOptions api functions get_worker_info
+        init_rpc remote rpc_async rpc_sync shutdown""",
+    "distributed.tensor": """DTensor DeviceMesh debug device_mesh distribute_module distribute_tensor empty experimental
+        full init_device_mesh ones rand randn zeros""",
+    "distributed.tensor.parallel": """ColwiseParallel ParallelStyle PrepareModuleInput PrepareModuleInputOutput
+        PrepareModuleOutput RowwiseParallel SequenceParallel api ddp fsdp loss_parallel parallelize_module style""",
+    "futures": "Future collect_all wait_all",
+    "export": "Dim ExportedProgram export load save",
+    "fx": """Graph GraphModule Interpreter Node Proxy Tracer Transformer graph graph_module map_arg node proxy
+        symbolic_trace""",
+    "onnx": "ONNXProgram OnnxExporterError OperatorExportTypes TrainingMode export",
+    "masked": """MaskedTensor amax amin argmax argmin as_masked_tensor cumprod cumsum log_softmax logaddexp logsumexp
+        masked_tensor maskedtensor mean median norm normalize prod softmax softmin std sum var""",
+    "nested": "as_nested_tensor masked_select narrow nested_tensor nested_tensor_from_jagged to_padded_tensor",
+    "nn.attention.flex_attention": """AuxOutput AuxRequest BlockMask FlexKernelOptions and_masks create_block_mask
+        create_mask flex_attention noop_mask or_masks""",
+    "nn.parallel": "replicate",
+    "nn.quantized": """BatchNorm2d Conv1d Conv2d Conv3d DeQuantize Embedding FloatFunctional LayerNorm Linear
+        QFunctional Quantize ReLU6 dynamic functional modules""",
+    "optim": "swap_in_optimizer_params_and_state",
+    "package": "PackageExporter PackageImporter package_exporter package_importer",
+    "quantization": _QUANTISING,
+    "serialization": "skip_data",
+    "utils.benchmark": "Compare Measurement Timer utils",
+    "utils.data.datapipes.iter": "Batcher IterableWrapper Mapper Shuffler combinatorics",
+    "utils.mobile_optimizer": "optimize_for_mobile",
+} | dict.fromkeys(["mps", "mtia", "xpu"], _ON_OTHER_DEVICES)
 
 
 def refuse(name: str) -> NoReturn:
     """Raises the error for something that is not built."""
-    raise NotImplementedError(f"Tallow does not have {name}; docs/compatibility.md lists what is missing")
+    error = NotImplementedError(f"Tallow does not have {name}")
+    vars(error)["lacking"] = name
+    raise error
 
 
-class _Missing(type):
-    """The type of a missing name, whose attributes are missing names too."""
+class _Missing(ABCMeta):
+    """The type of a missing name. It may stand for an enumeration, so its upper-case attributes are missing names."""
 
     _path: str
 
@@ -58,36 +171,70 @@ class _Missing(type):
         refuse(cls._path)
 
     def __getattr__(cls, name: str) -> Any:
-        if name.startswith("__"):
-            raise AttributeError(name)
+        if not name.isupper():
+            raise AttributeError(f"Tallow does not have {cls._path}, nor so its attribute {name!r}")
         return _missing(f"{cls._path}.{name}")
 
     def __getitem__(cls, item: object) -> Any:
         return cls
 
 
+class Unlisted(ModuleType):
+    """What an import statement found inside a module that is not built. It may stand for a function too."""
+
+    def __call__(self, *args: Any, **keywords: Any) -> NoReturn:
+        refuse(f"torch.{self.__name__.partition('.')[2]}")
+
+    def __or__(self, other: object) -> Any:
+        return Any
+
+    __ror__ = __getitem__ = __or__
+
+
 _made: dict[str, Any] = {}
 
 
 def _missing(path: str) -> Any:
-    return _made.get(path) or _made.setdefault(path, _Missing(path.rpartition(".")[2], (), {"_path": path}))
+    if path not in _made:
+        name = path.rpartition(".")[2]
+        bases = (Warning,) if name.endswith(("Error", "Exception", "Warning")) else ()  # so that it can be caught
+        _made[path] = _Missing(name, bases, {"_path": path, "__module__": __name__, "__doc__": "Not built."})
+    return _made[path]
 
 
+def _is_unbuilt(path: str) -> bool:
+    return any(f"{path}.".startswith(f"{root}.") for root in MODULES.split())
+
+
+def offer_to_import(module: str) -> bool:
+    """Says whether an import may find a module that is listed nowhere. A class it puts in the parent instead."""
+    parent, _, name = module.rpartition(".")
+    path = parent.partition(".")[2]
+    is_closed = path in NAMES and "._" not in module and name not in NAMES[path].split()
+    if not _is_unbuilt(path) or is_closed or name.startswith("__"):
+        return False
+    if name.lstrip("_")[:1].isupper():
+        setattr(sys.modules[parent], name, _missing(f"torch.{path}.{name}"))
+        return False
+    return True
+
+
+@functools.cache
 def has_submodule(package: str, name: str) -> bool:
-    """Whether a package has a module of that name, loaded or not."""
+    """Whether a package that is built has a module of that name, loaded or not."""
     from importlib.util import find_spec
 
-    is_package = "__path__" in vars(importlib.import_module(package))
+    is_package = "__path__" in vars(importlib.import_module(package)) and not _is_unbuilt(package.partition(".")[2])
     return is_package and name.isidentifier() and bool(find_spec(f"{package}.{name}"))
 
 
 def lookup(module: str, name: str) -> Any:
     """For a module's `__getattr__`: its submodule, or the missing name that it stands for, or else AttributeError."""
-    if (name == "__config__" or not name.startswith("__")) and has_submodule(module, name):
+    inner = module.partition(".")[2]
+    if (name == "__config__" or not name.startswith("__")) and has_submodule(f"tallow.{inner}".rstrip("."), name):
         return importlib.import_module(f"{module}.{name}")
-    inner = module.removeprefix("tallow").removeprefix(".")
     path = ".".join(filter(None, ["torch", inner, name]))
-    if name not in NAMES.get(inner, "").split() and (inner not in MODULES.split() or name.startswith("__")):
+    if name not in NAMES.get(inner, "").split():
         raise AttributeError(f"module {path.rpartition('.')[0]!r} has no attribute {name!r}")
     return _missing(path)
 

@@ -10,11 +10,16 @@ from tallow.cuda import (
     empty_cache,
     is_available,
     max_memory_allocated,
+    max_memory_reserved,
     memory_allocated,
+    memory_reserved,
+    memory_stats,
+    reset_peak_memory_stats,
     set_stream,
     synchronize,
 )
 from tallow.cuda import device as device_index
+from tallow.cuda import mem_get_info as get_memory_info
 from tallow.cuda import set_device as set_device_index
 
 __all__ = [
@@ -24,9 +29,14 @@ __all__ = [
     "device_count",
     "device_index",
     "empty_cache",
+    "get_memory_info",
     "is_available",
     "max_memory_allocated",
+    "max_memory_reserved",
     "memory_allocated",
+    "memory_reserved",
+    "memory_stats",
+    "reset_peak_memory_stats",
     "set_device_index",
     "set_stream",
     "synchronize",

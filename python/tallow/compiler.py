@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 from collections.abc import Callable
-from types import SimpleNamespace
 from typing import Any
+
+from tallow import _core
 
 __all__ = ["_assert", "_assert_async", "_check", "_check_with", "compile"]
 
@@ -46,22 +49,49 @@ def _assert_async(input: object, assert_msg: str = "Expected a nonzero value, bu
     _check(input, lambda: assert_msg)
 
 
-allow_in_graph = assume_constant_result = disable = _unchanged
-is_compiling = is_dynamo_compiling = is_exporting = _never
-cudagraph_mark_step_begin = reset = _nothing
+class _Block(contextlib.ContextDecorator):
+    """A block, or a decorator, for settings that have no effect."""
 
-# What works inside the modules that are otherwise not built.
-_HINTS: dict[str, dict[str, Any]] = {
-    "_dynamo": {
-        **dict.fromkeys(["allow_in_graph", "assume_constant_result", "disable"], _unchanged),
-        **dict.fromkeys(["graph_break", "mark_dynamic", "mark_static", "mark_static_address", "reset"], _nothing),
-        "is_compiling": _never,
-        "config": SimpleNamespace(),
-    },
-    "_inductor": {},
-    "_inductor.config": {},
-    "fx": {"wrap": lambda function: function},
-    "fx._symbolic_trace": {"is_fx_tracing": _never},
-    "onnx": {"is_in_onnx_export": _never},
-    "utils._python_dispatch": {"is_traceable_wrapper_subclass": _never},
-}
+    def __init__(self, *args: Any, **options: Any) -> None:
+        pass
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *exception: object) -> None:
+        pass
+
+
+def list_backends(exclude_tags: object = ("debug", "experimental")) -> list[str]:
+    """Every back end's name is accepted, and all mean this one."""
+    return ["eager"]
+
+
+def get_default_backend() -> str:
+    """Always 'eager'."""
+    return "eager"
+
+
+def substitute_in_graph(original_fn: object, **options: Any) -> Any:
+    """Returns a decorator that leaves its function as it is."""
+    return _unchanged
+
+
+def wrap_numpy(fn: Callable[..., Any]) -> Callable[..., Any]:
+    """Makes a function of NumPy arrays one of tensors. No gradient passes through it."""
+
+    @functools.wraps(fn)
+    def on_tensors(*args: Any, **keywords: Any) -> Any:
+        def converted(value: Any) -> Any:
+            return value.numpy() if isinstance(value, _core.Tensor) else value
+
+        result = fn(*map(converted, args), **{name: converted(value) for name, value in keywords.items()})
+        return type(result)(map(_core.as_tensor, result)) if type(result) in (tuple, list) else _core.as_tensor(result)
+
+    return on_tensors
+
+
+allow_in_graph = assume_constant_result = disable = nested_compile_region = _unchanged
+is_compiling = is_dynamo_compiling = is_exporting = _never
+cudagraph_mark_step_begin = reset = save_cache_artifacts = set_default_backend = set_enable_guard_collectives = _nothing
+set_stance = _Block

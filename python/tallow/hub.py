@@ -1,23 +1,31 @@
-"""Downloads of published weights, kept in the cache folder that PyTorch uses."""
+"""Published weights and the code of published models, kept in the cache folder that PyTorch uses."""
 
 from __future__ import annotations
 
+import builtins
+import contextlib
 import hashlib
+import importlib.util
 import os
 import re
 import sys
+import tempfile
 import urllib.request
+import zipfile
+from collections.abc import Iterator
+from types import ModuleType
 from typing import Any
 from urllib.parse import urlparse as urlparse
+from urllib.request import urlopen as urlopen
 
-from tallow import _unbuilt
+from tallow import serialization
 from tallow._files import atomic_write
-from tallow.serialization import load
 
 HASH_REGEX = re.compile(r"-([a-f0-9]*)\.")  # resnet18-f37072fd.pth has a SHA-256 that starts with f37072fd
 
 _CHUNK_BYTES = 1 << 20
 _TIMEOUT_SECONDS = 60  # of silence from the server
+_ARCHIVE_URL = "https://github.com/{owner}/{name}/zipball/{ref}"
 _chosen_dir: str | None = None
 
 
@@ -89,8 +97,127 @@ def load_state_dict_from_url(
         except OSError as error:
             error.add_note(f"Fetch {url} some other way and save it as {path}")
             raise
-    return load(path, map_location=map_location, weights_only=weights_only)
+    return serialization.load(path, map_location=map_location, weights_only=weights_only)
 
 
-def __getattr__(name: str) -> Any:
-    return _unbuilt.lookup(__name__, name)
+def _check_trust(owner: str, name: str, trust_repo: bool | str | None) -> None:
+    """A repository's code runs with the user's rights, so none is fetched that the user has not approved."""
+    listing, entry = os.path.join(get_dir(), "trusted_list"), f"{owner}_{name}"
+    with open(listing, "a+") as file:
+        file.seek(0)
+        is_listed = entry in file.read().split()
+        if is_listed and trust_repo is not False:
+            return
+        question = f"Download the repository {owner}/{name} and run its code? (y/N) "
+        if trust_repo is not True and not (sys.stdin.isatty() and input(question).lower() in ("y", "yes")):
+            raise RuntimeError(f"hub: {owner}/{name} is an untrusted repository; pass trust_repo=True to run its code")
+        file.write("" if is_listed else f"{entry}\n")
+
+
+def _unpack(url: str, folder: str, verbose: bool) -> None:
+    """Replaces a folder with the one that an archive holds."""
+    if verbose:
+        print(f'Downloading: "{url}" to {folder}', file=sys.stderr)
+    with tempfile.TemporaryDirectory(dir=get_dir()) as scratch:
+        download_url_to_file(url, archive := os.path.join(scratch, ".zip"), progress=False)
+        with zipfile.ZipFile(archive) as zipped:
+            zipped.extractall(new := os.path.join(scratch, "new"))
+        (inner,) = os.listdir(new)
+        with contextlib.suppress(FileNotFoundError):
+            os.rename(folder, os.path.join(scratch, "old"))
+        os.rename(os.path.join(new, inner), folder)
+
+
+def _fetched(github: str, force_reload: bool, trust_repo: bool | str | None, verbose: bool, any_ref: bool) -> str:
+    """The cached copy of 'owner/name[:ref]'. With no ref, that of main or else of master."""
+    if not (match := re.fullmatch(r"([\w.-]+)/([\w.-]+)(?::([\w./+-]+))?", github)):
+        raise ValueError(f"hub: expected 'owner/name[:ref]', not {github!r}; a folder needs source='local'")
+    owner, name, given = match.groups()
+    refs = [given] if given else ["main", "master"]
+    folders = {ref: os.path.join(get_dir(), f"{owner}_{name}_{ref.replace('/', '_')}") for ref in refs}
+    if not force_reload and (cached := next(filter(os.path.isdir, folders.values()), None)):
+        if verbose:
+            print(f"Using cache found in {cached}", file=sys.stderr)
+        return cached
+    if not any_ref and re.fullmatch(r"[0-9a-fA-F]{4,40}|(refs/)?pull/.*", given or ""):
+        raise ValueError(f"hub: {given} may be a fork's and not {owner}'s; name a branch, or pass skip_validation=True")
+    os.makedirs(get_dir(), exist_ok=True)
+    _check_trust(owner, name, trust_repo)
+    for ref in refs:
+        try:
+            _unpack(_ARCHIVE_URL.format(owner=owner, name=name, ref=ref), folders[ref], verbose)
+            break
+        except OSError as error:
+            if getattr(error, "code", None) != 404 or ref == refs[-1]:
+                error.add_note(f"Fetch {github} some other way and put it in {folders[ref]}")
+                raise
+    return folders[ref]
+
+
+@contextlib.contextmanager
+def _hubconf(folder: str) -> Iterator[ModuleType]:
+    """Runs a folder's hubconf.py, and lets it import its neighbours for a block."""
+    spec: Any = importlib.util.spec_from_file_location("hubconf", os.path.join(folder, "hubconf.py"))
+    sys.path.insert(0, folder)
+    try:
+        spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+        if missing := [name for name in getattr(module, "dependencies", ()) if not importlib.util.find_spec(name)]:
+            raise RuntimeError(f"Missing dependencies: {', '.join(missing)}")
+        yield module
+    finally:
+        sys.path.remove(folder)
+
+
+def _entry_point(module: ModuleType, model: str) -> Any:
+    if not callable(function := getattr(module, model, None)):
+        raise RuntimeError(f"Cannot find callable {model} in {module.__file__}")
+    return function
+
+
+def load(
+    repo_or_dir: str | os.PathLike[str],
+    model: str,
+    *args: Any,
+    source: str = "github",
+    trust_repo: bool | str | None = "check",
+    force_reload: bool = False,
+    verbose: bool = True,
+    skip_validation: bool = False,
+    **kwargs: Any,
+) -> Any:
+    """Calls the function `model` of a repository's hubconf.py: 'owner/name[:ref]', or a folder if `source` is 'local'.
+
+    A download needs `trust_repo=True` or the user's yes. A ref that is a bare commit needs `skip_validation` too, since
+    GitHub serves any fork's commits under the owner's name.
+    """
+    if source.lower() not in ("github", "local"):
+        raise ValueError(f"hub.load: source must be 'github' or 'local', not {source!r}")
+    folder = os.fspath(repo_or_dir)
+    if source.lower() == "github":
+        folder = _fetched(folder, force_reload, trust_repo, verbose, skip_validation)
+    with _hubconf(folder) as module:
+        return _entry_point(module, model)(*args, **kwargs)
+
+
+def list(
+    github: str,
+    force_reload: bool = False,
+    skip_validation: bool = False,
+    trust_repo: bool | str | None = "check",
+    verbose: bool = True,
+) -> builtins.list[str]:
+    """The names of a repository's models."""
+    with _hubconf(_fetched(github, force_reload, trust_repo, verbose, skip_validation)) as module:
+        return [name for name in dir(module) if name[0] != "_" and callable(getattr(module, name))]
+
+
+def help(
+    github: str,
+    model: str,
+    force_reload: bool = False,
+    skip_validation: bool = False,
+    trust_repo: bool | str | None = "check",
+) -> str | None:
+    """The docstring of one of a repository's models."""
+    with _hubconf(_fetched(github, force_reload, trust_repo, True, skip_validation)) as module:
+        return _entry_point(module, model).__doc__

@@ -30,7 +30,7 @@ def venv(tmp_path):
 def test_the_alias_is_turned_on_and_off(venv):
     before = sorted(venv.site.iterdir())
     assert "is on" in venv("-m", "tallow", "alias", "on")[1]
-    assert venv("-I", "-c", "import torch.nn as nn; print(nn.__name__)") == (0, "tallow.nn\n")
+    assert venv("-I", "-c", "import torch.nn as nn; print(nn.__name__)") == (0, "torch.nn\n")
     assert "is off" in venv("-m", "tallow", "alias", "off")[1]
     assert "No module named 'torch'" in venv("-c", "import torch")[1]
     assert sorted(venv.site.iterdir()) == before

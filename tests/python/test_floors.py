@@ -12,11 +12,12 @@ pytestmark = pytest.mark.tallow_only
 # From the ground up. A module belongs to the longest name here that it lies under.
 FLOORS = """
     _types _caller _unbuilt _files _version _exceptions utils utils.hooks
-    _C _alias
+    _C _foreign
+    _alias
     _core __config__
     functional random overrides compiler return_types types version utils._pytree utils.dlpack utils.cpp_extension
     autograd cuda cpu backends testing linalg special fft signal sparse safetensors multiprocessing
-    amp accelerator profiler library distributed quasirandom
+    amp accelerator _streams profiler library distributed quasirandom
     autograd.profiler cuda.amp distributed.nn utils.checkpoint utils.flop_counter
     nn
     serialization optim distributions func fx utils.data

@@ -1,6 +1,9 @@
 """Hints for a compiler leave code as it is, and what is not built says so."""
 
 import importlib
+import subprocess
+import sys
+import types
 
 import pytest
 import torch
@@ -39,22 +42,63 @@ def test_each_missing_name_can_be_had_and_raises_with_its_name():
     from tallow import _unbuilt
 
     paths = [f"{where}.{name}".lstrip(".") for where, names in _unbuilt.NAMES.items() for name in names.split()]
-    for path in paths + [f"{module}.anything" for module in _unbuilt.MODULES.split()]:
+    for path in paths:
         where, _, name = f"torch.{path}".rpartition(".")
         owner = torch.ones(1) if where == "torch.Tensor" else importlib.import_module(where)
-        with pytest.raises(NotImplementedError, match=path):
-            getattr(owner, name)()
+        if not isinstance(missing := getattr(owner, name), types.ModuleType):
+            with pytest.raises(NotImplementedError, match=name):
+                missing()
 
 
 def test_missing_classes_can_be_subclassed_and_unknown_names_are_not_there():
-    from torch.fx.graph import Graph
+    from torch.distributed.fsdp import FullyShardedDataParallel, ShardingStrategy
 
-    class Mine(Graph):
-        nodes: Graph | None
+    class Mine(FullyShardedDataParallel):
+        strategy: ShardingStrategy | None = ShardingStrategy.FULL_SHARD
 
-    assert not isinstance(1, Graph) and not hasattr(torch, "no_such_name") and not hasattr(torch.cuda, "no_such_name")
-    with pytest.raises(NotImplementedError, match="fx.graph.Graph"):
+    assert not isinstance(1, FullyShardedDataParallel)
+    with pytest.raises(NotImplementedError, match="Tallow does not have torch.distributed.fsdp.FullySharded"):
         Mine()
+    owners = [
+        torch,
+        torch.cuda,
+        torch.xpu,
+        torch._C,
+        torch._dynamo,
+        torch._inductor.config,
+        torch.distributed.fsdp,
+        Mine,
+    ]
+    assert not any(hasattr(owner, "no_such_name") for owner in owners)
+    with pytest.raises(ImportError):
+        from torch.distributed.fsdp import NoSuchName  # noqa: F401
+
+
+def test_the_insides_of_what_is_not_built_can_be_imported_and_refuse():
+    from torch._inductor.pattern_matcher import Match, register_replacement
+
+    assert not isinstance(1, Match)
+    with pytest.raises(NotImplementedError, match="torch._inductor.pattern_matcher.register_replacement"):
+        register_replacement()
+
+
+def test_questions_about_what_is_not_built_are_answered():
+    askers = [torch.xpu, torch.mps, torch.mtia, torch.backends.mps, torch.backends.mkl, torch.distributed.rpc]
+    assert not any(asker.is_available() for asker in askers) and torch.xpu.device_count() == 0
+    with torch._dynamo.config.patch(suppress_errors=True), torch.compiler.set_stance("force_eager"):
+        assert torch.cond(torch.ones(1) > 0, torch.neg, torch.abs, [torch.ones(1)]).item() == -1
+    assert torch.jit.isinstance({"a": [1]}, dict[str, list[int] | None])
+    assert not torch.jit.isinstance((1, 2), tuple[int, str])
+
+
+@pytest.mark.parametrize(
+    ("statement", "lack"),
+    [("torch.cuda.cudart()", "torch.cuda.cudart"), ("from torch.nn import Missing", "torch.nn.Missing")],
+)
+def test_a_failure_ends_with_what_is_lacking_however_it_was_wrapped(statement, lack):
+    program = f"import torch\ntry: {statement}\nexcept Exception: raise OSError('could not load the model')"
+    errors = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr
+    assert errors.splitlines()[-1].endswith(f"Tallow does not have {lack}")
 
 
 def test_a_star_import_and_dir_have_the_names_that_load_late():

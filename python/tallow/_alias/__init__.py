@@ -2,7 +2,7 @@
 
 The folder `site` holds a stub and a dist-info for each name. With it on the path, `find_spec` and `importlib.metadata`
 see an ordinary installation. Importing a stub installs the finder below, which makes `torch.x` the very same module
-object as `tallow.x`, and gives each module PyTorch's name once it has loaded.
+object as `tallow.x`.
 
 The records end in DIST-INFO because the wheel's builder drops any folder that ends in dist-info. Readers take either.
 """
@@ -14,9 +14,9 @@ import os
 import sys
 from importlib.machinery import ModuleSpec
 from types import CodeType, ModuleType
-from typing import Any
 
-from tallow._alias.names import PACKAGES, native_name, rename, torch_name
+from tallow._alias.failures import explain_from_now_on
+from tallow._alias.names import PACKAGES, native_name, rename_from_now_on
 
 SITE = os.path.join(os.path.dirname(os.path.abspath(__file__)), "site")
 
@@ -30,30 +30,10 @@ def _native_spec(alias: str) -> ModuleSpec | None:
     return find_spec(native)
 
 
-class _Renaming:
-    """Stands in for the loader of a native module until that has run."""
-
-    def __init__(self, spec: ModuleSpec) -> None:
-        self._spec, self._loader = spec, spec.loader
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._loader, name)
-
-    def exec_module(self, module: ModuleType) -> None:
-        module.__loader__ = self._spec.loader = self._loader
-        self._loader.exec_module(module)  # type: ignore[union-attr]
-        rename(self._spec.name, sys.modules[self._spec.name])
-
-
 class _Finder:
     """Finds and loads every aliased module. The import system returns what a loader leaves in `sys.modules`."""
 
-    def find_spec(self, name: str, path: Any = None, target: object = None) -> ModuleSpec | None:
-        if name.startswith("tallow."):
-            spec = next(filter(None, (each.find_spec(name, path) for each in sys.meta_path if each is not self)), None)
-            if spec and spec.loader:
-                spec.loader = _Renaming(spec)  # type: ignore[assignment]
-            return spec
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         native = _native_spec(name) if native_name(name) != name else None
         if native is None:
             return None
@@ -81,9 +61,8 @@ def replace_stub(name: str) -> None:
     """Puts the native package in the place of the stub that is being imported."""
     if _FINDER not in sys.meta_path:
         sys.meta_path.insert(0, _FINDER)
-        for native, module in list(sys.modules.items()):
-            if torch_name(native) != native:
-                rename(native, module)
+        rename_from_now_on()
+        explain_from_now_on()
     sys.modules[name] = importlib.import_module(native_name(name))
 
 

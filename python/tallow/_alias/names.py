@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable
-from types import FunctionType, ModuleType
+from types import FunctionType
 from typing import Any
 
 PACKAGES = {"torchvision": "tallow.vision", "torchtext": "tallow.text", "torch": "tallow"}
 
 # Private modules that are PyTorch's too, so that what they define is known by their name.
 _SHARED = ("tallow.utils.data._utils.", "tallow.vision.")
+
+_renaming = False
 
 
 def native_name(module: str) -> str:
@@ -35,6 +37,7 @@ def home(obj: object, module: object, name: str) -> str | None:
     native = native_name(module) if isinstance(module, str) else ""
     if native.partition(".")[0] != "tallow":
         return None
+    native = native.replace("._compat", "").removesuffix("._top")
     package, private, _ = native.partition("._")
     if (
         private
@@ -61,15 +64,25 @@ def _rehouse_methods(cls: type) -> None:
             member.__module__, member.__qualname__ = cls.__module__, f"{cls.__qualname__}.{name}"
 
 
-def rename(native: str, module: ModuleType) -> None:
-    """Enters a module under PyTorch's name, and has it and all that it holds go by those names, which pickle reads."""
-    sys.modules[torch_name(native)] = module
+def rename(native: str) -> None:
+    """Under the alias, has a module and all that it holds go by PyTorch's names, which pickle reads."""
+    if not _renaming:
+        return
+    module = sys.modules[torch_name(native)] = sys.modules[native]
     members = vars(module)
-    if native in PACKAGES.values():
-        members["__name__"] = torch_name(native)
+    members["__name__"] = torch_name(members["__name__"])
     for name, value in list(members.items()):
         if type(value) is not dict:
             if callable(value):
                 _rehouse([value])
         elif name != "__builtins__":
             _rehouse(value.values())  # a table of classes that were made in a loop
+
+
+def rename_from_now_on() -> None:
+    """Renames the modules that are loaded. Each later one is renamed as it loads."""
+    global _renaming
+    _renaming = True
+    for native in list(sys.modules):
+        if torch_name(native) != native:
+            rename(native)

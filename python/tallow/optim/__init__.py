@@ -7,6 +7,7 @@ from types import ModuleType
 
 from tallow.optim import lr_scheduler
 from tallow.optim._adafactor import Adafactor
+from tallow.optim._muon import Muon
 from tallow.optim.adadelta import Adadelta
 from tallow.optim.adagrad import Adagrad
 from tallow.optim.adam import Adam
@@ -31,6 +32,7 @@ __all__ = [
     "Adam",
     "AdamW",
     "Adamax",
+    "Muon",
     "NAdam",
     "Optimizer",
     "RAdam",

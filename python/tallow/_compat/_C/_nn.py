@@ -3,17 +3,13 @@
 from typing import Any
 
 from tallow import _types
-from tallow.nn import functional
+from tallow.nn.functional import logsigmoid
 from tallow.nn.modules.module import _conversion
 
-_RENAMED = {"log_sigmoid": "logsigmoid"}
+log_sigmoid = logsigmoid
 
 
 def _parse_to(*args: Any, memory_format: Any = None, **kwargs: Any) -> tuple[Any, Any, bool, Any]:
     """Reads the arguments of `to` as (device, dtype, non_blocking, memory_format)."""
     device, dtype, non_blocking = _conversion(*args, **kwargs)
     return None if device is None else _types.device(device), dtype, non_blocking, memory_format
-
-
-def __getattr__(name: str) -> Any:
-    return getattr(functional, _RENAMED.get(name, name))

@@ -7,3 +7,8 @@ def is_available() -> bool:
 
 
 is_built = is_available
+
+
+def is_macos_or_newer(major: int, minor: int) -> bool:
+    """Always False."""
+    return False

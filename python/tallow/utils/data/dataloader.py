@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from tallow import cuda, multiprocessing
 from tallow.random import Generator
@@ -16,9 +16,6 @@ from tallow.utils.data._utils.worker import get_worker_info as get_worker_info
 from tallow.utils.data.dataset import Dataset as Dataset
 from tallow.utils.data.dataset import IterableDataset
 from tallow.utils.data.sampler import BatchSampler, RandomSampler, Sampler, SequentialSampler, _batch_count, _draw_seed
-
-if TYPE_CHECKING:
-    from tallow.utils.data._utils.pool import WorkerIterator
 
 _Sample = TypeVar("_Sample", covariant=True)
 
@@ -33,27 +30,77 @@ class _InfiniteConstantSampler(Sampler[None]):
         return itertools.repeat(None)
 
 
-class _LocalIterator:
-    """Makes each batch when it is asked for, in this process."""
+class _DatasetKind:
+    Map, Iterable = 0, 1
 
-    def __init__(self, loader: DataLoader[Any], pin: bool) -> None:
-        self._sampler, self._fetcher, self._pin = loader._index_sampler, Fetcher(loader), pin
-        self._tasks = iter(self._sampler)
-        _draw_seed(loader.generator)  # no worker needs it, but the stream is the same with workers or without
-        self._fetcher.restart()
 
-    def __iter__(self) -> _LocalIterator:
+class _BaseDataLoaderIter:
+    """One pass over a loader. Libraries subclass these and read their attributes, so the names are PyTorch's."""
+
+    def __init__(self, loader: DataLoader[Any]) -> None:
+        self._dataset, self._index_sampler, self._collate_fn = loader.dataset, loader._index_sampler, loader.collate_fn
+        self._num_workers, self._pin_memory = loader.num_workers, bool(loader.pin_memory) and cuda.is_available()
+        _BaseDataLoaderIter._reset(self, loader)
+        self._base_seed = _draw_seed(loader.generator)  # with no worker to use it too, so that the stream is the same
+
+    def _reset(self, loader: DataLoader[Any], first_iter: bool = False) -> None:
+        self._sampler_iter, self._num_yielded = iter(self._index_sampler), 0
+
+    def _next_index(self) -> Any:
+        return next(self._sampler_iter)
+
+    def _next_data(self) -> Any:
+        raise NotImplementedError
+
+    def __iter__(self) -> _BaseDataLoaderIter:
         return self
 
     def __len__(self) -> int:
-        return len(self._sampler)
+        return len(self._index_sampler)
 
     def __next__(self) -> Any:
+        batch = self._next_data()
+        self._num_yielded += 1
+        return batch
+
+
+class _SingleProcessDataLoaderIter(_BaseDataLoaderIter):
+    """Makes each batch when it is asked for, in this process."""
+
+    def __init__(self, loader: DataLoader[Any]) -> None:
+        _refuse("with num_workers=0", timeout=loader.timeout)
+        super().__init__(loader)
+        self._dataset_fetcher = Fetcher(loader)
+        self._dataset_fetcher.restart()
+
+    def _next_data(self) -> Any:
         try:
-            batch = self._fetcher.fetch(next(self._tasks))
+            batch = self._dataset_fetcher.fetch(self._next_index())
         except Exhausted:
             raise StopIteration from None
-        return _pin(batch) if self._pin else batch
+        return _pin(batch) if self._pin_memory else batch
+
+
+class _MultiProcessingDataLoaderIter(_BaseDataLoaderIter):
+    """Takes batches from worker processes."""
+
+    def __init__(self, loader: DataLoader[Any]) -> None:
+        from tallow.utils.data._utils.pool import Pool
+
+        super().__init__(loader)
+        self._pool = Pool(loader, self._base_seed, self._pin_memory)
+        self._workers = self._pool.processes
+        self._pool.restart(self._sampler_iter)
+
+    def _reset(self, loader: DataLoader[Any], first_iter: bool = False) -> None:
+        super()._reset(loader)
+        self._pool.restart(self._sampler_iter)
+
+    def _next_data(self) -> Any:
+        return self._pool.take()
+
+    def _shutdown_workers(self) -> None:
+        self._pool.close()
 
 
 def _refuse(context: str, **given: object) -> None:
@@ -101,6 +148,7 @@ class DataLoader(Generic[_Sample]):
                 multiprocessing_context=multiprocessing_context,
             )
         self.dataset, self.generator = dataset, generator
+        self._dataset_kind = _DatasetKind.Iterable if isinstance(dataset, IterableDataset) else _DatasetKind.Map
         self.num_workers, self.timeout, self.worker_init_fn = num_workers, timeout, worker_init_fn
         self.prefetch_factor = (prefetch_factor or 2) if num_workers else None
         self.persistent_workers, self.in_order = persistent_workers, in_order
@@ -108,7 +156,7 @@ class DataLoader(Generic[_Sample]):
         self.multiprocessing_context = multiprocessing_context
         self._choose_samplers(batch_size, shuffle, sampler, batch_sampler, drop_last)
         self.collate_fn = collate_fn or (default_convert if self.batch_sampler is None else default_collate)
-        self._iterator: WorkerIterator | None = None  # kept from epoch to epoch if the workers persist
+        self._iterator: Any = None  # kept from epoch to epoch if the workers persist
         self.__initialized = True
 
     def _choose_samplers(self, size: int | None, shuffle: Any, sampler: Any, batches: Any, drop_last: bool) -> None:
@@ -150,16 +198,18 @@ class DataLoader(Generic[_Sample]):
         samples = len(self.dataset)  # type: ignore[arg-type]
         return samples if self.batch_size is None else _batch_count(samples, self.batch_size, self.drop_last)
 
-    def __iter__(self) -> Iterator[Any]:
-        pin = bool(self.pin_memory) and cuda.is_available()
-        if self.num_workers == 0:
-            _refuse("with num_workers=0", timeout=self.timeout)
-            return _LocalIterator(self, pin)
-        iterator = self._iterator
-        if iterator is None or not iterator.usable:
-            from tallow.utils.data._utils.pool import WorkerIterator
+    @property
+    def _auto_collation(self) -> bool:
+        return self.batch_sampler is not None
 
-            iterator = WorkerIterator(self, _draw_seed(self.generator), pin)
-            self._iterator = iterator if self.persistent_workers else None
-        iterator.restart()
-        return iterator
+    def _get_iterator(self) -> _BaseDataLoaderIter:
+        return (_MultiProcessingDataLoaderIter if self.num_workers else _SingleProcessDataLoaderIter)(self)
+
+    def __iter__(self) -> _BaseDataLoaderIter:
+        if not (self.persistent_workers and self.num_workers):
+            return self._get_iterator()
+        if self._iterator is not None and self._iterator._pool.usable:
+            self._iterator._reset(self)
+        else:
+            self._iterator = self._get_iterator()
+        return self._iterator  # type: ignore[no-any-return]

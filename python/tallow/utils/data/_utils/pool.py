@@ -9,6 +9,7 @@ import pickle
 import time
 import weakref
 from collections import deque
+from collections.abc import Iterator
 from multiprocessing.connection import wait
 from typing import Any
 
@@ -67,31 +68,34 @@ def _stop(workers: list[_Worker], owner: int) -> None:
         worker.mailbox.file.close()
 
 
-class WorkerIterator:
+class Pool:
     """Deals tasks to the workers in turn, and takes their batches in the same order."""
 
     def __init__(self, loader: Any, base_seed: int, pin: bool) -> None:
         self._pin, self._in_order, self._timeout = pin, loader.in_order, loader.timeout
         self._persistent, self._prefetch = loader.persistent_workers, loader.prefetch_factor or 2
-        self._sampler = loader._index_sampler
         self._epoch = 0
         self._due: deque[_Worker] = deque()  # the worker of each task not yet answered, oldest first
         self._workers: list[_Worker] = []
-        self._close = weakref.finalize(self, _stop, self._workers, os.getpid())
+        self.close = weakref.finalize(self, _stop, self._workers, os.getpid())
         for number in range(loader.num_workers):
             self._workers.append(_Worker(loader, number, base_seed, self._prefetch))
 
     @property
     def usable(self) -> bool:
         """Whether the workers can serve another epoch."""
-        return self._close.alive
+        return self.close.alive
 
-    def restart(self) -> None:
+    @property
+    def processes(self) -> list[Any]:
+        return [worker.process for worker in self._workers]
+
+    def restart(self, tasks: Iterator[Any]) -> None:
         """Begins an epoch, dropping what is left of the last."""
         while self._due:
             self._receive()
         self._epoch += 1
-        self._tasks = iter(self._sampler)
+        self._tasks = tasks
         for worker in self._workers * self._prefetch:
             self._deal(worker)
 
@@ -105,7 +109,7 @@ class WorkerIterator:
         self._due.clear()
         for worker in self._workers:
             worker.process.kill()
-        self._close()
+        self.close()
         return RuntimeError(message)
 
     def _ready_worker(self) -> _Worker:
@@ -133,13 +137,7 @@ class WorkerIterator:
             raise
         return worker, answer
 
-    def __iter__(self) -> WorkerIterator:
-        return self
-
-    def __len__(self) -> int:
-        return len(self._sampler)
-
-    def __next__(self) -> Any:
+    def take(self) -> Any:
         while self._due:
             worker, answer = self._receive()
             if answer is None:  # its stream has ended, so it gets no more tasks
@@ -152,5 +150,5 @@ class WorkerIterator:
                 self._deal(worker)  # only now is the slot free
             return pin_memory(batch) if self._pin else batch
         if not self._persistent:
-            self._close()
+            self.close()
         raise StopIteration

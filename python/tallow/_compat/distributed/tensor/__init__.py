@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import Any
-
-from tallow import _unbuilt
 
 
 class Placement:
@@ -29,7 +26,3 @@ class Partial(Placement):
     """Each rank has a term of a reduction."""
 
     reduce_op: str = "sum"
-
-
-def __getattr__(name: str) -> Any:
-    return _unbuilt.lookup(__name__, name)

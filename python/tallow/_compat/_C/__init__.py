@@ -1,0 +1,41 @@
+"""What pickles and libraries look for in `torch._C`."""
+
+# ruff: noqa: F401
+from tallow import _core, accelerator
+from tallow._C import Tensor
+from tallow._types import OutOfMemoryError, Size, device, dtype, layout, memory_format
+from tallow.compiler import _never, _nothing
+from tallow.random import Generator, default_generator
+
+TensorBase = _TensorBase = Tensor
+_VariableFunctions = _VariableFunctionsClass = __import__("tallow")
+__all__ = ["_VariableFunctions", "_VariableFunctionsClass"]
+
+_TensorMeta = type(Tensor)
+_GLIBCXX_USE_CXX11_ABI = True
+
+_log_api_usage_once = _set_worker_signal_handlers = _remove_worker_pids = _nothing
+_set_graph_executor_optimize = _jit_set_profiling_executor = _jit_set_profiling_mode = _nothing
+_jit_override_can_fuse_on_cpu = _jit_override_can_fuse_on_gpu = _jit_set_fusion_strategy = _nothing
+_jit_set_texpr_fuser_enabled = _jit_set_nvfuser_enabled = _jit_set_nvfuser_guard_mode = _nothing
+_jit_can_fuse_on_cpu = _jit_can_fuse_on_gpu = _dispatch_has_kernel_for_dispatch_key = _never
+
+
+def _get_accelerator() -> device:
+    return accelerator.current_accelerator() or device("cpu")
+
+
+def _get_default_device() -> str:
+    return _core.get_default_device().type
+
+
+def _get_privateuse1_backend_name() -> str:
+    return "privateuseone"
+
+
+def _get_tracing_state() -> bool | None:
+    return __import__("tallow").jit.is_tracing() or None
+
+
+def _len_torch_dispatch_stack() -> int:
+    return 0

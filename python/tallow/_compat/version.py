@@ -1,0 +1,3 @@
+"""The versions of other vendors' toolkits."""
+
+rocm = xpu = None

@@ -74,6 +74,21 @@ typedef struct {
     reduced_step reductions[MAX_REDUCTIONS];
 } reduce_args;
 
+/* Maps and reduces that share one launch. Here a reduce_args with no reductions stands for the map `front`. Each gives
+ * the bits that it would give alone.
+ *
+ * Phases have the same rows and columns, and run along the rows; a map's row_dims may be 0. The first is a reduce. Each
+ * row goes through them in turn, and needs nothing that another row writes.
+ *
+ * The items of a list are independent, and differ only in their addresses and lengths: they are maps of one dimension,
+ * or reduces of one row of one dimension. */
+typedef struct {
+    int count;
+    const reduce_args *const *items;
+} pass_list;
+
+enum { MAX_PHASES = 4, MAX_LISTED = 64, MAX_LISTED_OPERANDS = 8 };
+
 typedef enum { SCAN_SUM, SCAN_PROD, SCAN_MAX, SCAN_MIN, SCAN_LOGSUMEXP } scan_op;
 
 /* An inclusive scan down the middle of a dense (outer, length, inner) array, accumulated in at least the math dtype.
@@ -159,6 +174,7 @@ typedef struct matmul_args {
     matrix a, b;
     const void *bias;
     void *out;
+    const map_args *epilogue; /* or NULL: a map that follows, whose positions are the elements of `out` in order */
 } matmul_args;
 
 /* A window sliding over depth, height and width. Images with fewer dimensions have leading sizes of 1. */
@@ -242,6 +258,8 @@ typedef struct tl_backend {
 
     tl_status (*map)(tl_stream *, const map_args *);
     tl_status (*reduce)(tl_stream *, const reduce_args *);
+    tl_status (*phases)(tl_stream *, pass_list);
+    tl_status (*list)(tl_stream *, pass_list);
 #define PRIMITIVE(name, arguments, nature) tl_status (*(name))(tl_stream *, const struct arguments *);
 #include "core/primitives.def"
 #undef PRIMITIVE
@@ -250,6 +268,11 @@ typedef struct tl_backend {
      * composed form. For attention, `backward` then says that the gradient will be wanted too. */
     bool (*has_softmax)(const softmax_args *);
     bool (*has_attention)(tl_stream *, const attention_args *);
+
+    /* These are asked before the passes have addresses. `product` is the operand of the map that is `out`. Where the
+     * answer is no, the passes are launched one by one. An epilogue may save the product a rounding. */
+    bool (*has_phases)(tl_stream *, pass_list);
+    bool (*has_epilogue)(const matmul_args *, const map_args *, int product);
 
     /* A back end may put launches off, unseen by its other functions. This is for code that goes around those. */
     void (*finish_launches)(const tl_stream *);

@@ -42,6 +42,7 @@ typedef struct tl_storage {
     struct use *last_use; /* the end of the list of pending reads and writes */
     int pending;          /* its length */
     int slot;             /* the kernel builder's note; -1 between kernels */
+    bool in_batch;        /* a launch that is held back uses it, which counts as one more pending use */
     size_t counted_bytes; /* what it adds to the queue's total */
     struct tl_storage *next_to_free;
 

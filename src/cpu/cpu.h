@@ -6,6 +6,8 @@
 
 tl_status cpu_map(tl_stream *stream, const map_args *args);
 tl_status cpu_reduce(tl_stream *stream, const reduce_args *args);
+tl_status cpu_phases(tl_stream *stream, pass_list phases);
+tl_status cpu_list(tl_stream *stream, pass_list list);
 tl_status cpu_scan(tl_stream *stream, const scan_args *args);
 tl_status cpu_sort(tl_stream *stream, const sort_args *args);
 tl_status cpu_gather(tl_stream *stream, const index_args *args);
@@ -16,6 +18,8 @@ tl_status cpu_conv(tl_stream *stream, const conv_args *args);
 tl_status cpu_pool(tl_stream *stream, const pool_args *args);
 tl_status cpu_softmax(tl_stream *stream, const softmax_args *args);
 tl_status cpu_attention(tl_stream *stream, const attention_args *args);
+bool cpu_has_phases(tl_stream *stream, pass_list phases);
+bool cpu_has_epilogue(const matmul_args *args, const map_args *map, int product);
 bool cpu_has_softmax(const softmax_args *args);
 bool cpu_has_attention(tl_stream *stream, const attention_args *args);
 

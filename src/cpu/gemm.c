@@ -149,6 +149,14 @@ static void multiply_block(const gemm_plan *plan, region r, int64_t part, buffer
     }
 }
 
+static void run_epilogue(const gemm_plan *plan, region r, char *space) {
+    const gemm_problem *p = &plan->p;
+    tile_machine *machine = tile_start(plan->epilogue, space + plan->thread_bytes - plan->epilogue->machine_bytes);
+    int64_t pieces = r.columns == p->n ? 1 : r.rows, start = (r.batch * p->m + r.row) * p->n + r.column;
+    for (int64_t piece = 0; piece < pieces; piece++, start += p->n)
+        tile_run(machine, start, r.rows * r.columns / pieces, start + p->n, NULL);
+}
+
 static void run_block(const gemm_plan *plan, int64_t index, char *space) {
     const gemm_problem *p = &plan->p;
     int64_t column = index % plan->columns.count * plan->columns.size;
@@ -164,6 +172,7 @@ static void run_block(const gemm_plan *plan, int64_t index, char *space) {
         sums = matrix_in_place(&p->c, p->dtype, r);
     multiply_block(plan, r, part, sums, space);
     if (plan->staged) matrix_write(&p->c, p->dtype, r, sums);
+    if (plan->epilogue) run_epilogue(plan, r, space);
 }
 
 static void run_task(void *context, int64_t task, int thread) {
@@ -189,6 +198,12 @@ tl_status gemm(const gemm_problem *p) {
     gemm_plan plan = {.p = *p, .loops = gemm_loops_for(p->dtype), .bias = p->bias};
     plan.operand_dtype = p->pairs ? TL_FLOAT32 : p->dtype;
     plan_gemm(&plan);
+    tile_plan epilogue;
+    if (takes_path("cpu: gemm with an epilogue", p->epilogue && plan.parts == 1)) {
+        tile_compile(&epilogue, p->epilogue, NULL, 0);
+        plan.epilogue = &epilogue;
+        plan.thread_bytes = round_up(plan.thread_bytes, 64) + (int64_t)epilogue.machine_bytes;
+    }
     int64_t bytes = plan.loops->bytes, results = p->batch * p->m * p->n;
     int64_t partial_bytes = plan.parts > 1 ? plan.parts * results * bytes : 0;
     bool widen_bias = p->bias && is_half(p->dtype);
@@ -204,5 +219,5 @@ tl_status gemm(const gemm_problem *p) {
     parallel_for(ceil_div(plan.blocks, plan.blocks_per_task), plan.threads, run_task, &plan);
     if (plan.parts > 1) finish_parts(&plan);
     cpu_release(memory);
-    return TL_OK;
+    return p->epilogue && !plan.epilogue ? cpu_map(NULL, p->epilogue) : TL_OK;
 }

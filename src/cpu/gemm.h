@@ -12,7 +12,8 @@ typedef struct {
     int64_t batch, m, n, k;
     gemm_matrix a, b, c;
     const void *bias;
-    bool pairs; /* a and b are instead for multiply_pairs, and k counts the pairs */
+    bool pairs;               /* a and b are instead for multiply_pairs, and k counts the pairs */
+    const map_args *epilogue; /* over a dense c, or NULL; it runs on each block as that is finished */
 } gemm_problem;
 
 /* The order of the arithmetic depends on the problem and the instruction set, and not on the number of threads. */

@@ -3,6 +3,7 @@
 #define TALLOW_CPU_GEMM_PLAN_H
 
 #include "cpu/gemm.h"
+#include "cpu/tile.h"
 
 enum {
     BAND_ROWS = 8 * TILE_ROWS,
@@ -33,9 +34,10 @@ typedef struct {
     int64_t a_bytes, b_bytes, c_bytes, thread_bytes;
     char *workspace, *partials;
     const void *bias;
+    const tile_plan *epilogue; /* whose machine lies at the end of each thread's memory, or NULL */
 } gemm_plan;
 
-/* Fills in all but the last three members from the first three. */
+/* Fills in all but the last four members from the first three. */
 void plan_gemm(gemm_plan *plan);
 
 /* The distance between the rows of a buffer that runs along k. An extra line keeps them in different cache sets. */

@@ -150,12 +150,16 @@ static tl_status gemm_in_pairs(gemm_problem p) {
 
 static matrix turned(matrix m) { return (matrix){m.data, m.batch_stride, m.column_stride, m.row_stride}; }
 
+bool cpu_has_epilogue(const matmul_args *args, const map_args *map, int product) {
+    (void)args, (void)map, (void)product;
+    return true;
+}
+
 tl_status cpu_matmul(tl_stream *stream, const matmul_args *args) {
-    (void)stream;
     matmul_args p = *args;
     if (takes_path("cpu: matmul of integers", !is_floating(p.dtype))) {
         parallel_for(p.batch * p.m, threads_for((double)(p.batch * p.m * p.n) * (double)p.k), integer_row, &p);
-        return TL_OK;
+        return p.epilogue ? cpu_map(stream, p.epilogue) : TL_OK;
     }
     if (p.b.batch_stride == 0 && p.a.column_stride == 1 && p.a.batch_stride == p.m * p.a.row_stride) {
         if (p.batch > 1) note_path("cpu: matmul batch as one product");
@@ -165,14 +169,14 @@ tl_status cpu_matmul(tl_stream *stream, const matmul_args *args) {
     if (!is_half(p.dtype) && p.k <= TINY_PRODUCT && p.m * p.n * p.k <= TINY_PRODUCT) {
         note_path("cpu: matmul tiny");
         parallel_for(ceil_div(p.batch, TINY_PER_TASK), tl_num_threads(), tiny_products, &p);
-        return TL_OK;
+        return p.epilogue ? cpu_map(stream, p.epilogue) : TL_OK;
     }
     /* A column of results is also a row, which fills the vectors. */
     if (takes_path("cpu: matmul column as a row", p.n == 1 && !p.bias))
-        p = (matmul_args){p.dtype, p.batch, 1, p.m, p.k, turned(p.b), turned(p.a), NULL, p.out};
+        p = (matmul_args){p.dtype, p.batch, 1, p.m, p.k, turned(p.b), turned(p.a), NULL, p.out, p.epilogue};
     gemm_matrix out = {.data = p.out, .batch_stride = p.m * p.n, .stride = p.n};
-    gemm_problem problem = {p.dtype, p.batch, p.m,  p.n, p.k, matrix_of(p.a, p.m, p.k), matrix_of(p.b, p.k, p.n),
-                            out,     p.bias,  false};
+    gemm_problem problem = {p.dtype, p.batch, p.m,   p.n,       p.k, matrix_of(p.a, p.m, p.k), matrix_of(p.b, p.k, p.n),
+                            out,     p.bias,  false, p.epilogue};
     bool pairs = p.dtype == TL_BFLOAT16 && p.k % 2 == 0 && min64(p.m, p.n) > 8 && multiplies_pairs();
     return pairs ? gemm_in_pairs(problem) : gemm(&problem);
 }

@@ -16,6 +16,7 @@ enum {
     TASK_VALUES = 32768, /* at least, where there are that many */
     CHUNK_ROWS = 64,     /* at least, so that the chunks' totals are small beside the values */
     ENOUGH_TASKS = 128,
+    LONGEST_CACHED_ROW = 1 << 16,
     ROW_PREFETCH = 4096, /* bytes */
 };
 
@@ -257,13 +258,27 @@ static void compile_maps(reduce_job *job) {
                         args->reduction_count * job->tap_bytes;
 }
 
+static void start_job(reduce_job *job, const reduce_args *args) {
+    job->args = args;
+    job->loops = reduce_loops();
+    cut_runs(job);
+    if (args->reduction_count > 0) {
+        compile_maps(job);
+    } else {
+        tile_compile(&job->front, &args->front, NULL, 0);
+        job->thread_bytes = job->front.machine_bytes;
+    }
+}
+
+static void share_groups(reduce_job *job, int threads, int phases) {
+    job->groups_per_task =
+        ceil_div(max64(TASK_VALUES / phases, job->runs * job->length / threads / 8), job->group * job->length);
+}
+
 tl_status cpu_reduce(tl_stream *stream, const reduce_args *args) {
     (void)stream;
     reduce_job job;
-    job.args = args;
-    job.loops = reduce_loops();
-    cut_runs(&job);
-    compile_maps(&job);
+    start_job(&job, args);
     int64_t values = job.runs * job.length, tasks = job.groups * job.chunks;
     int threads = tasks > 1 && values > TASK_VALUES ? tl_num_threads() : 1;
     size_t own = threads * job.thread_bytes;
@@ -275,9 +290,68 @@ tl_status cpu_reduce(tl_stream *stream, const reduce_args *args) {
         parallel_for(tasks, threads, chunk_task, &job);
         parallel_for(job.groups, job.runs * job.chunks > TASK_VALUES / 4 ? threads : 1, join_task, &job);
     } else {
-        job.groups_per_task = ceil_div(max64(TASK_VALUES, values / threads / 8), job.group * job.length);
+        share_groups(&job, threads, 1);
         parallel_for(ceil_div(job.groups, job.groups_per_task), threads, whole_runs_task, &job);
     }
+    workspace_close(&space);
+    return TL_OK;
+}
+
+/* Phases. A group of rows goes through all of them while it is in the cache. */
+
+typedef struct {
+    int count;
+    reduce_job jobs[MAX_PHASES];
+} phased_job;
+
+bool cpu_has_phases(tl_stream *stream, pass_list phases) {
+    (void)stream;
+    reduce_job job;
+    job.args = phases.items[0];
+    cut_runs(&job);
+    return job.chunks == 1 && job.length <= LONGEST_CACHED_ROW;
+}
+
+/* A machine reads some operands as it starts, so each phase's starts only when the phase before has ended. */
+static void phases_task(void *context, int64_t task, int thread) {
+    const phased_job *all = context;
+    int64_t first = task * all->jobs->groups_per_task,
+            end = min64(first + all->jobs->groups_per_task, all->jobs->groups);
+    for (int64_t group = first; group < end; group++) {
+        for (const reduce_job *job = all->jobs; job < all->jobs + all->count; job++) {
+            int64_t start = group * job->group * job->length, count = runs_in(job, group) * job->length;
+            if (job->args->reduction_count == 0) {
+                tile_machine *machine = tile_start(&job->front, job->threads + thread * job->thread_bytes);
+                tile_run(machine, start, count, start + count, NULL);
+                continue;
+            }
+            worker w = start_worker(job, thread);
+            reduce_chunk(job, &w, group, 0, w.totals);
+            run_back(job, &w, group, w.totals);
+        }
+    }
+}
+
+tl_status cpu_phases(tl_stream *stream, pass_list phases) {
+    (void)stream;
+    phased_job all;
+    all.count = phases.count;
+    reduce_job *first = all.jobs;
+    start_job(first, phases.items[0]);
+    size_t thread_bytes = first->thread_bytes; /* the phases take turns in a thread's memory */
+    for (int i = 1; i < phases.count; i++) {
+        start_job(&all.jobs[i], phases.items[i]);
+        thread_bytes = (size_t)max64((int64_t)thread_bytes, (int64_t)all.jobs[i].thread_bytes);
+    }
+    int threads = first->runs * first->length * phases.count > TASK_VALUES ? tl_num_threads() : 1;
+    workspace space;
+    TRY(workspace_open(&space, threads * thread_bytes));
+    for (int i = 0; i < phases.count; i++) {
+        all.jobs[i].threads = space.data;
+        all.jobs[i].thread_bytes = thread_bytes;
+    }
+    share_groups(first, threads, phases.count);
+    parallel_for(ceil_div(first->groups, first->groups_per_task), threads, phases_task, &all);
     workspace_close(&space);
     return TL_OK;
 }

@@ -5,6 +5,10 @@ const tl_backend cuda_backend = {
 
     .map = cuda_map,
     .reduce = cuda_reduce,
+    .phases = cuda_phases,
+    .list = cuda_list,
+    .has_phases = cuda_has_phases,
+    .has_epilogue = cuda_has_epilogue,
     .scan = cuda_scan,
     .sort = cuda_sort,
     .gather = cuda_gather,

@@ -166,6 +166,8 @@ tl_status cuda_event_elapsed(tl_event *start, tl_event *end, double *millisecond
 
 tl_status cuda_map(tl_stream *stream, const map_args *args);
 tl_status cuda_reduce(tl_stream *stream, const reduce_args *args);
+tl_status cuda_phases(tl_stream *stream, pass_list phases);
+tl_status cuda_list(tl_stream *stream, pass_list list);
 tl_status cuda_scan(tl_stream *stream, const scan_args *args);
 tl_status cuda_sort(tl_stream *stream, const sort_args *args);
 tl_status cuda_gather(tl_stream *stream, const index_args *args);
@@ -176,6 +178,8 @@ tl_status cuda_conv(tl_stream *stream, const conv_args *args);
 tl_status cuda_pool(tl_stream *stream, const pool_args *args);
 tl_status cuda_softmax(tl_stream *stream, const softmax_args *args);
 tl_status cuda_attention(tl_stream *stream, const attention_args *args);
+bool cuda_has_phases(tl_stream *stream, pass_list phases);
+bool cuda_has_epilogue(const matmul_args *args, const map_args *map, int product);
 bool cuda_has_softmax(const softmax_args *args);
 bool cuda_has_attention(tl_stream *stream, const attention_args *args);
 

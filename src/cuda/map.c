@@ -1,4 +1,5 @@
 /* Maps. The last dimension is the columns, and the others the rows. */
+#include "core/path.h"
 #include "cuda/program.h"
 
 enum { MOST_LANES = 8, SPREAD_LANES = 4, BYTES_IN_FLIGHT = 64, SHORTEST_TRANSPOSED_SIDE = 16 };
@@ -79,18 +80,26 @@ static int64_t rows_at_once(const kernel *code, const program_form *form, int64_
     return fitting >= 8 ? min64(fitting, rows) : ceil_div(rows, form->unroll);
 }
 
+pass_key *add_map_pass(program_key *key, const map_args *args) {
+    pass_key *pass = add_pass(key, args, NULL);
+    if (start_form(&pass->front, args, args->ndim - 1, args->ndim) != TL_OK) return NULL;
+    choose_lanes(&pass->front, args);
+    return pass;
+}
+
 static tl_status run_program(tl_stream *stream, const map_args *args) {
     program_key key;
-    program_form *form = &key.front;
     start_key(&key, "map");
-    TRY(start_form(form, args, args->ndim - 1, args->ndim));
-    choose_lanes(form, args);
-    bool loops = rows_share_loads(form, args);
+    pass_key *pass = add_map_pass(&key, args);
+    if (!pass) return tl_last_status();
+    program_form *form = &pass->front;
+    bool loops = takes_path("cuda: map whose rows share loads", rows_share_loads(form, args));
     if (loops) choose_unroll(form, args, BYTES_IN_FLIGHT);
+    if (form->spread) note_path("cuda: map with spread lanes");
     layout_words layout;
     layout_program(&layout, args, args->ndim);
     key.wide = layout.wide;
-    const kernel *code = program_kernel(stream, &key, args, NULL, THREADS);
+    const kernel *code = program_kernel(stream, &key, THREADS);
     if (!code) return tl_last_status();
 
     int64_t rows = product(args->size, args->ndim - 1), columns = args->size[args->ndim - 1];
@@ -105,7 +114,8 @@ tl_status cuda_map(tl_stream *stream, const map_args *args) {
     if (copied >= 0) {
         const operand *from = &args->operands[copied], *to = &args->operands[1 - copied];
         int along = unit_stride_dim(args, from), across = unit_stride_dim(args, to);
-        if (along >= 0 && across >= 0 && along != across) return transpose(stream, args, from, along, to, across);
+        if (takes_path("cuda: copy by transposed tiles", along >= 0 && across >= 0 && along != across))
+            return transpose(stream, args, from, along, to, across);
     }
     return run_program(stream, args);
 }

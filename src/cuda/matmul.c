@@ -194,6 +194,7 @@ static tl_status integer_matmul(tl_stream *stream, const matmul_args *args) {
 typedef struct {
     const plan *how;
     matmul_args args;
+    const void *addend; /* a matrix like the result, or NULL */
     void *workspace;
 } product_job;
 
@@ -203,25 +204,30 @@ static tl_status start_product(tl_stream *stream, void *context) {
     const product_job *job = context;
     const matmul_args *args = &job->args;
     const plan *how = job->how;
-    bool accumulates = args->bias && !how->adds_bias, is_double = args->dtype == TL_FLOAT64;
+    bool accumulates = job->addend != NULL, is_double = args->dtype == TL_FLOAT64;
     if (how->adds_bias) TRY(set_bias(how, args->bias));
     const void *alpha = is_double ? (const void *)&doubles[1] : &floats[1];
     const void *beta = is_double ? (const void *)&doubles[accumulates] : &floats[accumulates];
     return CUBLAS(cublasLtMatmul, gpu_of(stream)->cublas, how->operation, alpha, args->b.data, how->layouts[0],
-                  args->a.data, how->layouts[1], beta, args->out, how->layouts[2], args->out, how->layouts[2],
-                  &how->choice.algo, job->workspace, how->choice.workspaceSize, stream->native);
+                  args->a.data, how->layouts[1], beta, accumulates ? job->addend : args->out, how->layouts[2],
+                  args->out, how->layouts[2], &how->choice.algo, job->workspace, how->choice.workspaceSize,
+                  stream->native);
 }
 
-static tl_status multiply(tl_stream *stream, const matmul_args *args) {
+/* `addend` is as in product_job, and needs a plan that adds any bias itself. */
+static tl_status multiply(tl_stream *stream, const matmul_args *args, const void *addend) {
     const plan *how = find_plan(gpu_of(stream), args);
     if (!how) return tl_last_status();
     note_path(how->adds_bias ? "cuda: matmul with a bias epilogue"
               : args->bias   ? "cuda: matmul onto a spread bias"
                              : "cuda: matmul without bias");
-    if (args->bias && !how->adds_bias) TRY(spread_bias(stream, args));
+    if (args->bias && !how->adds_bias) {
+        TRY(spread_bias(stream, args));
+        addend = args->out;
+    }
     SCRATCH workspace = {0};
     if (how->choice.workspaceSize > 0) TRY(cuda_allocate(stream, how->choice.workspaceSize, &workspace));
-    return launch_soon(stream, start_product, &(product_job){how, *args, workspace.data}, sizeof(product_job));
+    return launch_soon(stream, start_product, &(product_job){how, *args, addend, workspace.data}, sizeof(product_job));
 }
 
 /* A part's result must be dense, so tall products go one at a time. */
@@ -237,14 +243,50 @@ static tl_status multiply_in_parts(tl_stream *stream, const matmul_args *args) {
                 (const char *)args->a.data + (first * args->a.batch_stride + row * args->a.row_stride) * bytes;
             part.b.data = (const char *)args->b.data + first * args->b.batch_stride * bytes;
             part.out = (char *)args->out + (first * args->m + row) * args->n * bytes;
-            TRY(multiply(stream, &part));
+            TRY(multiply(stream, &part, NULL));
         }
     }
     return TL_OK;
 }
 
+static bool needs_parts(const matmul_args *args) { return args->batch > MOST_PRODUCTS || args->m > MOST_ROWS; }
+
+/* The epilogues that cuBLASLt can do: adding a matrix, or a bias, over the product. Its activations are not used, as
+ * it promises neither the ops' formulas nor to keep a NaN. Gives the other operand, or NULL. */
+static const operand *addend_of(const map_args *map, int product) {
+    const step *s = map->code.steps;
+    if (map->code.count != 4 || map->operand_count != 2 || s[0].fn != STEP_LOAD || s[1].fn != STEP_LOAD) return NULL;
+    if (s[2].fn != FN_add || s[2].arg[0] == s[2].arg[1] || s[3].arg[0] != product || s[3].arg[1] != 2) return NULL;
+    return s[0].dtype == s[1].dtype && s[2].dtype == s[0].dtype ? &map->operands[1 - product] : NULL;
+}
+
+static bool is_matrix(const map_args *map, const operand *addend) { return map->ndim == 1 && addend->stride[0] == 1; }
+
+bool cuda_has_epilogue(const matmul_args *args, const map_args *map, int product) {
+    const operand *addend = is_floating(args->dtype) && !needs_parts(args) ? addend_of(map, product) : NULL;
+    if (!addend || is_matrix(map, addend)) return addend;
+    return !args->bias && map->ndim == 2 && map->size[1] == args->n && addend->stride[0] == 0 && addend->stride[1] == 1;
+}
+
+/* Where the addresses turn out not to suit, the map runs by itself after all. */
+static tl_status multiply_and_add(tl_stream *stream, matmul_args args) {
+    const map_args *map = args.epilogue;
+    const operand *addend = addend_of(map, map->code.steps[3].arg[0]);
+    if (!is_matrix(map, addend)) {
+        note_path("cuda: matmul takes a map as its bias");
+        args.bias = addend->data;
+        return multiply(stream, &args, NULL);
+    }
+    const plan *how = find_plan(gpu_of(stream), &args);
+    if (!how) return tl_last_status();
+    bool suits = (uintptr_t)addend->data % BEST_ALIGNMENT == 0 && (!args.bias || how->adds_bias);
+    if (takes_path("cuda: matmul adds a matrix", suits)) return multiply(stream, &args, addend->data);
+    TRY(multiply(stream, &args, NULL));
+    return cuda_map(stream, map);
+}
+
 tl_status cuda_matmul(tl_stream *stream, const matmul_args *args) {
     if (takes_path("cuda: matmul of integers", !is_floating(args->dtype))) return integer_matmul(stream, args);
-    return args->batch > MOST_PRODUCTS || args->m > MOST_ROWS ? multiply_in_parts(stream, args)
-                                                              : multiply(stream, args);
+    if (args->epilogue) return multiply_and_add(stream, *args);
+    return needs_parts(args) ? multiply_in_parts(stream, args) : multiply(stream, args, NULL);
 }

@@ -11,7 +11,6 @@ tl_status start_form(program_form *form, const map_args *args, int row_dims, int
     form->row_dims = row_dims;
     form->column_dims = ndim - row_dims;
     form->operand_count = args->operand_count;
-    form->step_count = args->code.count;
     form->lanes = form->unroll = 1;
     return TL_OK;
 }
@@ -63,12 +62,18 @@ void choose_unroll(program_form *form, const map_args *args, int bytes) {
     form->unroll = unroll;
 }
 
-const kernel *program_kernel(tl_stream *stream, program_key *key, const map_args *front, const map_args *back,
-                             int threads) {
-    memcpy(key->steps, front->code.steps, front->code.count * sizeof(step));
-    if (back) memcpy(key->steps + front->code.count, back->code.steps, back->code.count * sizeof(step));
-    size_t bytes = offsetof(program_key, steps) + (key->front.step_count + key->back.step_count) * sizeof(step);
-    return kernel_get(stream, key, bytes, (kernel_kind){write_program, threads});
+pass_key *add_pass(program_key *key, const map_args *front, const map_args *back) {
+    pass_key *pass = memset(key->passes + key->bytes, 0, sizeof *pass);
+    pass->front.step_count = front->code.count;
+    pass->back.step_count = back ? back->code.count : 0;
+    memcpy(pass->steps, front->code.steps, front->code.count * sizeof(step));
+    if (back) memcpy(pass->steps + front->code.count, back->code.steps, back->code.count * sizeof(step));
+    key->bytes += pass_key_bytes(pass);
+    return pass;
+}
+
+const kernel *program_kernel(tl_stream *stream, const program_key *key, int threads) {
+    return kernel_get(stream, key, offsetof(program_key, passes) + key->bytes, (kernel_kind){write_program, threads});
 }
 
 void layout_start(layout_words *layout, int ndim, const int64_t *size) {

@@ -18,21 +18,32 @@ typedef struct {
     bool fixed[MAX_OPERANDS]; /* whether an operand stays the same as a thread moves on */
 } program_form;
 
-/* The key of a generated kernel. A map has only a front. */
+/* What one map or reduce of a generated kernel is compiled for. A map has only a front. */
 typedef struct {
-    const char *name; /* of the file that runs it, without .cu */
-    bool wide;
     uint8_t reduction_count;
     reduced_step reductions[MAX_REDUCTIONS];
     program_form front, back;
-    step steps[2 * MAX_STEPS]; /* the front's, then the back's */
+    step steps[]; /* the front's, then the back's */
+} pass_key;
+
+static inline size_t pass_key_bytes(const pass_key *pass) {
+    return sizeof *pass + (pass->front.step_count + pass->back.step_count) * sizeof(step);
+}
+
+/* The key of a generated kernel, which ends with those of its passes. */
+typedef struct {
+    const char *name; /* of the file that runs it, without .cu */
+    uint16_t wide, bytes;
+    uint8_t passes[MAX_PHASES * (sizeof(pass_key) + sizeof(step[2 * MAX_STEPS]))];
 } program_key;
 
-/* Zeroes all but the steps. */
 static inline void start_key(program_key *key, const char *name) {
-    memset(key, 0, offsetof(program_key, steps));
     key->name = name;
+    key->wide = key->bytes = 0;
 }
+
+/* Appends a pass with these steps, whose forms are yet to be started. `back` may be NULL. */
+pass_key *add_pass(program_key *key, const map_args *front, const map_args *back);
 
 /* Starts a form for the first `ndim` dimensions of `args`, with one lane. Fails for a dtype that has no arithmetic. */
 tl_status start_form(program_form *form, const map_args *args, int row_dims, int ndim);
@@ -43,9 +54,25 @@ void choose_access(program_form *form, const map_args *args, int lanes, bool dow
 /* Sets the unrolling that keeps about `bytes` of a thread's loads in flight, within a bound on the code's length. */
 void choose_unroll(program_form *form, const map_args *args, int bytes);
 
-/* Completes the key with the steps, and finds its kernel as kernel_get does. `back` may be NULL. */
-const kernel *program_kernel(tl_stream *stream, program_key *key, const map_args *front, const map_args *back,
-                             int threads);
+/* As kernel_get. */
+const kernel *program_kernel(tl_stream *stream, const program_key *key, int threads);
+
+/* map.c: appends the pass of a map that runs by itself or in a list. NULL on failure. */
+pass_key *add_map_pass(program_key *key, const map_args *args);
+
+/* reduce.c: the same for a reduce, whose front has `row_dims` of the first `ndim` dimensions for its rows. */
+pass_key *add_reduce_pass(program_key *key, const reduce_args *args, int row_dims, int ndim, bool along_rows);
+
+/* The grid of blocks, of which each column shares its runs, and reduce_grid's log_width. */
+typedef struct {
+    int64_t blocks, splits;
+    int log_width;
+} sharing;
+
+sharing share_rows(const tl_stream *stream, int64_t rows, int64_t columns);
+
+/* Fills in the places where the blocks of split runs meet, with room for so many results of single reductions. */
+tl_status make_meeting_place(tl_stream *stream, int64_t results, block *partials, reduce_grid *grid);
 
 /* source.c: the source_writer of a program_key. */
 void write_program(FILE *source, char name[KERNEL_NAME_BYTES], const void *key);

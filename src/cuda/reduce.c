@@ -1,5 +1,6 @@
 /* Reduces. How the work is shared out fixes the order of the arithmetic, so it depends only on the matrix's two sizes
  * and on the device. */
+#include "core/path.h"
 #include "cuda/program.h"
 
 enum {
@@ -9,12 +10,6 @@ enum {
     COLUMN_BYTES_IN_FLIGHT = 256,
 };
 
-/* The grid of blocks, of which each column shares its runs, and reduce_grid's log_width. */
-typedef struct {
-    int64_t blocks, splits;
-    int log_width;
-} sharing;
-
 /* `steps` is what a thread would take if no run were split, and `wanted` the splits that would fill the device. A split
  * costs a second fold, so it must leave each thread `least_steps`. */
 static int64_t count_splits(int64_t blocks, int64_t steps, int64_t wanted, int64_t least_steps) {
@@ -23,9 +18,11 @@ static int64_t count_splits(int64_t blocks, int64_t steps, int64_t wanted, int64
     return min64(splits, MAX_GRID_Y);
 }
 
-static sharing share_rows(int64_t rows, int64_t columns, int64_t processors) {
+static int64_t processors_of(const tl_stream *stream) { return ((const gpu_stream *)stream)->device->info.processors; }
+
+sharing share_rows(const tl_stream *stream, int64_t rows, int64_t columns) {
     enum { STEPS_EACH = 4, BLOCKS_EACH = 8, NARROWEST = 2 };
-    int64_t packs = ceil_div(columns, REDUCE_LANES), filling = processors * BLOCKS_EACH;
+    int64_t packs = ceil_div(columns, REDUCE_LANES), filling = processors_of(stream) * BLOCKS_EACH;
     int widest = (int)min64(ceil_log2(packs), ceil_log2(THREADS));
     int log_width = (int)min64(max64(ceil_log2(ceil_div(packs, STEPS_EACH)), NARROWEST), widest);
     while (log_width < widest && rows << log_width < filling * THREADS / 2) log_width++;
@@ -36,8 +33,9 @@ static sharing share_rows(int64_t rows, int64_t columns, int64_t processors) {
 }
 
 /* A processor runs one block, or few, so the aim is one whole wave of them, or else several. */
-static sharing share_columns(int64_t rows, int64_t columns, int64_t processors) {
+static sharing share_columns(const tl_stream *stream, int64_t rows, int64_t columns) {
     enum { WAVES = 4 };
+    int64_t processors = processors_of(stream);
     int log_width = ceil_log2(WARP), widest = ceil_log2(COLUMN_THREADS);
     while (log_width < widest && columns >> (log_width + 1) >= WAVES * processors) log_width++;
     int64_t blocks = ceil_div(columns, (int64_t)1 << log_width), height = (int64_t)REDUCE_LANES << (widest - log_width);
@@ -55,6 +53,28 @@ static tl_status make_arrivals(gpu_stream *stream) {
     return TL_OK;
 }
 
+tl_status make_meeting_place(tl_stream *stream, int64_t results, block *partials, reduce_grid *grid) {
+    gpu_stream *own = (gpu_stream *)stream;
+    if (!own->arrivals) TRY(make_arrivals(own));
+    TRY(cuda_allocate(stream, results * LARGEST_STATE, partials));
+    grid->partials = partials->data;
+    grid->arrivals = own->arrivals;
+    return TL_OK;
+}
+
+pass_key *add_reduce_pass(program_key *key, const reduce_args *args, int row_dims, int ndim, bool along_rows) {
+    bool reduces = args->reduction_count > 0;
+    pass_key *pass = add_pass(key, &args->front, reduces ? &args->back : NULL);
+    if (start_form(&pass->front, &args->front, row_dims, ndim) != TL_OK) return NULL;
+    if (reduces && start_form(&pass->back, &args->back, 0, args->back.ndim) != TL_OK) return NULL;
+    choose_access(&pass->front, &args->front, REDUCE_LANES, !along_rows);
+    choose_unroll(&pass->front, &args->front, along_rows ? ROW_BYTES_IN_FLIGHT : COLUMN_BYTES_IN_FLIGHT);
+    pass->front.ragged = product(args->front.size + row_dims, ndim - row_dims) % REDUCE_LANES != 0;
+    pass->reduction_count = args->reduction_count;
+    memcpy(pass->reductions, args->reductions, args->reduction_count * sizeof(reduced_step));
+    return pass;
+}
+
 tl_status cuda_reduce(tl_stream *stream, const reduce_args *args) {
     /* A single column is better taken as a single row. */
     bool turned = !args->along_rows && args->columns == 1, along_rows = args->along_rows || turned;
@@ -63,29 +83,22 @@ tl_status cuda_reduce(tl_stream *stream, const reduce_args *args) {
 
     program_key key;
     start_key(&key, along_rows ? "reduce_rows" : "reduce_columns");
-    TRY(start_form(&key.front, &args->front, turned ? 0 : args->row_dims, ndim));
-    TRY(start_form(&key.back, &args->back, 0, args->back.ndim));
-    choose_access(&key.front, &args->front, REDUCE_LANES, !along_rows);
-    choose_unroll(&key.front, &args->front, along_rows ? ROW_BYTES_IN_FLIGHT : COLUMN_BYTES_IN_FLIGHT);
-    key.front.ragged = columns % REDUCE_LANES != 0;
-    key.reduction_count = args->reduction_count;
-    memcpy(key.reductions, args->reductions, args->reduction_count * sizeof(reduced_step));
+    if (!add_reduce_pass(&key, args, turned ? 0 : args->row_dims, ndim, along_rows)) return tl_last_status();
     layout_words front, back;
     layout_program(&front, &args->front, ndim);
     layout_program(&back, &args->back, args->back.ndim);
     key.wide = front.wide || back.wide;
-    const kernel *code = program_kernel(stream, &key, &args->front, &args->back, along_rows ? THREADS : COLUMN_THREADS);
+    const kernel *code = program_kernel(stream, &key, along_rows ? THREADS : COLUMN_THREADS);
     if (!code) return tl_last_status();
 
-    gpu_stream *own = (gpu_stream *)stream;
-    sharing plan = (along_rows ? share_rows : share_columns)(rows, columns, own->device->info.processors);
+    sharing plan = (along_rows ? share_rows : share_columns)(stream, rows, columns);
+    reduce_grid grid = {rows, columns, NULL, NULL, plan.log_width};
     SCRATCH partials = {0};
     if (plan.splits > 1) {
-        int64_t states = (plan.blocks * plan.splits * args->reduction_count) << (along_rows ? 0 : plan.log_width);
-        if (!own->arrivals) TRY(make_arrivals(own));
-        TRY(cuda_allocate(stream, states * LARGEST_STATE, &partials));
+        note_path(along_rows ? "cuda: reduce of split rows" : "cuda: reduce of split columns");
+        int64_t results = (plan.blocks * plan.splits * args->reduction_count) << (along_rows ? 0 : plan.log_width);
+        TRY(make_meeting_place(stream, results, &partials, &grid));
     }
-    reduce_grid grid = {rows, columns, partials.data, own->arrivals, plan.log_width};
     return kernel_launch(stream, code, plan.blocks, plan.splits,
                          ARGUMENTS(ARG(grid), LAYOUT_ARG(front), LAYOUT_ARG(back)));
 }

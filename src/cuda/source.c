@@ -1,4 +1,5 @@
-/* Writes elementwise programs as CUDA source, in the shape that kernels/program.cuh describes. Step i makes the value
+/* Writes elementwise programs as CUDA source, in the shape that kernels/program.cuh describes. Each pass becomes a
+ * struct that holds its front, and for a reduce its totals and its back. Step i makes the value
  * vi, and a load or store has the member pi. */
 #include <ctype.h>
 
@@ -44,8 +45,9 @@ static void write_function(FILE *out, const step *s) {
 /* A copy is only conversions, and so needs no function. */
 static bool calls_function(const step *s) { return s->fn < FN_COUNT && s->fn != FN_copy; }
 
-static void write_functions(FILE *out, const step *steps, int count) {
-    bool written[FN_COUNT][TL_FLOAT64 + 1] = {0};
+typedef bool function_set[FN_COUNT][TL_FLOAT64 + 1];
+
+static void write_functions(FILE *out, const step *steps, int count, function_set written) {
     for (const step *s = steps; s < steps + count; s++) {
         if (!calls_function(s) || written[s->fn][s->math]) continue;
         written[s->fn][s->math] = true;
@@ -122,17 +124,17 @@ static void open_struct(FILE *out, const char *name, const program_form *form, c
     write_accesses(out, form, steps, STEP_STORE, false);
 }
 
-static const char *reduced_type(const program_key *key, int number) {
-    return kernel_type(math_dtype(key->steps[key->reductions[number].step].dtype));
+static const char *reduced_type(const pass_key *pass, int number) {
+    return kernel_type(math_dtype(pass->steps[pass->reductions[number].step].dtype));
 }
 
-static void write_front(FILE *out, const program_key *key) {
-    open_struct(out, "front", &key->front, key->steps);
-    for (int i = 0; i < key->reduction_count; i++) fprintf(out, "    %s reduced%d;\n", reduced_type(key, i), i);
+static void write_front(FILE *out, const pass_key *pass) {
+    open_struct(out, "front", &pass->front, pass->steps);
+    for (int i = 0; i < pass->reduction_count; i++) fprintf(out, "    %s reduced%d;\n", reduced_type(pass, i), i);
     fputs("    INLINE void compute(const arguments &args, place at, int lane) {\n", out);
-    write_steps(out, key->steps, key->front.step_count);
-    for (int i = 0; i < key->reduction_count; i++)
-        fprintf(out, "        reduced%d = widen(v%d);\n", i, key->reductions[i].step);
+    write_steps(out, pass->steps, pass->front.step_count);
+    for (int i = 0; i < pass->reduction_count; i++)
+        fprintf(out, "        reduced%d = widen(v%d);\n", i, pass->reductions[i].step);
     fputs("    }\n};\n", out);
 }
 
@@ -141,16 +143,35 @@ static const char *const reduction_names[] = {
     [REDUCE_ARGMAX] = "argmax", [REDUCE_ARGMIN] = "argmin", [REDUCE_MOMENTS] = "moments",
 };
 
-static void write_back(FILE *out, const program_key *key) {
-    const step *steps = key->steps + key->front.step_count;
-    open_struct(out, "back", &key->back, steps);
-    fputs("    template <class Totals> INLINE void compute(const arguments &args, place at, int lane, Totals all) {\n",
-          out);
-    write_steps(out, steps, key->back.step_count);
-    fputs("    }\n};\n#define REDUCTIONS(X)", out);
-    for (int i = 0; i < key->reduction_count; i++)
-        fprintf(out, " X(%d, %s_of, %s)", i, reduction_names[key->reductions[i].op], reduced_type(key, i));
-    fputc('\n', out);
+static void write_totals(FILE *out, const pass_key *pass) {
+    fputs("struct totals {\n", out);
+    for (int i = 0; i < pass->reduction_count; i++)
+        fprintf(out, "    %s_of<%s> reduction%d;\n", reduction_names[pass->reductions[i].op], reduced_type(pass, i), i);
+    fputs("    INLINE void add(const front &program, index_t position, int count) {\n", out);
+    for (int i = 0; i < pass->reduction_count; i++)
+        fprintf(out, "        reduction%d.add(program.reduced%d, position, count);\n", i, i);
+    fputs("    }\n    INLINE void merge(totals other) {\n", out);
+    for (int i = 0; i < pass->reduction_count; i++)
+        fprintf(out, "        reduction%d.merge(other.reduction%d);\n", i, i);
+    fputs("    }\n};\n", out);
+}
+
+static void write_back(FILE *out, const pass_key *pass) {
+    const step *steps = pass->steps + pass->front.step_count;
+    open_struct(out, "back", &pass->back, steps);
+    fputs("    INLINE void compute(const arguments &args, place at, int lane, totals all) {\n", out);
+    write_steps(out, steps, pass->back.step_count);
+    fputs("    }\n};\n", out);
+}
+
+static void write_pass(FILE *out, const pass_key *pass, int number) {
+    fprintf(out, "struct pass%d {\nstatic constexpr bool REDUCES = %d;\n", number, pass->reduction_count > 0);
+    write_front(out, pass);
+    if (pass->reduction_count > 0) {
+        write_totals(out, pass);
+        write_back(out, pass);
+    }
+    fputs("};\n", out);
 }
 
 static void extend_name(char name[KERNEL_NAME_BYTES], const char *part) {
@@ -158,18 +179,33 @@ static void extend_name(char name[KERNEL_NAME_BYTES], const char *part) {
     if (length + 1 + strlen(part) < KERNEL_NAME_BYTES) snprintf(name + length, KERNEL_NAME_BYTES - length, "_%s", part);
 }
 
+#define FOR_EACH_PASS(pass, key)                                 \
+    for (const pass_key *pass = (const pass_key *)(key)->passes; \
+         (const uint8_t *)(pass) < (key)->passes + (key)->bytes; \
+         (pass) = (const pass_key *)((const uint8_t *)(pass) + pass_key_bytes(pass)))
+
 /* The name tells a reader of a profile what the kernel does: map_sub_fma_add_relu. */
+static void write_name(char name[KERNEL_NAME_BYTES], const program_key *key) {
+    snprintf(name, KERNEL_NAME_BYTES, "%s", key->name);
+    FOR_EACH_PASS(pass, key) {
+        for (int i = 0; i < pass->reduction_count; i++) extend_name(name, reduction_names[pass->reductions[i].op]);
+        for (int i = 0; i < pass->front.step_count; i++)
+            if (pass->steps[i].fn < FN_COUNT) extend_name(name, scalar_fn_table[pass->steps[i].fn].name);
+    }
+}
+
 void write_program(FILE *source, char name[KERNEL_NAME_BYTES], const void *key_bytes) {
     const program_key *key = key_bytes;
-    snprintf(name, KERNEL_NAME_BYTES, "%s", key->name);
-    for (int i = 0; i < key->reduction_count; i++) extend_name(name, reduction_names[key->reductions[i].op]);
-    for (int i = 0; i < key->front.step_count; i++)
-        if (key->steps[i].fn < FN_COUNT) extend_name(name, scalar_fn_table[key->steps[i].fn].name);
-
+    write_name(name, key);
     write_heading(source, name, key->wide);
     fputs("#include \"program.cuh\"\n", source);
-    write_functions(source, key->steps, key->front.step_count + key->back.step_count);
-    write_front(source, key);
-    if (key->reduction_count > 0) write_back(source, key);
-    fprintf(source, "#include \"%s.cu\"\n", key->name);
+    if (((const pass_key *)key->passes)->reduction_count > 0) fputs("#include \"reduce.cuh\"\n", source);
+    function_set written = {0};
+    FOR_EACH_PASS(pass, key)
+    write_functions(source, pass->steps, pass->front.step_count + pass->back.step_count, written);
+    int count = 0;
+    FOR_EACH_PASS(pass, key) write_pass(source, pass, count++);
+    fputs("#define PASSES(X)", source);
+    for (int i = 0; i < count; i++) fprintf(source, " X(pass%d)", i);
+    fprintf(source, "\n#include \"%s.cu\"\n", key->name);
 }

@@ -8,9 +8,20 @@ _Static_assert(QUEUE_COUNT <= 64, "a frame has a bit for each queue");
 
 static bool is_of_this_call(const instruction *it) { return it->thread == &this_call && it->call == this_call.serial; }
 
+/* Only the latest primitive goes on waiting, with all that it needs done. */
+static tl_status select_waiting(queue *q) {
+    for (instruction *it = q->lists[WAITING].first; it; it = it->next) {
+        if (is_of_this_call(it))
+            it->is_timed = !it->primitive.brief && storage_views(it->uses[it->use_count - 1].storage) > 0;
+        TRY((it->serial == q->latest_primitive ? select_awaited : select_instruction)(q, it));
+    }
+    return TL_OK;
+}
+
 /* Heavy work is a natural seam, so a queue that is half full drains there rather than in the middle of a chain. */
 static tl_status run_due(queue *q) {
-    for (instruction *it = q->due.first; it; it = it->next)
+    TRY(select_waiting(q));
+    for (instruction *it = q->lists[DUE].first; it; it = it->next)
         if (is_of_this_call(it)) TRY(select_instruction(q, it));
     TRY(run_selected(q));
     return queue_is_full(q) || q->count > MAX_PENDING / 2 ? run_everything(q) : TL_OK;
@@ -49,8 +60,7 @@ static tl_status finish_call(call_frame *call) {
     if (warnings_waiting) deliver_warnings();
     for (uint64_t left = call->failed ? call->touched : 0; left; left &= left - 1) {
         LOCK(q, &queues[__builtin_ctzll(left)]);
-        cancel(q, &q->lazy);
-        cancel(q, &q->due);
+        for (instruction_list *list = q->lists; list < q->lists + URGENCIES; list++) cancel(q, list);
     }
     if (profiling) profile_call_ends();
     call->ops = 0;

@@ -38,6 +38,9 @@ tl_tensor *exec_empty_like(const tl_tensor *model, tl_ints size, tl_dtype dtype)
 /* (images, channels, ...) for convolution: reported as channels-last, or else as contiguous and hidden. */
 tl_tensor *exec_empty_images(tl_ints size, bool channels_last, tl_dtype dtype, tl_device device);
 
+/* Whether t's elements are really in that order. It is only for choosing the faster of two ways. */
+bool exec_lies_row_major(const tl_tensor *t);
+
 /* Puts a weight's storage in hidden order, if it may be. */
 tl_status exec_hide(tl_tensor *t);
 

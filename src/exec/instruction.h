@@ -32,11 +32,18 @@ typedef enum {
 
 typedef struct {
     const char *name;
-    enum { PURE, EFFECTS } nature;
+    enum { PURE, WAITS, EFFECTS } nature;
     tl_status (*launch)(const tl_backend *, tl_stream *, const void *args); /* NULL for what the kernel builder does */
 } instruction_row;
 
 extern const instruction_row instruction_table[INSTRUCTION_KINDS];
+
+typedef enum {
+    LAZY,    /* it runs when something needs it */
+    WAITING, /* or else with the next primitive; a map may become its epilogue meanwhile */
+    DUE,     /* it runs when its call returns */
+    URGENCIES,
+} urgency;
 
 /* The planner's notes on an instruction that it has selected. */
 typedef struct {
@@ -47,7 +54,8 @@ typedef struct {
 
 struct instruction {
     instruction_kind kind;
-    bool due; /* it runs when its call returns */
+    urgency urgency;
+    bool is_timed; /* a program may be timing it, so it runs even if nobody reads its result */
     size_t bytes;
     instruction *previous, *next;
     uint64_t serial;    /* program order */
@@ -73,7 +81,8 @@ struct instruction {
         } reduce;
         struct {
             void *args;
-            bool heavy;
+            bool heavy; /* other threads of the host should run meanwhile */
+            bool brief; /* of one that waits: it takes well under a millisecond on any device */
         } primitive;
     };
     int use_count;
@@ -82,25 +91,38 @@ struct instruction {
 
 static inline bool is_fusable(const instruction *it) { return it->kind == DO_map || it->kind == DO_reduce; }
 
-/* Whether two uses by maps or reduces touch the same element at each position. */
-static inline bool same_elements(const use *a, const use *b) {
-    if (a->offset != b->offset || a->dtype != b->dtype || a->shape->count != b->shape->count) return false;
+/* These are about uses by maps or reduces. */
+static inline bool steps_alike(const use *a, const use *b) {
+    if (a->shape->count != b->shape->count) return false;
     for (int i = 0; i < a->shape->count; i++)
         if (a->shape->items[i] != b->shape->items[i] || a->stride[i] != b->stride[i]) return false;
     return true;
 }
 
-/* Whether two such uses are alike but share no element, as neighbouring stretches of a matrix's rows do. */
+/* Whether both touch the same element at each position. */
+static inline bool same_elements(const use *a, const use *b) {
+    return a->offset == b->offset && a->dtype == b->dtype && steps_alike(a, b);
+}
+
+static inline int64_t greatest_common_divisor(int64_t a, int64_t b) {
+    while (b != 0) {
+        int64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
+/* Whether they are alike but share no element: their lanes interleave, as a complex number's parts do, or they
+ * are neighbouring stretches of a matrix's rows. */
 static inline bool side_by_side(const use *a, const use *b) {
     int last = a->shape->count - 1;
-    use moved = {.dtype = a->dtype, .offset = b->offset, .shape = a->shape};
-    memcpy(moved.stride, a->stride, a->shape->count * sizeof(int64_t));
-    if (last < 0 || a->stride[last] != 1 || !same_elements(&moved, b)) return false;
-    int64_t period = last > 0 ? a->stride[last - 1] : INT64_MAX, length = a->shape->items[last];
-    for (int i = 0; i < last; i++)
-        if (period == 0 || a->stride[i] % period != 0) return false;
-    int64_t gap = max64(a->offset - b->offset, b->offset - a->offset) % period;
-    return gap >= length && gap <= period - length;
+    if (last < 0 || a->dtype != b->dtype || !steps_alike(a, b)) return false;
+    int64_t gap = max64(a->offset - b->offset, b->offset - a->offset), length = 1;
+    if (a->stride[last] == 1) length = a->shape->items[last--];
+    int64_t period = last < 0 ? INT64_MAX : 0;
+    for (int i = 0; i <= last; i++) period = greatest_common_divisor(period, a->stride[i]);
+    return period > 0 && gap % period >= length && gap % period <= period - length;
 }
 
 #endif

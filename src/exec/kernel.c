@@ -7,7 +7,9 @@
 
 #include <stdlib.h>
 
-enum { FRONT, BACK, MAX_SLOTS = 128, LONG_KERNEL = 1 << 16 };
+#include "exec/batch.h"
+
+enum { MAX_SLOTS = 128 };
 
 /* One view of a storage that the kernel touches. */
 typedef struct {
@@ -26,20 +28,20 @@ typedef struct {
     int stores;     /* slots that must be stored */
     int new_stores; /* those of them that are not loaded, and so need an operand of their own */
     const use *views[MAX_OPERANDS];
-    tl_storage *heirs[MAX_OPERANDS]; /* the result that takes over an operand's memory */
+    operand_home *homes;
 } kernel_side;
 
-typedef struct kernel {
-    reduce_args args;
+typedef struct builder {
+    reduce_args *args;
     kernel_side sides[2];
     const instruction *reduce; /* the one that gives the kernel its shape */
     int slot_count;
     slot slots[MAX_SLOTS];
-} kernel;
+} builder;
 
 static bool same_dims(const dim_list *a, const dim_list *b) { return b && same_ints(as_ints(a), as_ints(b)); }
 
-static void kernel_begin(kernel *k, instruction *const *instructions, int count) {
+static void kernel_begin(builder *k, instruction *const *instructions, int count) {
     k->reduce = NULL;
     for (int i = 0; i < count && i < MAX_STEPS && !k->reduce; i++)
         if (instructions[i]->kind == DO_reduce) k->reduce = instructions[i];
@@ -48,18 +50,18 @@ static void kernel_begin(kernel *k, instruction *const *instructions, int count)
         k->reduce = NULL;
     for (int i = FRONT; i <= BACK; i++) {
         kernel_side *side = &k->sides[i];
-        side->args = i == FRONT ? &k->args.front : &k->args.back;
+        side->args = i == FRONT ? &k->args->front : &k->args->back;
         side->args->code.count = side->args->operand_count = side->args->constant_count = 0;
         side->stores = side->new_stores = 0;
     }
     k->sides[FRONT].shape = k->reduce ? &k->reduce->shape : first;
     k->sides[BACK].shape = k->reduce ? &k->reduce->reduce.kept : NULL;
-    k->args.reduction_count = k->slot_count = 0;
+    k->args->reduction_count = k->slot_count = 0;
 }
 
-static int side_of(const kernel *k, const use *u) { return same_dims(u->shape, k->sides[FRONT].shape) ? FRONT : BACK; }
+static int side_of(const builder *k, const use *u) { return same_dims(u->shape, k->sides[FRONT].shape) ? FRONT : BACK; }
 
-static slot *find_slot(kernel *k, const use *u) {
+static slot *find_slot(builder *k, const use *u) {
     for (int i = u->storage->slot; i >= 0; i = k->slots[i].sibling)
         if (same_elements(k->slots[i].view, u)) return &k->slots[i];
     return NULL;
@@ -67,7 +69,7 @@ static slot *find_slot(kernel *k, const use *u) {
 
 /* Threads run a kernel's positions in any order, so a storage that is written may be touched through one view only, or
  * through views that share no element. */
-static bool races(kernel *k, const use *u) {
+static bool races(builder *k, const use *u) {
     for (int i = u->storage->slot; i >= 0; i = k->slots[i].sibling)
         if ((u->writes || k->slots[i].written) && !same_elements(k->slots[i].view, u) &&
             !side_by_side(k->slots[i].view, u))
@@ -90,9 +92,9 @@ static bool reduces_alike(const instruction *a, const instruction *b) {
            memcmp(&a->reduce.order, &b->reduce.order, a->shape.count) == 0;
 }
 
-static bool accepts(kernel *k, const instruction *it) {
+static bool accepts(builder *k, const instruction *it) {
     if (it->kind == DO_reduce) {
-        if (!k->reduce || !reduces_alike(it, k->reduce) || k->args.reduction_count == MAX_REDUCTIONS) return false;
+        if (!k->reduce || !reduces_alike(it, k->reduce) || k->args->reduction_count == MAX_REDUCTIONS) return false;
     } else if (!same_dims(&it->shape, k->sides[FRONT].shape) && !same_dims(&it->shape, k->sides[BACK].shape)) {
         return false;
     }
@@ -119,32 +121,38 @@ static int convert(kernel_side *side, int value, tl_dtype to) {
 
 static int add_operand(kernel_side *side, const use *view) {
     side->views[side->args->operand_count] = view;
-    side->heirs[side->args->operand_count] = NULL;
+    side->homes[side->args->operand_count] = (operand_home){view->storage, NULL, view->offset, false};
     return side->args->operand_count++;
 }
 
-/* Whether nothing can read the slot's storage after this kernel. */
-static bool dies_here(const slot *s) {
-    return s->uses == s->view->storage->pending && storage_views(s->view->storage) == 0;
+/* Whether nothing can read a storage after this kernel. */
+static bool dies_here(const builder *k, const tl_storage *storage) {
+    int uses = storage->in_batch;
+    for (int i = storage->slot; i >= 0; i = k->slots[i].sibling) uses += k->slots[i].uses;
+    return uses == storage->pending && storage_views(storage) == 0;
 }
 
-static slot *touch(kernel *k, const use *u) {
-    slot *s = find_slot(k, u);
-    if (!s) {
-        s = &k->slots[k->slot_count];
-        *s = (slot){.view = u, .side = side_of(k, u), .value = -1, .operand = -1, .sibling = u->storage->slot};
+static slot *touch(builder *k, const use *u) {
+    slot *touched = find_slot(k, u);
+    if (!touched) {
+        touched = &k->slots[k->slot_count];
+        *touched = (slot){.view = u, .side = side_of(k, u), .value = -1, .operand = -1, .sibling = u->storage->slot};
         u->storage->slot = k->slot_count++;
     }
-    s->uses++;
-    s->written |= u->writes;
-    int change = (s->written && !dies_here(s)) - s->stored;
-    s->stored += change;
-    k->sides[s->side].stores += change;
-    if (s->operand < 0) k->sides[s->side].new_stores += change;
-    return s;
+    touched->uses++;
+    touched->written |= u->writes;
+    bool is_dead = dies_here(k, u->storage);
+    for (int i = u->storage->slot; i >= 0; i = k->slots[i].sibling) {
+        slot *s = &k->slots[i];
+        int change = (s->written && !is_dead) - s->stored;
+        s->stored += change;
+        k->sides[s->side].stores += change;
+        if (s->operand < 0) k->sides[s->side].new_stores += change;
+    }
+    return touched;
 }
 
-static int read_value(kernel *k, const use *u) {
+static int read_value(builder *k, const use *u) {
     slot *s = touch(k, u);
     if (s->value < 0) {
         kernel_side *side = &k->sides[s->side];
@@ -154,12 +162,12 @@ static int read_value(kernel *k, const use *u) {
     return s->value;
 }
 
-static void write_value(kernel *k, const use *u, int value) {
+static void write_value(builder *k, const use *u, int value) {
     slot *s = touch(k, u);
     s->value = convert(&k->sides[s->side], value, u->dtype);
 }
 
-static int map_argument(kernel *k, kernel_side *side, const instruction *it, int i) {
+static int map_argument(builder *k, kernel_side *side, const instruction *it, int i) {
     tl_dtype common = it->map.common;
     if (it->map.source[i] < 0) {
         side->args->constants[side->args->constant_count] = it->map.constants[i];
@@ -170,7 +178,7 @@ static int map_argument(kernel *k, kernel_side *side, const instruction *it, int
     return common == math_dtype(common) || u->dtype == TL_BOOL ? value : convert(side, value, common);
 }
 
-static void add_map(kernel *k, const instruction *it) {
+static void add_map(builder *k, const instruction *it) {
     const use *out = &it->uses[it->use_count - 1];
     kernel_side *side = &k->sides[side_of(k, out)];
     int args[3] = {0, 0, 0};
@@ -181,9 +189,9 @@ static void add_map(kernel *k, const instruction *it) {
     write_value(k, out, args[0]);
 }
 
-static void add_reduce(kernel *k, const instruction *it) {
-    int number = k->args.reduction_count++;
-    k->args.reductions[number] = (reduced_step){it->reduce.op, read_value(k, &it->uses[0])};
+static void add_reduce(builder *k, const instruction *it) {
+    int number = k->args->reduction_count++;
+    k->args->reductions[number] = (reduced_step){it->reduce.op, read_value(k, &it->uses[0])};
     for (int i = 0; i < it->use_count - 1; i++) {
         tl_dtype dtype = i == 1 && it->reduce.op != REDUCE_MOMENTS ? TL_INT64 : math_dtype(it->uses[0].dtype);
         write_value(k, &it->uses[1 + i], emit(&k->sides[BACK], STEP_REDUCED, dtype, dtype, number, i, 0));
@@ -192,42 +200,32 @@ static void add_reduce(kernel *k, const instruction *it) {
 
 /* An input that dies here, in whose memory the result `s` can be written in place: it saves an allocation, and the
  * lines are in the cache already. */
-static slot *find_donor(const queue *q, kernel *k, const slot *s) {
+static slot *find_donor(const queue *q, builder *k, const slot *s) {
     const tl_storage *result = s->view->storage;
     int64_t elements = product(s->view->shape->items, s->view->shape->count);
     if (result->data || result->bytes != (size_t)(elements * itemsize(s->view->dtype))) return NULL;
     for (slot *other = k->slots; other < k->slots + k->slot_count; other++) {
         const tl_storage *input = other->view->storage;
-        if (other->operand < 0 || other->stored || other->side != s->side || !dies_here(other)) continue;
+        bool is_only_view = &k->slots[input->slot] == other && other->sibling < 0;
+        if (other->operand < 0 || other->stored || other->side != s->side || !is_only_view || !dies_here(k, input))
+            continue;
         if (input->bytes == result->bytes && input->stream == q->stream && input->data == input->memory.data &&
-            input->data && !input->exported && !k->sides[s->side].heirs[other->operand] &&
+            input->data && !is_watched(input) && !k->sides[s->side].homes[other->operand].heir &&
             same_elements(other->view, s->view))
             return other;
     }
     return NULL;
 }
 
-static void add_stores(const queue *q, kernel *k) {
+static void add_stores(const queue *q, builder *k) {
     for (slot *s = k->slots; s < k->slots + k->slot_count; s++) {
-        s->view->storage->slot = -1;
         if (!s->stored) continue;
         kernel_side *side = &k->sides[s->side];
         const slot *donor = s->operand < 0 ? find_donor(q, k, s) : NULL;
-        if (donor) side->heirs[donor->operand] = s->view->storage;
+        if (donor) side->homes[donor->operand].heir = s->view->storage;
         if (s->operand < 0) s->operand = donor ? donor->operand : add_operand(side, s->view);
+        side->homes[s->operand].written = true;
         emit(side, STEP_STORE, s->view->dtype, s->view->dtype, s->operand, s->value, 0);
-    }
-}
-
-static void hand_over_memory(kernel_side *side) {
-    for (int i = 0; i < side->args->operand_count; i++) {
-        tl_storage *heir = side->heirs[i], *donor = side->views[i]->storage;
-        if (!heir) continue;
-        heir->memory = donor->memory;
-        heir->data = donor->data;
-        heir->stream = donor->stream;
-        donor->memory = (block){0};
-        donor->data = NULL;
     }
 }
 
@@ -263,40 +261,32 @@ int merge_dims(dim_list *size, dim_order order, int split, int64_t *const *strid
     return new_split;
 }
 
-/* Fills in a side's operands and sizes. `split` is as for merge_dims. */
-static tl_status bind(queue *q, kernel_side *side, dim_order order, int *split) {
+/* Fills in a side's strides and sizes. `split` is as for merge_dims, and so is the result. */
+static int lay_out(const kernel_side *side, dim_order order, int split) {
     map_args *args = side->args;
     int64_t *stride_lists[MAX_OPERANDS];
     for (int i = 0; i < args->operand_count; i++) {
-        const use *view = side->views[i];
-        operand *o = &args->operands[i];
-        if (view->storage) TRY(ensure_memory(q, view->storage));
-        o->data = view->storage ? (char *)view->storage->data + view->offset * itemsize(view->dtype) : NULL;
-        o->dtype = view->dtype;
-        for (int dim = 0; dim < side->shape->count; dim++) o->stride[dim] = view->stride[dim];
-        stride_lists[i] = o->stride;
+        args->operands[i].dtype = side->views[i]->dtype;
+        stride_lists[i] = args->operands[i].stride;
+        for (int dim = 0; dim < side->shape->count; dim++) stride_lists[i][dim] = side->views[i]->stride[dim];
     }
     dim_list size = to_list(as_ints(side->shape));
-    *split = merge_dims(&size, order, *split, stride_lists, args->operand_count);
+    split = merge_dims(&size, order, split, stride_lists, args->operand_count);
     args->ndim = size.count;
     for (int dim = 0; dim < size.count; dim++) args->size[dim] = size.items[dim];
-    if (q->device.type == TL_CPU && product(size.items, size.count) >= LONG_KERNEL) expect_long_wait();
-    return TL_OK;
+    return split;
 }
 
 /* A map goes through memory in the order of what it stores, as far as that has one. */
-static tl_status run_map(queue *q, kernel_side *side) {
-    if (side->stores == 0) return TL_OK;
+static void lay_out_map(const kernel_side *side) {
     const program *code = &side->args->code;
     const int64_t *stored = side->views[code->steps[code->count - 1].arg[0]]->stride;
-    TRY(bind(q, side, order_by_strides(as_ints(side->shape), &stored, 1), &(int){-1}));
-    q->launches++;
-    return q->backend->map(q->stream, side->args);
+    lay_out(side, order_by_strides(as_ints(side->shape), &stored, 1), -1);
 }
 
-static tl_status run_reduce(queue *q, kernel *k) {
+static void lay_out_reduce(const builder *k) {
     const instruction *it = k->reduce;
-    reduce_args *args = &k->args;
+    reduce_args *args = k->args;
     int kept = it->reduce.kept.count, reduced = it->shape.count - kept;
     dim_order back_order = row_major_order();
     for (int i = 0; i < kept; i++) {
@@ -304,16 +294,13 @@ static tl_status run_reduce(queue *q, kernel *k) {
         back_order.dims[i] = (int8_t)(dim - __builtin_popcount(it->reduce.dims & ((1U << dim) - 1)));
     }
     args->along_rows = it->reduce.along_rows;
-    args->row_dims = args->along_rows ? kept : reduced;
-    TRY(bind(q, &k->sides[FRONT], it->reduce.order, &args->row_dims));
-    TRY(bind(q, &k->sides[BACK], back_order, &(int){-1}));
+    args->row_dims = lay_out(&k->sides[FRONT], it->reduce.order, args->along_rows ? kept : reduced);
+    lay_out(&k->sides[BACK], back_order, -1);
     args->rows = product(args->front.size, args->row_dims);
     args->columns = product(args->front.size + args->row_dims, args->front.ndim - args->row_dims);
-    q->launches++;
-    return q->backend->reduce(q->stream, args);
 }
 
-static int add_instructions(kernel *k, instruction *const *instructions, int count) {
+static int add_instructions(builder *k, instruction *const *instructions, int count) {
     int taken = 0;
     for (; taken < count && accepts(k, instructions[taken]); taken++)
         (instructions[taken]->kind == DO_map ? add_map : add_reduce)(k, instructions[taken]);
@@ -339,36 +326,50 @@ static int without_preparation(instruction *const *instructions, int taken) {
     return kept;
 }
 
-static void kernel_restart(kernel *k, instruction *const *instructions, int count) {
+static void free_slots(builder *k) {
     for (int i = 0; i < k->slot_count; i++) k->slots[i].view->storage->slot = -1;
-    kernel_begin(k, instructions, count);
 }
 
-tl_status launch(queue *q, instruction *const *instructions, int count, int *taken) {
+/* Starts afresh, with the shape that the first `looked_at` instructions give, and takes what it can of `count`. */
+static int build(builder *k, instruction *const *instructions, int looked_at, int count) {
+    free_slots(k);
+    kernel_begin(k, instructions, looked_at);
+    return add_instructions(k, instructions, count);
+}
+
+static int build_best(builder *k, instruction *const *instructions, int count) {
+    int taken = build(k, instructions, count, count);
+    bool between_reduces = k->args->reduction_count > 0 && taken < count && instructions[taken]->kind == DO_reduce;
+    int kept = between_reduces ? without_preparation(instructions, taken) : taken;
+    if (kept < taken) taken = build(k, instructions, kept, kept);
+    /* With no reduce there is only a front. */
+    if (k->args->reduction_count == 0 && k->args->back.code.count > 0) taken = build(k, instructions, 1, taken);
+    return taken;
+}
+
+tl_status launch(queue *q, instruction *const *instructions, int count, int left, int *taken) {
     instruction *first = instructions[0];
     *taken = 1;
     for (const use *u = first->uses; u < first->uses + first->use_count; u++)
         if (!u->writes) TRY(check_intact(u->storage));
-    if (!is_fusable(first)) return launch_primitive(q, first);
-    if (!q->kernel && !(q->kernel = malloc(sizeof(kernel)))) return fail_no_memory(sizeof(kernel));
+    if (!is_fusable(first)) return batch_add_primitive(q, first, left == 1);
+    if (!q->builder && !(q->builder = malloc(sizeof(builder)))) return fail_no_memory(sizeof(builder));
+    fused_pass *pass = batch_next(q);
+    if (!pass) return TL_ERR_MEMORY;
 
-    kernel *k = q->kernel;
-    kernel_begin(k, instructions, count);
-    *taken = add_instructions(k, instructions, count);
-    bool between_reduces = k->args.reduction_count > 0 && *taken < count && instructions[*taken]->kind == DO_reduce;
-    int kept = between_reduces ? without_preparation(instructions, *taken) : *taken;
-    if (kept < *taken) {
-        kernel_restart(k, instructions, kept);
-        *taken = add_instructions(k, instructions, kept);
-    }
-    /* With no reduce the sides would be two launches, of which one might fail. Take one side's worth. */
-    if (k->args.reduction_count == 0 && k->sides[FRONT].stores > 0 && k->sides[BACK].stores > 0) {
-        kernel_restart(k, instructions, 1);
-        *taken = add_instructions(k, instructions, *taken);
-    }
+    builder *k = q->builder;
+    k->args = &pass->args;
+    k->sides[FRONT].homes = pass->homes[FRONT];
+    k->sides[BACK].homes = pass->homes[BACK];
+    k->slot_count = 0;
+    *taken = build_best(k, instructions, count);
     add_stores(q, k);
-    TRY(k->args.reduction_count ? run_reduce(q, k) : run_map(q, &k->sides[k->sides[FRONT].stores ? FRONT : BACK]));
-    hand_over_memory(&k->sides[FRONT]);
-    hand_over_memory(&k->sides[BACK]);
-    return TL_OK;
+    free_slots(k);
+    if (k->args->reduction_count > 0)
+        lay_out_reduce(k);
+    else if (k->sides[FRONT].stores > 0)
+        lay_out_map(&k->sides[FRONT]);
+    else
+        return TL_OK;
+    return batch_add(q, instructions, *taken, *taken == left);
 }

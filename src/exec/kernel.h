@@ -4,12 +4,10 @@
 
 #include "exec/queue.h"
 
-/* Runs as many of the `count` instructions as fit one kernel, from the first on, and says in `taken` how many that is,
- * even on failure. All that they depend on must have been retired. Needs the queue's lock. */
-tl_status launch(queue *q, instruction *const *instructions, int count, int *taken);
-
-/* Runs an instruction that is not a map or reduce. */
-tl_status launch_primitive(queue *q, instruction *it);
+/* Hands to the batch as many of the `count` instructions as fit one pass, from the first on, and says in `taken` how
+ * many that is, even on failure. `left` counts them and all that are to follow. All that they depend on must have been
+ * retired. Needs the queue's lock. */
+tl_status launch(queue *q, instruction *const *instructions, int count, int left, int *taken);
 
 /* Puts dimensions in `order`, and merges neighbours that every list of strides allows to be one. The first `split` are
  * kept apart from the rest, and each side keeps at least one; with a split of -1 there is one side. Returns the new

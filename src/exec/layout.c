@@ -148,6 +148,11 @@ bool lies_dense(const tl_tensor *t, dim_order order) {
     return is_dense_in(sizes(t), at.stride, order);
 }
 
+bool exec_lies_row_major(const tl_tensor *t) {
+    LOCK(q, queue_of(t->device));
+    return lies_dense(t, row_major_order());
+}
+
 tl_tensor *dense_output(queue *q, tl_tensor *t, dim_order order) {
     if (!t || settle_for(q, t) != TL_OK) return NULL;
     return lies_dense(t, order) ? t : exec_empty_in(sizes(t), order, t->dtype, t->device);

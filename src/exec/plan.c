@@ -8,8 +8,9 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "exec/align.h"
+#include "exec/batch.h"
 #include "exec/kernel.h"
-#include "exec/profile.h"
 
 static bool grow(void *array, int *capacity, size_t bytes_each) {
     int wanted = *capacity ? 2 * *capacity : 64;
@@ -49,17 +50,17 @@ static use *next_awaited(const use *earlier) { return earlier->writes ? NULL : e
 
 static bool can_fuse(const use *earlier, const use *later) {
     if (!is_fusable(earlier->owner) || !is_fusable(later->owner)) return false;
-    if (!same_elements(earlier, later))
-        return earlier->owner->kind == DO_map && later->owner->kind == DO_map && earlier->writes && later->writes &&
-               side_by_side(earlier, later);
+    if (!same_elements(earlier, later)) return earlier->owner->kind == DO_map && side_by_side(earlier, later);
     return earlier->owner->kind == DO_map || (earlier->writes && later->owner->kind == DO_map);
 }
 
+tl_status select_awaited(queue *q, instruction *it) {
+    FOR_EACH_AWAITED(earlier, u, it) if (earlier->owner != it) TRY(select_instruction(q, earlier->owner));
+    return TL_OK;
+}
+
 static tl_status select_dependencies(queue *q) {
-    for (int i = 0; i < q->selected_count; i++) {
-        instruction *it = q->selected[i];
-        FOR_EACH_AWAITED(earlier, u, it) TRY(select_instruction(q, earlier->owner));
-    }
+    for (int i = 0; i < q->selected_count; i++) TRY(select_awaited(q, q->selected[i]));
     return TL_OK;
 }
 
@@ -112,7 +113,7 @@ static tl_status select_chores(queue *q) {
 static bool is_unwanted(const instruction *it) {
     for (const use *u = it->uses; u < it->uses + it->use_count; u++)
         if (u->writes && (u->next || storage_views(u->storage) > 0)) return false;
-    return instruction_table[it->kind].nature == PURE;
+    return instruction_table[it->kind].nature != EFFECTS && !it->is_timed;
 }
 
 /* Drops the instructions whose results nobody can read. */
@@ -128,11 +129,23 @@ static void drop_unwanted(queue *q) {
     for (int i = 0; i < q->selected_count; i++) (q->selected[i] = q->selected[first + i])->place.index = i;
 }
 
-/* Lists the dependencies, in the order of their `to`, and gives each instruction its earliest stage. */
+/* A reduce shares its pass over memory with a neighbour that reads the same elements. Gives the earlier one, or NULL.
+ */
+static const instruction *fellow_reader(const use *u) {
+    const use *other = u->previous;
+    if (u->writes || !other || other->writes || !is_selected(other->owner) || !is_fusable(other->owner)) return NULL;
+    return (u->owner->kind == DO_reduce || other->owner->kind == DO_reduce) && same_elements(u, other) ? other->owner
+                                                                                                       : NULL;
+}
+
+/* Lists the dependencies, in the order of their `to`, and gives each instruction its earliest stage, or for a reduce
+ * that of its fellow reader. */
 static tl_status assign_stages(queue *q) {
     for (int i = 0; i < q->selected_count; i++) {
         instruction *it = q->selected[i];
         it->place.group = it->place.rank = i;
+        const instruction *fellow = it->kind == DO_reduce ? fellow_reader(it->uses) : NULL;
+        if (fellow) it->place.stage = fellow->place.stage;
         FOR_EACH_AWAITED(earlier, u, it) {
             if (earlier->owner == it) continue;
             if (q->dependency_count == q->dependency_capacity &&
@@ -177,14 +190,9 @@ static void join(queue *q, const instruction *a, const instruction *b) {
     first->group = second->group = (int)max64(first->index, second->index);
 }
 
-/* A reduce shares its pass over memory with a neighbour that reads the same elements. */
 static void join_fellow_readers(queue *q, const instruction *it) {
-    for (const use *u = it->uses; u < it->uses + it->use_count; u++) {
-        const use *other = u->previous;
-        if (u->writes || !other || other->writes || !is_selected(other->owner) || !is_fusable(other->owner)) continue;
-        if ((it->kind == DO_reduce || other->owner->kind == DO_reduce) && same_elements(u, other))
-            join(q, it, other->owner);
-    }
+    for (const use *u = it->uses; u < it->uses + it->use_count; u++)
+        if (fellow_reader(u)) join(q, it, fellow_reader(u));
 }
 
 static bool earlier_in_plan(const instruction *a, const instruction *b) {
@@ -223,6 +231,7 @@ static tl_status arrange(queue *q) {
     if (q->selected_count > needed) sort_by_program_order(q);
     drop_unwanted(q);
     if (q->selected_count < 2) return TL_OK;
+    align_shapes(q->selected, q->selected_count);
     if (assign_stages(q) != TL_OK) return clear_selection(q, 0), TL_ERR_MEMORY;
     sink_to_consumers(q);
     order_groups(q);
@@ -240,16 +249,6 @@ static void mark_results_failed(queue *q, const instruction *it) {
         if (u->writes && u->storage != &q->random_order) mark_failed(u->storage);
 }
 
-/* Counters, such as each batch norm's, are bumped several to a kernel. */
-static bool is_counting(const instruction *it) {
-    return it->kind == DO_map && it->shape.count == 0 && it->map.result == TL_INT64 &&
-           (it->map.fn == FN_add || it->map.fn == FN_copy);
-}
-
-static bool goes_with(const instruction *it, const instruction *first) {
-    return it->place.group == first->place.group || (is_counting(it) && is_counting(first));
-}
-
 static tl_status run_plan(queue *q, bool to_the_end) {
     if (q->selected_count == 0) return TL_OK;
     TRY(arrange(q));
@@ -257,30 +256,33 @@ static tl_status run_plan(queue *q, bool to_the_end) {
     int done = 0, group_end = 0;
     while (done < q->selected_count) {
         instruction **next = q->selected + done;
-        while (group_end < q->selected_count && (group_end <= done || goes_with(q->selected[group_end], next[0])))
+        group_end = (int)max64(group_end, done + 1);
+        while (group_end < q->selected_count && q->selected[group_end]->place.group == next[0]->place.group)
             group_end++;
         int taken = 1;
         bool hopeless = lacks_input(next[0]);
-        tl_status status = (profiling ? profiled_launch : launch)(q, next, group_end - done, &taken);
+        tl_status status = launch(q, next, group_end - done, q->selected_count - done, &taken);
         if (status != TL_OK) {
-            error_blame(next[taken - 1]->op);
             if (first_failure == TL_OK) first_failure = status;
-            if (!to_the_end && !(hopeless && !next[0]->due)) break;
+            if (batch_has_failed(q)) continue;
+            error_blame(next[taken - 1]->op);
+            if (!to_the_end && !(hopeless && next[0]->urgency != DUE)) break;
             for (int i = 0; i < taken; i++) mark_results_failed(q, next[i]);
         }
         for (int i = 0; i < taken; i++) queue_retire(q, next[i]);
         done += taken;
     }
+    tl_status status = batch_flush(q);
     clear_selection(q, done);
     if (q->is_watched && q->backend->finish_launches) q->backend->finish_launches(q->stream);
-    q->is_watched &= q->due.first != NULL;
-    return first_failure;
+    q->is_watched &= q->lists[DUE].first != NULL;
+    return first_failure == TL_OK ? status : first_failure;
 }
 
 tl_status run_selected(queue *q) { return run_plan(q, false); }
 
 tl_status run_everything(queue *q) {
-    for (instruction *it = q->lazy.first; it; it = it->next) TRY(select_instruction(q, it));
-    for (instruction *it = q->due.first; it; it = it->next) TRY(select_instruction(q, it));
+    for (const instruction_list *list = q->lists; list < q->lists + URGENCIES; list++)
+        for (instruction *it = list->first; it; it = it->next) TRY(select_instruction(q, it));
     return run_plan(q, true);
 }

@@ -7,6 +7,9 @@
 /* Adds to the selection that run_selected will run. On failure the selection is empty again. */
 tl_status select_instruction(queue *q, instruction *it);
 
+/* The same for all that an instruction waits for, but not for itself. */
+tl_status select_awaited(queue *q, instruction *it);
+
 /* Runs the selection, with all that it depends on or would overwrite. It stops at a failure and leaves the rest
  * pending, so that work which lacked memory can still succeed later. */
 tl_status run_selected(queue *q);

@@ -8,6 +8,9 @@
 /* Work below this many multiplications or elements is over before another thread could have started. */
 enum { LONG_PRIMITIVE = 1 << 17 };
 
+/* Work below this, over fewer elements than the second, takes well under a millisecond. */
+enum { BRIEF_WORK = 1 << 21, BRIEF_ELEMENTS = 1 << 19 };
+
 #define PRIMITIVE(name, arguments, nature)                                                           \
     static tl_status launch_##name(const tl_backend *backend, tl_stream *stream, const void *args) { \
         return backend->name(stream, args);                                                          \
@@ -32,6 +35,9 @@ tl_status push_primitive(queue *q, instruction_kind kind, const void *args, size
     char *copy = memcpy(it->uses + count + 1, args, args_bytes);
     it->primitive.args = copy;
     it->primitive.heavy = q->device.type == TL_CPU && work >= LONG_PRIMITIVE;
+    int64_t elements = 0;
+    for (int i = 0; i < count; i++) elements += tl_numel(bindings[i].tensor);
+    it->primitive.brief = work <= BRIEF_WORK && elements <= BRIEF_ELEMENTS;
     for (int writes = 0; writes < 2; writes++)
         for (const binding *b = bindings; b < bindings + count; b++) {
             if (b->writes != writes || !given(b->tensor)) continue;
@@ -46,17 +52,6 @@ tl_status push_primitive(queue *q, instruction_kind kind, const void *args, size
         }
     if (kind == DO_random) it->uses[it->use_count++] = (use){.storage = &q->random_order, .writes = true};
     return queue_push(q, it);
-}
-
-tl_status launch_primitive(queue *q, instruction *it) {
-    for (const use *u = it->uses; u < it->uses + it->use_count; u++) {
-        if (!u->address) continue;
-        TRY(ensure_memory(q, u->storage));
-        *u->address = (char *)u->storage->data + u->offset * itemsize(u->dtype);
-    }
-    if (it->primitive.heavy) expect_long_wait();
-    q->launches++;
-    return instruction_table[it->kind].launch(q->backend, q->stream, it->primitive.args);
 }
 
 tl_status prepare(queue *q, tl_tensors tensors) {

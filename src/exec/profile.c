@@ -6,7 +6,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "exec/kernel.h"
 #include "tallow/profile.h"
 
 typedef struct record {
@@ -61,8 +60,8 @@ void profile_call_ends(void) {
     call.op = NULL;
 }
 
-/* "map mul add", and what it runs over. */
-static void describe(char *text, size_t room, instruction *const *instructions, int count) {
+void describe_launch(char text[DESCRIPTION_BYTES], instruction *const *instructions, int count) {
+    const size_t room = DESCRIPTION_BYTES;
     static const char *const forms[] = {"forward", "input gradient", "weight gradient"};
     const instruction *main = instructions[0];
     for (int i = 0; i < count; i++)
@@ -92,22 +91,20 @@ static tl_event *mark(const queue *q) {
     return event;
 }
 
-tl_status profiled_launch(queue *q, instruction *const *instructions, int count, int *taken) {
-    int64_t before = q->launches;
-    tl_event *events[2] = {mark(q), NULL};
-    double start = now();
-    tl_status status = launch(q, instructions, count, taken);
-    double seconds = now() - start;
-    events[1] = mark(q);
-    char text[256];
-    describe(text, sizeof text, instructions, *taken);
-    const char *op = call.op ? call.op : instructions[*taken - 1]->op;
-    if (q->launches == before)
-        free_events(q->device, events);
-    else
-        keep((tl_profile_record){op ? op : "", text, q->device, 0, start, seconds, start, seconds, false, NULL},
-             events);
-    return status;
+launch_record profile_launch_begins(const queue *q) {
+    tl_event *event = mark(q);
+    return (launch_record){event, now()};
+}
+
+void profile_launch_ends(const queue *q, launch_record begun, const char *op, const char *description,
+                         const char *remark) {
+    double seconds = now() - begun.start;
+    tl_event *events[2] = {begun.event, mark(q)};
+    int shape = (int)strcspn(description, "|");
+    const char *text = format_text("%.*s%s%s", shape, description, remark, description + shape);
+    if (call.op) op = call.op;
+    keep((tl_profile_record){op ? op : "", text, q->device, 0, begun.start, seconds, begun.start, seconds, false, NULL},
+         events);
 }
 
 static record *take_records(void) {

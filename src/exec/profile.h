@@ -10,7 +10,18 @@ void profile_call_begins(const char *op);
 void profile_call_is_gradient(const char *op);
 void profile_call_ends(void);
 
-/* As launch(). */
-tl_status profiled_launch(queue *q, instruction *const *instructions, int count, int *taken);
+enum { DESCRIPTION_BYTES = 256 };
+
+/* "map mul add", a bar, and what it runs over. */
+void describe_launch(char text[DESCRIPTION_BYTES], instruction *const *instructions, int count);
+
+typedef struct {
+    tl_event *event;
+    double start;
+} launch_record;
+
+launch_record profile_launch_begins(const queue *q);
+void profile_launch_ends(const queue *q, launch_record begun, const char *op, const char *description,
+                         const char *remark);
 
 #endif

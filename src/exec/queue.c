@@ -35,11 +35,7 @@ static void link_use(queue *q, use *u) {
     if (storage->counted_bytes > q->largest_held) q->largest_held = storage->counted_bytes;
 }
 
-static void unlink_use(queue *q, use *u) {
-    tl_storage *storage = u->storage;
-    for (use *later = u->next; u->writes && later && later->writer == u; later = later->next) later->writer = u->writer;
-    if (u->previous) u->previous->next = u->next;
-    *(u->next ? &u->next->previous : &storage->last_use) = u->previous;
+void queue_let_go(queue *q, tl_storage *storage) {
     if (--storage->pending > 0) return;
     q->held_bytes -= storage->counted_bytes;
     if (atomic_fetch_sub(&storage->refs, HELD_BY_QUEUE) > HELD_BY_QUEUE) return;
@@ -51,10 +47,18 @@ static void unlink_use(queue *q, use *u) {
     }
 }
 
+static void unlink_use(queue *q, use *u) {
+    tl_storage *storage = u->storage;
+    for (use *later = u->next; u->writes && later && later->writer == u; later = later->next) later->writer = u->writer;
+    if (u->previous) u->previous->next = u->next;
+    *(u->next ? &u->next->previous : &storage->last_use) = u->previous;
+    queue_let_go(q, storage);
+}
+
 void queue_retire(queue *q, instruction *it) {
     if (q->stream->log) note_launched(q->stream->log, it);
     for (int i = 0; i < it->use_count; i++) unlink_use(q, &it->uses[i]);
-    instruction_list *list = it->due ? &q->due : &q->lazy;
+    instruction_list *list = &q->lists[it->urgency];
     *(it->previous ? &it->previous->next : &list->first) = it->next;
     *(it->next ? &it->next->previous : &list->last) = it->previous;
     if (--q->count == 0) q->largest_held = 0;
@@ -73,13 +77,24 @@ tl_status queue_follow_stream(queue *q) {
     return status;
 }
 
+/* A program that times a product on the CPU must find it finished when the call returns, unless it is too brief to
+ * time. */
+static urgency urgency_of(const queue *q, const instruction *it) {
+    if (is_fusable(it)) return LAZY;
+    bool waits = instruction_table[it->kind].nature == WAITS && (it->primitive.brief || q->device.type != TL_CPU);
+    return waits ? WAITING : DUE;
+}
+
 tl_status queue_push(queue *q, instruction *it) {
     tl_status status = queue_follow_stream(q);
-    it->due = !is_fusable(it);
+    it->urgency = urgency_of(q, it);
+    it->is_timed = false;
     for (int i = 0; i < it->use_count && status == TL_OK; i++) {
         if (has_losses(q)) status = check_for_loss(q, it->uses[i].storage);
         if (it->uses[i].storage->failure) status = check_intact(it->uses[i].storage);
-        if (is_watched(it->uses[i].storage)) it->due = q->is_watched = true;
+        if (!is_watched(it->uses[i].storage)) continue;
+        it->urgency = DUE;
+        q->is_watched = true;
     }
     if (status != TL_OK || !q->backend) {
         small_free(it, it->bytes);
@@ -87,6 +102,7 @@ tl_status queue_push(queue *q, instruction *it) {
     }
     call_frame *call = &this_call;
     it->serial = q->next_serial++;
+    if (!is_fusable(it)) q->latest_primitive = it->serial;
     it->thread = call;
     it->call = call->serial;
     it->op = call->op;
@@ -95,7 +111,7 @@ tl_status queue_push(queue *q, instruction *it) {
         it->uses[i].owner = it;
         link_use(q, &it->uses[i]);
     }
-    instruction_list *list = it->due ? &q->due : &q->lazy;
+    instruction_list *list = &q->lists[it->urgency];
     it->previous = list->last;
     it->next = NULL;
     *(list->last ? &list->last->next : &list->first) = it;
@@ -104,7 +120,7 @@ tl_status queue_push(queue *q, instruction *it) {
 
     uint64_t bit = UINT64_C(1) << (q - queues);
     call->touched |= bit;
-    if (it->due || queue_is_full(q)) call->with_work |= bit;
+    if (it->urgency != LAZY || queue_is_full(q)) call->with_work |= bit;
     bool waits = tl_get_setting(TL_SETTING_SYNC);
     if (tl_get_setting(TL_SETTING_FUSE) && !waits) return TL_OK;
     TRY(select_instruction(q, it));

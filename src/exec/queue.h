@@ -31,9 +31,9 @@ typedef struct queue {
 
     /* Everything below is guarded by the lock. */
     tl_stream *stream; /* where the pending work goes */
-    instruction_list lazy, due;
+    instruction_list lists[URGENCIES];
     int count;
-    uint64_t next_serial;
+    uint64_t next_serial, latest_primitive;
     size_t held_bytes, largest_held;
     int64_t launches;
     bool is_watched;         /* outsiders can see some of it, so no launch may be put off */
@@ -44,7 +44,8 @@ typedef struct queue {
     instruction **selected;
     dependency *dependencies;
     int selected_count, selected_capacity, dependency_count, dependency_capacity;
-    struct kernel *kernel;
+    struct builder *builder;
+    struct batch *batch;
 } queue;
 
 extern queue queues[QUEUE_COUNT];
@@ -81,6 +82,9 @@ bool queue_is_full(const queue *q);
 
 /* Takes an instruction out and frees it, whether or not it has run. */
 void queue_retire(queue *q, instruction *it);
+
+/* Ends one pending use of a storage, which may free it. */
+void queue_let_go(queue *q, tl_storage *storage);
 
 /* Marks a storage as never computed, for the reason in tl_last_error; check_intact raises that again. */
 void mark_failed(tl_storage *storage);

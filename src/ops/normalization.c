@@ -1,4 +1,5 @@
 /* Layer, RMS, group and instance norm are one formula over different axes: a reduce for the statistics, then a map. */
+#include "core/path.h"
 #include "ops/layer.h"
 #include "ops/order.h"
 #include "ops/reduce.h"
@@ -7,6 +8,7 @@ typedef struct {
     axes over;
     bool centred;     /* or else the mean is taken to be 0 */
     bool per_channel; /* the weight and the bias are the same along the last axis */
+    bool interleaved; /* and that axis is not the fastest in memory */
     double eps;
 } norm_setup;
 
@@ -15,10 +17,17 @@ typedef struct {
     tl_tensor *mean, *inverse_std;
 } statistics;
 
+/* The variance and the mean of a group, from those of its channels, which can be taken in the order of memory. */
+static tl_pair moments_by_channels(tl_tensor *x) {
+    tl_pair each = tl_var_mean(widened(x), SHAPE(-1), 0, true), across = tl_var_mean(each.second, SHAPE(-2), 0, true);
+    return (tl_pair){tl_add(tl_mean(each.first, SHAPE(-2), true, TL_DTYPE_AUTO), across.first), across.second};
+}
+
 static statistics statistics_of(tl_tensor *x, const norm_setup *n) {
     tl_ints dims = as_ints(&n->over.dims);
-    tl_pair moments = n->centred ? tl_var_mean(widened(x), dims, 0, true)
-                                 : (tl_pair){tl_mean(tl_square(widened(x)), dims, true, TL_DTYPE_AUTO), TL_NONE};
+    tl_pair moments = takes_path("any: group norm by channels", n->interleaved) ? moments_by_channels(x)
+                      : n->centred                                              ? tl_var_mean(widened(x), dims, 0, true)
+                                   : (tl_pair){tl_mean(tl_square(widened(x)), dims, true, TL_DTYPE_AUTO), TL_NONE};
     return (statistics){moments.second, tl_rsqrt(tl_add(moments.first, num(n->eps)))};
 }
 
@@ -28,29 +37,45 @@ static tl_tensor *deviation(tl_tensor *x, statistics s) {
 }
 static tl_tensor *standardised(tl_tensor *x, statistics s) { return tl_mul(deviation(x, s), s.inverse_std); }
 
+/* The statistics depend on x, and a second derivative must see that. */
+static statistics saved_statistics(const backward *b, tl_tensor *x) {
+    return tl_grad_enabled() ? statistics_of(x, b->attrs) : (statistics){saved(b, 2), saved(b, 3)};
+}
+
+/* `pull` is the weighted gradient. `summed` is that, and that times the deviation, or else partial sums of the two. */
+static tl_tensor *input_grad(const norm_setup *n, tl_tensor *x, statistics s, tl_tensor *pull, tl_pair summed) {
+    tl_tensor *share = num(1 / (double)n->over.count);
+    tl_tensor *slope = tl_mul(sum_over(summed.second, &n->over, true), share);
+    tl_tensor *offset = n->centred ? tl_mul(sum_over(summed.first, &n->over, true), share) : TL_NONE;
+    tl_tensor *d = tl_sub(pull, tl_mul(deviation(x, s), tl_mul(tl_mul(slope, s.inverse_std), s.inverse_std)));
+    return tl_mul(given(offset) ? tl_sub(d, offset) : d, s.inverse_std);
+}
+
 static void norm_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
-    const norm_setup *n = b->attrs;
     tl_tensor *x = saved(b, 0), *weight = saved(b, 1);
     if (!x || !weight) return;
-    /* The statistics depend on x, and a second derivative must see that. */
-    statistics s = tl_grad_enabled() ? statistics_of(x, n) : (statistics){saved(b, 2), saved(b, 3)};
-    /* Sums over each channel's pixels give all the others, so one pass does. */
-    bool per_channel = n->per_channel && numel(x) > 0;
-    tl_tensor *totals = per_channel ? sums_along(widened(g), -1) : NULL;
-    tl_tensor *products = per_channel ? sums_along(tl_mul(deviation(x, s), g), -1) : NULL;
-    if (b->needs[0]) {
-        tl_tensor *share = num(1 / (double)n->over.count), *pull = weighted(per_channel ? totals : widened(g), weight);
-        tl_tensor *slope =
-            sum_over(per_channel ? weighted(products, weight) : tl_mul(pull, deviation(x, s)), &n->over, true);
-        tl_tensor *offset = n->centred ? tl_mul(sum_over(pull, &n->over, true), share) : TL_NONE;
-        slope = tl_mul(tl_mul(tl_mul(slope, share), s.inverse_std), s.inverse_std);
-        d[0] = tl_sub(weighted(widened(g), weight), tl_mul(deviation(x, s), slope));
-        d[0] = tl_mul(given(offset) ? tl_sub(d[0], offset) : d[0], s.inverse_std);
-    }
-    if (b->needs[1])
-        d[1] = tl_sum_to_size(per_channel ? tl_mul(products, s.inverse_std) : tl_mul(standardised(x, s), g),
-                              input_size(b, 1));
-    if (b->needs[2]) d[2] = tl_sum_to_size(per_channel ? totals : widened(g), input_size(b, 2));
+    statistics s = saved_statistics(b, x);
+    tl_tensor *wide = widened(g);
+    if (b->needs[1]) d[1] = tl_sum_to_size(tl_mul(standardised(x, s), wide), input_size(b, 1));
+    if (b->needs[2]) d[2] = tl_sum_to_size(wide, input_size(b, 2));
+    if (!b->needs[0]) return;
+    tl_tensor *pulls = weighted(widened(g), weight);
+    tl_pair summed = {pulls, tl_mul(pulls, deviation(x, s))};
+    d[0] = input_grad(b->attrs, x, s, weighted(widened(g), weight), summed);
+}
+
+/* Where the weight and the bias are the same along the last axis, sums along it give all the others. */
+static void channel_norm_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    tl_tensor *x = saved(b, 0), *weight = saved(b, 1);
+    if (!x || !weight) return;
+    statistics s = saved_statistics(b, x);
+    tl_tensor *wide = widened(g);
+    tl_tensor *products = sums_along(tl_mul(deviation(x, s), wide), -1);
+    tl_tensor *totals = sums_along(wide, -1);
+    if (b->needs[1]) d[1] = tl_sum_to_size(tl_mul(products, s.inverse_std), input_size(b, 1));
+    if (b->needs[2]) d[2] = tl_sum_to_size(totals, input_size(b, 2));
+    tl_pair summed = {weighted(totals, weight), weighted(products, weight)};
+    if (b->needs[0]) d[0] = input_grad(b->attrs, x, s, weighted(widened(g), weight), summed);
 }
 
 static tl_tensor *affine_values(tl_tensor *x, tl_tensor *weight, tl_tensor *bias, const norm_setup *n, statistics *s) {
@@ -79,7 +104,8 @@ static tl_tensor *normalise(tl_tensor *y, tl_tensor *x, int first, tl_tensor *we
     CHECK(check_floats(x) || axes_of(x, as_ints(&dims), true, &n.over));
     statistics s;
     CHECK(exec_copy(y, affine_values(x, weight, bias, &n, &s)));
-    return record(y, norm_grad, INPUTS(x, weight, bias), SAVE(x, weight, s.mean, s.inverse_std), ATTRS(n));
+    return record(y, n.per_channel && numel(x) > 0 ? channel_norm_grad : norm_grad, INPUTS(x, weight, bias),
+                  SAVE(x, weight, s.mean, s.inverse_std), ATTRS(n));
 }
 
 static tl_tensor *normalise_last(tl_tensor *x, tl_ints shape, tl_tensor *weight, tl_tensor *bias, norm_setup n) {
@@ -117,9 +143,14 @@ tl_tensor *tl_group_norm(tl_tensor *x, int64_t groups, tl_tensor *weight, tl_ten
     if (given(bias)) bias = tl_reshape(bias, per_channel);
     tl_tensor *input = looks_channels_last(x) ? tl_contiguous(x, x->ndim == 4 ? TL_CHANNELS_LAST : TL_CHANNELS_LAST_3D)
                                               : tl_contiguous(x, TL_CONTIGUOUS_FORMAT);
+    NEED(input);
+    bool interleaved = numel(x) > 0 && groups < x->size[1] && !exec_lies_row_major(input);
     tl_tensor *y = unlinked(tl_view(exec_empty_like(input, sizes(x), autocast_float_dtype_on_gpu(x)), grouped));
     y = normalise(y, tl_view(input, grouped), 2, weight, bias,
-                  (norm_setup){.centred = true, .per_channel = true, .eps = eps});
+                  (norm_setup){.centred = true,
+                               .per_channel = interleaved || given(weight) || given(bias),
+                               .interleaved = interleaved,
+                               .eps = eps});
     return RESULT(unlinked(tl_view(y, sizes(x))));
 }
 

@@ -80,6 +80,27 @@ static void run_cases(void (*make)(int), int count) {
     }
 }
 
+/* Layer norm's shape as phases, and as lists its reduce and its map, over memory that no launch touches. */
+static void shared_launches(void) {
+    static reduce_args reduce = {.front = {.ndim = 2, .size = {1, 4096}},
+                                 .back = {.ndim = 1, .size = {1}},
+                                 .row_dims = 1,
+                                 .rows = 1,
+                                 .columns = 4096,
+                                 .along_rows = true};
+    static reduce_args map = {.front = {.ndim = 1, .size = {4096}}, .rows = 1, .columns = 4096, .along_rows = true};
+    static _Alignas(16) char memory[16];
+    add_reduction(&reduce, REDUCE_MOMENTS, add_load(&reduce.front, add_dense(&reduce.front, memory, TL_BFLOAT16)));
+    add_store(&reduce.back, add_dense(&reduce.back, memory, TL_FLOAT32), 0);
+    int x = add_load(&map.front, add_dense(&map.front, memory, TL_BFLOAT16));
+    add_store(&map.front, 0, add_function(&map.front, FN_exp, TL_FLOAT32, TL_BFLOAT16, x, 0, 0));
+    for (int i = 0; i < COUNT_OF(streams); i++) {
+        CHECK_OK(cuda_backend.phases(streams[i], (pass_list){3, (const reduce_args *[]){&reduce, &reduce, &map}}));
+        CHECK_OK(cuda_backend.list(streams[i], (pass_list){2, (const reduce_args *[]){&reduce, &reduce}}));
+        CHECK_OK(cuda_backend.list(streams[i], (pass_list){2, (const reduce_args *[]){&map, &map}}));
+    }
+}
+
 static void random_case(int number) {
     static const tl_dtype dtypes[] = {TL_BFLOAT16, TL_FLOAT64, TL_BOOL, TL_INT32};
     static tl_generator generator;
@@ -148,6 +169,7 @@ int main(void) {
     run_cases(map_case, 4);
     run_cases(transpose_case, 1);
     run_cases(reduce_case, 4);
+    shared_launches();
     run_cases(scan_case, 5);
     run_cases(sort_case, 1);
     run_cases(softmax_case, 2);

@@ -7,9 +7,10 @@ enum {
     WARP = 32,
     THREADS = 256,        /* in a block, unless a kernel says otherwise */
     COLUMN_THREADS = 512, /* in a block that reduces down columns */
-    REDUCE_LANES = 8,  /* neighbours that a reducing thread takes at once, whatever their dtype: it fixes the order */
-    SORT_TILE = 2048,  /* elements that a block sorts in shared memory */
-    MERGE_STRETCH = 8, /* elements that a thread merges */
+    REDUCE_LANES = 8,    /* neighbours that a reducing thread takes at once, whatever their dtype: it fixes the order */
+    SORT_TILE = 2048,    /* elements that a block sorts in shared memory */
+    MERGE_STRETCH = 8,   /* elements that a thread merges */
+    LIST_WORDS = 6 * 64, /* an optimizer's four operands for each of a whole list */
     TRANSPOSE_TILE = 64,
     MATMUL_TILE = 16,
 };
@@ -34,6 +35,18 @@ typedef struct {
     uint32_t *arrivals;
     uint32_t log_width; /* of the threads that share a row, or of the columns that a block takes */
 } reduce_grid;
+
+/* An item of a list has the blocks from its first to the next item's. In the table its operands' addresses follow it.
+ */
+typedef struct {
+    uint64_t length;
+    uint32_t first_block, log_width;
+} list_item;
+
+typedef struct {
+    reduce_grid grid; /* only its partials and arrivals count */
+    uint64_t count, words[LIST_WORDS];
+} list_table;
 
 /* The source is (across, along) with unit stride along; the destination has unit stride across. */
 typedef struct {

@@ -3,6 +3,8 @@
  *
  * Other kernels go forwards through memory. A map begins with the last rows, which they have left in the cache. */
 
+typedef pass0::front front;
+
 ENTRY(THREADS)(map_grid grid, front::arguments args) {
     wait_for_earlier_kernels();
     index_t row = thread_number(), slot = split_off(row, grid.width), columns = grid.columns;

@@ -1,8 +1,8 @@
-/* What both directions of reduce share. Before this file come the generated programs `front` and `back`, and the list
- * REDUCTIONS of X(number, one of the templates below, math dtype).
+/* What both directions of reduce share. A pass's generated `totals` has one of these templates for each reduction.
  *
  * Each reduction starts empty. add(x, position, count) takes in its count-th value, and merge another's values. */
 #pragma once
+#include "program.cuh"
 
 template <class M> struct sum_of {
     M result0 = 0;
@@ -75,24 +75,16 @@ template <class M> struct moments_of {
     }
 };
 
-struct totals {
-#define MEMBER(number, kind, math) kind<math> reduction##number;
-    REDUCTIONS(MEMBER)
-
-    INLINE void add(const front &program, index_t position, int count) {
-#define ADD(number, kind, math) reduction##number.add(program.reduced##number, position, count);
-        REDUCTIONS(ADD)
-    }
-
-    INLINE void merge(totals other) {
-#define MERGE(number, kind, math) reduction##number.merge(other.reduction##number);
-        REDUCTIONS(MERGE)
-    }
+/* A block is number `split` of the `splits` that share the runs numbered `runs`. */
+struct block_place {
+    uint32_t runs, split, splits;
 };
+
+INLINE block_place own_place() { return {blockIdx.x, blockIdx.y, gridDim.y}; }
 
 /* Folds each group of `from` neighbouring threads into its first `to`: member i takes in i + to, i + 2 to and so on.
  * Both are powers of two. The whole block calls this, and meets at a barrier before it calls it again. */
-template <int BLOCK> INLINE void fold_threads(totals &mine, uint32_t from, uint32_t to) {
+template <int BLOCK, class totals> INLINE void fold_threads(totals &mine, uint32_t from, uint32_t to) {
     __shared__ words_of<totals> cells[BLOCK];
     uint32_t member = threadIdx.x & (from - 1);
     ROLLED for (uint32_t half = from / 2; half >= to; half /= 2) {
@@ -105,15 +97,15 @@ template <int BLOCK> INLINE void fold_threads(totals &mine, uint32_t from, uint3
 /* Hands in a block's results for `width` runs, which its first threads hold. Only the last block to do so gets true.
  * Its threads then hold all the blocks' results, in shares that do not depend on which block came last: thread i has
  * some of those for run i % width. */
-template <int BLOCK> INLINE bool hand_in(totals &mine, const reduce_grid &grid, uint32_t log_width) {
-    uint32_t width = 1 << log_width, count = gridDim.y << log_width;
-    auto *partials = (words_of<totals> *)grid.partials + (uint64_t)blockIdx.x * count;
-    if (threadIdx.x < width) partials[blockIdx.y * width + threadIdx.x] = reinterpret<words_of<totals>>(mine);
+template <int BLOCK, class totals> INLINE bool hand_in(totals &mine, const reduce_grid &grid, block_place block, uint32_t log_width) {
+    uint32_t width = 1 << log_width, count = block.splits << log_width;
+    auto *partials = (words_of<totals> *)grid.partials + (uint64_t)block.runs * count;
+    if (threadIdx.x < width) partials[block.split * width + threadIdx.x] = reinterpret<words_of<totals>>(mine);
     __syncthreads();
     bool last = false;
     if (threadIdx.x == 0) {
         __threadfence();
-        last = atomicInc(&grid.arrivals[blockIdx.x], gridDim.y - 1) == gridDim.y - 1;
+        last = atomicInc(&grid.arrivals[block.runs], block.splits - 1) == block.splits - 1;
         if (last) __threadfence();
     }
     if (!__syncthreads_or(last)) return false;

@@ -1,6 +1,9 @@
 /* Reduces each column. A warp takes 32 columns of 8 rows at a time: 4 threads across, of 8 lanes each. A block's warps
  * stand side by side over 2^log_width columns, and the rest of them below each other. */
-#include "reduce.cuh"
+
+typedef pass0::front front;
+typedef pass0::totals totals;
+typedef pass0::back back;
 
 constexpr int ACROSS = WARP / REDUCE_LANES;
 
@@ -50,7 +53,7 @@ ENTRY(COLUMN_THREADS)(reduce_grid grid, front::arguments args, back::arguments b
     totals mine = fold_warp(lane_totals, depth);
     fold_threads<COLUMN_THREADS>(mine, COLUMN_THREADS, width);
     if (gridDim.y > 1) {
-        if (!hand_in<COLUMN_THREADS>(mine, grid, grid.log_width)) return;
+        if (!hand_in<COLUMN_THREADS>(mine, grid, own_place(), grid.log_width)) return;
         uint32_t holders = width << (32 - __clz(gridDim.y - 1)); /* the threads beyond them got no partial result */
         fold_threads<COLUMN_THREADS>(mine, min(holders, COLUMN_THREADS), width);
     }

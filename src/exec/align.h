@@ -1,0 +1,11 @@
+/* Fusion across views that only reshape or permute. */
+#ifndef TALLOW_EXEC_ALIGN_H
+#define TALLOW_EXEC_ALIGN_H
+
+#include "exec/instruction.h"
+
+/* Rewrites the shapes that the instructions step over, so that as far as possible each reads a value at the position
+ * at which another of them writes it. They are selected, and in program order. What each computes stays the same. */
+void align_shapes(instruction *const *instructions, int count);
+
+#endif

@@ -1,0 +1,59 @@
+"""Maps and reduces, and the ways in which they share a launch."""
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+
+from path_table import Row
+
+
+def standardised(x, axes):
+    return (x - x.mean(axes, keepdims=True)) / np.sqrt(x.var(axes, keepdims=True) + 1e-5)
+
+
+def group_norm_of_channels_last(x, weight):
+    return F.group_norm(x.contiguous(memory_format=torch.channels_last), 3, weight)
+
+
+def sums_of_squares(*vectors):
+    return torch.stack([vector.square().sum() for vector in vectors])
+
+
+ROWS = [
+    Row(
+        "any: row phases",
+        lambda x, w: F.layer_norm(x, (300,), w),
+        lambda x, w: standardised(x, 1) * w,
+        [(200, 300), (300,)],
+    ),
+    Row(
+        "any: group norm by channels",
+        group_norm_of_channels_last,
+        lambda x, w: standardised(x.reshape(2, 3, -1), 2).reshape(x.shape) * w[:, None, None],
+        [(2, 12, 9, 7), (12,)],
+    ),
+    Row(
+        "any: one program over a list",
+        sums_of_squares,
+        lambda *vectors: np.array([(vector**2).sum() for vector in vectors]),
+        [(5,), (300_001,), (1000,), (40_000,)],
+    ),
+    Row("cpu: gemm with an epilogue", lambda a, b: (a @ b).tanh(), lambda a, b: np.tanh(a @ b), [(200, 4), (4, 600)]),
+    Row(
+        "cuda: matmul adds a matrix",
+        lambda a, b, c: a @ b + c,
+        lambda a, b, c: a @ b + c,
+        [(64, 32), (32, 48), (64, 48)],
+    ),
+    Row(
+        "cuda: matmul takes a map as its bias",
+        lambda a, b, c: a @ b + c,
+        lambda a, b, c: a @ b + c,
+        [(64, 32), (32, 48), (48,)],
+    ),
+    Row("cuda: map whose rows share loads", torch.mul, np.multiply, [(3000, 520), (520,)]),
+    Row("cuda: map with spread lanes", lambda x: x[::3].exp(), lambda x: np.exp(x[::3]), [(30_000,)]),
+    Row("cuda: copy by transposed tiles", lambda x: x.t().contiguous(), np.transpose, [(130, 70)]),
+    Row("cuda: reduce of split rows", lambda x: x.square().sum(1), lambda x: (x * x).sum(1), [(3, 100_003)]),
+    Row("cuda: reduce of split columns", lambda x: x.square().sum(0), lambda x: (x * x).sum(0), [(20_003, 20)]),
+]

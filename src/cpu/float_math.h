@@ -212,6 +212,12 @@ static inline double erfinv_double(double x) {
     return copysign(y, x);
 }
 
+/* No square of a float overflows a double. */
+static inline float hypot_float(float x, float y) {
+    float length = (float)sqrt((double)x * x + (double)y * y);
+    return (fabsf(x) == INFINITY) | (fabsf(y) == INFINITY) ? INFINITY : length;
+}
+
 /* Plain lgamma writes a global. */
 static inline double m_lgamma(double x) {
     int sign;
@@ -254,7 +260,7 @@ static inline double m_lgamma(double x) {
 #define m_fmod(x, y) LIBRARY(fmod, x)(x, y)
 #define m_pow(x, y) _Generic((x), float : pow_float, default : pow)(x, y)
 #define m_atan2(x, y) LIBRARY(atan2, x)(x, y)
-#define m_hypot(x, y) LIBRARY(hypot, x)(x, y)
+#define m_hypot(x, y) _Generic((x), float : hypot_float, default : hypot)(x, y)
 #define m_fma(x, y, z) LIBRARY(fma, x)(x, y, z)
 
 #endif

@@ -90,7 +90,7 @@ extern const tile_loop scalar_loops[FN_COUNT][LOOP_TYPES];
 #define HAS_VECTOR_FLOAT32(fn)                                                                                   \
     (HAS_VECTOR_FLOAT64(fn) || ((fn) >= FN_sign && (fn) <= FN_round) || (fn) == FN_copysign || (fn) == FN_pow || \
      (fn) == FN_expm1 || (fn) == FN_log1p || (fn) == FN_tanh || (fn) == FN_erf || (fn) == FN_erfinv ||           \
-     (fn) == FN_sin || (fn) == FN_cos)
+     (fn) == FN_sin || (fn) == FN_cos || (fn) == FN_hypot)
 #define IS_COMPARISON(fn) ((fn) == FN_eq || (fn) == FN_ne || (fn) == FN_lt || (fn) == FN_le)
 #define IS_CHOICE(fn) ((fn) == FN_where || (fn) == FN_maximum || (fn) == FN_minimum)
 

@@ -1,7 +1,7 @@
 /* The parts of complex tensors, and the primitives other than maps in terms of them. */
 #include "exec/complex.h"
 
-#include "exec/transfer.h"
+#include "exec/map.h"
 #include "tallow/complex.h"
 
 tl_status fail_complex(void) { return tl_fail(TL_ERR_UNSUPPORTED, "not defined for complex tensors"); }
@@ -73,12 +73,13 @@ tl_tensor *complex_conjugate(tl_tensor *z) {
     return from_parts((complex_parts){parts.re, negated(parts.im)}, z->dtype);
 }
 
-/* A tensor that is written through one view and read through another is read first. Between devices it goes whole. */
+/* Where it can, a copy moves both parts at once. A storage that is both read and written is read first. */
 tl_status complex_copy(tl_tensor *to, tl_tensor *from) {
+    if (to->dtype == from->dtype && from->ndim > 0 && to->ndim < TL_MAX_DIMS)
+        return to->dtype == TL_COMPLEX128 ? exec_copy(as_pairs(to), as_pairs(from))
+                                          : exec_copy(as_bits(to), as_bits(from));
     if (from->storage == to->storage) from = from_parts(parts_of(from), complex_dtype(from->dtype));
     if (!from) return tl_last_status();
-    if (to->dtype == from->dtype && from->ndim > 0 && !same_device(to->device, from->device))
-        return copy_between_devices(to, from);
     if (is_complex(to->dtype)) return write_parts(to, parts_of(from));
     if (to->dtype != TL_BOOL) return fail_complex();
     return exec_copy(to, complex_map(FN_ne, from->dtype, TL_BOOL, TL_TENSORS(from, tl_real(0))));

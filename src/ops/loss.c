@@ -13,7 +13,7 @@ tl_tensor *reduced_loss(tl_tensor *losses, tl_reduction reduction, tl_dtype dtyp
 }
 
 tl_dtype loss_dtype(tl_tensor *x, tl_tensor *target) {
-    return float_dtype(common_dtype(TL_TENSORS(autocast_float(x), autocast_float(target))));
+    return real_dtype(float_dtype(common_dtype(TL_TENSORS(autocast_float(x), autocast_float(target)))));
 }
 
 static tl_tensor *errors(tl_tensor *x, tl_tensor *target) {

@@ -79,7 +79,8 @@ static int64_t largest_exact(tl_dtype dtype) {
     static const int float_digits[TL_DTYPE_COUNT] = {
         [TL_FLOAT16] = 11, [TL_BFLOAT16] = 8, [TL_FLOAT32] = 24, [TL_FLOAT64] = 53};
     if (is_floating(dtype)) return (int64_t)1 << float_digits[dtype];
-    return dtype == TL_BOOL ? 1 : dtype == TL_UINT8 ? UINT8_MAX : INT64_MAX >> (64 - 8 * min64(itemsize(dtype), 8));
+    int64_t bits = dtype == TL_BOOL ? 1 : min64(8 * itemsize(dtype) - tl_dtype_is_signed(dtype), 63);
+    return INT64_MAX >> (63 - bits);
 }
 
 tl_tensor *tl_random_(tl_tensor *t, int64_t low, int64_t high, tl_generator *generator) {
@@ -93,7 +94,8 @@ tl_tensor *tl_random_(tl_tensor *t, int64_t low, int64_t high, tl_generator *gen
     distribution from = {.kind = RANDOM_INTEGER, .low = low, .range = (uint64_t)last - (uint64_t)low + 1};
     if (high == TL_ABSENT && low == TL_ABSENT) from.low = 0, from.range = 0;
     from.one_word = high == TL_ABSENT && low == 0 && t->dtype == TL_INT32;
-    return RESULT(draw(t, from, generator));
+    if (has_arithmetic(t->dtype) || is_inexact(t->dtype)) return RESULT(draw(t, from, generator));
+    return RESULT(tl_copy_(t, draw(exec_empty_like(t, sizes(t), TL_INT64), from, generator)));
 }
 
 tl_tensor *tl_rand(tl_ints size, tl_generator *generator, tl_options options) {

@@ -42,7 +42,7 @@ static void times_log_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 
 static tl_tensor *times_log(const char *name, int shift, tl_tensor *x, tl_tensor *y) {
     OP(name, x, y);
-    tl_dtype dtype = float_dtype(common_dtype(TL_TENSORS(x, y))), wide = math_dtype(dtype);
+    tl_dtype dtype = real_dtype(float_dtype(common_dtype(TL_TENSORS(x, y)))), wide = math_dtype(dtype);
     tl_tensor *log = exec_map(shift ? FN_log1p : FN_log, wide, wide, TL_TENSORS(y));
     tl_tensor *vanishes = tl_logical_and(tl_eq(x, whole(0)), tl_eq(y, y));
     tl_tensor *z = MAP(where, vanishes, num(0), exec_map(FN_mul, wide, dtype, TL_TENSORS(x, log)));
@@ -86,7 +86,7 @@ tl_tensor *tl_logit(tl_tensor *x, double eps) {
     OP("logit", x);
     tl_tensor *p = widened_float(x);
     if (eps >= 0) p = MAP(where, MAP(lt, p, num(eps)), num(eps), MAP(minimum, p, num(1 - eps)));
-    tl_tensor *y = tl_cast(MAP(log, MAP(div, p, MAP(sub, num(1), p))), float_dtype(x->dtype));
+    tl_tensor *y = tl_cast(MAP(log, MAP(div, p, MAP(sub, num(1), p))), real_dtype(float_dtype(x->dtype)));
     return RESULT(record(y, logit_grad, INPUTS(x), SAVE(x), ATTRS(eps)));
 }
 

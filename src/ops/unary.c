@@ -104,7 +104,13 @@ tl_tensor *tl_tanh(tl_tensor *x) { return unary("tanh", FN_tanh, tanh_grad, KEEP
 RULE(asinh_grad) { d[0] = tl_mul(g, tl_rsqrt(one_plus_square(kept(b)))); }
 tl_tensor *tl_asinh(tl_tensor *x) { return unary("asinh", FN_asinh, asinh_grad, KEEP_INPUT, x); }
 
-RULE(acosh_grad) { d[0] = tl_mul(g, tl_rsqrt(tl_sub(tl_square(kept(b)), num(1)))); }
+/* One root of x^2 - 1 would have the wrong sign in the left half of the complex plane. */
+RULE(acosh_grad) {
+    tl_tensor *x = kept(b);
+    d[0] = is_complex(g->dtype) ? tl_div(g, tl_mul(tl_sqrt(tl_sub(x, num(1))), tl_sqrt(tl_add(x, num(1)))))
+                                : tl_mul(g, tl_rsqrt(tl_sub(tl_square(x), num(1))));
+}
+
 tl_tensor *tl_acosh(tl_tensor *x) { return unary("acosh", FN_acosh, acosh_grad, KEEP_INPUT, x); }
 
 RULE(atanh_grad) { d[0] = tl_div(g, one_minus_square(kept(b))); }

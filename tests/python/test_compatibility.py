@@ -37,8 +37,8 @@ def ctc(targets, lengths):
     [
         (lambda x: x.view([1] * 15 + [2, 2]), "16 dimensions"),
         (lambda x: torch.ones([1] * 9)[([0],) * 9], "8 dimensions"),
-        (lambda x: x.detach().view(torch.complex64) + 1, "complex64"),
-        (lambda x: x.to(torch.float8_e5m2), "float8_e5m2"),
+        (lambda x: (x * 1j).logcumsumexp(0), "complex64"),
+        (lambda x: x.to(torch.float8_e5m2) + 1, "float8_e5m2"),
         (lambda x: F.embedding(torch.tensor([0]), x, sparse=True), "sparse"),
         (lambda x: torch.zeros(2, layout=torch.sparse_coo), "sparse_coo"),
         (lambda x: torch.linalg.norm(x, 2), "SVD"),

@@ -196,10 +196,10 @@ isinf(Tensor input) -> Tensor
 isfinite(Tensor input) -> Tensor
     Whether each element is neither infinite nor NaN.
 isposinf(Tensor input) -> Tensor
-    = tl_eq(input, tl_real(INFINITY))
+    = tl_ge(input, tl_real(INFINITY))
     Whether each element is positive infinity.
 isneginf(Tensor input) -> Tensor
-    = tl_eq(input, tl_real(-INFINITY))
+    = tl_le(input, tl_real(-INFINITY))
     Whether each element is negative infinity.
 fmax(Tensor input, Tensor other) -> Tensor
     The larger of each pair of elements; a NaN loses.

@@ -247,9 +247,7 @@ class TensorMethods:
 
     def __complex__(self: Tensor) -> complex:
         if self.numel() != 1:
-            raise ValueError(
-                f"only one element tensors can be converted to Python scalars, and this has {self.numel()}"
-            )
+            raise ValueError(f"only one element tensors can be converted to Python scalars, not {self.shape}")
         return complex(self.item())
 
     def __iter__(self: Tensor) -> Iterator[Tensor]:

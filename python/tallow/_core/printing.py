@@ -106,11 +106,8 @@ def _remarks(tensor: Tensor) -> Iterator[str]:
     if tensor.is_meta or (not has_values and tensor.ndim != 1):
         yield f"size={tuple(tensor.shape)}"
     default = _C.get_default_dtype()
-    implied = [
-        default,
-        *((DTYPES["int64"], DTYPES["bool"], _C.promote_types(default, DTYPES["complex64"])) * has_values),
-    ]
-    if tensor.dtype not in implied:
+    implied = DTYPES["int64"], DTYPES["bool"], _C.promote_types(default, DTYPES["complex64"])
+    if tensor.dtype is not default and not (has_values and tensor.dtype in implied):
         yield f"dtype={tensor.dtype}"
     if (node := tensor.grad_fn) is not None:
         yield f"grad_fn=<{node.name()}>"

@@ -22,8 +22,14 @@ def _differentiable(values: Sequence[Any]) -> list[Tensor]:
     return [value for value in values if isinstance(value, Tensor) and value.requires_grad]
 
 
+def _as_reals(x: Tensor) -> Tensor:
+    """The two parts of a complex number count as two variables."""
+    return _C.view_as_real(x) if x.is_complex() else x
+
+
 def _differences(outputs: Callable[[], Tensor], x: Tensor, eps: float) -> Tensor:
     """(outputs, inputs). It moves x's own elements, so a function may also reach x as a module's parameter."""
+    x = _as_reals(x.data)
     original, columns = x.detach().clone(), []
     try:
         for place in range(x.numel()):
@@ -51,7 +57,7 @@ def gradcheck(
     check_batched_grad: bool = False,
     check_forward_ad: bool = False,
 ) -> bool:
-    """Whether the whole Jacobian agrees with central differences, and is the same twice. Use float64.
+    """Whether the whole Jacobian agrees with central differences, and is the same twice. Use float64 or complex128.
 
     `fast_mode` and `check_undefined_grad` only trim PyTorch's checks for speed, so they change nothing.
     """
@@ -62,13 +68,13 @@ def gradcheck(
         raise ValueError("gradcheck needs at least one input that requires grad")
 
     def outputs() -> Tensor:
-        floats = [y for y in _as_tuple(func(*arguments)) if isinstance(y, Tensor) and y.is_floating_point()]
-        return _C.cat([y.reshape(-1).double() for y in floats])
+        results = [_as_reals(y) for y in _as_tuple(func(*arguments)) if isinstance(y, Tensor)]
+        return _C.cat([y.reshape(-1).double() for y in results if y.is_floating_point()])
 
     def derivatives(x: Tensor) -> Tensor:
         y = outputs()
         rows = [grad(e, x, retain_graph=True, materialize_grads=True)[0] if y.requires_grad else x * 0 for e in y]
-        return _C.stack(rows).detach().reshape(len(y), -1).double()
+        return _as_reals(_C.stack(rows).detach()).reshape(len(y), -1).double()
 
     for i, x in enumerate(leaves):
         if x.numel() == 0 or outputs().numel() == 0:

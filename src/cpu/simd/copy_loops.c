@@ -16,6 +16,15 @@ ALWAYS_INLINE void fill_row(char *to, const char *from, int64_t count, int64_t b
     memcpy(last, &pattern, sizeof pattern);
 }
 
+/* One part of complex numbers. The last one is taken alone, as nothing need lie behind it. */
+static void take_alternate(real *to, const real *from, int64_t count) {
+    for (int64_t next = 0; next < count - 1; next += LANES) {
+        int64_t i = min64(next, count - 1 - LANES);
+        store(to + i, even_lanes(load(from + 2 * i), load(from + 2 * i + LANES)));
+    }
+    memcpy(to + count - 1, from + 2 * (count - 1), sizeof(real));
+}
+
 ALWAYS_INLINE void copy_rows(const strided_rows *to, const strided_rows *from, int64_t rows, int64_t count,
                              int64_t bytes) {
     char *out = to->data;
@@ -26,6 +35,9 @@ ALWAYS_INLINE void copy_rows(const strided_rows *to, const strided_rows *from, i
         for (int64_t r = 0; r < rows; r++) fill_row(out + r * out_row, in + r * in_row, count, bytes);
     } else if (out_step == bytes && in_step == bytes && count > 4) {
         for (int64_t r = 0; r < rows; r++) memcpy(out + r * out_row, in + r * in_row, count * bytes);
+    } else if (bytes == 4 && out_step == bytes && in_step == 2 * bytes && count > LANES) {
+        for (int64_t r = 0; r < rows; r++)
+            take_alternate((real *)(out + r * out_row), (const real *)(in + r * in_row), count);
     } else if (count < 8 && rows > count) {
         for (int64_t i = 0; i < count; i++, out += out_step, in += in_step)
             for (int64_t r = 0; r < rows; r++) memcpy(out + r * out_row, in + r * in_row, bytes);

@@ -66,7 +66,7 @@ file(GLOB sources CONFIGURE_DEPENDS src/core/*.c src/exec/*.c src/autograd/*.c)
 tallow_part(tallow_core ${sources})
 
 # Ops only call other functions, so more optimisation would lengthen the build and gain nothing.
-file(GLOB sources CONFIGURE_DEPENDS src/ops/*.c src/nn/*.c src/optim/*.c src/io/*.c)
+file(GLOB sources CONFIGURE_DEPENDS src/ops/*.c src/ops/linalg/*.c src/nn/*.c src/optim/*.c src/io/*.c)
 tallow_part(tallow_ops ${sources})
 target_compile_options(tallow_ops PRIVATE $<$<CONFIG:Release>:-O1>)
 

@@ -37,7 +37,7 @@ TL_API tl_tensor *tl_bilinear(tl_tensor *a, tl_tensor *b, tl_tensor *weight, tl_
 TL_API tl_tensor *tl_einsum(const char *equation, tl_tensors operands);
 TL_API tl_tensor *tl_tensordot(tl_tensor *a, tl_tensor *b, tl_ints a_dims, tl_ints b_dims);
 
-/* x times itself, for a power of 0 or more. */
+/* x times itself, or for a negative power its inverse times itself. */
 TL_API tl_tensor *tl_matrix_power(tl_tensor *x, int64_t power);
 
 /* Each row of x is a variable. How often each column was seen, and how much it counts, may be TL_NONE. */

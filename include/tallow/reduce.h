@@ -35,10 +35,10 @@ TL_API tl_tensor *tl_std(tl_tensor *x, tl_ints dims, double correction, bool kee
 
 TL_API tl_tensor *tl_vector_norm(tl_tensor *x, double order, tl_ints dims, bool keepdim, tl_dtype dtype);
 
-/* `order` is "fro", over at most two dimensions if any are listed. */
+/* `order` is "fro", over at most two dimensions if any are listed, or "nuc", over two. */
 TL_API tl_tensor *tl_named_norm(tl_tensor *x, const char *order, tl_ints dims, bool keepdim, tl_dtype dtype);
 
-/* The orders are 1, -1 and the infinities. */
+/* The orders are 1, -1, 2, -2 and the infinities. */
 TL_API tl_tensor *tl_matrix_norm(tl_tensor *x, double order, tl_ints dims, bool keepdim, tl_dtype dtype);
 
 TL_API tl_tensor *tl_normalize(tl_tensor *x, double order, tl_ints dims, double eps);

@@ -17,6 +17,7 @@
 #include "tallow/elementwise.h"
 #include "tallow/image.h"
 #include "tallow/index.h"
+#include "tallow/linalg.h"
 #include "tallow/loss.h"
 #include "tallow/matmul.h"
 #include "tallow/nn.h"

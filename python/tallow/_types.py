@@ -19,6 +19,10 @@ class OutOfMemoryError(RuntimeError):
     """A GPU has no room for a tensor."""
 
 
+class LinAlgError(RuntimeError):
+    """A matrix is singular, indefinite or not finite where that matters."""
+
+
 class _Named:
     """A constant that prints and pickles as its name in the package."""
 

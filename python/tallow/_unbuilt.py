@@ -33,24 +33,18 @@ MODULES += """
     utils.benchmark utils.data.datapipes utils.data.graph_settings utils.hipify utils.mkldnn utils.viz
 """
 
-_DECOMPOSITIONS = "cholesky det lstsq lu lu_solve matrix_exp qr slogdet svd"
-_SHARED = (
-    f"{_DECOMPOSITIONS} as_strided_scatter cholesky_inverse cholesky_solve histogram "
-    "inverse istft logdet orgqr ormqr pinverse stft"
-)
+_SHARED = "as_strided_scatter histogram istft stft"
 
 # The missing names of each module, and of Tensor.
 NAMES = {
     "": f"{_SHARED} SymBool SymFloat SymInt bartlett_window blackman_window histogramdd "
-    "kaiser_window lu_unpack pca_lowrank quantize_per_tensor sparse_coo_tensor sparse_csr_tensor "
-    "spmm svd_lowrank triangular_solve vmap",
+    "kaiser_window pca_lowrank quantize_per_tensor sparse_coo_tensor sparse_csr_tensor "
+    "spmm svd_lowrank vmap",
     "Tensor": f"{_SHARED} coalesce dequantize indices sparse_mask to_sparse to_sparse_csr values",
     "distributed.nn": "RemoteModule all_to_all gather reduce reduce_scatter scatter",
     "jit": """CompilationUnit Error RecursiveScriptModule ScriptFunction freeze load optimize_for_inference save trace
         trace_module""",
     "library": "Library define impl impl_abstract opcheck register_kernel register_vmap triton_op wrap_triton",
-    "linalg": f"{_DECOMPOSITIONS} cholesky_ex cond eig eigh eigvals eigvalsh inv inv_ex lu_factor matrix_rank pinv "
-    "householder_product lu_factor_ex solve solve_ex solve_triangular svdvals tensorinv tensorsolve vander",
 }
 
 _QUANTISED = "int_repr q_per_channel_axis q_per_channel_scales q_per_channel_zero_points q_scale q_zero_point"

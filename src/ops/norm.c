@@ -26,13 +26,25 @@ tl_tensor *tl_vector_norm(tl_tensor *x, double order, tl_ints dims, bool keepdim
     return RESULT(tl_cast(norm_of(widened(x), order, &over), x->dtype));
 }
 
+/* The sum of the singular values for an order of 1; and for 2 or -2, the largest or the smallest. */
+static tl_tensor *singular_norm(tl_tensor *x, int order, tl_ints dims, bool keepdim, tl_dtype dtype) {
+    tl_tensor *s = tl_svdvals(tl_movedim(dtype ? tl_cast(x, dtype) : x, dims, SHAPE(-2, -1)));
+    NEED(s);
+    bool sums = order == 1 || (order == 2 && size_at(s, s->ndim - 1) == 0);
+    tl_tensor *y = sums ? sums_along(s, -1) : (order > 0 ? tl_amax : tl_amin)(s, SHAPE(-1), true);
+    return unlinked(keepdim ? tl_movedim(tl_unsqueeze(y, -1), SHAPE(-2, -1), dims) : tl_squeeze(y, SHAPE(-1)));
+}
+
 tl_tensor *tl_named_norm(tl_tensor *x, const char *order, tl_ints dims, bool keepdim, tl_dtype dtype) {
     OP("norm", x);
     REQUIRE(order && (strcmp(order, "fro") == 0 || strcmp(order, "nuc") == 0), TL_ERR_ARGUMENT,
             "the order must be a number, 'fro' or 'nuc'");
     REQUIRE(dims.count <= 2, TL_ERR_ARGUMENT, "'%s' takes at most two dimensions, not %s", order, ints_str(dims));
-    REQUIRE(strcmp(order, "fro") == 0, TL_ERR_UNSUPPORTED, "the nuclear norm needs an SVD, which Tallow does not have");
-    return RESULT(tl_vector_norm(x, 2, dims, keepdim, dtype));
+    if (strcmp(order, "fro") == 0) return RESULT(tl_vector_norm(x, 2, dims, keepdim, dtype));
+    REQUIRE(dims.count == 2 || (!dims.items && x->ndim == 2), TL_ERR_SHAPE,
+            "'nuc' needs a matrix, or two dimensions of shape %s", shape_str(x));
+    CHECK(dim_bits(dims, x->ndim, &(uint32_t){0}));
+    return RESULT(singular_norm(x, 1, dims.items ? dims : SHAPE(0, 1), keepdim, dtype));
 }
 
 tl_tensor *tl_matrix_norm(tl_tensor *x, double order, tl_ints dims, bool keepdim, tl_dtype dtype) {
@@ -40,7 +52,7 @@ tl_tensor *tl_matrix_norm(tl_tensor *x, double order, tl_ints dims, bool keepdim
     REQUIRE(x->ndim >= 2 && dims.count == 2, TL_ERR_SHAPE, "expected two dimensions of a matrix, got %s of shape %s",
             ints_str(dims), shape_str(x));
     CHECK(dim_bits(dims, x->ndim, &(uint32_t){0}));
-    REQUIRE(fabs(order) != 2, TL_ERR_UNSUPPORTED, "a norm of order %g needs an SVD, which Tallow does not have", order);
+    if (fabs(order) == 2) return RESULT(singular_norm(x, (int)order, dims, keepdim, dtype));
     REQUIRE(fabs(order) == 1 || isinf(order), TL_ERR_ARGUMENT, "a matrix has no norm of order %g", order);
     int summed = isinf(order) != 0;
     tl_tensor *y = tl_vector_norm(x, 1, SHAPE(dims.items[summed]), true, dtype);

@@ -177,7 +177,8 @@ tl_tensor *tl_matrix_power(tl_tensor *x, int64_t power) {
     OP("matrix_power", x);
     REQUIRE(x->ndim >= 2 && x->size[x->ndim - 1] == x->size[x->ndim - 2], TL_ERR_SHAPE,
             "expected square matrices, got shape %s", shape_str(x));
-    REQUIRE(power >= 0, TL_ERR_UNSUPPORTED, "a negative power needs an inverse, which Tallow does not have");
+    REQUIRE(power != INT64_MIN, TL_ERR_ARGUMENT, "the power is too far below 0");
+    if (power < 0) return RESULT(tl_matrix_power(tl_inv(x), -power));
     int64_t side = x->size[x->ndim - 1];
     if (power == 0)
         return RESULT(

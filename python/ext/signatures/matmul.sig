@@ -53,7 +53,7 @@ addbmm(Tensor input, Tensor batch1, Tensor batch2, *, Number? beta=None, Number?
 forms: function method
 
 matrix_power(Tensor input, int n) -> Tensor  [function method out]
-    The product of n copies of a square matrix. A negative n is not built.
+    The product of n copies of a square matrix, or of -n copies of its inverse.
 cov(Tensor input, *, int correction=1, Tensor? fweights=None, Tensor? aweights=None) -> Tensor
     The covariance of each two rows.
 corrcoef(Tensor input) -> Tensor

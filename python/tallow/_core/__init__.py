@@ -9,6 +9,7 @@ from tallow._core.dtypes import *
 from tallow._core.exchange import *
 from tallow._core.info import *
 from tallow._core.legacy import *
+from tallow._core.matrices import *
 from tallow._core.printing import *
 from tallow._core.settings import *
 from tallow._core.storage import *

@@ -224,22 +224,34 @@ typedef struct softmax_args {
     void *out, *peak, *total;
 } softmax_args;
 
-enum { QUERY, KEY, VALUE, MASK, OUTPUT, OUTPUT_GRAD, QUERY_GRAD, KEY_GRAD, VALUE_GRAD, ATTENTION_OPERANDS };
+enum { QUERY, KEY, VALUE, MASK, SEED, OUTPUT, STATISTICS, OUTPUT_GRAD };
+enum { QUERY_GRAD = OUTPUT_GRAD + 1, KEY_GRAD, VALUE_GRAD, MASK_GRAD, ATTENTION_OPERANDS };
 
-/* out = softmax(scale query key^T + mask) value, where a causal query sees no later key. Each operand is (batch, heads,
- * queries or keys, width), or for the mask (..., keys), with a last stride of 1; only the mask repeats, and every query
- * sees some key. Forward writes `out`, and may keep a float32 for each query in `statistics`. Backward writes the last
- * three operands. Those that a direction has no use for have their strides, but no data. */
+enum { ATTENTION_WIDTH_UNIT = 8 };
+
+typedef enum {
+    ATTENTION_FORWARD,  /* writes OUTPUT, and may keep two float32s for each query in STATISTICS, which is dense */
+    ATTENTION_BACKWARD, /* writes QUERY_GRAD, KEY_GRAD, VALUE_GRAD, and for `mask_grad` MASK_GRAD, in the mask's dtype
+                         */
+    ATTENTION_KEPT,     /* writes to MASK_GRAD, dense and in float32, what dropout multiplies each weight by */
+} attention_form;
+
+/* output = dropout(softmax(scale query key^T + mask)) value. A causal query sees no later key, a bool mask is false
+ * where a key is hidden, and a query that sees no key gives zeros. SEED is an int64 that decides what is dropped.
+ *
+ * An operand is (batch, heads, queries or keys, width or value_width), with a last stride of 1. Each head of keys and
+ * values serves `group` neighbouring heads of queries. Where a width is a multiple of the unit, rows are aligned to 16
+ * bytes, and less than 4 GiB apart. The mask is (batch, heads, queries, keys), and its last stride may be 0 too. */
 typedef struct attention_args {
-    tl_dtype dtype;
-    int64_t batch, heads, queries, keys, width;
-    bool backward, causal, masked;
-    double scale;
+    attention_form form;
+    tl_dtype dtype, mask_dtype;
+    int64_t batch, heads, group, queries, keys, width, value_width;
+    bool causal, masked, mask_grad;
+    double scale, dropout;
     struct {
         void *data;
-        int64_t stride[3];
+        int64_t stride[4];
     } operands[ATTENTION_OPERANDS];
-    void *statistics;
 } attention_args;
 
 /* Memory from a back end. `owner` is the allocator's own record of it. */
@@ -264,8 +276,8 @@ typedef struct tl_backend {
 #include "core/primitives.def"
 #undef PRIMITIVE
 
-    /* These are asked before queueing, with offsets in bytes for pointers. Where the answer is no, the op takes its
-     * composed form. For attention, `backward` then says that the gradient will be wanted too. */
+    /* These are asked before queueing, without the operands. Where the answer is no, the op takes its composed form.
+     * For attention, ATTENTION_BACKWARD then says that the gradient will be wanted too. */
     bool (*has_softmax)(const softmax_args *);
     bool (*has_attention)(tl_stream *, const attention_args *);
 

@@ -1,4 +1,5 @@
 /* Attention, a band of queries at a time, so that only the band's scores exist. All arithmetic is in float32. */
+#include <float.h>
 #include <math.h>
 
 #include "core/error.h"
@@ -10,14 +11,17 @@
 
 enum { BAND = 8 * TILE_ROWS, FEWEST_QUERIES = 12, WANTED_TASKS = 64, PADDING = 16 };
 
+/* Dropout is left to the composed form, which follows PyTorch's random stream. */
 bool cpu_has_attention(tl_stream *stream, const attention_args *args) {
     (void)stream;
-    return args->dtype != TL_FLOAT64 && args->queries >= FEWEST_QUERIES;
+    return args->dtype != TL_FLOAT64 && args->queries >= FEWEST_QUERIES && args->value_width == args->width &&
+           args->dropout == 0 && !args->mask_grad && (args->group == 1 || args->form == ATTENTION_FORWARD);
 }
 
 typedef struct {
     const attention_args *args;
     const gemm_loops *loops;
+    bool backward;
     int64_t parts;                   /* tasks for each head, which take its bands in turn */
     int64_t head_stride, key_stride; /* between the rows of buffers that run along a head, and along the keys */
     int64_t floats_each;             /* thread */
@@ -39,15 +43,17 @@ static int64_t lay_out(worker *w, float *memory) {
     float **buffers[] = {&w->key,  &w->value,        &w->turned_key, &w->query,  &w->result,   &w->weights,
                          &w->bias, &w->turned_value, &w->grad,       &w->slopes, &w->key_grad, &w->value_grad};
     int64_t floats[] = {all, all, panels, band, band, scores, p->key_stride, panels, band, scores, all, all}, used = 0;
-    for (int i = 0; i < COUNT_OF(buffers) && (p->args->backward || buffers[i] != &w->turned_value); used += floats[i++])
+    for (int i = 0; i < COUNT_OF(buffers) && (p->backward || buffers[i] != &w->turned_value); used += floats[i++])
         *buffers[i] = memory ? memory + used : NULL;
     return used;
 }
 
 static void *row_of(const worker *w, int which, int64_t row) {
-    const int64_t *stride = w->p->args->operands[which].stride;
-    return advance(w->p->args->operands[which].data, w->batch * stride[0] + w->head * stride[1] + row * stride[2],
-                   itemsize(w->p->args->dtype));
+    const attention_args *a = w->p->args;
+    const int64_t *stride = a->operands[which].stride,
+                  head = which == KEY || which == VALUE ? w->head / a->group : w->head;
+    return advance(a->operands[which].data, w->batch * stride[0] + head * stride[1] + row * stride[2],
+                   itemsize(which == MASK ? a->mask_dtype : a->dtype));
 }
 
 static void read_rows(const worker *w, int which, int64_t first, int64_t rows, float *to) {
@@ -89,6 +95,21 @@ static void mix(const plan *p, float *c, const float *a, const float *b, int64_t
                        &(lookahead){0});
 }
 
+static void apply_mask(const worker *w, float *scores, int64_t query, int64_t keys) {
+    const attention_args *a = w->p->args;
+    const uint8_t *entries = row_of(w, MASK, query);
+    int64_t distinct = a->operands[MASK].stride[3] ? keys : 1;
+    float *bias = w->bias;
+    if (a->mask_dtype == TL_BOOL) {
+#pragma omp simd
+        for (int64_t j = 0; j < distinct; j++) bias[j] = entries[j] ? 0 : -INFINITY;
+    } else {
+        w->p->loops->copy(&(rectangle){bias, entries, 0, 0, 1, distinct}, a->mask_dtype);
+    }
+    for (int64_t j = distinct; j < keys; j++) bias[j] = bias[0];
+    w->p->loops->add(&(rectangle){scores, bias, 0, 0, 1, keys});
+}
+
 /* The softmax of a band's scores. It is worked out afresh for the gradient, which costs less than reading it would. */
 static void find_weights(const worker *w, int64_t first, int64_t rows, int64_t keys) {
     const plan *p = w->p;
@@ -99,13 +120,10 @@ static void find_weights(const worker *w, int64_t first, int64_t rows, int64_t k
     for (int64_t i = 0; i < rows; i++) {
         float *row = w->weights + i * p->key_stride;
         int64_t seen = p->args->causal ? min64(first + i + 1, keys) : keys, padded = round_up(seen, PADDING);
-        if (p->args->masked) {
-            p->loops->copy(&(rectangle){w->bias, row_of(w, MASK, first + i), 0, 0, 1, seen}, p->args->dtype);
-            p->loops->add(&(rectangle){row, w->bias, 0, 0, 1, seen});
-        }
+        if (p->args->masked) apply_mask(w, row, first + i, seen);
         for (int64_t j = seen; j < padded; j++) row[j] = -INFINITY; /* whole vectors are quicker */
-        float total = loops->exponentials(row, row, padded, loops->peak(row, padded));
-        loops->rescale(row, row, padded, 0, 1 / total, 0);
+        float total = loops->exponentials(row, row, padded, fmaxf(loops->peak(row, padded), -FLT_MAX));
+        loops->rescale(row, row, padded, 0, total == 0 ? 0 : 1 / total, 0);
         if (padded < keys) memset(row + padded, 0, (round_up(keys, PADDING) - padded) * sizeof *row);
     }
 }
@@ -130,20 +148,20 @@ static void run_head(void *context, int64_t task, int thread) {
     read_rows(&w, KEY, 0, a->keys, w.key);
     read_rows(&w, VALUE, 0, a->keys, w.value);
     turn(p, w.turned_key, w.key);
-    if (a->backward) {
+    if (p->backward) {
         turn(p, w.turned_value, w.value);
         memset(w.key_grad, 0, 2 * a->keys * p->head_stride * sizeof(float)); /* and value_grad, which follows it */
     }
     for (int64_t first = task % p->parts * BAND; first < a->queries; first += p->parts * BAND) {
         int64_t rows = min64(BAND, a->queries - first), keys = a->causal ? min64(first + rows, a->keys) : a->keys;
         find_weights(&w, first, rows, keys);
-        if (a->backward)
+        if (p->backward)
             band_backward(&w, first, rows, keys);
         else
             mix(p, w.result, w.weights, w.value, rows, keys, false);
-        write_rows(&w, a->backward ? QUERY_GRAD : OUTPUT, first, rows, w.result);
+        write_rows(&w, p->backward ? QUERY_GRAD : OUTPUT, first, rows, w.result);
     }
-    if (!a->backward) return;
+    if (!p->backward) return;
     write_rows(&w, KEY_GRAD, 0, a->keys, w.key_grad);
     write_rows(&w, VALUE_GRAD, 0, a->keys, w.value_grad);
 }
@@ -151,9 +169,13 @@ static void run_head(void *context, int64_t task, int thread) {
 tl_status cpu_attention(tl_stream *stream, const attention_args *args) {
     int64_t heads = args->batch * args->heads;
     int threads = threads_for((double)(heads * args->queries) * (double)(args->keys * args->width) / 8);
-    plan p = {args, gemm_float32(), 1, round_up(args->width, PADDING), round_up(args->keys, PADDING) | PADDING, 0,
-              NULL};
-    if (!args->backward && heads < 4LL * threads)
+    plan p = {.args = args,
+              .loops = gemm_float32(),
+              .backward = args->form == ATTENTION_BACKWARD,
+              .parts = 1,
+              .head_stride = round_up(args->width, PADDING),
+              .key_stride = round_up(args->keys, PADDING) | PADDING};
+    if (!p.backward && heads < 4LL * threads)
         p.parts = min64(ceil_div(WANTED_TASKS, heads), ceil_div(args->queries, 2 * BAND));
     note_path(p.parts > 1 ? "cpu: attention in parts of a head" : "cpu: attention by heads");
     p.floats_each = lay_out(&(worker){.p = &p}, NULL);

@@ -1,238 +1,148 @@
-/* 16-bit attention. The formula is spelled out for cuDNN, which knows the pattern and fuses it. */
+/* Attention that never stores its scores: sharing the work among blocks, and the small kernels around the large. */
 #include <math.h>
 
 #include "core/path.h"
-#include "cuda/graph.h"
+#include "cuda/attention_tiles.h"
+#include "cuda/kernels/attention_job.h"
 
-/* cuDNN compiles each new shape for about two seconds. So small problems, and the shapes that come after the first few
- * of a program whose lengths keep changing, are left to the composed form. A shape's answer never changes. */
-enum { LEAST_SCORES = 1 << 21, MOST_SHAPES = 12 };
-enum { WIDEST_HEAD = 128, ALIGNED_ELEMENTS = 8, MOST_BATCHES = 65535, KEY_TILE = 128 };
+enum { WIDEST_HEAD = 256, WIDEST_PAIR_OF_GRADS = 128 };
+enum { CACHED_BYTES = 16 << 20, FEWEST_SURVEYED_QUERIES = 17, FEWEST_STEPS_EACH = 4, MOST_PARTS = 64 };
 
-/* Places in graph_memory. Those before STATISTICS are as in attention_args. */
-enum { STATISTICS = ATTENTION_OPERANDS, DELTA, QUERY_SUMS, SCALE, MINUS_INFINITY, ONE, PLACE_COUNT };
-_Static_assert((int)PLACE_COUNT <= (int)GRAPH_TENSORS, "graph_memory has room");
-
-/* The key of a plan. */
-typedef struct {
-    int64_t backward, dtype, batch, heads, queries, keys, width, causal, masked;
-    int64_t stride[ATTENTION_OPERANDS][3];
-} problem;
-
-static problem describe(const attention_args *args, bool backward) {
-    problem p = {backward,   args->dtype, args->batch,  args->heads,  args->queries,
-                 args->keys, args->width, args->causal, args->masked, {{0}}};
-    for (int i = 0; i < ATTENTION_OPERANDS; i++) memcpy(p.stride[i], args->operands[i].stride, sizeof p.stride[i]);
-    return p;
+/* The peak of the bare products is the peak of the scores only if the scale is positive. */
+bool cuda_has_attention(tl_stream *stream, const attention_args *args) {
+    int64_t longest = max64(args->queries, args->keys);
+    return gpu_of(stream)->info.major >= 8 && args->dtype != TL_FLOAT64 && isnormal((float)args->scale) &&
+           args->scale > 0 && max64(args->width, args->value_width) <= WIDEST_HEAD &&
+           (args->width | args->value_width) % ATTENTION_WIDTH_UNIT == 0 && !(args->mask_grad && args->causal) &&
+           !is_wide(2 * longest) && !is_wide(args->batch * args->heads * ceil_div(longest, 16));
 }
 
-static unsigned half_type(const problem *p) { return p->dtype == TL_FLOAT16 ? CUDNN_DATA_HALF : CUDNN_DATA_BFLOAT16; }
-
-static graph_tensor operand_of(const problem *p, int which) {
-    bool for_keys = which == KEY || which == VALUE || which == KEY_GRAD || which == VALUE_GRAD;
-    int64_t size[4] = {p->batch, p->heads, for_keys ? p->keys : p->queries, which == MASK ? p->keys : p->width};
-    for (int i = 0; i < 3; i++)
-        if (p->stride[which][i] == 0) size[i] = 1;
-    graph_tensor t = packed(which + 1, half_type(p), size);
-    for (int i = 0; i < 3; i++)
-        if (size[i] > 1) t.stride[i] = p->stride[which][i];
-    return t;
+static attention_rows rows_of(const attention_args *args, int which) {
+    const int64_t *stride = args->operands[which].stride;
+    return (attention_rows){args->operands[which].data, stride[0], stride[1], stride[2]};
 }
 
-/* A float32 tensor with a row for each query, at a place, or with -1 an intermediate. */
-static graph_tensor rows_at(const problem *p, int place, int64_t columns) {
-    return packed(place + 1, CUDNN_DATA_FLOAT, (int64_t[]){p->batch, p->heads, p->queries, columns});
+static bool has_aligned_pairs(const attention_args *args) {
+    const int64_t *stride = args->operands[MASK].stride;
+    int64_t start = (int64_t)(uintptr_t)args->operands[MASK].data / itemsize(args->mask_dtype);
+    return stride[3] == 1 && (start | stride[0] | stride[1] | stride[2]) % 2 == 0;
 }
 
-static graph_tensor number_at(int place) {
-    graph_tensor t = packed(place + 1, CUDNN_DATA_FLOAT, (int64_t[]){1, 1, 1, 1});
-    t.by_value = true;
-    return t;
-}
-
-static graph_tensor with_type(graph_tensor t, unsigned type) { return t.type = type, t; }
-
-/* x, combined with b unless that is NULL, as a new intermediate. */
-static graph_tensor step_on(graph *g, unsigned mode, graph_tensor x, graph_tensor *b) {
-    return graph_map(g, mode, &x, b, NULL, packed(0, CUDNN_DATA_FLOAT, x.size));
-}
-
-static graph_tensor scores_of(graph *g, const problem *p, graph_tensor *query, graph_tensor *turned_key,
-                              graph_tensor *scale) {
-    graph_tensor bias = operand_of(p, MASK);
-    graph_tensor s =
-        step_on(g, CUDNN_POINTWISE_MUL, graph_matmul(g, query, turned_key, rows_at(p, -1, p->keys)), scale);
-    return p->masked ? step_on(g, CUDNN_POINTWISE_ADD, s, &bias) : s;
-}
-
-static graph_tensor causally(graph *g, const problem *p, graph_tensor s) {
-    if (!p->causal) return s;
-    graph_tensor row = graph_index(g, &s, 2), column = graph_index(g, &s, 3), lowest = number_at(MINUS_INFINITY);
-    graph_tensor seen =
-        graph_map(g, CUDNN_POINTWISE_CMP_GE, &row, &column, NULL, packed(0, CUDNN_DATA_BOOLEAN, s.size));
-    return graph_map(g, CUDNN_POINTWISE_BINARY_SELECT, &s, &lowest, &seen, rows_at(p, -1, p->keys));
-}
-
-static void spell_forward(graph *g, const problem *p) {
-    graph_tensor query = operand_of(p, QUERY), key = turned(operand_of(p, KEY)), value = operand_of(p, VALUE);
-    graph_tensor scale = number_at(SCALE), s = causally(g, p, scores_of(g, p, &query, &key, &scale));
-    graph_tensor peak = graph_reduce(g, CUDNN_REDUCE_TENSOR_MAX, &s, rows_at(p, -1, 1));
-    graph_tensor e = step_on(g, CUDNN_POINTWISE_EXP, step_on(g, CUDNN_POINTWISE_SUB, s, &peak), NULL);
-    graph_tensor total = graph_reduce(g, CUDNN_REDUCE_TENSOR_ADD, &e, rows_at(p, -1, 1));
-    graph_tensor log_total = step_on(g, CUDNN_POINTWISE_LOG, total, NULL);
-    graph_map(g, CUDNN_POINTWISE_ADD, &peak, &log_total, NULL, rows_at(p, STATISTICS, 1));
-    graph_tensor weights = graph_map(g, CUDNN_POINTWISE_DIV, &e, &total, NULL, packed(0, half_type(p), e.size));
-    graph_matmul(g, &weights, &value, operand_of(p, OUTPUT));
-}
-
-static graph_tensor transposed(graph *g, const problem *p, graph_tensor *x) {
-    graph_tensor y = with_type(turned(*x), half_type(p));
-    y.id = 0;
-    return graph_reshape(g, x, y);
-}
-
-static void spell_backward(graph *g, const problem *p) {
-    graph_tensor query = operand_of(p, QUERY), key = turned(operand_of(p, KEY)), value = turned(operand_of(p, VALUE));
-    graph_tensor out = operand_of(p, OUTPUT), grad = operand_of(p, OUTPUT_GRAD), statistics = rows_at(p, STATISTICS, 1);
-    graph_tensor scale = number_at(SCALE), one = number_at(ONE);
-    graph_tensor products = graph_map(g, CUDNN_POINTWISE_MUL, &grad, &out, NULL, rows_at(p, -1, p->width));
-    graph_tensor sums = graph_reduce(g, CUDNN_REDUCE_TENSOR_ADD, &products, rows_at(p, -1, 1));
-    graph_tensor delta = graph_map(g, CUDNN_POINTWISE_MUL, &sums, &one, NULL, rows_at(p, DELTA, 1));
-
-    graph_tensor s = step_on(g, CUDNN_POINTWISE_SUB, scores_of(g, p, &query, &key, &scale), &statistics);
-    graph_tensor weights = step_on(g, CUDNN_POINTWISE_EXP, causally(g, p, s), NULL),
-                 flipped = transposed(g, p, &weights);
-    graph_matmul(g, &flipped, &grad, operand_of(p, VALUE_GRAD));
-
-    graph_tensor slopes =
-        step_on(g, CUDNN_POINTWISE_SUB, graph_matmul(g, &grad, &value, rows_at(p, -1, p->keys)), &delta);
-    slopes = step_on(g, CUDNN_POINTWISE_MUL, step_on(g, CUDNN_POINTWISE_MUL, slopes, &weights), &scale);
-    flipped = transposed(g, p, &slopes);
-    graph_matmul(g, &flipped, &query, operand_of(p, KEY_GRAD));
-    flipped = transposed(g, p, &key);
-    graph_tensor wide = graph_matmul(g, &slopes, &flipped, rows_at(p, QUERY_SUMS, p->width));
-    graph_map(g, CUDNN_POINTWISE_IDENTITY, &wide, NULL, NULL, operand_of(p, QUERY_GRAD));
-}
-
-static const graph_plan *plan_for(tl_stream *stream, const attention_args *args, bool backward) {
-    gpu *device = gpu_of(stream);
-    problem p = describe(args, backward);
-    const graph_plan *known = table_find(&device->attention_plans, &p, sizeof p);
-    if (known || (!backward && device->attention_shapes >= MOST_SHAPES) || cudnn_enter(stream) != TL_OK) return known;
-    graph_plan made = {0};
-    if (!cudnn_load(device, &p, sizeof p, &made)) {
-        BUILDER parts = {0};
-        graph g = {.parts = &parts};
-        (backward ? spell_backward : spell_forward)(&g, &p);
-        plan_wishes wishes = {.tensor_cores = true};
-        if (parts.result == 0 && cudnn_choose(stream, g.operations, g.count, wishes, NULL, &made) != TL_OK) return NULL;
-        if (made.native) cudnn_save(device, &p, sizeof p, &made);
+static attention_job job_of(const attention_args *args) {
+    attention_job job = {
+        .query = rows_of(args, QUERY),
+        .key = rows_of(args, KEY),
+        .value = rows_of(args, VALUE),
+        .mask = rows_of(args, MASK),
+        .output = rows_of(args, OUTPUT),
+        .output_grad = rows_of(args, OUTPUT_GRAD),
+        .query_grad = rows_of(args, QUERY_GRAD),
+        .key_grad = rows_of(args, KEY_GRAD),
+        .value_grad = rows_of(args, VALUE_GRAD),
+        .mask_grad = rows_of(args, MASK_GRAD),
+        .statistics = args->operands[STATISTICS].data,
+        .seed = args->operands[SEED].data,
+        .batch = args->batch,
+        .heads = args->heads,
+        .group = args->group,
+        .queries = args->queries,
+        .keys = args->keys,
+        .causal = args->causal,
+        .mask_has_pairs = takes_path("cuda: attention reads its mask in pairs", has_aligned_pairs(args)),
+        .least_kept = (uint32_t)fmin(round(args->dropout * 0x1p16), UINT16_MAX) << 16,
+        .scale = (float)args->scale,
+        .scale_in_bits = (float)(args->scale * M_LOG2E),
+        .boost = (float)(1 / (1 - args->dropout)),
+    };
+    /* In decoding, the heads of a group become the rows of one head, which reads their keys and values once. */
+    if (takes_path("cuda: attention stacks a group's single queries",
+                   job.queries == 1 && job.group > 1 && !job.causal)) {
+        attention_rows *by_query[] = {&job.query,       &job.mask,       &job.output,
+                                      &job.output_grad, &job.query_grad, &job.mask_grad};
+        for (int i = 0; i < COUNT_OF(by_query); i++) {
+            by_query[i]->row_stride = by_query[i]->head_stride;
+            by_query[i]->head_stride *= job.group;
+        }
+        job.queries = job.group;
+        job.heads /= job.group;
+        job.group = 1;
     }
-    device->attention_shapes += !backward;
-    return table_add(&device->attention_plans, &p, sizeof p, &made, sizeof made);
+    return job;
 }
 
-static bool is_aligned(const attention_args *args) {
-    uintptr_t starts = args->width;
-    for (int i = 0; i < ATTENTION_OPERANDS; i++) {
-        starts |= (uintptr_t)args->operands[i].data / 2;
-        for (int d = 0; d < 3; d++) starts |= args->operands[i].stride[d];
-    }
-    return starts % ALIGNED_ELEMENTS == 0;
+/* Fills in the job's tiles and steps, and gives the number of blocks. */
+static int64_t share_out(const attention_args *args, attention_job *job, tiled_kernel tiled, bool owns_keys) {
+    int64_t heads = (int64_t)job->batch * job->heads / (owns_keys ? job->group : 1);
+    int64_t others = owns_keys ? job->queries : job->keys;
+    int64_t bytes = others * (args->width + args->value_width) * itemsize(args->dtype);
+    bytes = owns_keys ? bytes * job->group : ceil_div(bytes, job->group);
+    job->tiles = ceil_div(owns_keys ? job->keys : job->queries, tiled.rows);
+    job->steps = job->steps_each = ceil_div(others, tiled.step);
+    job->heads_together = ceil_div(heads, ceil_div(heads * bytes, CACHED_BYTES));
+    return heads * job->tiles;
 }
 
-/* With one row of mask for all queries, cuDNN's gradients are silently wrong. It is given a copy with a row for each.
- */
-static bool shares_mask_row(const attention_args *args) { return args->masked && args->operands[MASK].stride[2] == 0; }
-
-/* Fills in the sizes of that copy, and gives the arguments with its strides. */
-static attention_args with_mask_rows(const attention_args *args, int64_t size[4]) {
-    attention_args changed = *args;
-    int64_t *stride = changed.operands[MASK].stride;
-    size[0] = stride[0] ? args->batch : 1, size[1] = stride[1] ? args->heads : 1;
-    size[2] = args->queries, size[3] = args->keys;
-    for (int d = 0; d < 3; d++) stride[d] = size[d] > 1 ? product(size + d + 1, 3 - d) : 0;
-    changed.operands[MASK].data = NULL;
-    return changed;
+/* A mask that the heads share is mostly whole tiles of padding or of the future, and tiles that it leaves alone. */
+static tl_status survey_mask(tl_stream *stream, const attention_args *args, attention_job *job, tiled_kernel tiled,
+                             bool owns_keys, block *notes) {
+    job->notes = NULL;
+    if (!args->masked || args->mask_grad || job->mask.head_stride || job->queries < FEWEST_SURVEYED_QUERIES)
+        return TL_OK;
+    note_path("cuda: attention surveys its mask");
+    int64_t count = (int64_t)(job->mask.batch_stride ? job->batch : 1) * job->tiles * job->steps;
+    TRY(cuda_allocate(stream, count, notes));
+    job->notes = notes->data;
+    survey_job survey = {owns_keys, ceil_log2(owns_keys ? tiled.step : tiled.rows),
+                         ceil_log2(owns_keys ? tiled.rows : tiled.step), args->operands[MASK].stride[3]};
+    recipe what = {.name = "attention_survey", .dtype = args->mask_dtype};
+    return run_recipe(stream, &what, count * THREADS, ARGUMENTS(ARG(*job), ARG(survey)));
 }
 
-/* cuDNN makes plans for more than it gets right, so only the forms that are tested at size are offered to it. */
-static bool is_tested_form(const gpu *device, const attention_args *args) {
-    int64_t rows = args->batch * args->heads * max64(args->queries, args->keys);
-    return is_half(args->dtype) && (device->info.major == 8 || device->info.major == 9) && is_aligned(args) &&
-           args->width <= WIDEST_HEAD && args->queries > 1 && args->keys > 1 &&
-           args->batch * args->heads <= MOST_BATCHES && rows * args->width <= INT32_MAX &&
-           (!args->masked || rows * args->keys <= INT32_MAX) &&
-           (!args->causal || (args->queries == args->keys && !args->masked));
+/* With too few queries to fill the GPU, several blocks share each one's keys. */
+static tl_status attend_in_parts(tl_stream *stream, const attention_args *args, attention_job *job, const kernel *code,
+                                 int64_t blocks, int64_t wanted) {
+    job->steps_each = ceil_div(job->steps, wanted);
+    int64_t parts = ceil_div(job->steps, job->steps_each), rows = args->batch * args->heads * args->queries;
+    SCRATCH memory = {0};
+    TRY(cuda_allocate(stream, parts * rows * (args->value_width * sizeof(float) + sizeof(row_statistics)), &memory));
+    job->partials = memory.data;
+    job->partial_statistics = (row_statistics *)(job->partials + parts * rows * args->value_width);
+    TRY(kernel_launch(stream, code, blocks, parts, ARGUMENTS(ARG(*job))));
+    bool adds_mask = args->masked && args->mask_dtype != TL_BOOL;
+    merge_job merge = {parts, args->value_width, adds_mask ? (float)M_LOG2E : job->scale_in_bits};
+    recipe what = {.name = "attention_merge", .dtype = args->dtype};
+    return run_recipe(stream, &what, rows * args->value_width, ARGUMENTS(ARG(*job), ARG(merge)));
 }
 
-/* cuDNN 9.10.0 and 9.10.1 get 16-bit attention wrong. Up to 9.15.0, backward counts keys past the last in its tile. */
-static bool suits_release(const attention_args *args) {
-    int release = library_version(TL_LIBRARY_CUDNN);
-    if (release == 0 || release == 91000 || release == 91001) return false;
-    return release > 91500 || !args->backward || args->keys % KEY_TILE == 0;
+static tl_status run_pass(tl_stream *stream, const attention_args *args, attention_job *job, attention_pass pass) {
+    tiled_kernel tiled = attention_kernel(stream, args, pass);
+    if (!tiled.code) return tl_last_status();
+    int64_t blocks = share_out(args, job, tiled, pass > FINDS_QUERY_GRAD);
+    SCRATCH notes = {0};
+    TRY(survey_mask(stream, args, job, tiled, pass > FINDS_QUERY_GRAD, &notes));
+    int64_t parts = min64(min64(tiled.code->resident_blocks / blocks, job->steps / FEWEST_STEPS_EACH), MOST_PARTS);
+    if (takes_path("cuda: attention splits its keys", pass == FINDS_OUTPUT && parts > 1))
+        return attend_in_parts(stream, args, job, tiled.code, blocks, parts);
+    return kernel_launch(stream, tiled.code, blocks, 1, ARGUMENTS(ARG(*job)));
 }
 
-/* The gradient of the query is summed in an order that changes from run to run. */
-bool cuda_has_attention(tl_stream *stream, const attention_args *asked) {
-    attention_args offered = shares_mask_row(asked) ? with_mask_rows(asked, (int64_t[4]){0}) : *asked, *args = &offered;
-    if (args->batch * args->heads * args->queries * args->keys < LEAST_SCORES ||
-        (args->backward && tl_get_setting(TL_SETTING_DETERMINISTIC)) || !is_tested_form(gpu_of(stream), args) ||
-        !suits_release(args))
-        return false;
-    for (int backward = 0; backward <= args->backward; backward++) {
-        const graph_plan *plan = plan_for(stream, args, backward);
-        if (!plan || !plan->native) return false;
-    }
-    return true;
-}
-
-typedef struct {
-    void *data;
-    size_t bytes;
-} stretch;
-
-static tl_status clear(tl_stream *stream, void *job) {
-    const stretch *s = job;
-    return DRIVER(cuMemsetD8Async, device_address(s->data), 0, s->bytes, stream->native);
-}
-
-static tl_status attend(tl_stream *stream, const attention_args *args) {
-    const graph_plan *plan = plan_for(stream, args, args->backward);
-    if (!plan || !plan->native) return tl_fail(TL_ERR_DEVICE, "cuDNN has no plan for attention with these strides");
-    graph_memory memory = {.first_number = SCALE, .numbers = {(float)args->scale, -INFINITY, 1}};
-    for (int i = 0; i < ATTENTION_OPERANDS; i++) memory.data[i] = args->operands[i].data;
-    memory.data[STATISTICS] = args->statistics;
-    memory.numbers_used = 1 | args->causal << 1 | args->backward << 2;
-    SCRATCH delta = {0};
-    SCRATCH sums = {0};
-    if (args->backward) {
-        size_t row_bytes = args->batch * args->heads * args->queries * sizeof(float);
-        TRY(cuda_allocate(stream, row_bytes, &delta));
-        TRY(cuda_allocate(stream, row_bytes * args->width, &sums));
-        TRY(launch_soon(stream, clear, &(stretch){sums.data, row_bytes * args->width}, sizeof(stretch)));
-        memory.data[DELTA] = delta.data;
-        memory.data[QUERY_SUMS] = sums.data;
-    }
-    return cudnn_run(stream, plan, &memory);
+static tl_status find_gradients(tl_stream *stream, const attention_args *args, attention_job *job) {
+    SCRATCH terms = {0};
+    job->terms_stride = round_up(job->queries, 4);
+    TRY(cuda_allocate(stream, sizeof(float) * job->batch * job->heads * ATTENTION_TERMS * job->terms_stride, &terms));
+    job->terms = terms.data;
+    TRY(run_pass(stream, args, job, FINDS_QUERY_GRAD));
+    if (max64(args->width, args->value_width) <= WIDEST_PAIR_OF_GRADS)
+        return run_pass(stream, args, job, FINDS_BOTH_GRADS);
+    note_path("cuda: attention finds wide gradients one by one");
+    TRY(run_pass(stream, args, job, FINDS_KEY_GRAD));
+    return run_pass(stream, args, job, FINDS_VALUE_GRAD);
 }
 
 tl_status cuda_attention(tl_stream *stream, const attention_args *args) {
-    note_path("cuda: attention by cuDNN");
-    if (!shares_mask_row(args)) return attend(stream, args);
-    note_path("cuda: attention copies a shared mask row");
-    uint8_t dtype = args->dtype, math = math_dtype(args->dtype);
-    map_args copy = {
-        .code = {2, {{STEP_LOAD, math, dtype, {0}}, {STEP_STORE, math, dtype, {1, 0}}}}, .ndim = 4, .operand_count = 2};
-    attention_args changed = with_mask_rows(args, copy.size);
-    SCRATCH rows = {0};
-    TRY(cuda_allocate(stream, product(copy.size, 4) * itemsize(args->dtype), &rows));
-    changed.operands[MASK].data = rows.data;
-    for (int i = 0; i < 2; i++) {
-        const attention_args *side = i == 0 ? args : &changed;
-        const int64_t *stride = side->operands[MASK].stride;
-        copy.operands[i] = (operand){side->operands[MASK].data, args->dtype, {stride[0], stride[1], stride[2], 1}};
-    }
-    TRY(cuda_map(stream, &copy));
-    return attend(stream, &changed);
+    attention_job job = job_of(args);
+    if (args->form == ATTENTION_FORWARD) return run_pass(stream, args, &job, FINDS_OUTPUT);
+    if (args->form == ATTENTION_BACKWARD) return find_gradients(stream, args, &job);
+    recipe what = {.name = "attention_kept", .dtype = TL_FLOAT32, .wide = true};
+    return run_recipe(stream, &what, args->batch * args->heads * args->queries * args->keys, ARGUMENTS(ARG(job)));
 }

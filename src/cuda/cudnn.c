@@ -57,9 +57,9 @@ tl_status cudnn_enter(tl_stream *stream) {
 static unsigned execute(const gpu *device, const graph_plan *plan, const graph_memory *memory, void *workspace) {
     int64_t ids[GRAPH_TENSORS], count = 0;
     const void *data[GRAPH_TENSORS];
-    for (int i = 0, number = -memory->first_number; i < GRAPH_TENSORS; i++, number++) {
+    for (int i = 0; i < GRAPH_TENSORS; i++) {
         ids[count] = i + 1;
-        data[count] = number >= 0 && memory->numbers_used >> number & 1 ? &memory->numbers[number] : memory->data[i];
+        data[count] = memory->data[i];
         count += data[count] != NULL;
     }
     BUILDER b = {0};

@@ -27,14 +27,11 @@ descriptor build(builder *b, unsigned kind, const attribute *attributes);
 #define BUILDER __attribute__((cleanup(destroy_built))) builder
 void destroy_built(builder *b);
 
-enum { GRAPH_TENSORS = 16 };
+enum { GRAPH_TENSORS = 3 };
 
-/* The tensor with id i + 1 has data[i], which is NULL if the graph has no such tensor. Those that are passed by value
- * start at the place first_number, and numbers_used has a bit for each that the graph has. */
+/* The tensor with id i + 1 has data[i], which is NULL if the graph has no such tensor. */
 typedef struct {
     void *data[GRAPH_TENSORS];
-    int first_number, numbers_used;
-    float numbers[3];
 } graph_memory;
 
 typedef struct {

@@ -32,7 +32,8 @@ static tl_status choose_target(const gpu *device, target *chosen) {
                        library_version(TL_LIBRARY_NVRTC) / 10000, device->info.name, wanted);
     chosen->capability = best;
     chosen->is_ptx = best != wanted || device->is_pretending;
-    snprintf(chosen->option, sizeof chosen->option, "-arch=%s_%d", chosen->is_ptx ? "compute" : "sm", best);
+    snprintf(chosen->option, sizeof chosen->option, "-arch=%s_%d%s", chosen->is_ptx ? "compute" : "sm", best,
+             wanted == 90 ? "a" : ""); /* with the instructions that only sm_90 has */
     return TL_OK;
 }
 
@@ -117,7 +118,11 @@ static tl_status load_kernel(const gpu *device, const char *source, const char *
     TRY(choose_target(device, &to));
     TRY(load_module(source, name, &to, &module));
     TRY(DRIVER(cuModuleGetFunction, &made->function, module, name));
-    TRY(DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks_each, made->function, made->threads, 0));
+    if (made->shared_bytes)
+        TRY(DRIVER(cuFuncSetAttribute, made->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                   made->shared_bytes));
+    TRY(DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks_each, made->function, made->threads,
+               made->shared_bytes));
     made->starts_early = to.capability >= 90;
     made->resident_blocks = (int)max64(blocks_each, 1) * device->info.processors;
     return TL_OK;
@@ -140,7 +145,7 @@ const kernel *kernel_get(tl_stream *stream, const void *key, size_t key_bytes, k
     if (gpu_make_current(device) != TL_OK) return NULL;
     const kernel *known = table_find(&device->kernels, key, key_bytes);
     if (known) return known;
-    kernel made = {.threads = kind.threads};
+    kernel made = {.threads = kind.threads, .shared_bytes = kind.shared_bytes};
     if (make_kernel(device, key, kind.write, &made) != TL_OK) return NULL;
     return table_add(&device->kernels, key, key_bytes, &made, sizeof made);
 }
@@ -148,7 +153,7 @@ const kernel *kernel_get(tl_stream *stream, const void *key, size_t key_bytes, k
 /* The arguments follow each other in `words`. The driver may read a little past the last. */
 typedef struct {
     CUfunction function;
-    unsigned blocks[2], threads, starts_early, starts[MOST_ARGUMENTS];
+    unsigned blocks[2], threads, shared_bytes, starts_early, starts[MOST_ARGUMENTS];
     uint64_t words[MOST_ARGUMENT_BYTES / 8];
 } kernel_job;
 
@@ -157,8 +162,12 @@ static tl_status start_kernel(tl_stream *stream, void *context) {
     void *arguments[MOST_ARGUMENTS];
     for (int i = 0; i < MOST_ARGUMENTS; i++) arguments[i] = job->words + job->starts[i];
     launch_attribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, .value.flag = 1};
-    launch_config launch = {
-        {job->blocks[0], job->blocks[1], 1}, {job->threads, 1, 1}, 0, stream->native, &early, job->starts_early};
+    launch_config launch = {{job->blocks[0], job->blocks[1], 1},
+                            {job->threads, 1, 1},
+                            job->shared_bytes,
+                            stream->native,
+                            &early,
+                            job->starts_early};
     return DRIVER(cuLaunchKernelEx, &launch, job->function, arguments, NULL);
 }
 
@@ -169,7 +178,7 @@ tl_status kernel_launch(tl_stream *stream, const kernel *code, int64_t blocks_x,
     kernel_job job;
     job.function = code->function;
     job.blocks[0] = blocks_x, job.blocks[1] = blocks_y, job.threads = code->threads,
-    job.starts_early = code->starts_early;
+    job.shared_bytes = code->shared_bytes, job.starts_early = code->starts_early;
     int64_t used = 0;
     for (int i = 0; i < MOST_ARGUMENTS; i++) {
         job.starts[i] = used;
@@ -195,6 +204,6 @@ tl_status run_recipe(tl_stream *stream, const recipe *what, int64_t threads, con
     int each = THREADS;
     for (int i = 0; i < COUNT_OF(what->numbers) && what->numbers[i].name; i++)
         if (strcmp(what->numbers[i].name, "BLOCK") == 0) each = (int)what->numbers[i].value;
-    const kernel *code = kernel_get(stream, what, sizeof *what, (kernel_kind){write_recipe, each});
+    const kernel *code = kernel_get(stream, what, sizeof *what, (kernel_kind){write_recipe, each, 0});
     return code ? kernel_launch(stream, code, ceil_div(threads, each), 1, arguments) : tl_last_status();
 }

@@ -13,6 +13,7 @@ enum { KERNEL_NAME_BYTES = 96, MAX_GRID_Y = 65535 };
 typedef struct {
     CUfunction function;
     int threads;         /* in a block */
+    int shared_bytes;    /* of its `extern __shared__` array */
     int resident_blocks; /* that the whole device runs at once */
     bool starts_early;   /* before the kernel ahead of it in the stream has finished */
 } kernel;
@@ -23,7 +24,7 @@ void write_heading(FILE *source, const char *name, bool wide);
 
 typedef struct {
     source_writer write;
-    int threads;
+    int threads, shared_bytes;
 } kernel_kind;
 
 /* The name of a dtype in a kernel. */

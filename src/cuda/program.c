@@ -73,7 +73,8 @@ pass_key *add_pass(program_key *key, const map_args *front, const map_args *back
 }
 
 const kernel *program_kernel(tl_stream *stream, const program_key *key, int threads) {
-    return kernel_get(stream, key, offsetof(program_key, passes) + key->bytes, (kernel_kind){write_program, threads});
+    return kernel_get(stream, key, offsetof(program_key, passes) + key->bytes,
+                      (kernel_kind){write_program, threads, 0});
 }
 
 void layout_start(layout_words *layout, int ndim, const int64_t *size) {

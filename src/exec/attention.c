@@ -25,62 +25,61 @@ tl_status exec_softmax(tl_tensor *x, bool logarithm, tl_tensor *y, tl_pair terms
                                    {terms.first, &args.peak, true}, {terms.second, &args.total, true}));
 }
 
-/* Results lie as the query does: mostly with the heads of one position side by side. */
-static dim_order order_for(const tl_tensor *query) {
-    return query->stride[1] < query->stride[2] ? (dim_order){{0, 2, 1, 3}} : row_major_order();
+bool exec_has_attention(tl_device device, const attention_args *how) {
+    LOCK(q, queue_of(device));
+    return q->backend && queue_follow_stream(q) == TL_OK && q->backend->has_attention(q->stream, how);
 }
 
-static bool suits(const tl_tensor *t, bool may_repeat) {
-    return (locate(t).stride[3] == 1 || t->size[3] == 1) && (may_repeat || !is_expanded(t));
+enum { ROW_ALIGNMENT = 16 };
+
+static bool suits(const tl_tensor *t, int which) {
+    if (which == SEED || which == STATISTICS) return true;
+    location at = locate(t);
+    if (t->size[3] > 1 && at.stride[3] != 1 && !(which == MASK && at.stride[3] == 0)) return false;
+    uintptr_t starts = (uintptr_t)t->storage->data + at.offset * itemsize(t->dtype);
+    for (int d = 0; d < 3; d++) starts |= t->size[d] > 1 ? at.stride[d] * itemsize(t->dtype) : 0;
+    bool is_close = t->size[2] == 1 || at.stride[2] * itemsize(t->dtype) <= UINT32_MAX;
+    return which == MASK || t->size[3] % ATTENTION_WIDTH_UNIT != 0 || (starts % ROW_ALIGNMENT == 0 && is_close);
 }
 
-/* Copies those of the inputs whose strides do not suit, and describes all the operands. */
-static tl_status describe(queue *q, tl_tensor **t, attention_args *args) {
-    TRY(prepare(q, (tl_tensors){MASK + 1, t}));
-    const int64_t *size = t[QUERY]->size;
-    args->dtype = t[QUERY]->dtype;
-    args->batch = size[0], args->heads = size[1], args->queries = size[2], args->width = size[3];
-    args->keys = t[KEY]->size[2];
-    args->masked = given(t[MASK]);
-    for (int i = 0; i < ATTENTION_OPERANDS; i++) {
-        const tl_tensor *model = i <= MASK ? t[i] : t[i >= KEY_GRAD ? KEY : QUERY];
-        if (!given(model)) continue;
-        if (i <= MASK && !suits(t[i], i == MASK) && !(model = t[i] = dense_input(q, t[i], row_major_order())))
-            return tl_last_status();
-        location at = locate(model);
-        dim_list dense = dense_strides(sizes(model), order_for(t[QUERY]));
-        for (int d = 0; d < 3; d++)
-            args->operands[i].stride[d] = model->size[d] == 1 ? 0 : i <= MASK ? at.stride[d] : dense.items[d];
-        args->operands[i].data =
-            i <= MASK ? (void *)(at.offset * itemsize(args->dtype) + (uintptr_t)model->storage->data % 64) : NULL;
+/* The output and the gradients lie as the query does: mostly with the heads of one position side by side. */
+static void make_results(tl_tensor **t, const attention_args *how) {
+    dim_order order = t[QUERY]->stride[1] < t[QUERY]->stride[2] ? (dim_order){{0, 2, 1, 3}} : row_major_order();
+    tl_device device = t[QUERY]->device;
+    if (how->form == ATTENTION_FORWARD) {
+        t[OUTPUT] =
+            exec_empty_in(SHAPE(how->batch, how->heads, how->queries, how->value_width), order, how->dtype, device);
+        t[STATISTICS] = exec_empty(SHAPE(how->batch, how->heads, how->queries, 2), TL_FLOAT32, device);
+        return;
     }
-    return TL_OK;
+    for (int i = QUERY; i <= VALUE && how->form == ATTENTION_BACKWARD; i++)
+        t[QUERY_GRAD + i] = exec_empty_in(sizes(t[i]), order, how->dtype, device);
+    if (how->form == ATTENTION_KEPT || how->mask_grad)
+        t[MASK_GRAD] = exec_empty(SHAPE(how->batch, how->heads, how->queries, how->keys),
+                                  how->form == ATTENTION_KEPT ? TL_FLOAT32 : how->mask_dtype, device);
 }
 
-bool exec_has_attention(tl_tensor *inputs[MASK + 1], attention_args how) {
-    LOCK(q, queue_of(inputs[QUERY]->device));
-    return q->backend && queue_follow_stream(q) == TL_OK && describe(q, inputs, &how) == TL_OK &&
-           q->backend->has_attention(q->stream, &how);
-}
-
-tl_status exec_attention(tl_tensor *t[ATTENTION_OPERANDS], tl_tensor **statistics, attention_args how) {
-    if (!t[QUERY]) return tl_last_status();
-    LOCK(q, queue_of(t[QUERY]->device));
-    TRY(describe(q, t, &how));
-    dim_order order = order_for(t[QUERY]);
-    if (!how.backward) *statistics = exec_empty((tl_ints){3, t[QUERY]->size}, TL_FLOAT32, q->device);
-    binding bindings[ATTENTION_OPERANDS + 1] = {[ATTENTION_OPERANDS] = {*statistics, &how.statistics, !how.backward}};
+tl_status exec_attention(tl_tensor *t[ATTENTION_OPERANDS], attention_args how) {
+    int inputs = how.form == ATTENTION_BACKWARD ? QUERY_GRAD : OUTPUT;
     for (int i = 0; i < ATTENTION_OPERANDS; i++) {
-        bool writes = how.backward ? i > OUTPUT_GRAD : i == OUTPUT;
-        if (writes)
-            t[i] = exec_empty_in(sizes(t[i >= KEY_GRAD ? KEY : QUERY]), order, how.dtype, q->device);
-        else if (i >= OUTPUT && !how.backward)
-            t[i] = TL_NONE;
-        else if (i >= OUTPUT && t[i]) /* the copy of one that starts inside its storage is aligned */
-            t[i] =
-                dense_input(q, t[i]->offset ? exec_map(FN_copy, how.dtype, how.dtype, TL_TENSORS(t[i])) : t[i], order);
-        how.operands[i].data = NULL;
-        bindings[i] = (binding){t[i], &how.operands[i].data, writes};
+        if (i >= inputs) t[i] = TL_NONE;
+        if (!t[i]) return tl_last_status();
+    }
+    LOCK(q, queue_of(t[QUERY]->device));
+    TRY(prepare(q, (tl_tensors){inputs, t}));
+    make_results(t, &how);
+    binding bindings[ATTENTION_OPERANDS];
+    for (int i = 0; i < ATTENTION_OPERANDS; i++) {
+        if (i < inputs && given(t[i]) && !suits(t[i], i)) {
+            tl_tensor *copy = exec_empty(sizes(t[i]), t[i]->dtype, q->device);
+            TRY(exec_copy(copy, t[i]));
+            t[i] = copy;
+        }
+        if (!t[i]) return tl_last_status();
+        bindings[i] = (binding){t[i], &how.operands[i].data, i >= inputs};
+        if (!given(t[i])) continue;
+        location at = locate(t[i]);
+        for (int d = 0; d < t[i]->ndim; d++) how.operands[i].stride[d] = t[i]->size[d] > 1 ? at.stride[d] : 0;
     }
     return push_primitive(q, DO_attention, &how, sizeof how, (double)numel(t[QUERY]) * (double)how.keys, bindings,
                           COUNT_OF(bindings));

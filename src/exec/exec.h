@@ -102,10 +102,10 @@ tl_status exec_pool(pooling how, bool backward, window geometry, tl_tensor *x, t
 bool exec_has_softmax(const tl_tensor *x, int64_t dim);
 tl_status exec_softmax(tl_tensor *x, bool logarithm, tl_tensor *y, tl_pair terms);
 
-/* The operands are as in attention_args, with 4 dimensions, and not empty; the mask may be TL_NONE. `how` gives the
- * direction, the scale and `causal`. Inputs may be replaced by copies, and the results are made here. */
-bool exec_has_attention(tl_tensor *inputs[MASK + 1], attention_args how);
-tl_status exec_attention(tl_tensor *operands[ATTENTION_OPERANDS], tl_tensor **statistics, attention_args how);
+/* `how` is complete but for its operands. These have 4 dimensions and are not empty, or are TL_NONE where the form has
+ * no use for them. Inputs may be replaced by copies, and the results are made here. */
+bool exec_has_attention(tl_device device, const attention_args *how);
+tl_status exec_attention(tl_tensor *operands[ATTENTION_OPERANDS], attention_args how);
 
 /* The host's side. These run what they need at once. */
 

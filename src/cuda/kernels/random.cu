@@ -1,24 +1,10 @@
 /* Fills an array of T from the distribution OP. Thread i turns Philox block counter + i into DRAWS neighbouring
  * elements: four from a word each, or two from two words each. */
-#include "prelude.cuh"
+#include "philox.cuh"
 
 enum { UNIFORM, NORMAL, BERNOULLI, INTEGER };
 
 typedef either<same<T, double>, double, float> real;
-
-/* Philox4x32-10, from Salmon and others, "Parallel random numbers: as easy as 1, 2, 3". */
-INLINE uint4 philox(uint64_t key, uint64_t counter) {
-    uint4 block = {(uint32_t)counter, (uint32_t)(counter >> 32), 0, 0};
-    uint32_t key0 = key, key1 = key >> 32;
-    UNROLLED for (int round = 0; round < 10; round++) {
-        uint64_t first = (uint64_t)0xD2511F53 * block.x, second = (uint64_t)0xCD9E8D57 * block.z;
-        block = {(uint32_t)(second >> 32) ^ block.y ^ key0, (uint32_t)second, (uint32_t)(first >> 32) ^ block.w ^ key1,
-                 (uint32_t)first};
-        key0 += 0x9E3779B9;
-        key1 += 0xBB67AE85;
-    }
-    return block;
-}
 
 /* In [0, 1), from as many of the top bits as `real` can hold. */
 INLINE real fraction(uint64_t bits) {
@@ -46,7 +32,8 @@ ENTRY(THREADS)(random_job job) {
     wait_for_earlier_kernels();
     uint64_t first = (uint64_t)thread_number() * DRAWS;
     if (first >= job.count) return;
-    uint4 block = philox(job.seed, job.counter + thread_number());
+    uint64_t counter = job.counter + thread_number();
+    uint4 block = philox<10>(job.seed, {(uint32_t)counter, (uint32_t)(counter >> 32), 0, 0});
     uint64_t words[] = {block.x, block.y, block.z, block.w}, bits[DRAWS];
     UNROLLED for (int i = 0; i < DRAWS; i++) bits[i] =
         DRAWS == 4 ? words[i] << 32 : words[2 * i] << 32 | words[2 * i + 1];

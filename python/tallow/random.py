@@ -67,9 +67,10 @@ class Generator:
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Generator, (self.device,), self.get_state()
+        return Generator, (self.device,), (self.initial_seed(), None, self.get_state())
 
-    __setstate__ = set_state
+    def __setstate__(self, state: tuple[int, int | None, Tensor] | Tensor) -> None:
+        self.set_state(state if isinstance(state, Tensor) else state[2])  # older files have the bytes alone
 
 
 default_generator = Generator._default("cpu")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ from tallow import _core
 from tallow._C import Tensor
 from tallow.functional import unravel_index
 
-__all__ = ["assert_allclose", "assert_close"]
+__all__ = ["assert_allclose", "assert_close", "make_tensor"]
 
 _TOLERANCES = {
     _core.float16: (1e-3, 1e-5),
@@ -106,3 +107,35 @@ def assert_allclose(
     if rtol is None and atol is None:
         rtol, atol = {_core.float16: (1e-3, 1e-3), _core.float64: (1e-5, 1e-8)}.get(actual.dtype, (1e-4, 1e-5))
     assert_close(actual, _core.as_tensor(expected, actual.dtype), rtol=rtol, atol=atol, equal_nan=equal_nan, msg=msg)
+
+
+def make_tensor(
+    *shape: Any,
+    dtype: _core.dtype,
+    device: Any,
+    low: float | None = None,
+    high: float | None = None,
+    requires_grad: bool = False,
+    noncontiguous: bool = False,
+    exclude_zero: bool = False,
+    memory_format: _core.memory_format | None = None,
+) -> Tensor:
+    """A tensor of uniform values from `low` up to `high`: by default from -9 to 9, or what its dtype has of those."""
+    if noncontiguous and memory_format is not None:
+        raise ValueError("make_tensor: noncontiguous and memory_format cannot both be given")
+    is_whole = not (dtype.is_floating_point or dtype.is_complex)
+    info: Any = _core.finfo(dtype) if not is_whole else None if dtype is _core.bool else _core.iinfo(dtype)
+    least, most = (info.min, info.max) if info else (0, 2)
+    low, high = max(-9 if low is None else low, least), min(9 + is_whole if high is None else high, most)
+    if not low <= high or (requires_grad and is_whole):
+        raise ValueError(f"make_tensor: no {dtype} from {low} to {high}{' that requires grad' * requires_grad}")
+    made = _core.empty(*shape or [()], dtype=dtype, device=device)
+    if is_whole:
+        made.random_(math.ceil(low), math.ceil(high))
+    else:
+        (_core.view_as_real(made) if dtype.is_complex else made).uniform_(low, high)
+    if exclude_zero:
+        made.masked_fill_(made == 0, 1 if is_whole else info.tiny)
+    if noncontiguous and made.numel() > 1:
+        made = made.repeat_interleave(2, -1)[..., ::2]
+    return (made if memory_format is None else made.clone(memory_format=memory_format)).requires_grad_(requires_grad)

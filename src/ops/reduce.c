@@ -209,6 +209,9 @@ static tl_pair wide_var_mean(tl_tensor *x, tl_ints dims, double correction, bool
     moments m;
     CHECK(axes_of(x, dims, keepdim, &m.over));
     m.divisor = fmax((double)m.over.count - correction, 0);
+    if (m.divisor == 0)
+        tl_warn("the degrees of freedom is <= 0: a spread of %lld values with a correction of %g is not a number",
+                (long long)m.over.count, correction);
     tl_pair y = reduced(REDUCE_MOMENTS, x, &m.over, math_dtype(x->dtype));
     y = (tl_pair){MAP(div, y.second, num(m.divisor)), y.first};
     CHECK(record_node(TL_TENSORS(y.first, y.second), &(recipe){moments_grad, INPUTS(x), SAVE(x), ATTRS(m)}));

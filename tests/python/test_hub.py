@@ -3,6 +3,8 @@
 import hashlib
 import io
 import os
+import sys
+import zipfile
 
 import pytest
 import torch
@@ -52,3 +54,43 @@ def test_a_failure_says_which_file_to_put_where(server, tmp_path, monkeypatch):
     torch.hub.set_dir(tmp_path)
     with pytest.raises(OSError, match=f"save it as {tmp_path}/checkpoints/net.pth"):
         torch.hub.load_state_dict_from_url(server.url + "net.pth")
+
+
+HUBCONF = """
+dependencies = ["torch"]
+
+def wide(width=1):
+    "A wide layer."
+    from hub_test_layers import Layer
+    return Layer(width, 1)
+"""
+REPOSITORY = {"hubconf.py": HUBCONF, "hub_test_layers.py": "from torch.nn import Linear as Layer"}
+
+
+def test_a_model_is_made_from_a_local_folder(tmp_path):
+    for name, text in REPOSITORY.items():
+        (tmp_path / name).write_text(text)
+    assert torch.hub.load(str(tmp_path), "wide", source="local", width=3).in_features == 3
+    with pytest.raises(RuntimeError, match="narrow"):
+        torch.hub.load(str(tmp_path), "narrow", source="local")
+    assert str(tmp_path) not in sys.path
+
+
+@pytest.mark.tallow_only
+def test_a_repository_is_fetched_once_and_only_if_it_is_trusted(tmp_path, server, monkeypatch):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as zipped:
+        for name, text in REPOSITORY.items():
+            zipped.writestr(f"me-models-123/{name}", text)
+    server.files["me/models/master"] = archive.getvalue()
+    monkeypatch.setattr(torch.hub, "_ARCHIVE_URL", server.url + "{owner}/{name}/{ref}")
+    monkeypatch.setattr(torch.hub, "_chosen_dir", str(tmp_path))
+    with pytest.raises(RuntimeError, match="untrusted"):
+        torch.hub.load("me/models", "wide")
+    with pytest.raises(ValueError, match="fork"):
+        torch.hub.load("me/models:0123abc", "wide", trust_repo=True)
+    assert torch.hub.load("me/models", "wide", 2, trust_repo=True).in_features == 2
+    server.files.clear()
+    with pytest.raises(OSError, match="404"):
+        torch.hub.list("me/models", force_reload=True)
+    assert (torch.hub.list("me/models"), torch.hub.help("me/models:master", "wide")) == (["wide"], "A wide layer.")

@@ -104,3 +104,18 @@ def test_what_the_first_release_wrote_opens():
     assert pickle.loads(b"ctallow._creation\nfrom_numpy\n.") is torch.from_numpy
     assert pickle.loads(b"ctallow.nn.modules._state\nIncompatibleKeys\n.") is nn.modules.module._IncompatibleKeys
     assert pickle.loads(b"ctallow.storage\n_rebuild_untyped\nC\x02\x01\x02Vcpu\n\x86R.").tolist() == [1, 2]
+
+
+def test_objects_with_state_go_on_from_where_they_were():
+    optimizer = torch.optim.SGD([torch.ones(1, requires_grad=True)], 0.1, 0.9)
+    optimizer.step()
+    schedules = [torch.optim.swa_utils.SWALR(optimizer, 0.5), torch.optim.lr_scheduler.CyclicLR(optimizer, 0.1, 0.2)]
+    generator, scaler = torch.Generator().manual_seed(3), torch.amp.GradScaler("cpu", init_scale=8)
+    data = pickle.dumps([schedules, generator, scaler])
+    twins, generator_twin, scaler_twin = pickle.loads(data)
+    for schedule in (*schedules, *twins):
+        schedule.optimizer.step()
+        schedule.step()
+    assert [each.get_last_lr() for each in twins] == [each.get_last_lr() for each in schedules]
+    assert torch.rand(1, generator=generator_twin) == torch.rand(1, generator=generator)
+    assert scaler_twin.get_scale() == 8 and b"tallow" not in data

@@ -27,6 +27,7 @@ def schedule():
         (lambda: nn.MSELoss(size_average=False), "reduction='sum'"),
         (lambda: nn.GRU(2, 2, dropout=0.5), "num_layers=1"),
         (lambda: nn.LSTM(2, 2, dropout=0.5), "num_layers=1"),
+        (lambda: ROW[:1].std(), "degrees of freedom"),
         (lambda: schedule().step(), "before `optimizer.step"),
         (lambda: torch.optim.AdamW([ROW, ROW]), "duplicate"),
     ],

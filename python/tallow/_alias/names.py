@@ -59,7 +59,8 @@ def _rehouse(objects: Iterable[Any]) -> None:
 
 
 def _rehouse_methods(cls: type) -> None:
-    for name, member in vars(cls).items():
+    for name, entry in vars(cls).items():
+        member = entry.__func__ if type(entry) in (staticmethod, classmethod) else entry
         if type(member) is FunctionType and "." in member.__qualname__ and home(member, member.__module__, name):
             member.__module__, member.__qualname__ = cls.__module__, f"{cls.__qualname__}.{name}"
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
@@ -30,6 +31,11 @@ class _Check:
         if self._overflowed is None:
             self._overflowed = any(self.flags)
         return self._overflowed
+
+
+def _refresh_per_optimizer_state() -> dict[str, Any]:
+    """PyTorch's pickles name this, and PyTorch calls its own."""
+    return {}
 
 
 class GradScaler:
@@ -177,6 +183,21 @@ class GradScaler:
         self._scale = float(state_dict["scale"])
         self._growth_factor, self._backoff_factor = state_dict["growth_factor"], state_dict["backoff_factor"]
         self._growth_interval, self._growth_tracker = state_dict["growth_interval"], state_dict["_growth_tracker"]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """In PyTorch's terms, as a scaler that starts from where this one stands."""
+        start = {"_init_scale": self._scale, "_init_growth_tracker": self._growth_tracker}
+        blank = {"_scale": None, "_growth_tracker": None}
+        own = {name: value for name, value in vars(self).items() if name != "_checks"}
+        return own | start | blank | {"_per_optimizer_states": collections.defaultdict(_refresh_per_optimizer_state)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _checks={})
+        if state["_scale"] is None:
+            self._scale, self._growth_tracker = float(state["_init_scale"]), state["_init_growth_tracker"]
+
+    def _get_growth_tracker(self) -> int:
+        return self._growth_tracker
 
 
 class _CudaGradScaler(GradScaler):

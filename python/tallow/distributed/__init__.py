@@ -1,9 +1,5 @@
 """Several processes that train together: on NCCL for GPUs, and on MPI for CPUs."""
 
-import importlib.util
-from typing import Any
-
-from tallow import _unbuilt
 from tallow.distributed._call import DistBackendError, DistError, DistNetworkError, DistStoreError, ReduceOp, Work
 from tallow.distributed._collectives import (
     P2POp,
@@ -59,6 +55,7 @@ from tallow.distributed._objects import (
     scatter_object_list,
     send_object_list,
 )
+from tallow.distributed._subgroups import new_subgroups, new_subgroups_by_enumeration
 
 __all__ = [
     "Backend",
@@ -106,6 +103,8 @@ __all__ = [
     "isend",
     "monitored_barrier",
     "new_group",
+    "new_subgroups",
+    "new_subgroups_by_enumeration",
     "recv",
     "recv_object_list",
     "reduce",
@@ -116,9 +115,3 @@ __all__ = [
     "send",
     "send_object_list",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    if name.isidentifier() and not name.startswith("__") and importlib.util.find_spec(f"{__name__}.{name}"):
-        return importlib.import_module(f"{__name__}.{name}")
-    return _unbuilt.lookup(__name__, name)

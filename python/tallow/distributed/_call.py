@@ -38,6 +38,9 @@ class ReduceOp(enum.Enum):
     SUM, PRODUCT, MAX, MIN, AVG, BAND, BOR, BXOR = range(8)  # the first five are tl_combine's
 
 
+type.__setattr__(ReduceOp, "RedOpType", ReduceOp)  # in PyTorch the constants have a class of their own
+
+
 @dataclasses.dataclass
 class Call:
     """One rank's part in a collective. Ranks are numbered within the group.

@@ -4,6 +4,7 @@ from typing import Any
 
 from tallow import _C
 from tallow._C import Tensor
+from tallow.optim._functional import adam as adam
 from tallow.optim._rule import Group, RuleOptimizer
 from tallow.optim.optimizer import ParamsT
 

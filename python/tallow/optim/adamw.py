@@ -3,6 +3,7 @@ from __future__ import annotations
 from typing import Any
 
 from tallow._C import Tensor
+from tallow.optim._functional import adamw as adamw
 from tallow.optim.adam import Adam
 from tallow.optim.optimizer import ParamsT
 

@@ -174,7 +174,7 @@ class Optimizer:
 
     def state_dict(self) -> StateDict:
         """The state and the groups, with each parameter replaced by its position."""
-        for hook in list(self._hooks("before save")):
+        for hook in list(self.__hooks("before save")):
             hook(self)
         positions: dict[int, int] = {}
         for position, param in enumerate(param for group in self.param_groups for param in group["params"]):
@@ -187,11 +187,11 @@ class Optimizer:
                 for group in self.param_groups
             ],
         }
-        return self._filtered("after save", result)
+        return self.__filtered("after save", result)
 
     def load_state_dict(self, state_dict: StateDict) -> None:
         """Takes on the state and the options that state_dict() gave, matching parameters by position."""
-        saved = self._filtered("before load", dict(state_dict))
+        saved = self.__filtered("before load", dict(state_dict))
         groups = copy.deepcopy(saved["param_groups"])
         theirs, ours = ([len(group["params"]) for group in side] for side in (groups, self.param_groups))
         if theirs != ours:
@@ -206,7 +206,7 @@ class Optimizer:
         for key, kept in saved["state"].items():
             state[params.get(key, key)] = _placed_like(params[key], kept) if key in params else kept
         self.__setstate__({"state": state, "param_groups": groups})
-        for hook in list(self._hooks("after load")):
+        for hook in list(self.__hooks("after load")):
             hook(self)
 
     # Made at first use, since wrappers around other optimizers often skip __init__.
@@ -214,11 +214,11 @@ class Optimizer:
     def _hook_table(self) -> _HookTable:
         return defaultdict(OrderedDict)
 
-    def _hooks(self, moment: str) -> Iterable[_Hook]:
+    def __hooks(self, moment: str) -> Iterable[_Hook]:
         return self._hook_table[moment].values() if "_hook_table" in self.__dict__ else ()
 
-    def _filtered(self, moment: str, state: StateDict) -> StateDict:
-        for hook in list(self._hooks(moment)):
+    def __filtered(self, moment: str, state: StateDict) -> StateDict:
+        for hook in list(self.__hooks(moment)):
             changed = hook(self, state)
             state = state if changed is None else changed
         return state
@@ -249,6 +249,20 @@ class Optimizer:
 
     def _cuda_graph_capture_health_check(self) -> None:
         """Subclasses written for PyTorch call this. No program can capture a graph, so no step can spoil one."""
+
+    _accelerator_graph_capture_health_check = _cuda_graph_capture_health_check
+    profile_hook_step = staticmethod(_with_hooks)
+
+    @staticmethod
+    def _group_tensors_by_device_and_dtype(tensorlistlist: list[list[Any]], with_indices: bool = False) -> Any:
+        """Splits parallel lists by the device and dtype of the first one's tensors. An empty list stays empty."""
+        places = defaultdict(list)
+        for at, tensor in enumerate(tensorlistlist[0]):
+            places[tensor.device, tensor.dtype].append(at)
+        return {
+            kind: ([[tensors[at] for at in chosen if tensors] for tensors in tensorlistlist], chosen * with_indices)
+            for kind, chosen in places.items()
+        }
 
 
 def _evaluate(closure: Callable[[], Any] | None) -> Any:

@@ -140,7 +140,26 @@ class SWALR(LRScheduler):
 
     def _gap_left(self, steps: int) -> float:
         progress = min(max(steps / self.anneal_epochs, 0), 1) if self.anneal_epochs else 1
-        return (1 + math.cos(math.pi * progress)) / 2 if self._anneal_strategy == "cos" else 1 - progress
+        return 1 - self.anneal_func(progress)
+
+    @staticmethod
+    def _cosine_anneal(t: float) -> float:
+        return (1 - math.cos(math.pi * t)) / 2
+
+    @staticmethod
+    def _linear_anneal(t: float) -> float:
+        return t
+
+    @property
+    def anneal_func(self) -> Callable[[float], float]:
+        """How much of the way the rates have come, at a share of the epochs."""
+        return self._cosine_anneal if self._anneal_strategy == "cos" else self._linear_anneal
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"anneal_func": self.anneal_func}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update((name, value) for name, value in state.items() if name != "anneal_func")
 
     def get_lr(self) -> list[Any]:
         before, now = self._gap_left(self._step_count - 2), self._gap_left(self._step_count - 1)

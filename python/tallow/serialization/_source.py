@@ -40,7 +40,7 @@ class Source:
         file.seek(self.start)
         self._mapping: mmap.mmap | None = None
         self._claimed = 0
-        self._staging = _blank_bytes(_STAGING_BYTES)
+        self._staging = _blank_bytes(max(1, min(_STAGING_BYTES, self.end - self.start)))
         self._staged = _memory(self._staging)
 
     def damaged(self, problem: str) -> RuntimeError:

@@ -119,6 +119,7 @@ if size > 1:
     dist.all_reduce(x := values(rank), group=own)
     same(x, stacked[rank % 2 :: 2].sum(0))
     dist.broadcast(x := values(rank), root := everyone[rank % 2 :: 2][-1], own)
+    assert dist.get_process_group_ranks(dist.new_subgroups(1)[0]) == [rank]
     same(x, values(root))
 
 if TALLOW:

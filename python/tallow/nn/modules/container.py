@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
 from tallow._C import Tensor
+from tallow.nn.modules import _members
 from tallow.nn.modules.module import Module
 from tallow.nn.parameter import Parameter
 
@@ -24,10 +25,13 @@ def _position(index: int, count: int) -> int:
 class _ModuleSequence(Module):
     """Children addressed by position. Inserting or deleting one renames them all to their positions."""
 
-    def _key(self, index: int) -> str:
-        return next(itertools.islice(self._modules, _position(index, len(self)), None))
+    def _get_item_by_idx(self, iterator: Iterable[Any], idx: int) -> Any:
+        return next(itertools.islice(iterator, _position(idx, len(self)), None))
 
-    def _refill(self, modules: list[Any]) -> None:
+    def _get_abs_string_index(self, idx: int) -> str:
+        return str(_position(idx, len(self)))
+
+    def __refill(self, modules: list[Any]) -> None:
         self._modules.clear()
         self._modules.update((str(at), module) for at, module in enumerate(modules))
 
@@ -40,18 +44,18 @@ class _ModuleSequence(Module):
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
             return self._part(list(self._modules.items())[index])
-        return self._modules[self._key(index)]
+        return self._get_item_by_idx(self._modules.values(), index)
 
     def _part(self, items: list[tuple[str, Module]]) -> Self:
         raise NotImplementedError
 
     def __setitem__(self, index: int, module: Module) -> None:
-        setattr(self, self._key(index), module)
+        setattr(self, self._get_item_by_idx(self._modules, index), module)
 
     def __delitem__(self, index: int | slice) -> None:
         modules = list(self)
         del modules[index]
-        self._refill(modules)
+        self.__refill(modules)
 
     def __iadd__(self, modules: Iterable[Module]) -> Self:
         return self.extend(modules)
@@ -69,10 +73,10 @@ class _ModuleSequence(Module):
 
     def insert(self, index: int, module: Module) -> Self:
         """Adds a module before a position."""
-        self._check_member("_modules", str(index), module, Module)
+        _members.check_value(self, "_modules", str(index), module, Module)
         modules = list(self)
         modules.insert(index, module)
-        self._refill(modules)
+        self.__refill(modules)
         return self
 
     def pop(self, key: int | slice) -> Any:
@@ -153,7 +157,7 @@ class _MemberDict(Module):
 
     def __delitem__(self, key: str) -> None:
         self._names().pop(key)
-        self._forget(key)
+        _members.forget(self, key)
 
     def __len__(self) -> int:
         return len(self._names())

@@ -177,23 +177,36 @@ class _ConvTransposeNd(_ConvNd):
             in_channels, out_channels, window, step, pad, gap, True, extra, groups, bias, padding_mode, device, dtype
         )
 
-    def _padding_to_reach(self, input: Tensor, output_size: Sequence[int]) -> list[int]:
+    def _output_padding(
+        self,
+        input: Tensor,
+        output_size: Sequence[int] | None,
+        stride: Sequence[int],
+        padding: Any,
+        kernel_size: Sequence[int],
+        num_spatial_dims: int,
+        dilation: Sequence[int] | None = None,
+    ) -> Sequence[int]:
         """The output_padding that gives an output of the wanted size."""
-        name, dims = type(self).__name__, self._dims
+        if output_size is None:
+            return self.output_padding
+        name, dims = type(self).__name__, num_spatial_dims
         if len(output_size) not in (dims, input.dim()):
             raise ValueError(f"{name}: output_size needs {dims} or {input.dim()} numbers, got {output_size}")
         extra = []
         for dim in range(-dims, 0):
-            span = self.dilation[dim] * (self.kernel_size[dim] - 1) + 1
-            least = (input.shape[dim] - 1) * self.stride[dim] - 2 * int(self.padding[dim]) + span
-            most = least + self.stride[dim] - 1
+            span = (dilation[dim] if dilation else 1) * (kernel_size[dim] - 1) + 1
+            least = (input.shape[dim] - 1) * stride[dim] - 2 * padding[dim] + span
+            most = least + stride[dim] - 1
             if not least <= output_size[dim] <= most:
                 raise ValueError(f"{name}: output_size {output_size} must be from {least} to {most} at index {dim}")
             extra.append(output_size[dim] - least)
         return extra
 
     def forward(self, input: Tensor, output_size: Sequence[int] | None = None) -> Tensor:
-        extra = self.output_padding if output_size is None else self._padding_to_reach(input, output_size)
+        extra = self._output_padding(
+            input, output_size, self.stride, self.padding, self.kernel_size, self._dims, self.dilation
+        )
         convolve: Callable[..., Tensor] = getattr(F, self._function)
         return convolve(input, self.weight, self.bias, self.stride, self.padding, extra, self.groups, self.dilation)
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
-from tallow import _C, _core
+from tallow import _C, _core, _unbuilt
 from tallow._C import Tensor
 from tallow.autograd.grad_mode import no_grad
+from tallow.nn.modules import _members
 from tallow.nn.modules._hooks import (
     HookedCall,
     _global_backward_hooks,
@@ -35,7 +36,6 @@ from tallow.nn.parameter import Buffer, Parameter, is_lazy
 from tallow.utils.hooks import RemovableHandle
 
 if TYPE_CHECKING:
-    import builtins
     from collections.abc import Iterable, Iterator
 
     from tallow.nn.common_types import _Device
@@ -45,8 +45,11 @@ __all__ = [
     "Module",
     "_global_backward_hooks",
     "_global_backward_pre_hooks",
+    "_global_buffer_registration_hooks",
     "_global_forward_hooks",
     "_global_forward_pre_hooks",
+    "_global_module_registration_hooks",
+    "_global_parameter_registration_hooks",
     "register_module_backward_hook",
     "register_module_buffer_registration_hook",
     "register_module_forward_hook",
@@ -58,7 +61,6 @@ __all__ = [
 ]
 
 _EXTRA_STATE_KEY_SUFFIX = "_extra_state"
-_REGISTRIES = ("_parameters", "_buffers", "_modules")
 _HOOK_TABLES = (
     "_backward_pre_hooks",
     "_backward_hooks",
@@ -72,16 +74,11 @@ _HOOK_TABLES = (
     "_load_state_dict_pre_hooks",
     "_load_state_dict_post_hooks",
 )
-_REGISTRATION_HOOKS = {
-    "_parameters": _global_parameter_registration_hooks,
-    "_buffers": _global_buffer_registration_hooks,
-    "_modules": _global_module_registration_hooks,
-}
 
 
 def _blank_state() -> dict[str, Any]:
     state: dict[str, Any] = {"training": True, "_non_persistent_buffers_set": set(), "_is_full_backward_hook": None}
-    return state | {name: {} for name in _REGISTRIES} | {name: OrderedDict() for name in _HOOK_TABLES}
+    return state | {name: {} for name in _members.TABLES} | {name: OrderedDict() for name in _HOOK_TABLES}
 
 
 def _addindent(text: str, spaces: int) -> str:
@@ -109,7 +106,9 @@ class Module:
 
     dump_patches = False
     call_super_init = False
+    T_destination = TypeVar("T_destination", bound=dict[str, Any])
     _version = 1
+    _compiled_call_impl = None
     _repr_fields: ClassVar[tuple[str, ...]] = ()  # attributes that the repr shows as name=value
 
     training: bool
@@ -144,21 +143,21 @@ class Module:
     def __setattr__(self, name: str, value: Any) -> None:
         own = self.__dict__
         if isinstance(value, Parameter) or name in own.get("_parameters", ()):
-            self._make_room("_parameters", name, value, Parameter)
+            _members.make_room(self, "_parameters", name, value, Parameter)
             self.register_parameter(name, value)
         elif isinstance(value, Module) or name in own.get("_modules", ()):
-            self._make_room("_modules", name, value, Module)
-            self._register("_modules", name, value)
+            _members.make_room(self, "_modules", name, value, Module)
+            _members.enter(self, "_modules", name, value)
         elif isinstance(value, Buffer) or name in own.get("_buffers", ()):
-            self._make_room("_buffers", name, value, Tensor)
+            _members.make_room(self, "_buffers", name, value, Tensor)
             transient = name in self._non_persistent_buffers_set
             self.register_buffer(name, value, vars(value)["persistent"] if isinstance(value, Buffer) else not transient)
         else:
             super().__setattr__(name, value)
 
     def __delattr__(self, name: str) -> None:
-        if any(name in self.__dict__.get(registry, ()) for registry in _REGISTRIES):
-            self._forget(name)
+        if any(name in self.__dict__.get(registry, ()) for registry in _members.TABLES):
+            _members.forget(self, name)
         else:
             super().__delattr__(name)
 
@@ -166,56 +165,20 @@ class Module:
         names = {*super().__dir__(), *self._parameters, *self._buffers, *self._modules}
         return sorted(name for name in names if not name[0].isdigit())
 
-    def _check_member(self, registry: str, name: str, value: Any, kind: builtins.type) -> None:
-        if registry not in self.__dict__:
-            raise AttributeError(f"cannot assign '{name}' before Module.__init__() has been called")
-        if value is not None and not isinstance(value, kind):
-            raise TypeError(
-                f"cannot assign a {type(value).__name__} to '{name}', which takes a {kind.__name__} or None"
-            )
-
-    def _check_name(self, registry: str, name: str) -> None:
-        if not isinstance(name, str):
-            raise TypeError(f"the name of a module's member must be a string, got {name!r}")
-        if not name or "." in name:
-            raise KeyError(f"the name of a module's member cannot be empty or contain '.', got {name!r}")
-        if name not in self.__dict__[registry] and hasattr(self, name):
-            raise KeyError(f"attribute '{name}' already exists")
-
-    def _make_room(self, registry: str, name: str, value: Any, kind: builtins.type) -> None:
-        """Frees a name from any other use. A name that is in the registry already keeps its place in the order."""
-        self._check_member(registry, name, value, kind)
-        if name not in self.__dict__[registry]:
-            self._forget(name)
-
-    def _forget(self, name: str) -> None:
-        self.__dict__.pop(name, None)
-        self._non_persistent_buffers_set.discard(name)
-        for registry in _REGISTRIES:
-            self.__dict__[registry].pop(name, None)
-
-    def _register(self, registry: str, name: str, value: Any) -> None:
-        for hook in _REGISTRATION_HOOKS[registry].values():
-            if (answer := hook(self, name, value)) is not None:
-                value = answer
-        self.__dict__[registry][name] = value
-
     def register_parameter(self, name: str, param: Parameter | None) -> None:
         """Adds a parameter, or with None keeps its name free for one."""
-        self._check_member("_parameters", name, param, Parameter)
-        self._check_name("_parameters", name)
+        _members.check_entry(self, "_parameters", name, param, Parameter)
         if param is None:
             self._parameters[name] = None
         elif param.is_leaf:
-            self._register("_parameters", name, param)
+            _members.enter(self, "_parameters", name, param)
         else:
             raise ValueError(f"parameter '{name}' must be a leaf, not the result of an op")
 
     def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
         """Adds a tensor that moves with the module, and is in its state_dict if it is persistent."""
-        self._check_member("_buffers", name, tensor, Tensor)
-        self._check_name("_buffers", name)
-        self._register("_buffers", name, tensor)
+        _members.check_entry(self, "_buffers", name, tensor, Tensor)
+        _members.enter(self, "_buffers", name, tensor)
         if persistent:
             self._non_persistent_buffers_set.discard(name)
         else:
@@ -223,9 +186,8 @@ class Module:
 
     def add_module(self, name: str, module: Module | None) -> None:
         """Adds a child."""
-        self._check_member("_modules", name, module, Module)
-        self._check_name("_modules", name)
-        self._register("_modules", name, module)
+        _members.check_entry(self, "_modules", name, module, Module)
+        _members.enter(self, "_modules", name, module)
 
     register_module = add_module
 
@@ -388,7 +350,7 @@ class Module:
         with no_grad():
             for name, parameter in self._parameters.items():
                 if parameter is not None:
-                    self._convert_parameter(name, parameter, fn)
+                    self.__convert_parameter(name, parameter, fn)
         for name, buffer in self._buffers.items():
             if is_lazy(buffer):
                 buffer.data = fn(buffer)
@@ -396,7 +358,7 @@ class Module:
                 self._buffers[name] = fn(buffer)
         return self
 
-    def _convert_parameter(self, name: str, parameter: Parameter, fn: Callable[[Tensor], Tensor]) -> None:
+    def __convert_parameter(self, name: str, parameter: Parameter, fn: Callable[[Tensor], Tensor]) -> None:
         """Keeps the parameter's identity, which optimizers hold, unless it gains or loses its elements."""
         grad, converted = parameter.grad, fn(parameter)
         if converted.is_meta != parameter.is_meta and not is_lazy(parameter):
@@ -435,6 +397,12 @@ class Module:
         """Moves the module to the CPU."""
         return self._apply(lambda tensor: tensor.cpu())
 
+    def xpu(self, device: _Device = None) -> Self:
+        """Not built."""
+        _unbuilt.refuse("other vendors' devices")
+
+    ipu = mtia = xpu
+
     def share_memory(self) -> Self:
         """Moves every tensor to memory that other processes can map."""
         return self._apply(lambda tensor: tensor.share_memory_())
@@ -443,24 +411,24 @@ class Module:
         """Casts every tensor, integer ones too."""
         return self._apply(lambda tensor: tensor.type(dst_type))
 
-    def _cast(self, dtype: _core.dtype) -> Self:
+    def __cast(self, dtype: _core.dtype) -> Self:
         return self._apply(lambda tensor: tensor.to(dtype) if tensor.is_floating_point() else tensor)
 
     def float(self) -> Self:
         """Casts floating-point tensors to float32."""
-        return self._cast(_core.float32)
+        return self.__cast(_core.float32)
 
     def double(self) -> Self:
         """Casts floating-point tensors to float64."""
-        return self._cast(_core.float64)
+        return self.__cast(_core.float64)
 
     def half(self) -> Self:
         """Casts floating-point tensors to float16."""
-        return self._cast(_core.float16)
+        return self.__cast(_core.float16)
 
     def bfloat16(self) -> Self:
         """Casts floating-point tensors to bfloat16."""
-        return self._cast(_core.bfloat16)
+        return self.__cast(_core.bfloat16)
 
     # Hooks
 
@@ -485,13 +453,13 @@ class Module:
 
     def register_full_backward_hook(self, hook: Hook, prepend: bool = False) -> RemovableHandle:
         """Calls `hook(module, grad_input, grad_output)` after each backward; a result takes grad_input's place."""
-        return self._add_backward_hook(hook, full=True, prepend=prepend)
+        return self.__add_backward_hook(hook, full=True, prepend=prepend)
 
     def register_backward_hook(self, hook: Hook) -> RemovableHandle:
         """The old kind of backward hook, which sees only the last op of the forward."""
-        return self._add_backward_hook(hook, full=False, prepend=False)
+        return self.__add_backward_hook(hook, full=False, prepend=False)
 
-    def _add_backward_hook(self, hook: Hook, full: bool, prepend: bool) -> RemovableHandle:
+    def __add_backward_hook(self, hook: Hook, full: bool, prepend: bool) -> RemovableHandle:
         if self._is_full_backward_hook not in (None, full):
             raise RuntimeError("a module cannot have both full backward hooks and those of the old kind")
         self._is_full_backward_hook = full
@@ -528,12 +496,12 @@ class Module:
         """Override this to take back what `get_extra_state` gave."""
         raise RuntimeError(f"{type(self).__name__} does not define set_extra_state")
 
-    def _saved_tensors(self) -> dict[str, Tensor]:
+    def __saved_tensors(self) -> dict[str, Tensor]:
         members = [*self._parameters.items(), *self._buffers.items()]
         return {name: t for name, t in members if t is not None and name not in self._non_persistent_buffers_set}
 
     def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, keep_vars: bool) -> None:
-        for name, tensor in self._saved_tensors().items():
+        for name, tensor in self.__saved_tensors().items():
             destination[prefix + name] = tensor if keep_vars or is_lazy(tensor) else tensor.detach()
         if type(self).get_extra_state is not Module.get_extra_state:
             destination[prefix + _EXTRA_STATE_KEY_SUFFIX] = self.get_extra_state()
@@ -572,7 +540,7 @@ class Module:
         for hook in self._load_state_dict_pre_hooks.values():
             hook(state_dict, prefix, local_metadata, strict, missing_keys, unexpected_keys, error_msgs)
         assign = local_metadata.get("assign_to_params_buffers", False)
-        tensors = self._saved_tensors()
+        tensors = self.__saved_tensors()
         for name, tensor in tensors.items():
             key = prefix + name
             if key in state_dict and (error := load_tensor(self, name, tensor, key, state_dict[key], assign)):
@@ -605,6 +573,13 @@ class Module:
         self.__dict__.update(_blank_state() | state)
         for table in _HOOK_TABLES:  # a hook added later must not take the id of one that was loaded
             RemovableHandle.next_id = max([RemovableHandle.next_id, *(key + 1 for key in self.__dict__[table])])
+
+    def _replicate_for_data_parallel(self) -> Self:
+        """A twin with the same attributes, no parameters, and tables of its own for buffers and children."""
+        twin = self.__new__(type(self))
+        tables = {"_parameters": {}, "_buffers": dict(self._buffers), "_modules": dict(self._modules)}
+        twin.__dict__.update(self.__dict__, **tables, _is_replica=True)
+        return twin
 
     # Printing
 

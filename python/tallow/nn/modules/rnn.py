@@ -134,6 +134,15 @@ class RNNBase(Module):
     def _flat_weights(self) -> list[Tensor]:
         return [getattr(self, name) for name in self._flat_weights_names]
 
+    @_flat_weights.setter
+    def _flat_weights(self, weights: list[Tensor]) -> None:
+        """Programs refresh PyTorch's list after they replace a weight. This one is never stale."""
+        if [*map(id, weights)] != [*map(id, self._flat_weights)]:
+            raise NotImplementedError("_flat_weights cannot differ from the module's attributes; assign to those")
+
+    def _init_flat_weights(self) -> None:
+        pass
+
     def __getstate__(self) -> dict[str, Any]:
         """PyTorch stores these two lists, where Tallow works them out."""
         lists = {"_flat_weights_names": self._flat_weights_names, "_flat_weights": self._flat_weights}
@@ -148,6 +157,34 @@ class RNNBase(Module):
 
     def flatten_parameters(self) -> None:
         """Does nothing: the weights need not be adjacent in memory."""
+
+    def get_expected_hidden_size(self, input: Tensor, batch_sizes: Tensor | None) -> tuple[int, int, int]:
+        """The shape of the hidden state for a batch."""
+        batch = input.shape[0 if self.batch_first else 1] if batch_sizes is None else int(batch_sizes[0])
+        return self.num_layers * (2 if self.bidirectional else 1), batch, self.proj_size or self.hidden_size
+
+    def check_input(self, input: Tensor, batch_sizes: Tensor | None) -> None:
+        """Raises unless this is a batch, or a packed one, of the right width."""
+        if input.dim() != (3 if batch_sizes is None else 2) or input.shape[-1] != self.input_size:
+            raise RuntimeError(f"{type(self).__name__} of {self.input_size} inputs cannot take {tuple(input.shape)}")
+
+    def check_hidden_size(
+        self, hx: Tensor, expected_hidden_size: tuple[int, int, int], msg: str = "Expected hidden size {}, got {}"
+    ) -> None:
+        """Raises unless a state has this shape."""
+        if hx.shape != expected_hidden_size:
+            raise RuntimeError(msg.format(expected_hidden_size, list(hx.shape)))
+
+    def check_forward_args(self, input: Tensor, hidden: Any, batch_sizes: Tensor | None) -> None:
+        """Raises unless a batch and its state fit the module."""
+        self.check_input(input, batch_sizes)
+        layers, batch, width = self.get_expected_hidden_size(input, batch_sizes)
+        for part, size in zip(_state_list(self.mode, hidden), (width, self.hidden_size)):
+            self.check_hidden_size(part, (layers, batch, size))
+
+    def permute_hidden(self, hx: Any, permutation: Tensor | None) -> Any:
+        """A state with its batch in another order."""
+        return _state_value(_reordered(_state_list(self.mode, hx), permutation))
 
     def _run(self, input: Tensor, batch_sizes: list[int] | None, state: list[Tensor]) -> Sequence[Tensor]:
         if input.dtype != self.weight_ih_l0.dtype and not is_autocast_enabled(input.device.type):

@@ -9,6 +9,9 @@ from tallow import _core, cuda
 from tallow._C import Tensor
 from tallow._caller import warn
 from tallow.nn.modules.module import Module
+from tallow.nn.parallel.parallel_apply import parallel_apply
+from tallow.nn.parallel.replicate import replicate
+from tallow.nn.parallel.scatter_gather import gather, scatter_kwargs
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -56,6 +59,24 @@ class DataParallel(Module):
             return self.module(*inputs, **kwargs)
         output = self.module(*_moved(inputs, self.src_device_obj), **_moved(kwargs, self.src_device_obj))
         return output if self.output_device == self.device_ids[0] else _moved(output, _gpu(self.output_device))
+
+    # The steps of a split batch, for subclasses whose own `forward` takes them.
+
+    def scatter(self, inputs: tuple[Any, ...], kwargs: dict[str, Any] | None, device_ids: Sequence[Any]) -> Any:
+        """Each GPU's share of the arguments, and of the keywords."""
+        return scatter_kwargs(inputs, kwargs, device_ids, self.dim)
+
+    def replicate(self, module: Module, device_ids: Sequence[Any]) -> list[Module]:
+        """A twin of the module on each GPU."""
+        return replicate(module, device_ids, not _core.is_grad_enabled())
+
+    def parallel_apply(self, replicas: Sequence[Module], inputs: Sequence[Any], kwargs: Any) -> list[Any]:
+        """Each twin's output."""
+        return parallel_apply(replicas, inputs, kwargs, self.device_ids[: len(replicas)])
+
+    def gather(self, outputs: Sequence[Any], output_device: Any) -> Any:
+        """The outputs, joined."""
+        return gather(outputs, output_device, self.dim)
 
 
 def data_parallel(

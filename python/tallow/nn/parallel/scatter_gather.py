@@ -1,16 +1,15 @@
-"""Spreading batches over GPUs, running modules on the parts, and joining the results."""
+"""Spreading batches over GPUs, and joining the results."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import Any
 
-from tallow import _core, cuda
+from tallow import _core
 from tallow._C import Tensor
-from tallow.nn.modules.module import Module
 from tallow.utils import _pytree
 
-__all__ = ["gather", "parallel_apply", "scatter", "scatter_kwargs"]
+__all__ = ["gather", "scatter", "scatter_kwargs"]
 
 
 def scatter(inputs: Any, target_gpus: Sequence[Any], dim: int = 0) -> list[Any]:
@@ -42,17 +41,3 @@ def gather(outputs: Sequence[Any], target_device: Any, dim: int = 0) -> Any:
         return _core.cat(tensors, dim) if tensors else None
 
     return _pytree.tree_map(joined, *outputs)
-
-
-def parallel_apply(
-    modules: Sequence[Module],
-    inputs: Sequence[Any],
-    kwargs_tup: Sequence[dict[str, Any]] | None = None,
-    devices: Sequence[Any] | None = None,
-) -> list[Any]:
-    """Calls each module on its input. The calls return before the GPUs finish, so they need no threads."""
-    results, blanks = [], [None] * len(modules)
-    for module, args, kwargs, device in zip(modules, inputs, kwargs_tup or blanks, devices or blanks, strict=True):
-        with cuda.device(device):
-            results.append(module(*(args if isinstance(args, (list, tuple)) else [args]), **kwargs or {}))
-    return results

@@ -11,6 +11,7 @@ from tallow.nn.utils.clip_grad import (
 from tallow.nn.utils.convert_parameters import parameters_to_vector, vector_to_parameters
 from tallow.nn.utils.fusion import fuse_conv_bn_eval, fuse_conv_bn_weights, fuse_linear_bn_eval, fuse_linear_bn_weights
 from tallow.nn.utils.init import skip_init
+from tallow.nn.utils.memory_format import convert_conv2d_weight_memory_format, convert_conv3d_weight_memory_format
 from tallow.nn.utils.spectral_norm import remove_spectral_norm, spectral_norm
 from tallow.nn.utils.weight_norm import remove_weight_norm, weight_norm
 
@@ -19,6 +20,8 @@ __all__ = [
     "clip_grad_norm_",
     "clip_grad_value_",
     "clip_grads_with_norm_",
+    "convert_conv2d_weight_memory_format",
+    "convert_conv3d_weight_memory_format",
     "fuse_conv_bn_eval",
     "fuse_conv_bn_weights",
     "fuse_linear_bn_eval",

@@ -180,3 +180,18 @@ def remove_parametrizations(module: Module, tensor_name: str, leave_parametrized
     else:
         module.register_buffer(tensor_name, tensor)
     return module
+
+
+def transfer_parametrizations_and_params(
+    from_module: Module, to_module: Module, tensor_name: str | None = None
+) -> Module:
+    """Has another module share the parametrizations, and the originals, of one tensor or of all."""
+    chains = from_module.parametrizations if is_parametrized(from_module) else {}
+    for name in [tensor_name] if tensor_name and chains else chains:
+        if not hasattr(to_module, name):
+            setattr(to_module, name, Parameter(getattr(from_module, name)))
+        for parametrization in chains[name]:
+            register_parametrization(to_module, name, parametrization)
+        for source in chains[name]._source_names():
+            setattr(to_module.parametrizations[name], source, getattr(chains[name], source))
+    return to_module

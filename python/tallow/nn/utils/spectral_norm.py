@@ -22,7 +22,7 @@ class SpectralNorm:
         """The normalised weight."""
         weight: Tensor = getattr(module, self.name + "_orig")
         left, right = getattr(module, self.name + "_u"), getattr(module, self.name + "_v")
-        matrix = _derived.as_matrix(weight, self.dim)
+        matrix = self.reshape_weight_to_matrix(weight)
         for _ in range(self.n_power_iterations if do_power_iteration else 0):
             _derived.refine(right, matrix.t(), left, self.eps)
             _derived.refine(left, matrix, right, self.eps)
@@ -30,6 +30,15 @@ class SpectralNorm:
 
     def __call__(self, module: Module, inputs: Any) -> None:
         setattr(module, self.name, self.compute_weight(module, module.training))
+
+    @staticmethod
+    def apply(module: Module, name: str, n_power_iterations: int, dim: int, eps: float) -> Any:
+        """`spectral_norm`, but it returns the hook."""
+        return [*spectral_norm(module, name, n_power_iterations, eps, dim)._forward_pre_hooks.values()][-1]
+
+    def reshape_weight_to_matrix(self, weight: Tensor) -> Tensor:
+        """The matrix whose singular value is meant."""
+        return _derived.as_matrix(weight, self.dim)
 
 
 class SpectralNormStateDictHook:

@@ -23,6 +23,17 @@ class WeightNorm:
     def __call__(self, module: Module, inputs: Any) -> None:
         setattr(module, self.name, self.compute_weight(module))
 
+    @staticmethod
+    def apply(module: Module, name: str, dim: int | None) -> Any:
+        """`weight_norm`, but it returns the hook."""
+        return [*weight_norm(module, name, dim)._forward_pre_hooks.values()][-1]
+
+    def remove(self, module: Module) -> None:
+        """Makes the weight one parameter again. The caller removes the hook itself."""
+        weight = self.compute_weight(module)
+        del module._parameters[self.name + "_g"], module._parameters[self.name + "_v"]
+        setattr(module, self.name, Parameter(weight))
+
 
 def weight_norm(module: Module, name: str = "weight", dim: int | None = 0) -> Module:
     """Splits a parameter into a length for each slice along `dim`, and a direction."""
@@ -40,7 +51,5 @@ def weight_norm(module: Module, name: str = "weight", dim: int | None = 0) -> Mo
 
 def remove_weight_norm(module: Module, name: str = "weight") -> Module:
     """Makes the weight one parameter again, with the value that it has now."""
-    weight = _derived.take_hook(module, WeightNorm, name).compute_weight(module)
-    del module._parameters[name + "_g"], module._parameters[name + "_v"]
-    setattr(module, name, Parameter(weight))
+    _derived.take_hook(module, WeightNorm, name).remove(module)
     return module

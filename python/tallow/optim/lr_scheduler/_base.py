@@ -87,6 +87,9 @@ class LRScheduler:
         """Moves on by one epoch, or to the one given."""
         if self._step_count == 1 and not _has_stepped(self.optimizer):
             warn("`lr_scheduler.step()` was called before `optimizer.step()`, which skips the schedule's first rate")
+        self._update_lr(epoch)
+
+    def _update_lr(self, epoch: int | None = None) -> None:
         self._step_count += 1
         self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
         self._get_lr_called_within_step = True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -135,9 +136,29 @@ class CyclicLR(_Cycling):
         """How much of its full height the wave has, at a cycle or an iteration."""
         if self._scale_fn_custom is not None:
             return self._scale_fn_custom(x)
-        if self.mode == "triangular2":
-            return math.pow(0.5, x - 1)
-        return math.pow(self.gamma, x) if self.mode == "exp_range" else 1.0
+        return self._built_in_scale()(x)
+
+    def _built_in_scale(self) -> Callable[[float], float]:
+        if self.mode == "exp_range":
+            return functools.partial(self._exp_range_scale_fn, self.gamma)
+        return self._triangular2_scale_fn if self.mode == "triangular2" else self._triangular_scale_fn
+
+    # Pickles name these three.
+
+    @staticmethod
+    def _triangular_scale_fn(x: float) -> float:
+        return 1.0
+
+    @staticmethod
+    def _triangular2_scale_fn(x: float) -> float:
+        return math.pow(0.5, x - 1)
+
+    @staticmethod
+    def _exp_range_scale_fn(gamma: float, x: float) -> float:
+        return math.pow(gamma, x)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_scale_fn_ref": self._built_in_scale()}
 
     def get_lr(self) -> list[Any]:
         cycles, phase = divmod(self.last_epoch / self.total_size, 1)
@@ -151,7 +172,8 @@ class CyclicLR(_Cycling):
         return [low + (high - low) * height for low, high in zip(self.base_lrs, self.max_lrs, strict=False)]
 
     def state_dict(self) -> dict[str, Any]:
-        return super().state_dict() | {"_scale_fn_custom": _function_state(self._scale_fn_custom)}
+        state = {name: value for name, value in super().state_dict().items() if name != "_scale_fn_ref"}
+        return state | {"_scale_fn_custom": _function_state(self._scale_fn_custom)}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         if saved := state_dict.get("_scale_fn_custom"):

@@ -31,18 +31,24 @@ class ReduceLROnPlateau(LRScheduler):
         self.threshold, self.threshold_mode = threshold, threshold_mode
         self.min_lrs = _per_group("min_lr", min_lr, optimizer)
         self.default_min_lr = None if isinstance(min_lr, (list, tuple)) else min_lr
-        self.best = self.mode_worse = math.inf if mode == "min" else -math.inf
-        self.last_epoch = self.cooldown_counter = self.num_bad_epochs = 0
+        self.mode_worse, self.last_epoch = math.inf if mode == "min" else -math.inf, 0
         self._last_lr = self._rates()
+        self._reset()
+
+    def _reset(self) -> None:
+        self.best, self.cooldown_counter, self.num_bad_epochs = self.mode_worse, 0, 0
+
+    def _reduce_lr(self, epoch: int) -> None:
+        self._set_rates(self._reduced())
 
     @property
     def in_cooldown(self) -> bool:
         """Whether a reduction is too recent for bad epochs to count."""
         return self.cooldown_counter > 0
 
-    def _improves(self, value: float) -> bool:
+    def _is_better(self, value: float, best: float) -> bool:
         margin = -self.threshold if self.mode == "min" else self.threshold
-        bar = self.best * (1 + margin) if self.threshold_mode == "rel" else self.best + margin
+        bar = best * (1 + margin) if self.threshold_mode == "rel" else best + margin
         return value < bar if self.mode == "min" else value > bar
 
     def _reduced(self) -> list[Any]:
@@ -59,11 +65,11 @@ class ReduceLROnPlateau(LRScheduler):
         value = float(metrics)
         self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
         self.num_bad_epochs += 1
-        if self._improves(value):
+        if self._is_better(value, self.best):
             self.best, self.num_bad_epochs = value, 0
         if self.in_cooldown:
             self.cooldown_counter, self.num_bad_epochs = self.cooldown_counter - 1, 0
         if self.num_bad_epochs > self.patience:
-            self._set_rates(self._reduced())
+            self._reduce_lr(self.last_epoch)
             self.cooldown_counter, self.num_bad_epochs = self.cooldown, 0
         self._last_lr = self._rates()

@@ -148,6 +148,7 @@ class DataLoader(Generic[_Sample]):
                 multiprocessing_context=multiprocessing_context,
             )
         self.dataset, self.generator = dataset, generator
+        self._IterableDataset_len_called = None  # PyTorch reads it in a loader that it unpickles
         self._dataset_kind = _DatasetKind.Iterable if isinstance(dataset, IterableDataset) else _DatasetKind.Map
         self.num_workers, self.timeout, self.worker_init_fn = num_workers, timeout, worker_init_fn
         self.prefetch_factor = (prefetch_factor or 2) if num_workers else None

@@ -1,5 +1,6 @@
 #include "exec/layout.h"
 
+#include "core/path.h"
 #include "exec/exec.h"
 
 /* Each dimension of a view must step through images alone, channels alone or pixels alone, and never carry over from
@@ -111,6 +112,7 @@ tl_status settle_for(queue *q, const tl_tensor *t) {
     location at;
     if (t->storage->shrunk) TRY(check_inside(t));
     if (!t->storage->hidden.channels || numel(t) == 0 || translate(t, &at)) return TL_OK;
+    note_path("any: a view settles a hidden order");
     return settle(q, t->storage);
 }
 
@@ -139,6 +141,7 @@ tl_status exec_hide(tl_tensor *t) {
     if (storage->hidden.channels || storage->settled || is_watched(storage) || !gains_from_hiding(t)) return TL_OK;
     if (storage->bytes != (size_t)(numel(t) * itemsize(t->dtype))) return TL_OK;
     TRY(transpose_storage(q, storage, t->size[1], pixels_of(t), itemsize(t->dtype)));
+    note_path("any: a storage moves into hidden order");
     with_hidden_order(t);
     return TL_OK;
 }

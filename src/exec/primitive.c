@@ -1,6 +1,7 @@
 /* Queueing and launching the primitives that do not fuse. Each gets its operands in the form that back ends expect. */
 #include "exec/primitive.h"
 
+#include "core/path.h"
 #include "exec/complex.h"
 #include "exec/kernel.h"
 #include "exec/map.h"
@@ -206,6 +207,7 @@ static tl_tensor *as_matrix(queue *q, tl_tensor *t, matrix *m) {
         if (columns == 1) m->column_stride = rows;
         return t;
     }
+    note_path("any: matmul copies a factor");
     tl_tensor *copy = dense_input(q, t, row_major_order());
     return copy ? as_matrix(q, copy, m) : NULL;
 }

@@ -15,6 +15,7 @@ from torch.nn.modules import module as every_module
 SOURCE = Path(__file__).parents[2] / "python/tallow/cli/bench/workloads.py"
 ONLY_ON_GPU = {"resnet152-half"}
 FLIPS = 2e-2  # what a few ReLUs that round to the other side of zero do to a gradient, in either library
+LOSS_SCALE = 1024  # without which float16 gradients underflow, and both libraries give only noise
 ROUNDING = {"cpu": 1e-4, "cuda": 5e-3}  # of a result, which on a GPU passes through 16 bits or TF32
 
 
@@ -53,7 +54,7 @@ def make_comparable(network):
         elif isinstance(part, nn.BatchNorm2d) and name.endswith("bn3"):
             part.weight.fill_(0.2)
         elif isinstance(part, nn.BatchNorm2d):
-            part.bias.fill_(1.5)
+            part.bias.fill_(2.5)
 
 
 class Watch:
@@ -90,9 +91,11 @@ class Watch:
 
     def after(self, network, inputs, output):
         self.depth -= 1
-        if self.depth == 0 and self.widened and torch.is_tensor(output):
-            return output.float()  # as the targets of a loss are
-        return None
+        if self.depth > 0 or not torch.is_tensor(output):
+            return None
+        if output.requires_grad:
+            output.register_hook(lambda gradient: gradient * LOSS_SCALE)
+        return output.float() if self.widened else None  # as the targets of a loss are
 
     def results_of(self, call):
         results = {"result": np.array([call()], np.float32)}

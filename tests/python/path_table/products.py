@@ -56,6 +56,7 @@ ROWS = [
     product("cpu: gemm copies crowded rows", (30, 2048), (2048, 20)),
     linear("cpu: gemm in parts", 20, 2100, 21),
     linear("cpu: gemm in parts, then narrowed", 20, 2100, 21, dtype=HALF),
+    Row("any: matmul copies a factor", lambda a, b: a[::2, ::2] @ b, lambda a, b: a[::2, ::2] @ b, ((20, 18), (9, 7))),
     Row(
         "any: cdist by a product",
         torch.cdist,

@@ -100,6 +100,13 @@ def long_correlation(x, w):
 
 
 ROWS = [
+    Row(
+        ("any: a storage moves into hidden order", "any: a view settles a hidden order"),
+        lambda x, w: F.conv2d(x, w).view(2, -1) * x.view(2, -1)[:, :75],
+        lambda x, w: convolved(x, w).reshape(2, -1) * x.reshape(2, -1)[:, :75],
+        ((2, 4, 6, 6), (3, 4, 2, 2)),
+        dtype=DOUBLE,
+    ),
     conv(("cpu: conv by gemm", "cpu: gemm gathers patches as rows"), (2, 20, 9, 30), (24, 20, 2, 3), padding=1),
     conv("cpu: conv by gemm", (2, 12, 5, 6, 7), (18, 6, 2, 3, 2), dilation=2, groups=2, dtype=DOUBLE, note="3-d"),
     conv("cpu: conv patches as a plain matrix", (2, 20, 7, 7), (24, 20, 1, 1)),

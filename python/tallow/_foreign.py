@@ -5,8 +5,10 @@ Their packages are still worth importing, for their Python. So such a file is on
 
 from __future__ import annotations
 
+import contextlib
 import mmap
 import os
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -14,33 +16,28 @@ from tallow import _unbuilt
 
 LIBRARIES = ("libtorch", "libc10")
 
+_NEEDS_THEM = rb"\0lib(torch|c10)(_\w+)?\.so\0"  # an entry in the file's table of names
 _skipped: list[str] = []
+
+
+def _holds(path: str | os.PathLike[str], *patterns: bytes) -> bool:
+    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents:
+        return all(re.search(pattern, contents) for pattern in patterns)
 
 
 def skip(path: str | os.PathLike[str]) -> bool:
     """Notes a shared library if it needs libtorch, and says whether it does."""
-    from elftools.common.exceptions import ELFError
-    from elftools.elf.elffile import ELFFile
-
-    try:
-        with open(path, "rb") as file:
-            segments = ELFFile(file).iter_segments("PT_DYNAMIC")
-            needed = [tag.needed for segment in segments for tag in segment.iter_tags("DT_NEEDED")]
-    except (OSError, ELFError):  # the loader has better words for these
-        return False
-    if is_foreign := any(name.startswith(LIBRARIES) for name in needed):
-        _skipped.append(os.fspath(path))
-    return is_foreign
-
-
-def _mentions(path: str, *words: str) -> bool:
-    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents:
-        return all(contents.find(word.encode()) >= 0 for word in words)
+    with contextlib.suppress(OSError, ValueError):  # the loader has better words for these
+        if _holds(path, _NEEDS_THEM):
+            _skipped.append(os.fspath(path))
+            return True
+    return False
 
 
 def op(namespace: str, name: str) -> Callable[..., None] | None:
     """Stands in for an op that a skipped library would have registered. None if no such library has those names."""
-    path = next((path for path in _skipped if _mentions(path, f"{namespace}\0", name)), None)
+    words = [re.escape(word.encode()) for word in (f"{namespace}\0", name)]
+    path = next((path for path in _skipped if _holds(path, *words)), None)
     if path is None or name.startswith("__"):
         return None
 

@@ -18,6 +18,7 @@ _log_api_usage_once = _set_worker_signal_handlers = _remove_worker_pids = _nothi
 _set_graph_executor_optimize = _jit_set_profiling_executor = _jit_set_profiling_mode = _nothing
 _jit_override_can_fuse_on_cpu = _jit_override_can_fuse_on_gpu = _jit_set_fusion_strategy = _nothing
 _jit_set_texpr_fuser_enabled = _jit_set_nvfuser_enabled = _jit_set_nvfuser_guard_mode = _nothing
+_are_functorch_transforms_active = _never
 _jit_can_fuse_on_cpu = _jit_can_fuse_on_gpu = _dispatch_has_kernel_for_dispatch_key = _never
 
 

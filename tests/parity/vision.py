@@ -45,6 +45,13 @@ RANDOM = [
     *((name, [transforms.Pad(1), transforms.CenterCrop(20), transforms.Resize(12)])
       for name in ("RandomApply", "RandomChoice", "RandomOrder")),
 ]  # fmt: skip
+MOVES = [
+    *RANDOM[:3], *RANDOM[4:12], ("Resize", 20), ("Resize", [50, 30]), ("CenterCrop", [20, 61]), ("Pad", [1, 2, 3, 4]),
+    ("RandomRotation", 170, Mode.NEAREST, True), ("RandomRotation", (90, 90), Mode.NEAREST, True),
+    ("RandomRotation", 50, Mode.NEAREST, True, [5, 9]), ("RandomAffine", 30, None, None, 9, Mode.NEAREST, 0, [5, 9]),
+    ("RandomZoomOut",), ("ScaleJitter", (40, 60)), ("RandomShortestSize", [20, 30, 50], 60), ("RandomResize", 20, 40),
+]  # fmt: skip
+RIGID = ("RandomCrop", "RandomHorizontalFlip", "RandomVerticalFlip", "RandomRotation", "Pad", "Resize", "RandomAffine")
 BYTES_ONLY = ("posterize", "equalize", "Posterize", "Equalize", "Augment")
 
 
@@ -102,6 +109,63 @@ def record_transforms(device):
         )
 
 
+def moved(transform, image, part):
+    """Where torchvision expands a canvas, that may be a pixel off its own image's size. So it is not compared."""
+    result = transform(image, part)[1]
+    return [result] if getattr(transform, "expand", False) else [result, v2.functional.get_size(result)]
+
+
+def record_samples(device):
+    """v2's functions of each dtype, and its transforms of samples with masks, boxes and points."""
+    levels, F = transforms.functional.pil_to_tensor(picture()).contiguous().to(device), v2.functional
+    for kind, img in {"uint8": levels, "float": levels / 255}.items():
+        for name, *args in [*FUNCTIONS, ("rotate", 270), ("rotate", 180), ("permute_channels", [2, 0, 1])]:
+            yield f"{kind}: v2 {name}{args}", array(getattr(F, name)(img, *args))
+    size = {"canvas_size": (37, 53), "device": device}
+    rows = [[3.5, 4, 20, 17], [25, 10, 50, 36], [0, 0, 53, 37], [40, 2, 44, 9]]
+    turned = [[20.0, 18, 12, 5, 30], [30, 15, 6, 14, -70], [45, 8, 20, 6, 10]]
+    parts = {
+        "mask": tv_tensors.Mask(levels[0] // 64),
+        "points": tv_tensors.KeyPoints([[[3.5, 4], [52, 30]], [[20, 9], [1, 36]]], **size),
+        **{
+            form: F.convert_bounding_box_format(tv_tensors.BoundingBoxes(rows, format="XYXY", **size), new_format=form)
+            for form in ("XYXY", "XYWH", "CXCYWH")
+        },
+        "whole": tv_tensors.BoundingBoxes(rows, format="XYXY", dtype=torch.int64, **size),
+        "unclamped": tv_tensors.BoundingBoxes(rows, format="XYXY", clamping_mode=None, **size),
+        "rotated": F.convert_bounding_box_format(
+            tv_tensors.BoundingBoxes(turned, format="CXCYWHR", clamping_mode=None, **size), new_format="XYXYXYXY"
+        ),
+    }
+    for number, (name, *args) in enumerate(MOVES):
+        for kind, part in parts.items():
+            if kind != "rotated" or name in RIGID:
+                yield f"points: v2.{name} {number} of {kind}", seeded(moved, getattr(v2, name)(*args), levels, part)
+    target = {
+        "boxes": parts["XYWH"],
+        "labels": torch.arange(4, device=device),
+        "masks": tv_tensors.Mask(levels[[0, 1, 2, 0]] > 99),
+    }
+    steps = [v2.RandomPhotometricDistort(), v2.RandomZoomOut(), v2.RandomIoUCrop(), v2.SanitizeBoundingBoxes(3)]
+    yield (
+        "float: v2 for detection",
+        seeded(lambda *sample: [(out := v2.Compose(steps)(*sample))[0], *out[1].values()], levels / 255, target),
+    )
+    for step in (v2.JPEG((20, 80)), v2.RandomChannelPermutation(), v2.GaussianNoise()):
+        yield f"uint8: v2 {step.__class__.__name__}", seeded(step, levels.cpu())
+    boxes = torch.tensor(rows)
+    for img in (levels, levels / 255):
+        drawn = [
+            utils.draw_bounding_boxes(img, boxes),
+            utils.draw_bounding_boxes(img, boxes, list("abcd"), "red", True, 2),
+            utils.draw_bounding_boxes(img, boxes, list("abcd"), fill_labels=True),
+            utils.draw_segmentation_masks(img, levels > 150, 0.4),
+            utils.draw_keypoints(img, parts["points"], [(0, 1)], "blue"),
+        ]
+        yield f"float: drawing on {img.dtype}", array(drawn)
+    yield "uint8: flow_to_image", array(utils.flow_to_image(levels[:2] - 125.0))
+
+
 def record_files():
     folder = Path(os.environ["PARITY_FOLDER"], "images", os.environ["PARITY_SIDE"])
     for name, mode in {
@@ -138,20 +202,31 @@ def record_ops(device):
     yield "masks_to_boxes", ops.masks_to_boxes(torch.rand(4, 9, 11).to(device) > 0.93)
     yield "sigmoid_focal_loss", ops.sigmoid_focal_loss(boxes[:, 0] / 9, scores.round())
     regions = torch.cat([torch.randint(2, (30, 1)).to(device), boxes[:30]], 1)
-    features = torch.randn(2, 3, 14, 17).to(device).requires_grad_()
+    features = torch.randn(2, 16, 14, 17).to(device).requires_grad_()
     for pool, *options in [
         (ops.roi_align, -1, False),
         (ops.roi_align, 2, True),
         (ops.roi_align, -1, True),
         (ops.roi_pool,),
+        (ops.ps_roi_align, 2),
     ]:
         pooled = pool(features, regions, (2, 4), 0.5, *options)
         yield f"{pool.__name__}{options}", [pooled, *torch.autograd.grad(pooled.square().sum(), features)]
+    yield "ps_roi_pool", ops.ps_roi_pool(features, regions, (2, 4), 0.5)  # at the edges, torchvision's gradient is off
+    for groups, moves in [(1, 1), (2, 4)]:
+        shapes = [(2, 12 * moves, 7, 15), (4, 16 // groups, 2, 3), (4,), (2, 6 * moves, 7, 15)]
+        inputs = [features, *(torch.randn(shape).to(device).requires_grad_() for shape in shapes)]
+        result = ops.deform_conv2d(*inputs[:4], (2, 1), (0, 1), (1, 2), inputs[4]) / 100
+        yield f"deform_conv2d in {groups} groups", [result, *torch.autograd.grad(result.square().sum(), inputs)]
+    turned = torch.cat([boxes[:9].abs(), 9 * boxes[:9, :1]], 1)
+    yield "rotated box_convert", [ops.box_convert(turned, "cxcywhr", form) for form in ("xywhr", "xyxyxyxy")]
+    if device == "cpu":
+        yield "drop_block", [ops.drop_block2d(features, 0.3, 3), ops.drop_block3d(features[None], 0.3, 5)]
 
 
 def record(device):
     with warnings.catch_warnings(action="ignore"):
-        results = dict([*record_transforms(device), *record_files()], pillow=Image.__version__)
+        results = dict([*record_transforms(device), *record_samples(device), *record_files()], pillow=Image.__version__)
         return results | {f"float: ops.{name}": array(value) for name, value in record_ops(device)}
 
 
@@ -169,7 +244,9 @@ def compare(ours, theirs):
         yield (
             label,
             distance,
-            1e-4
+            1e-3
+            if label.startswith("points")
+            else 1e-4
             if label.startswith("float")
             else float(through_floats or (other_pillow and "resize" in label.lower())),
         )

@@ -2,12 +2,14 @@
 
 import os
 import pickle
+import struct
 import tarfile
+import zlib
 
 import numpy as np
 import pytest
 import torch
-from PIL import Image
+from PIL import Image, ImageOps
 from torchvision import datasets, io, utils
 
 GREY = (128, 128, 128)
@@ -109,3 +111,39 @@ def test_a_failed_save_leaves_the_old_image(tmp_path):
     with pytest.raises(OSError, match="RGBA"):
         utils.save_image(torch.zeros(4, 2, 2), tmp_path / "a.jpg")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+
+
+def test_a_gif_decodes_to_colours_and_an_animation_to_frames(tmp_path):
+    image = Image.new("P", (2, 1))
+    image.putpalette([200, 10, 20, 30, 40, 250])
+    image.putpixel((1, 0), 1)
+    image.save(tmp_path / "still.gif")
+    image.save(tmp_path / "moving.gif", save_all=True, append_images=[image.rotate(180)])
+    colours = io.decode_image(str(tmp_path / "still.gif"))
+    assert colours.tolist() == [[[200, 30]], [[10, 40]], [[20, 250]]]
+    assert torch.equal(
+        io.decode_gif(io.read_file(str(tmp_path / "moving.gif"))), torch.stack([colours, colours.flip(2)])
+    )
+
+
+@pytest.mark.parametrize(("colour_type", "channels"), [(0, 1), (4, 2), (2, 3), (6, 4)])
+def test_a_png_of_16_bits_keeps_them(colour_type, channels):
+    values = [1, 300, 65535, 40000][:channels]
+    chunks = [
+        b"IHDR" + struct.pack(">IIBBBBB", 1, 1, 16, colour_type, 0, 0, 0),
+        b"IDAT" + zlib.compress(struct.pack(f">x{channels}H", *values)),
+        b"IEND",
+    ]
+    parts = (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)
+    data = torch.tensor(list(b"\x89PNG\r\n\x1a\n" + b"".join(parts)), dtype=torch.uint8)
+    assert (io.decode_image(data).dtype, io.decode_image(data).flatten().tolist()) == (torch.uint16, values)
+    assert io.decode_image(data, "RGB").flatten().tolist() == (values[:3] if channels > 2 else values[:1] * 3)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_exif_orientation_is_applied_as_pillow_applies_it(orientation, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    Image.fromarray(np.arange(6, dtype=np.uint8).reshape(2, 3)).save(tmp_path / "a.png", exif=exif)
+    expected = np.asarray(ImageOps.exif_transpose(Image.open(tmp_path / "a.png")))
+    assert io.decode_image(str(tmp_path / "a.png"), apply_exif_orientation=True)[0].tolist() == expected.tolist()

@@ -55,3 +55,44 @@ def test_a_frozen_norm_loads_a_batch_norm_and_acts_as_it_does(device):
 def test_stochastic_depth_drops_whole_samples(device):
     rows = ops.stochastic_depth(torch.ones(200, 2, device=device), 0.5, "row").tolist()
     assert {tuple(row) for row in rows} == {(0, 0), (2, 2)}
+
+
+def test_position_sensitive_bins_read_their_own_channels(device):
+    features = torch.randn(1, 8, 9, 9, device=device)
+    region = torch.tensor([[0.0, 1, 2, 5, 8]], device=device)
+    aligned = ops.roi_align(features, region, 2, 1, 2, aligned=True)[0].view(2, 4, 4).diagonal(0, 1, 2)
+    torch.testing.assert_close(ops.ps_roi_align(features, region, 2, 1, 2)[0].flatten(1), aligned)
+    means = torch.nn.functional.avg_pool2d(features[..., 2:8, 1:5], (3, 2))[0].view(2, 4, 4).diagonal(0, 1, 2)
+    torch.testing.assert_close(ops.ps_roi_pool(features, region, 2)[0].flatten(1), means)
+
+
+def test_a_deformable_convolution_moved_by_half_a_pixel_averages_two_plain_ones(device):
+    torch.manual_seed(0)
+    x, layer = torch.randn(2, 4, 6, 7, device=device), ops.DeformConv2d(4, 6, (2, 3), groups=2).to(device)
+    offset = torch.tensor([0, 0.5], device=device).repeat(12).view(1, 24, 1, 1).repeat(2, 1, 5, 5)
+    between = (x + torch.nn.functional.pad(x[..., 1:], (0, 1))) / 2
+    expected = torch.nn.functional.conv2d(3 * between, layer.weight, layer.bias, groups=2)
+    torch.testing.assert_close(
+        layer(x, offset, torch.full((2, 12, 5, 5), 3.0, device=device)), expected, atol=1e-2, rtol=0
+    )
+    shapes = (1, 2, 3, 3), (1, 8, 2, 2), (1, 2, 2, 2)
+    inputs = [torch.randn(shape, dtype=torch.float64, device=device, requires_grad=True) for shape in shapes]
+    assert torch.autograd.gradcheck(ops.deform_conv2d, inputs, nondet_tol=1e-9)
+
+
+def test_dropped_blocks_are_whole_and_keep_the_mean(device):
+    torch.manual_seed(0)
+    result = ops.DropBlock2d(0.3, 3)(torch.ones(4, 4, 12, 12, device=device))
+    centres = -torch.nn.functional.max_pool2d(result, 3, 1) == 0
+    covered = torch.nn.functional.max_pool2d(torch.nn.functional.pad(centres.float(), [2] * 4), 3, 1)
+    assert torch.equal(covered == 1, result == 0)
+    assert (result.mean().item(), covered.mean().item()) == (pytest.approx(1, abs=1e-4), pytest.approx(0.27, abs=0.06))
+
+
+def test_each_box_is_pooled_from_the_level_that_suits_it(device):
+    maps = {
+        name: torch.full((1, 1, 512 >> level, 512 >> level), float(level), device=device)
+        for level, name in enumerate("abc", 3)
+    }
+    squares = torch.tensor([[0.0, 0, side, side] for side in (500, 20, 230)], device=device)
+    assert ops.MultiScaleRoIAlign(list(maps), 1, 2)(maps, [squares], [(512, 512)]).flatten().tolist() == [5, 3, 4]

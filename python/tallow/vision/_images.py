@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import IO
 
 from PIL import Image, UnidentifiedImageError
@@ -18,11 +20,11 @@ class DamagedImage(UnidentifiedImageError, RuntimeError):
     """An image that cannot be decoded. Programs catch Pillow's class from loaders, and RuntimeError from `io`."""
 
 
-def decode(file: IO[bytes], name: str | os.PathLike[str]) -> Image.Image:
-    """Returns the image with all its pixels read, or raises an error that names it."""
+@contextmanager
+def reading(file: IO[bytes], name: str | os.PathLike[str]) -> Iterator[Image.Image]:
+    """Opens an image. An error in that, or in reading its pixels inside the block, names it."""
     try:
-        image = Image.open(file)
-        image.load()
+        yield Image.open(file)
     except UnidentifiedImageError:
         file.seek(0)
         head = file.read(64).lstrip().lower()
@@ -31,6 +33,12 @@ def decode(file: IO[bytes], name: str | os.PathLike[str]) -> Image.Image:
         raise DamagedImage(f"cannot read the image {name}: {cause}") from None
     except (OSError, SyntaxError, ValueError, EOFError, Image.DecompressionBombError) as error:
         raise DamagedImage(f"cannot read the image {name}: {error}") from error
+
+
+def decode(file: IO[bytes], name: str | os.PathLike[str]) -> Image.Image:
+    """Returns the image with all its pixels read."""
+    with reading(file, name) as image:
+        image.load()
     return image
 
 

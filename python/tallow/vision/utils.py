@@ -1,4 +1,4 @@
-"""Batches of images laid out for people to look at."""
+"""Images laid out and drawn on, for people to look at."""
 
 from __future__ import annotations
 
@@ -11,6 +11,17 @@ from tallow import _core
 from tallow._C import Tensor
 from tallow._files import atomic_write
 from tallow.nn import functional
+from tallow.vision._drawing import draw_bounding_boxes, draw_keypoints, draw_segmentation_masks, flow_to_image
+from tallow.vision._paths import save_under
+
+__all__ = [
+    "draw_bounding_boxes",
+    "draw_keypoints",
+    "draw_segmentation_masks",
+    "flow_to_image",
+    "make_grid",
+    "save_image",
+]
 
 
 def _to_unit_range(images: Tensor, value_range: tuple[float, float] | None) -> Tensor:
@@ -63,3 +74,6 @@ def save_image(tensor: Tensor | list[Tensor], fp: Any, format: str | None = None
         raise ValueError(f"the name {fp} does not tell the image's format; end it in .png, or give format")
     with atomic_write(fp) as file:
         image.save(file, format)
+
+
+save_under(__name__, *__all__)

@@ -5,16 +5,17 @@ from __future__ import annotations
 import io
 import os
 from enum import Enum
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
-from PIL import ImageOps
+from PIL import Image
 
 from tallow import _core
 from tallow._C import Tensor
 from tallow._files import atomic_write
 from tallow.vision import _images
-from tallow.vision.transforms.functional import pil_to_tensor, to_pil_image
+from tallow.vision.io import _formats
+from tallow.vision.transforms._convert import planes, to_pil_image
 
 _Path = str | os.PathLike[str]
 
@@ -48,16 +49,32 @@ def _bytes(data: Tensor) -> bytes:
     return bytes(data.cpu().numpy().tobytes())
 
 
+def _pixels(file: IO[bytes], image: Image.Image, mode: str | None) -> Any:
+    """Returns (H, W, C), or (frames, H, W, C) for an animation, with the channels of a mode or with the file's own."""
+    if image.format == "GIF":
+        frames = _formats.gif_frames(image, mode or "RGB")
+        return frames[0] if len(frames) == 1 else frames
+    if mode in ("L", "LA"):
+        image.draft("L", None)  # a JPEG holds its luminance
+    image.load()
+    if image.format == "PNG" and (deep := _formats.deep_png(file, image)) is not None:
+        return _formats.deep_as(deep, mode) if mode else deep
+    mode = mode or ("L" if image.mode == "1" else image.mode)
+    pixels = np.atleast_3d(image if mode == image.mode else _images.convert(image, mode))
+    return 255 - pixels if (image.format, mode) == ("JPEG", "CMYK") else pixels  # as stored; Pillow inverts them
+
+
 def decode_image(input: Any, mode: Any = ImageReadMode.UNCHANGED, apply_exif_orientation: bool = False) -> Tensor:
-    """Decodes a file, given its path or its bytes as a tensor."""
+    """Decodes a file, given its path or its bytes as a tensor. A PNG of 16 bits keeps them, as torch.uint16."""
     mode = ImageReadMode[mode.upper()] if isinstance(mode, str) else ImageReadMode(mode)
-    with io.BytesIO(_bytes(input)) if isinstance(input, Tensor) else open(input, "rb") as file:
-        image = _images.decode(file, "given as bytes" if isinstance(input, Tensor) else input)
-    if apply_exif_orientation:
-        ImageOps.exif_transpose(image, in_place=True)
-    own = "L" if image.mode == "1" else image.mode
-    wanted = (own, "L", "LA", "RGB", "RGBA")[mode.value]
-    return pil_to_tensor(image if wanted == image.mode else _images.convert(image, wanted))
+    with (
+        io.BytesIO(_bytes(input)) if isinstance(input, Tensor) else open(input, "rb") as file,
+        _images.reading(file, "given as bytes" if isinstance(input, Tensor) else input) as image,
+    ):
+        pixels = _pixels(file, image, (None, "L", "LA", "RGB", "RGBA")[mode.value])
+        if pixels.ndim == 4:
+            return _core.stack([planes(frame) for frame in pixels])
+        return planes(_formats.upright(pixels, image) if apply_exif_orientation else pixels)
 
 
 def read_image(path: _Path, mode: Any = ImageReadMode.UNCHANGED, apply_exif_orientation: bool = False) -> Tensor:
@@ -74,7 +91,31 @@ def decode_jpeg(
     return decode_image(input, mode, apply_exif_orientation).to(device)
 
 
-decode_png = decode_image
+def decode_png(input: Tensor, mode: Any = ImageReadMode.UNCHANGED, apply_exif_orientation: bool = False) -> Tensor:
+    """Decodes the bytes of a PNG file."""
+    return decode_image(input, mode, apply_exif_orientation)
+
+
+def decode_gif(input: Tensor) -> Tensor:
+    """Decodes the bytes of a GIF file to (3, H, W), or (frames, 3, H, W) if it has several."""
+    return decode_image(input)
+
+
+def decode_webp(input: Tensor, mode: Any = ImageReadMode.UNCHANGED) -> Tensor:
+    """Decodes the bytes of a WebP file."""
+    return decode_image(input, mode)
+
+
+def decode_avif(input: Tensor, mode: Any = ImageReadMode.UNCHANGED) -> Tensor:
+    """Decodes the bytes of an AVIF file to 8 bits a channel; Pillow reads those from release 11.3."""
+    return decode_image(input, mode)
+
+
+def decode_heic(input: Tensor, mode: Any = ImageReadMode.UNCHANGED) -> Tensor:
+    """Decodes the bytes of a HEIC file, once a plug-in such as pillow-heif has taught Pillow the format."""
+    if ".heic" not in Image.registered_extensions():
+        raise NotImplementedError("decode_heic needs a plug-in for Pillow: call pillow_heif.register_heif_opener()")
+    return decode_image(input, mode)
 
 
 def _encode(image: Tensor, format: str, **options: Any) -> Tensor:
@@ -92,8 +133,10 @@ def encode_png(input: Tensor, compression_level: int = 6) -> Tensor:
     return _encode(input, "PNG", compress_level=compression_level)
 
 
-def encode_jpeg(input: Tensor, quality: int = 75) -> Tensor:
-    """Returns the bytes of a JPEG file."""
+def encode_jpeg(input: Any, quality: int = 75) -> Any:
+    """Returns the bytes of a JPEG file, or a list of them for a list of images."""
+    if isinstance(input, list):
+        return [encode_jpeg(one, quality) for one in input]
     if not 1 <= quality <= 100:
         raise ValueError(f"quality must be from 1 to 100, not {quality}")
     return _encode(input, "JPEG", quality=quality)

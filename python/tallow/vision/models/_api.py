@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable
 from enum import Enum
 from fnmatch import fnmatch
@@ -102,7 +103,8 @@ def define(
     files = ({"V1": first} if first else {}) | others
     members = {f"IMAGENET1K_{key}": file for key, file in files.items()}
     members["DEFAULT"] = files[default or ("V2" if "V2" in files else "V1")]
-    choices: Any = WeightsEnum(f"{title}_Weights", members, module=__package__)  # type: ignore[call-arg]
+    module = sys._getframe(1).f_globals["__name__"]
+    choices: Any = WeightsEnum(f"{title}_Weights", members, module=module)  # type: ignore[call-arg]
     choices.__doc__ = f"The published weights of {title}."
     return builder(
         title.lower(), choices, make, f"Builds {title}, with published weights if they are asked for."

@@ -28,6 +28,7 @@ class InvertedResidual(nn.Module):
         self.conv = nn.Sequential(*([conv(inp, width, 1)] if expand_ratio != 1 else []))
         self.conv.extend([conv(width, width, 3, stride, groups=width), nn.Conv2d(width, oup, 1, bias=False), norm(oup)])
         self.stride, self.out_channels, self.use_res_connect = stride, oup, stride == 1 and inp == oup
+        self._is_cn = stride > 1
 
     def forward(self, x: Tensor) -> Any:
         return x + self.conv(x) if self.use_res_connect else self.conv(x)
@@ -52,7 +53,9 @@ class MobileNetV2(nn.Module):
         width = _make_divisible(32 * width_mult, round_nearest)
         self.last_channel = _make_divisible(1280 * max(width_mult, 1), round_nearest)
         self.features = nn.Sequential(conv(3, width, 3, 2))
-        for expansion, channels, depth, first_stride in inverted_residual_setting or _STAGES:
+        for expansion, channels, depth, first_stride in (
+            _STAGES if inverted_residual_setting is None else inverted_residual_setting
+        ):
             for stride in [first_stride] + [1] * (depth - 1):
                 inputs, width = width, _make_divisible(channels * width_mult, round_nearest)
                 self.features.append(block(inputs, width, stride, expand_ratio=expansion, norm_layer=norm))

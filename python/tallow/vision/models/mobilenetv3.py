@@ -64,7 +64,7 @@ class InvertedResidual(nn.Module):
         if cnf.use_se:
             self.block.append(SqueezeExcitation(width, _make_divisible(width // 4), scale_activation=nn.Hardsigmoid))
         self.block.append(conv(width, cnf.out_channels, 1, activation_layer=None))
-        self.out_channels = cnf.out_channels
+        self.out_channels, self._is_cn = cnf.out_channels, cnf.stride > 1
         self.use_res_connect = cnf.stride == 1 and cnf.input_channels == cnf.out_channels
 
     def forward(self, x: Tensor) -> Any:

@@ -8,24 +8,26 @@ import numpy as np
 
 from tallow import _core
 from tallow._C import Tensor
+from tallow.vision.ops import _box_convert
 
-_FORMATS = ("xyxy", "xywh", "cxcywh")
 _NMS_BLOCK = 256
 
 
 def box_convert(boxes: Tensor, in_fmt: str, out_fmt: str) -> Tensor:
-    """Converts between two corners (xyxy), a corner and a size (xywh), and a centre and a size (cxcywh)."""
+    """Converts between two corners (xyxy), a corner and a size (xywh), and a centre and a size (cxcywh).
+
+    Rotated boxes add degrees anticlockwise (xywhr, cxcywhr), or give all four corners (xyxyxyxy).
+    """
     in_fmt, out_fmt = in_fmt.lower(), out_fmt.lower()
-    if in_fmt not in _FORMATS or out_fmt not in _FORMATS:
-        raise ValueError(f"the formats of boxes are {', '.join(_FORMATS)}; got {in_fmt} and {out_fmt}")
-    if in_fmt == out_fmt:
-        return boxes.clone()
-    a, b = _corners(boxes)
-    if in_fmt != "xyxy":
-        a, b = (a, a + b) if in_fmt == "xywh" else (a - b / 2, a + b / 2)
-    if out_fmt != "xyxy":
-        a, b = a if out_fmt == "xywh" else (a + b) / 2, b - a
-    return _core.cat([a, b], -1)
+    for formats, convert in {
+        _box_convert.UPRIGHT: _box_convert.upright,
+        _box_convert.ROTATED: _box_convert.rotated,
+    }.items():
+        if in_fmt in formats and out_fmt in formats:
+            return boxes.clone() if in_fmt == out_fmt else convert(boxes, in_fmt, out_fmt)
+    raise ValueError(
+        f"boxes convert among {_box_convert.UPRIGHT} or {_box_convert.ROTATED}, not from {in_fmt} to {out_fmt}"
+    )
 
 
 def _corners(boxes: Tensor) -> tuple[Tensor, Tensor]:
@@ -47,6 +49,8 @@ def _area(sides: Tensor) -> Tensor:
 
 def box_area(boxes: Tensor, fmt: str = "xyxy") -> Tensor:
     """Returns each box's area."""
+    if fmt in _box_convert.ROTATED:
+        return _area(box_convert(boxes, fmt, "xywhr")[..., 2:4])
     return _area(_sides(box_convert(boxes, fmt, "xyxy")))
 
 

@@ -2,14 +2,26 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from tallow import _core, nn
 from tallow._C import Tensor
+from tallow.vision.ops.stochastic_depth import StochasticDepth as StochasticDepth
+from tallow.vision.ops.stochastic_depth import stochastic_depth as stochastic_depth
 
 interpolate = nn.functional.interpolate
 _Layer = Callable[..., nn.Module]
+
+
+def rename_keys(state_dict: dict[str, Any], prefix: str, old: str, new: Any) -> None:
+    """Gives a module's entries their present names, since published files keep those of their day.
+
+    `old` is a pattern for the start of a key after the prefix, and `new` its replacement, as for `re.sub`.
+    """
+    for key in [key for key in state_dict if key.startswith(prefix) and re.match(old, key[len(prefix) :])]:
+        state_dict[prefix + re.sub(old, new, key[len(prefix) :], count=1)] = state_dict.pop(key)
 
 
 class FrozenBatchNorm2d(nn.Module):
@@ -37,7 +49,7 @@ def _switches(inplace: bool | None) -> dict[str, bool]:
     return {} if inplace is None else {"inplace": inplace}
 
 
-class Conv2dNormActivation(nn.Sequential):
+class ConvNormActivation(nn.Sequential):
     """A convolution, by default padded to keep the size, then a norm and an activation unless they are None."""
 
     def __init__(
@@ -53,17 +65,61 @@ class Conv2dNormActivation(nn.Sequential):
         dilation: Any = 1,
         inplace: bool | None = True,
         bias: bool | None = None,
+        conv_layer: _Layer = nn.Conv2d,
     ) -> None:
         if padding is None:
-            pair = nn.modules.utils._pair
-            padding = tuple((size - 1) // 2 * step for size, step in zip(pair(kernel_size), pair(dilation)))
+            sizes, steps = ([part] * 3 if isinstance(part, int) else part for part in (kernel_size, dilation))
+            padding = tuple((size - 1) // 2 * step for size, step in zip(sizes, steps))
+            padding = padding[0] if isinstance(kernel_size, int) and isinstance(dilation, int) else padding
         bias = norm_layer is None if bias is None else bias
-        super().__init__(nn.Conv2d(in_channels, out_channels, kernel_size, stride, padding, dilation, groups, bias))
+        super().__init__(conv_layer(in_channels, out_channels, kernel_size, stride, padding, dilation, groups, bias))
         if norm_layer is not None:
             self.append(norm_layer(out_channels))
         if activation_layer is not None:
             self.append(activation_layer(**_switches(inplace)))
         self.out_channels = out_channels
+
+
+class Conv2dNormActivation(ConvNormActivation):
+    """ConvNormActivation for images."""
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: Any = 3,
+        stride: Any = 1,
+        padding: Any = None,
+        groups: int = 1,
+        norm_layer: _Layer | None = nn.BatchNorm2d,
+        activation_layer: _Layer | None = nn.ReLU,
+        dilation: Any = 1,
+        inplace: bool | None = True,
+        bias: bool | None = None,
+    ) -> None:
+        shape = in_channels, out_channels, kernel_size, stride, padding, groups
+        super().__init__(*shape, norm_layer, activation_layer, dilation, inplace, bias, nn.Conv2d)
+
+
+class Conv3dNormActivation(ConvNormActivation):
+    """ConvNormActivation for videos and volumes."""
+
+    def __init__(
+        self,
+        in_channels: int,
+        out_channels: int,
+        kernel_size: Any = 3,
+        stride: Any = 1,
+        padding: Any = None,
+        groups: int = 1,
+        norm_layer: _Layer | None = nn.BatchNorm3d,
+        activation_layer: _Layer | None = nn.ReLU,
+        dilation: Any = 1,
+        inplace: bool | None = True,
+        bias: bool | None = None,
+    ) -> None:
+        shape = in_channels, out_channels, kernel_size, stride, padding, groups
+        super().__init__(*shape, norm_layer, activation_layer, dilation, inplace, bias, nn.Conv3d)
 
 
 class SqueezeExcitation(nn.Module):
@@ -116,27 +172,3 @@ class Permute(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return x.permute(self.dims)
-
-
-def stochastic_depth(input: Tensor, p: float, mode: str, training: bool = True) -> Tensor:
-    """Zeroes each sample ("row") or the whole batch ("batch") with the probability p, and scales up what stays."""
-    if not 0 <= p <= 1 or mode not in ("row", "batch"):
-        raise ValueError(f"stochastic_depth needs p from 0 to 1 and the mode row or batch, not {p} and {mode!r}")
-    if not training or p == 0:
-        return input
-    kept = input.new_empty([len(input) if mode == "row" else 1] + [1] * (input.ndim - 1)).bernoulli_(1 - p)
-    return input * (kept / (1 - p) if p < 1 else kept)
-
-
-class StochasticDepth(nn.Module):
-    """Drops a residual branch at random while training (Huang et al. 2016)."""
-
-    def __init__(self, p: float, mode: str) -> None:
-        super().__init__()
-        self.p, self.mode = p, mode
-
-    def forward(self, input: Tensor) -> Tensor:
-        return stochastic_depth(input, self.p, self.mode, self.training)
-
-    def extra_repr(self) -> str:
-        return f"p={self.p}, mode={self.mode}"

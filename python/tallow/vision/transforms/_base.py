@@ -3,13 +3,27 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from enum import Enum
 from typing import Any
 
+from PIL import ImageColor
+
 from tallow import _core, nn
+from tallow.vision.transforms._geometry import InterpolationMode, borders, check_padding_mode
 
 Arguments = dict[str, Any]
+
+
+def _is_colour(name: Any) -> bool:
+    return isinstance(name, str) and (name.startswith(("#", "rgb", "hs")) or name.lower() in ImageColor.colormap)
+
+
+def listed_settings(transform: nn.Module) -> str:
+    """Returns a transform's public attributes, for printing."""
+    settings = ((name, value) for name, value in vars(transform).items() if name[0] != "_" and name != "training")
+    shown = ((name, value) for name, value in settings if name != "policies")
+    return ", ".join(f"{name}={value.value if isinstance(value, Enum) else value}" for name, value in shown)
 
 
 class ImageTransform(nn.Module):
@@ -20,12 +34,21 @@ class ImageTransform(nn.Module):
 
     _function: Callable[..., Any]
     _passed: tuple[str, ...] = ()  # attributes that go to the function under their own names
-    _moves_pixels = False  # and so applies to masks as well
+    _fill_types: Any = numbers.Number | list | tuple | None
 
     def __init__(self, **settings: Any) -> None:
         super().__init__()
         for name, value in settings.items():
             setattr(self, name, value)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "fill" and not (isinstance(value, self._fill_types) or _is_colour(value)):
+            raise TypeError(f"fill must be a number, one for each channel, or a colour's name, not {value!r}")
+        if name == "padding" and value is not None:
+            borders(value)
+        elif name == "padding_mode":
+            check_padding_mode(value)
+        super().__setattr__(name, InterpolationMode(value) if name == "interpolation" else value)
 
     def _happens(self) -> bool:
         return True
@@ -33,16 +56,13 @@ class ImageTransform(nn.Module):
     def _draw(self, img: Any) -> Arguments:
         return {}
 
-    def _arguments(self, img: Any) -> Arguments | None:
-        return {name: getattr(self, name) for name in self._passed} | self._draw(img) if self._happens() else None
-
     def forward(self, img: Any) -> Any:
-        arguments = self._arguments(img)
-        return img if arguments is None else type(self)._function(img, **arguments)
+        if not self._happens():
+            return img
+        return type(self)._function(img, **{name: getattr(self, name) for name in self._passed}, **self._draw(img))
 
     def extra_repr(self) -> str:
-        settings = ((name, value) for name, value in vars(self).items() if name[0] != "_" and name != "training")
-        return ", ".join(f"{name}={value.value if isinstance(value, Enum) else value}" for name, value in settings)
+        return listed_settings(self)
 
 
 class Sometimes(ImageTransform):
@@ -78,6 +98,8 @@ def interval(name: str, value: Any, center: float = 0, least: float | None = Non
     if isinstance(value, numbers.Real):
         low = center - float(value)
         value = (low if least is None else max(low, least), center + float(value))
+    if not isinstance(value, Sized) or isinstance(value, str):
+        raise TypeError(f"{name} must be a distance or a pair (low, high), not {value!r}")
     if len(value) != 2 or value[0] > value[1] or (least is not None and value[0] < least):
         floor = "" if least is None else f", from {least} up"
         raise ValueError(f"{name} must be a distance or a pair (low, high){floor}, but gives {tuple(value)}")

@@ -11,6 +11,7 @@ from tallow import _core
 from tallow._C import Tensor
 from tallow.nn import functional
 from tallow.vision.transforms._convert import (
+    as_batch,
     as_floats,
     convert_image_dtype,
     from_floats,
@@ -49,7 +50,7 @@ def _away_from(dull: Any, img: Tensor, factor: float) -> Tensor:
 
 def _filter(img: Tensor, kernel: Tensor) -> Tensor:
     """Convolves each plane, without padding."""
-    planes = as_floats(img).reshape(-1, *get_dimensions(img))
+    planes = as_batch(img)
     channels = planes.shape[1]
     result = functional.conv2d(planes, kernel.to(planes).expand(channels, 1, -1, -1), groups=channels)
     return from_floats(result, img.dtype).reshape(*img.shape[:-2], *result.shape[-2:])
@@ -93,6 +94,14 @@ def adjust_saturation(img: Any, saturation_factor: float) -> Any:
     return img if _is_grey(img) else _away_from(rgb_to_grayscale(img), img, saturation_factor)
 
 
+def smoothed(img: Tensor) -> Tensor:
+    """Returns the copy that sharpening moves away from."""
+    _is_grey(img)
+    smooth = img.clone()
+    smooth[..., 1:-1, 1:-1] = _filter(img, _core.tensor([[1, 1, 1], [1, 5, 1], [1, 1, 1]]) / 13)
+    return smooth
+
+
 def adjust_sharpness(img: Any, sharpness_factor: float) -> Any:
     """Scales the distance from a smoothed copy; the outermost pixels stay."""
     _not_negative("sharpness_factor", sharpness_factor)
@@ -100,9 +109,7 @@ def adjust_sharpness(img: Any, sharpness_factor: float) -> Any:
         return ImageEnhance.Sharpness(img).enhance(sharpness_factor)
     if min(img.shape[-2:]) < 3:
         return img
-    smooth = img.clone()
-    smooth[..., 1:-1, 1:-1] = _filter(img, _core.tensor([[1, 1, 1], [1, 5, 1], [1, 1, 1]]) / 13)
-    return _away_from(smooth, img, sharpness_factor)
+    return _away_from(smoothed(img), img, sharpness_factor)
 
 
 def adjust_hue(img: Any, hue_factor: float) -> Any:

@@ -39,14 +39,19 @@ def top_value(dtype: _core.dtype) -> int:
     return 1 if dtype.is_floating_point or dtype == _core.bool else int(_core.iinfo(dtype).max)
 
 
+def as_batch(img: Tensor) -> Tensor:
+    """Returns (N, C, H, W), in a type that filters can compute in."""
+    return as_floats(img).reshape(img.shape[:-3].numel(), *get_dimensions(img))
+
+
 def as_floats(img: Tensor) -> Tensor:
     """Returns the same numbers in a type that filters can compute in."""
     return img if img.dtype in (_core.float32, _core.float64) else img.float()
 
 
 def from_floats(values: Tensor, dtype: _core.dtype) -> Tensor:
-    """Undoes `as_floats`, rounding to the nearest level."""
-    if not dtype.is_floating_point:
+    """Undoes `as_floats`, rounding to the nearest level; a trace of True is True."""
+    if not dtype.is_floating_point and dtype != _core.bool:
         values = values.clamp(0, 255).round() if dtype == _core.uint8 else values.round()
     return values.to(dtype)
 
@@ -121,6 +126,11 @@ def convert_image_dtype(image: Tensor, dtype: _core.dtype = _core.float32) -> Te
     old, new = top_value(image.dtype), top_value(dtype)
     if dtype.is_floating_point:
         return image.to(dtype) / old
+    if dtype == _core.uint16 or image.dtype == _core.uint16:  # which is stored, and has no arithmetic
+        wide = (
+            image.double() * (new + _BELOW_ONE) if image.is_floating_point() else image.long() * (new + 1) // (old + 1)
+        )
+        return wide.to(dtype)
     if image.is_floating_point():
         if new * _core.finfo(image.dtype).eps > 1:
             raise RuntimeError(f"{image.dtype} is too coarse to be scaled to the range of {dtype}")

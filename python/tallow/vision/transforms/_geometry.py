@@ -12,11 +12,11 @@ from PIL import Image, ImageOps
 from tallow import _core
 from tallow._C import Tensor
 from tallow.nn import functional
-from tallow.vision.transforms._convert import as_floats, from_floats, get_dimensions, is_pillow
+from tallow.vision.transforms._convert import as_batch, from_floats, get_dimensions, is_pillow
 
 
 class InterpolationMode(Enum):
-    """How pixels between the old ones are found; box, hamming and lanczos are for Pillow images alone."""
+    """How pixels between the old ones are found; box and hamming are for Pillow images alone."""
 
     NEAREST = "nearest"
     NEAREST_EXACT = "nearest-exact"
@@ -38,6 +38,8 @@ pil_modes_mapping = {mode: Image.Resampling[mode.name.removesuffix("_EXACT")] fo
 
 def pair(value: Any, name: str) -> tuple[Any, Any]:
     """Returns two numbers, given one or two."""
+    if isinstance(value, str | dict):
+        raise TypeError(f"{name} must be one number or two, not {value!r}")
     values = [value] if isinstance(value, numbers.Number) else list(value)
     if len(values) not in (1, 2):
         raise ValueError(f"{name} must be one number or two, not {value!r}")
@@ -63,7 +65,8 @@ def tensor_fill(fill: Any, img: Tensor) -> Tensor:
     return values.view(()) if values.numel() == 1 else values.view(-1, 1, 1)
 
 
-def _resized(height: int, width: int, size: Any, max_size: int | None) -> tuple[int, int]:
+def resized(height: int, width: int, size: Any, max_size: int | None) -> tuple[int, int]:
+    """Returns the (height, width) that `resize` gives."""
     if not isinstance(size, numbers.Integral | list | tuple) and not (size is None and max_size):
         raise TypeError(f"size must be an integer or a pair of them, not {size!r}")
     if isinstance(size, list | tuple) and len(size) != 1:
@@ -86,21 +89,34 @@ def resize(
 ) -> Any:
     """Resamples to (height, width), or so that the shorter side has one given length; Pillow always antialiases."""
     _, height, width = get_dimensions(img)
-    mode, size = InterpolationMode(interpolation), _resized(height, width, size, max_size)
+    mode, size = InterpolationMode(interpolation), resized(height, width, size, max_size)
     if size == (height, width):
         return img
     if is_pillow(img):
         return img.resize(size[::-1], pil_modes_mapping[mode])
     smooth = {"align_corners": False, "antialias": bool(antialias)} if "nearest" not in mode.value else {}
-    batch = as_floats(img).reshape(-1, *get_dimensions(img))
+    batch = as_batch(img)
     batch = functional.interpolate(batch, size, mode=mode.value, **smooth)
     return from_floats(batch, img.dtype).reshape(*img.shape[:-2], *size)
 
 
+def borders(padding: Any) -> tuple[int, ...]:
+    """Returns (left, top, right, bottom), given those, (horizontal, vertical) or one width."""
+    if not isinstance(padding, numbers.Number | list | tuple):
+        raise TypeError(f"padding must be a number, a tuple or a list, not {padding!r}")
+    four = isinstance(padding, list | tuple) and len(padding) == 4
+    return tuple(padding) if four else pair(padding, "padding, unless it has four widths,") * 2  # type: ignore[arg-type]
+
+
+def check_padding_mode(mode: str) -> None:
+    """Refuses an unknown way to fill borders."""
+    if mode not in ("constant", "edge", "reflect", "symmetric"):
+        raise ValueError(f"padding_mode must be constant, edge, reflect or symmetric, not {mode!r}")
+
+
 def pad(img: Any, padding: Any, fill: Any = 0, padding_mode: str = "constant") -> Any:
     """Adds borders: one width, (horizontal, vertical) or (left, top, right, bottom). A negative width crops."""
-    four = isinstance(padding, list | tuple) and len(padding) == 4
-    left, top, right, bottom = padding if four else pair(padding, "padding, unless it has four widths,") * 2
+    left, top, right, bottom = borders(padding)
     _, height, width = get_dimensions(img)
     if padding_mode == "constant":
         if is_pillow(img):
@@ -110,8 +126,7 @@ def pad(img: Any, padding: Any, fill: Any = 0, padding_mode: str = "constant") -
             return functional.pad(img, widths, value=fill or 0)
         inside = functional.pad(img.new_ones(height, width, dtype=_core.bool), widths)
         return _core.where(inside, functional.pad(img, widths), tensor_fill(fill, img))
-    if padding_mode not in ("edge", "reflect", "symmetric"):
-        raise ValueError(f"padding_mode must be constant, edge, reflect or symmetric, not {padding_mode!r}")
+    check_padding_mode(padding_mode)
 
     def sources(length: int, before: int, after: int) -> Any:
         kept = np.arange(max(-before, 0), length - max(-after, 0))
@@ -137,12 +152,17 @@ def crop(img: Any, top: int, left: int, height: int, width: int) -> Any:
     return pad(part, missing) if any(missing) else part
 
 
+def middle(canvas_size: Any, output_size: Any) -> tuple[int, int, int, int]:
+    """Returns (top, left, height, width) of a centred rectangle."""
+    rows, columns = (int(length) for length in pair(output_size, "size"))
+    spare = canvas_size[0] - rows, canvas_size[1] - columns
+    top, left = (round(extra / 2) if extra >= 0 else -(-extra // 2) for extra in spare)
+    return top, left, rows, columns
+
+
 def center_crop(img: Any, output_size: Any) -> Any:
     """Cuts out the middle, padding with zeros an image that is too small."""
-    size = [int(length) for length in pair(output_size, "size")]
-    spare = [old - new for old, new in zip(get_dimensions(img)[1:], size)]
-    top, left = (round(extra / 2) if extra >= 0 else -(-extra // 2) for extra in spare)
-    return crop(img, top, left, *size)
+    return crop(img, *middle(get_dimensions(img)[1:], output_size))
 
 
 def resized_crop(

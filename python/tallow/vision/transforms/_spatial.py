@@ -10,17 +10,10 @@ from tallow import _core
 from tallow._C import Tensor
 from tallow.vision.transforms import functional as F
 from tallow.vision.transforms._base import Arguments, ImageTransform, Sometimes, below, interval, log_uniform, uniform
-from tallow.vision.transforms._geometry import BILINEAR, NEAREST, InterpolationMode, pair
+from tallow.vision.transforms._geometry import BILINEAR, NEAREST, pair
 
 _TRIES = 10  # at a random rectangle that fits
 _RECTANGLE = ("top", "left", "height", "width")
-
-
-class _Spatial(ImageTransform):
-    _moves_pixels = True
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        super().__setattr__(name, InterpolationMode(value) if name == "interpolation" else value)
 
 
 def _size(size: Any) -> tuple[int, int]:
@@ -28,7 +21,13 @@ def _size(size: Any) -> tuple[int, int]:
     return int(height), int(width)
 
 
-class Resize(_Spatial):
+def _center(center: Any) -> Any:
+    if center is not None and len(center) != 2:
+        raise ValueError(f"center must be a point (x, y), not {center}")
+    return center
+
+
+class Resize(ImageTransform):
     """Resamples to (height, width), or so that the shorter side has one given length."""
 
     _function, _passed = F.resize, ("size", "interpolation", "max_size", "antialias")
@@ -39,7 +38,7 @@ class Resize(_Spatial):
         super().__init__(size=size, interpolation=interpolation, max_size=max_size, antialias=antialias)
 
 
-class CenterCrop(_Spatial):
+class CenterCrop(ImageTransform):
     """Cuts out the middle, padding with zeros an image that is too small."""
 
     _function = F.center_crop
@@ -51,7 +50,7 @@ class CenterCrop(_Spatial):
         return {"output_size": self.size}
 
 
-class FiveCrop(_Spatial):
+class FiveCrop(ImageTransform):
     """Cuts out the four corners and the middle."""
 
     _function, _passed = F.five_crop, ("size",)
@@ -60,7 +59,7 @@ class FiveCrop(_Spatial):
         super().__init__(size=_size(size))
 
 
-class TenCrop(_Spatial):
+class TenCrop(ImageTransform):
     """Cuts out the four corners and the middle, of the image and of its mirror image."""
 
     _function, _passed = F.ten_crop, ("size", "vertical_flip")
@@ -69,7 +68,7 @@ class TenCrop(_Spatial):
         super().__init__(size=_size(size), vertical_flip=vertical_flip)
 
 
-class Pad(_Spatial):
+class Pad(ImageTransform):
     """Adds borders: one width, (horizontal, vertical) or (left, top, right, bottom)."""
 
     _function, _passed = F.pad, ("padding", "fill", "padding_mode")
@@ -81,13 +80,13 @@ class Pad(_Spatial):
 class RandomHorizontalFlip(Sometimes):
     """Swaps left and right, with the probability p."""
 
-    _function, _moves_pixels = F.hflip, True
+    _function = F.hflip
 
 
 class RandomVerticalFlip(Sometimes):
     """Swaps top and bottom, with the probability p."""
 
-    _function, _moves_pixels = F.vflip, True
+    _function = F.vflip
 
 
 def _pad_and_crop(img: Any, borders: list[Any], rectangle: Any, fill: Any, padding_mode: str) -> Any:
@@ -96,7 +95,7 @@ def _pad_and_crop(img: Any, borders: list[Any], rectangle: Any, fill: Any, paddi
     return F.crop(img, *rectangle)
 
 
-class RandomCrop(_Spatial):
+class RandomCrop(ImageTransform):
     """Cuts out a rectangle of a given size at a random place, after padding if that is asked for."""
 
     _function, _passed = _pad_and_crop, ("fill", "padding_mode")
@@ -137,7 +136,7 @@ class RandomCrop(_Spatial):
         return {"borders": borders, "rectangle": self._place(height, width, self.size)}
 
 
-class RandomResizedCrop(_Spatial):
+class RandomResizedCrop(ImageTransform):
     """Cuts out a rectangle of random area and shape, and resizes it."""
 
     _function, _passed = F.resized_crop, ("size", "interpolation", "antialias")
@@ -168,7 +167,7 @@ class RandomResizedCrop(_Spatial):
         return dict(zip(_RECTANGLE, self.get_params(img, self.scale, self.ratio)))
 
 
-class RandomRotation(_Spatial):
+class RandomRotation(ImageTransform):
     """Turns by a random angle, in degrees."""
 
     _function, _passed = F.rotate, ("interpolation", "expand", "center", "fill")
@@ -177,7 +176,7 @@ class RandomRotation(_Spatial):
         self, degrees: Any, interpolation: Any = NEAREST, expand: bool = False, center: Any = None, fill: Any = 0
     ) -> None:
         super().__init__(degrees=list(interval("degrees", degrees)), interpolation=interpolation, expand=expand)
-        self.center, self.fill = center, fill
+        self.center, self.fill = _center(center), fill
 
     @staticmethod
     def get_params(degrees: Any) -> float:
@@ -188,7 +187,7 @@ class RandomRotation(_Spatial):
         return {"angle": self.get_params(self.degrees)}
 
 
-class RandomAffine(_Spatial):
+class RandomAffine(ImageTransform):
     """Turns, shifts by fractions of the size, scales and shears, each by a random amount."""
 
     _function, _passed = F.affine, ("interpolation", "fill", "center")
@@ -203,12 +202,16 @@ class RandomAffine(_Spatial):
         fill: Any = 0,
         center: Any = None,
     ) -> None:
+        if not isinstance(translate, list | tuple | None) or not isinstance(scale, list | tuple | None):
+            raise TypeError(f"translate and scale must be pairs or None, not {translate!r} and {scale!r}")
+        if scale is not None and (len(scale) != 2 or min(scale) <= 0):
+            raise ValueError(f"scale must be two positive numbers, not {scale}")
         if translate is not None and (len(translate) != 2 or not all(0 <= part <= 1 for part in translate)):
             raise ValueError(f"translate must be two fractions from 0 to 1, not {translate}")
         if shear is not None and not (isinstance(shear, list | tuple) and len(shear) == 4):
             shear = list(interval("shear", shear))
         super().__init__(degrees=list(interval("degrees", degrees)), translate=translate, scale=scale, shear=shear)
-        self.interpolation, self.fill, self.center = interpolation, fill, center
+        self.interpolation, self.fill, self.center = interpolation, fill, _center(center)
 
     @staticmethod
     def get_params(degrees: Any, translate: Any, scale_ranges: Any, shears: Any, img_size: Any) -> tuple[Any, ...]:
@@ -227,13 +230,15 @@ class RandomAffine(_Spatial):
 class RandomPerspective(Sometimes):
     """Pulls each corner inwards by a random amount, with the probability p."""
 
-    _function, _passed, _moves_pixels = F.perspective, ("interpolation", "fill"), True
+    _function, _passed = F.perspective, ("interpolation", "fill")
 
     def __init__(
         self, distortion_scale: float = 0.5, p: float = 0.5, interpolation: Any = BILINEAR, fill: Any = 0
     ) -> None:
+        if not 0 <= distortion_scale <= 1:
+            raise ValueError(f"distortion_scale must be from 0 to 1, not {distortion_scale}")
         super().__init__(p)
-        self.distortion_scale, self.interpolation, self.fill = distortion_scale, InterpolationMode(interpolation), fill
+        self.distortion_scale, self.interpolation, self.fill = distortion_scale, interpolation, fill
 
     @staticmethod
     def get_params(width: int, height: int, distortion_scale: float) -> tuple[list[list[int]], list[list[int]]]:
@@ -252,7 +257,7 @@ class RandomPerspective(Sometimes):
         return dict(zip(("startpoints", "endpoints"), self.get_params(width, height, self.distortion_scale)))
 
 
-class ElasticTransform(_Spatial):
+class ElasticTransform(ImageTransform):
     """Moves pixels by smooth noise: alpha sets how far, and sigma how smooth."""
 
     _function, _passed = F.elastic_transform, ("interpolation", "fill")
@@ -282,6 +287,12 @@ class RandomErasing(Sometimes):
     def __init__(
         self, p: float = 0.5, scale: Any = (0.02, 0.33), ratio: Any = (0.3, 3.3), value: Any = 0, inplace: bool = False
     ) -> None:
+        if not isinstance(value, numbers.Number | str | list | tuple):
+            raise TypeError(f"value must be a number, one for each channel, or 'random', not {value!r}")
+        if not isinstance(scale, list | tuple) or not isinstance(ratio, list | tuple):
+            raise TypeError(f"scale and ratio must be pairs (low, high), not {scale!r} and {ratio!r}")
+        if scale[0] < 0 or scale[1] > 1:
+            raise ValueError(f"scale must be fractions of the area, from 0 to 1, not {scale}")
         if isinstance(value, str) and value != "random":
             raise ValueError(f"value must be a number, one for each channel, or 'random', not {value!r}")
         super().__init__(p)
@@ -301,4 +312,6 @@ class RandomErasing(Sometimes):
 
     def _draw(self, img: Any) -> Arguments:
         value = None if isinstance(self.value, str) else self.value
+        if isinstance(value, list | tuple) and len(value) not in (1, channels := F.get_image_num_channels(img)):
+            raise ValueError(f"value has {len(value)} numbers, but the image has {channels} channels")
         return dict(zip("ijhwv", self.get_params(img, self.scale, self.ratio, value)))

@@ -49,21 +49,26 @@ class LinearTransformation(ImageTransform):
     def __init__(self, transformation_matrix: Tensor, mean_vector: Tensor) -> None:
         if transformation_matrix.shape != (len(mean_vector),) * 2:
             raise ValueError(f"the matrix {tuple(transformation_matrix.shape)} is not square and the vector's size")
+        if (transformation_matrix.dtype, transformation_matrix.device) != (mean_vector.dtype, mean_vector.device):
+            raise ValueError("the matrix and the vector must have one dtype and one device")
         super().__init__(transformation_matrix=transformation_matrix, mean_vector=mean_vector)
 
 
-def _jitter(img: Any, order: list[int], factors: list[float | None]) -> Any:
-    adjustments = (F.adjust_brightness, F.adjust_contrast, F.adjust_saturation, F.adjust_hue)
-    for index in order:
-        if (factor := factors[index]) is not None:
-            img = adjustments[index](img, factor)
+_FACTORS = ("brightness_factor", "contrast_factor", "saturation_factor", "hue_factor")
+
+
+def jitter(img: Any, fn_idx: Any, functions: Any = F, **factors: float | None) -> Any:
+    """Makes the adjustments whose factors are not None, in an order."""
+    for name in (_FACTORS[index] for index in fn_idx):
+        if factors[name] is not None:
+            img = getattr(functions, "adjust_" + name.removesuffix("_factor"))(img, factors[name])
     return img
 
 
 class ColorJitter(ImageTransform):
     """Changes brightness, contrast, saturation and hue by random amounts, in a random order."""
 
-    _function = _jitter
+    _function = jitter
 
     def __init__(self, brightness: Any = 0, contrast: Any = 0, saturation: Any = 0, hue: Any = 0) -> None:
         super().__init__()
@@ -83,7 +88,7 @@ class ColorJitter(ImageTransform):
 
     def _draw(self, img: Any) -> Arguments:
         order, *factors = self.get_params(self.brightness, self.contrast, self.saturation, self.hue)
-        return {"order": order.tolist(), "factors": factors}
+        return {"fn_idx": order.tolist(), **dict(zip(_FACTORS, factors))}
 
 
 class Grayscale(ImageTransform):
@@ -113,7 +118,10 @@ class GaussianBlur(ImageTransform):
     _function, _passed = F.gaussian_blur, ("kernel_size",)
 
     def __init__(self, kernel_size: Any, sigma: Any = (0.1, 2.0)) -> None:
-        super().__init__(kernel_size=pair(kernel_size, "kernel_size"), sigma=interval("sigma", pair(sigma, "sigma")))
+        sizes, sigmas = pair(kernel_size, "kernel_size"), interval("sigma", pair(sigma, "sigma"))
+        if any(size < 1 or size % 2 == 0 for size in sizes) or sigmas[0] <= 0:
+            raise ValueError(f"kernel_size must be odd and positive and sigma positive, not {kernel_size} and {sigma}")
+        super().__init__(kernel_size=sizes, sigma=sigmas)
 
     @staticmethod
     def get_params(sigma_min: float, sigma_max: float) -> float:
@@ -121,7 +129,7 @@ class GaussianBlur(ImageTransform):
         return uniform(sigma_min, sigma_max)
 
     def _draw(self, img: Any) -> Arguments:
-        return {"sigma": self.get_params(*self.sigma)}
+        return {"sigma": [self.get_params(*self.sigma)] * 2}
 
 
 class RandomInvert(Sometimes):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
 from enum import Enum
@@ -11,17 +12,12 @@ from tallow import _core, distributions
 from tallow.vision.transforms import functional as F
 from tallow.vision.transforms._base import Arguments, ImageTransform, below
 from tallow.vision.transforms._convert import is_pillow, top_value
-from tallow.vision.transforms._geometry import BILINEAR, NEAREST, InterpolationMode
+from tallow.vision.transforms._geometry import BILINEAR, NEAREST
 
 __all__ = ["AugMix", "AutoAugment", "AutoAugmentPolicy", "RandAugment", "TrivialAugmentWide"]
 
 _MOVES = ("ShearX", "ShearY", "TranslateX", "TranslateY", "Rotate")
-_ENHANCEMENTS: dict[str, Callable[..., Any]] = {
-    "Brightness": F.adjust_brightness,
-    "Color": F.adjust_saturation,
-    "Contrast": F.adjust_contrast,
-    "Sharpness": F.adjust_sharpness,
-}
+_ENHANCEMENTS = {"Brightness": "brightness", "Color": "saturation", "Contrast": "contrast", "Sharpness": "sharpness"}
 _TONES = ("Posterize", "Solarize", "AutoContrast", "Equalize")
 _OPERATIONS = ("Identity", *_MOVES, *_ENHANCEMENTS, *_TONES)
 
@@ -63,7 +59,18 @@ class AutoAugmentPolicy(Enum):
     SVHN = "svhn"
 
 
-def _operate(img: Any, steps: list[tuple[str, float]], interpolation: Any, fill: Any) -> Any:
+@functools.cache
+def _pairs(policy: AutoAugmentPolicy) -> list[Any]:
+    """Returns pairs of (operation, probability, level); the level is None where an operation has none."""
+
+    def step(name: str, tenths: str, level: str) -> tuple[str, float, int | None]:
+        return name, int(tenths) / 10, None if name in ("AutoContrast", "Equalize", "Invert") else int(level)
+
+    return [(step(*words[:3]), step(*words[3:])) for words in map(str.split, _POLICIES[policy.value].split(","))]
+
+
+def operate(img: Any, steps: list[tuple[str, float]], interpolation: Any, fill: Any, F: Any = F) -> Any:
+    """Applies operations with their magnitudes, by the classic functions or by those of v2."""
     warp = {"interpolation": interpolation, "fill": fill}
     for name, amount in steps:
         along = [amount, 0.0] if name.endswith("X") else [0.0, amount]
@@ -74,7 +81,7 @@ def _operate(img: Any, steps: list[tuple[str, float]], interpolation: Any, fill:
         elif name == "Rotate":
             img = F.rotate(img, amount, **warp)
         elif name in _ENHANCEMENTS:
-            img = _ENHANCEMENTS[name](img, 1 + amount)
+            img = getattr(F, f"adjust_{_ENHANCEMENTS[name]}")(img, 1 + amount)
         elif name == "Posterize":
             img = F.posterize(img, int(amount))
         elif name == "Solarize":
@@ -85,13 +92,13 @@ def _operate(img: Any, steps: list[tuple[str, float]], interpolation: Any, fill:
 
 
 class _Augment(ImageTransform):
-    _function: Callable[..., Any] = _operate
+    _function: Callable[..., Any] = operate
     _passed = ("interpolation", "fill")
     _white = 255  # v2 counts to 1, which rounds some thresholds the other way
     _shear, _degrees, _enhancement, _bits = 0.3, 30.0, 0.9, (8, 4)  # at the highest level; bits: kept at first, lost
 
     def __init__(self, interpolation: Any, fill: Any, **settings: Any) -> None:
-        super().__init__(**settings, interpolation=InterpolationMode(interpolation), fill=fill)
+        super().__init__(**settings, interpolation=interpolation, fill=fill)
 
     def _shift(self, length: int) -> float:
         return 150 / 331 * length
@@ -126,10 +133,14 @@ class AutoAugment(_Augment):
     ) -> None:
         super().__init__(interpolation, fill, policy=AutoAugmentPolicy(policy))
 
-    def _pair(self) -> list[tuple[str, float, int]]:
-        pairs = _POLICIES[self.policy.value].split(",")
-        words = pairs[below(len(pairs))].split()
-        return [(name, int(tenths) / 10, int(level)) for name, tenths, level in (words[:3], words[3:])]
+    def __getstate__(self) -> dict[str, Any]:
+        """torchvision's two AutoAugments keep their table in the object."""
+        table = _pairs(self.policy)
+        return {**super().__getstate__(), "policies": table, "_policies": table}
+
+    def _pair(self) -> Any:
+        pairs = _pairs(self.policy)
+        return pairs[below(len(pairs))]
 
     def _draw(self, img: Any) -> Arguments:
         drawn = zip(self._pair(), _core.rand(2), _core.randint(2, (2,)).tolist())
@@ -171,9 +182,10 @@ class TrivialAugmentWide(_Augment):
         return {"steps": [self._step(img, _OPERATIONS[below(len(_OPERATIONS))], None, self.num_magnitude_bins)]}
 
 
-def _mix(img: Any, chains: list[Any], weights: list[float], interpolation: Any, fill: Any) -> Any:
+def mix(img: Any, chains: list[Any], weights: list[float], interpolation: Any, fill: Any, F: Any = F) -> Any:
+    """Returns the weighted sum of what chains of operations make of an image."""
     pixels = F.pil_to_tensor(img) if is_pillow(img) else img
-    versions = (_operate(pixels, steps, interpolation, fill) for steps in chains)
+    versions = (operate(pixels, steps, interpolation, fill, F) for steps in chains)
     mixed: Any = sum(weight * version for weight, version in zip(weights, versions))
     return F.to_pil_image(mixed.to(pixels.dtype)) if is_pillow(img) else mixed.to(pixels.dtype)
 
@@ -181,7 +193,7 @@ def _mix(img: Any, chains: list[Any], weights: list[float], interpolation: Any, 
 class AugMix(_Augment):
     """Blends an image with several copies that went through random chains of operations (Hendrycks et al. 2019)."""
 
-    _function, _bits = _mix, (4, 4)
+    _function, _bits = mix, (4, 4)
 
     def __init__(
         self,
@@ -196,7 +208,7 @@ class AugMix(_Augment):
         if not 1 <= severity <= 10:
             raise ValueError(f"severity must be from 1 to 10, not {severity}")
         super().__init__(interpolation, fill, severity=severity, mixture_width=mixture_width, chain_depth=chain_depth)
-        self.alpha, self.all_ops = alpha, all_ops
+        self.alpha, self.all_ops, self._PARAMETER_MAX = alpha, all_ops, 10
 
     def _shift(self, length: int) -> float:
         return length / 3

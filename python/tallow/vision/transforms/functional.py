@@ -1,5 +1,6 @@
 """The transforms as functions, of Pillow images and of tensors (..., C, H, W)."""
 
+from tallow.vision._paths import save_under
 from tallow.vision.transforms._color import (
     adjust_brightness,
     adjust_contrast,
@@ -83,3 +84,5 @@ __all__ = [
     "to_tensor",
     "vflip",
 ]
+
+save_under(__name__, *(name for name in __all__ if name != "pil_modes_mapping"))

@@ -8,6 +8,7 @@ from typing import Any
 
 from tallow import _core, nn
 from tallow._C import Tensor
+from tallow.vision._paths import save_under
 from tallow.vision.transforms import functional as F
 from tallow.vision.transforms._geometry import InterpolationMode
 from tallow.vision.transforms._spatial import (
@@ -172,3 +173,6 @@ class ToPILImage(_Plain):
 
     def __call__(self, pic: Any) -> Any:
         return F.to_pil_image(pic, self.mode)
+
+
+save_under(__name__, *(name for name in __all__ if name != "InterpolationMode"))

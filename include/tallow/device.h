@@ -29,6 +29,7 @@ typedef enum tl_library {
     TL_LIBRARY_CUDNN,
     TL_LIBRARY_NCCL,
     TL_LIBRARY_CUSOLVER,
+    TL_LIBRARY_CUFFT,
     TL_LIBRARY_COUNT
 } tl_library;
 

@@ -20,8 +20,8 @@ MODULES = """
     _custom_ops _dynamo _higher_order_ops _inductor _prims_common _subclasses ao autograd.forward_ad classes
     distributed._composable distributed._functional_collectives distributed._tensor distributed.algorithms
     distributed.autograd distributed.checkpoint distributed.device_mesh distributed.elastic distributed.fsdp
-    distributed.optim distributed.rpc distributed.tensor export fft func futures fx masked nested
-    nn.attention.flex_attention nn.quantized onnx ops quantization signal sparse utils._python_dispatch
+    distributed.optim distributed.rpc distributed.tensor export func futures fx masked nested
+    nn.attention.flex_attention nn.quantized onnx ops quantization sparse utils._python_dispatch
     utils.mobile_optimizer
 """
 MODULES += """
@@ -33,12 +33,12 @@ MODULES += """
     utils.benchmark utils.data.datapipes utils.data.graph_settings utils.hipify utils.mkldnn utils.viz
 """
 
-_SHARED = "as_strided_scatter histogram istft stft"
+_SHARED = "as_strided_scatter histogram"
 
 # The missing names of each module, and of Tensor.
 NAMES = {
-    "": f"{_SHARED} SymBool SymFloat SymInt bartlett_window blackman_window histogramdd "
-    "kaiser_window pca_lowrank quantize_per_tensor sparse_coo_tensor sparse_csr_tensor "
+    "": f"{_SHARED} SymBool SymFloat SymInt histogramdd "
+    "pca_lowrank quantize_per_tensor sparse_coo_tensor sparse_csr_tensor "
     "spmm svd_lowrank vmap",
     "Tensor": f"{_SHARED} coalesce dequantize indices sparse_mask to_sparse to_sparse_csr values",
     "distributed.nn": "RemoteModule all_to_all gather reduce reduce_scatter scatter",

@@ -44,6 +44,7 @@ const tl_backend cpu_backend = {
     .pool = cpu_pool,
     .softmax = cpu_softmax,
     .attention = cpu_attention,
+    .fft = cpu_fft,
     .decompose = cpu_decompose,
     .has_softmax = cpu_has_softmax,
     .has_attention = cpu_has_attention,

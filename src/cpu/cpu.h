@@ -18,6 +18,7 @@ tl_status cpu_conv(tl_stream *stream, const conv_args *args);
 tl_status cpu_pool(tl_stream *stream, const pool_args *args);
 tl_status cpu_softmax(tl_stream *stream, const softmax_args *args);
 tl_status cpu_attention(tl_stream *stream, const attention_args *args);
+tl_status cpu_fft(tl_stream *stream, const struct fft_args *args);
 bool cpu_has_phases(tl_stream *stream, pass_list phases);
 bool cpu_has_epilogue(const matmul_args *args, const map_args *map, int product);
 tl_status cpu_decompose(tl_stream *stream, const struct decomposition_args *args);

@@ -19,6 +19,7 @@ const tl_backend cuda_backend = {
     .pool = cuda_pool,
     .softmax = cuda_softmax,
     .attention = cuda_attention,
+    .fft = cuda_fft,
     .decompose = cuda_decompose,
     .has_softmax = cuda_has_softmax,
     .has_attention = cuda_has_attention,

@@ -176,6 +176,7 @@ tl_status cuda_random(tl_stream *stream, const random_args *args);
 tl_status cuda_matmul(tl_stream *stream, const matmul_args *args);
 tl_status cuda_conv(tl_stream *stream, const conv_args *args);
 tl_status cuda_pool(tl_stream *stream, const pool_args *args);
+tl_status cuda_fft(tl_stream *stream, const struct fft_args *args);
 tl_status cuda_softmax(tl_stream *stream, const softmax_args *args);
 tl_status cuda_attention(tl_stream *stream, const attention_args *args);
 bool cuda_has_phases(tl_stream *stream, pass_list phases);

@@ -26,6 +26,7 @@ static const symbol cublas_symbols[] = {CUBLAS_FUNCTIONS(SYMBOL){0}}, cudnn_symb
 static const symbol nccl_symbols[] = {NCCL_FUNCTIONS(SYMBOL){0}};
 static const symbol solver_symbols[] = {SOLVER_FUNCTIONS(SYMBOL){0}};
 static const symbol later_solver_symbols[] = {SOLVER_LATER_FUNCTIONS(SYMBOL){0}};
+static const symbol cufft_symbols[] = {CUFFT_FUNCTIONS(SYMBOL){0}};
 #undef SYMBOL
 
 static const struct {
@@ -42,6 +43,7 @@ static const struct {
     {"cuDNN 9", "libcudnn_graph.so", {9, 9}, "cudnn", {"nvidia-cudnn-cu12", "nvidia-cudnn-cu13"}, cudnn_symbols},
     {"NCCL", "libnccl.so", {2, 2}, "nccl", {"nvidia-nccl-cu12", "nvidia-nccl-cu13"}, nccl_symbols},
     {"cuSOLVER", "libcusolver.so", {11, 12}, "cusolver", {"nvidia-cusolver-cu12", "nvidia-cusolver"}, solver_symbols},
+    {"cuFFT", "libcufft.so", {11, 12}, "cufft", {"nvidia-cufft-cu12", "nvidia-cufft"}, cufft_symbols},
 };
 
 static struct {
@@ -205,6 +207,14 @@ tl_status library_open(tl_library library) {
     return status;
 }
 
+static int version_by_property(unsigned (*get)(unsigned, int *)) {
+    int major = 0, minor = 0, patch = 0;
+    get(MAJOR_VERSION, &major);
+    get(MINOR_VERSION, &minor);
+    get(PATCH_LEVEL, &patch);
+    return major * 10000 + minor * 100 + patch;
+}
+
 int library_version(tl_library library) {
     if ((unsigned)library >= TL_LIBRARY_COUNT) return 0;
     if (!open_quietly(library)) return 0;
@@ -214,11 +224,8 @@ int library_version(tl_library library) {
     case TL_LIBRARY_NVRTC: nv.nvrtcVersion(&major, &minor); return major * 10000 + minor * 100;
     case TL_LIBRARY_CUBLAS: return (int)nv.cublasLtGetVersion();
     case TL_LIBRARY_NCCL: nv.ncclGetVersion(&version); return version;
-    case TL_LIBRARY_CUSOLVER:
-        nv.cusolverGetProperty(MAJOR_VERSION, &major);
-        nv.cusolverGetProperty(MINOR_VERSION, &minor);
-        nv.cusolverGetProperty(PATCH_LEVEL, &version);
-        return major * 10000 + minor * 100 + version;
+    case TL_LIBRARY_CUSOLVER: return version_by_property(nv.cusolverGetProperty);
+    case TL_LIBRARY_CUFFT: return version_by_property(nv.cufftGetProperty);
     default: return (int)nv.cudnnGetVersion();
     }
 }

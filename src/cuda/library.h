@@ -5,12 +5,14 @@
 #include <stdatomic.h>
 
 #include "cuda/vendor.h"
+#include "cuda/vendor_fft.h"
 #include "cuda/vendor_solver.h"
 #include "tallow/device.h"
 
 #define DECLARE_TYPE(name, type) typedef type name;
 VENDOR_TYPES(DECLARE_TYPE)
 SOLVER_TYPES(DECLARE_TYPE)
+CUFFT_TYPES(DECLARE_TYPE)
 #undef DECLARE_TYPE
 
 typedef void *cublasLtMatmulDesc_t, *cublasLtMatrixLayout_t, *cublasLtMatmulPreference_t;
@@ -20,7 +22,7 @@ typedef cublas_algorithm cublasLtMatmulAlgo_t;
 typedef cublas_choice cublasLtMatmulHeuristicResult_t;
 
 #define DECLARE_CONSTANT(name, value) name = (value),
-enum { VENDOR_CONSTANTS(DECLARE_CONSTANT) SOLVER_CONSTANTS(DECLARE_CONSTANT) };
+enum { VENDOR_CONSTANTS(DECLARE_CONSTANT) SOLVER_CONSTANTS(DECLARE_CONSTANT) CUFFT_CONSTANTS(DECLARE_CONSTANT) };
 #undef DECLARE_CONSTANT
 
 /* A library's functions can be called once library_open has succeeded for it. */
@@ -33,6 +35,7 @@ typedef struct {
     NCCL_FUNCTIONS(DECLARE_FUNCTION)
     SOLVER_FUNCTIONS(DECLARE_FUNCTION)
     SOLVER_LATER_FUNCTIONS(DECLARE_FUNCTION)
+    CUFFT_FUNCTIONS(DECLARE_FUNCTION)
 #undef DECLARE_FUNCTION
 } vendor_functions;
 

@@ -18,11 +18,14 @@ tl_tensor *tl_vector_norm(tl_tensor *x, double order, tl_ints dims, bool keepdim
     OP("norm", x);
     axes over;
     CHECK(axes_of(x, dims, keepdim, &over));
-    REQUIRE(is_floating(x->dtype) && (!dtype || is_floating(dtype)), TL_ERR_DTYPE,
-            "expected a floating point tensor, got %s", is_floating(x->dtype) ? tl_dtype_name(dtype) : dtype_str(x));
+    REQUIRE(is_inexact(x->dtype), TL_ERR_DTYPE, "expected a floating point or complex tensor, got %s", dtype_str(x));
+    REQUIRE(!dtype || dtype_category(dtype) == dtype_category(x->dtype), TL_ERR_DTYPE,
+            "dtype should be %s, as the input is, not %s", is_complex(x->dtype) ? "complex" : "floating point",
+            tl_dtype_name(dtype));
     REQUIRE(over.count > 0 || (order >= 0 && !isinf(order)), TL_ERR_SHAPE,
             "a norm of order %g is not defined for no elements", order);
     NEED(x = dtype ? tl_cast(x, dtype) : autocast_float_on_gpu(x));
+    if (is_complex(x->dtype)) NEED(x = tl_abs(x));
     return RESULT(tl_cast(norm_of(widened(x), order, &over), x->dtype));
 }
 
@@ -63,7 +66,7 @@ tl_tensor *tl_matrix_norm(tl_tensor *x, double order, tl_ints dims, bool keepdim
 
 tl_tensor *tl_normalize(tl_tensor *x, double order, tl_ints dims, double eps) {
     OP("normalize", x);
-    CHECK(check_floats(x));
+    if (!is_complex(x->dtype)) CHECK(check_floats(x));
     tl_tensor *norms = tl_vector_norm(x, order, dims, true, math_dtype(x->dtype));
     return RESULT(tl_cast(tl_div(widened(x), tl_clamp(norms, num(eps), TL_NONE)), autocast_float_dtype_on_gpu(x)));
 }

@@ -5,6 +5,7 @@
 
 #include "core/generator.h"
 #include "cuda/conv.h"
+#include "cuda/kernel.h"
 #include "cuda_cases.h"
 #include "fake_driver.h"
 
@@ -179,6 +180,10 @@ int main(void) {
     run_cases(conv_case, 3);
     for (int i = 0; i < COUNT_OF(streams); i++) CHECK_OK(sum_gradient_parts(streams[i], TL_FLOAT16, NULL, NULL, 2, 9));
     run_cases(pool_case, 2);
+    for (int i = 0; i < COUNT_OF(streams); i++) {
+        recipe what = {.name = "hermitian", .dtype = i ? TL_FLOAT32 : TL_FLOAT64, .wide = i};
+        CHECK_OK(run_recipe(streams[i], &what, 1, ARGUMENTS(ARG((spectrum_job){0}))));
+    }
     test_kernels_are_compiled_once(folder);
     nftw(folder, remove_file, 4, FTW_DEPTH | FTW_PHYS);
     return check_status();

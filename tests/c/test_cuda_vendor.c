@@ -1,16 +1,18 @@
 /* Compiles the project's declarations of NVIDIA's interfaces against NVIDIA's own headers. */
 #include <stdio.h>
 
-#if __has_include(<cuda.h>) && __has_include(<nvrtc.h>) && __has_include(<cublasLt.h>) && __has_include(<cudnn_graph.h>) && __has_include(<nccl.h>) && __has_include(<cusolverDn.h>)
+#if __has_include(<cuda.h>) && __has_include(<nvrtc.h>) && __has_include(<cublasLt.h>) && __has_include(<cudnn_graph.h>) && __has_include(<nccl.h>) && __has_include(<cusolverDn.h>) && __has_include(<cufftXt.h>)
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 #include <cublasLt.h>
 #include <cuda.h>
 #include <cudnn_graph.h>
+#include <cufftXt.h>
 #include <cusolverDn.h>
 #include <nccl.h>
 #include <nvrtc.h>
 
 #include "cuda/vendor.h"
+#include "cuda/vendor_fft.h"
 #include "cuda/vendor_solver.h"
 
 #ifdef cuEventElapsedTime /* newer headers hide the first version behind a second with the same parameters */
@@ -21,10 +23,12 @@ extern __typeof__(cuEventElapsedTime_v2) cuEventElapsedTime;
 #define SAME_TYPE(name, type) _Static_assert(__builtin_types_compatible_p(name, type), #name);
 VENDOR_TYPES(SAME_TYPE)
 SOLVER_TYPES(SAME_TYPE)
+CUFFT_TYPES(SAME_TYPE)
 
 #define SAME_VALUE(name, value) _Static_assert((name) == (value), #name);
 VENDOR_CONSTANTS(SAME_VALUE)
 SOLVER_CONSTANTS(SAME_VALUE)
+CUFFT_CONSTANTS(SAME_VALUE)
 
 #define SAME_FUNCTION(result, name, suffix, parameters) \
     _Static_assert(__builtin_types_compatible_p(__typeof__(name##suffix), result parameters), #name);
@@ -41,6 +45,7 @@ NVML_FUNCTIONS(SAME_FUNCTION)
 
 SOLVER_FUNCTIONS(SAME_FUNCTION)
 SOLVER_LATER_FUNCTIONS(SAME_FUNCTION)
+CUFFT_FUNCTIONS(SAME_FUNCTION)
 
 #define SAME_PLACE(ours, our_member, theirs, their_member)                                                         \
     _Static_assert(sizeof(ours) == sizeof(theirs) && offsetof(ours, our_member) == offsetof(theirs, their_member), \
@@ -55,7 +60,7 @@ _Static_assert(sizeof(nccl_id) == sizeof(ncclUniqueId), "an id");
 int main(void) { return 0; }
 #else
 int main(void) {
-    puts("skipped: the headers of CUDA, cuBLASLt, cuDNN, NCCL and cuSOLVER were not found");
+    puts("skipped: the headers of CUDA, cuBLASLt, cuDNN, NCCL, cuSOLVER and cuFFT were not found");
     return 77;
 }
 #endif

@@ -13,76 +13,12 @@ from op_table import all_ops
 OPS = all_ops()
 
 # These must take complex input, and their rows' NumPy formulas hold for it. Any other op may refuse.
-AS_IN_NUMPY = [
-    "abs",
-    "add",
-    "addcdiv",
-    "addcmul",
-    "addmm",
-    "addmv",
-    "arccos",
-    "arccosh",
-    "arcsin",
-    "arcsinh",
-    "arctan",
-    "arctanh",
-    "bmm",
-    "cat",
-    "conv1d",
-    "conv2d",
-    "conv3d",
-    "cos",
-    "cosh",
-    "cumprod",
-    "cumsum",
-    "diff",
-    "divide",
-    "dot",
-    "einsum",
-    "exp",
-    "exp2",
-    "expm1",
-    "flip",
-    "gather",
-    "index_add",
-    "index_select",
-    "kron",
-    "lerp",
-    "linear",
-    "log",
-    "log10",
-    "log1p",
-    "log2",
-    "matmul",
-    "mean",
-    "mm",
-    "multiply",
-    "mv",
-    "negative",
-    "outer",
-    "pad",
-    "pow",
-    "prod",
-    "reciprocal",
-    "roll",
-    "rsqrt",
-    "scatter",
-    "scatter_add",
-    "sigmoid",
-    "sin",
-    "sinc",
-    "sinh",
-    "sqrt",
-    "square",
-    "stack",
-    "std",
-    "subtract",
-    "sum",
-    "tan",
-    "tanh",
-    "trace",
-    "var",
-]
+AS_IN_NUMPY = """
+    abs add addcdiv addcmul addmm addmv arccos arccosh arcsin arcsinh arctan arctanh bmm cat conv1d conv2d conv3d cos
+    cosh cumprod cumsum diff divide dot einsum exp exp2 expm1 flip gather index_add index_select kron lerp linear log
+    log10 log1p log2 matmul mean mm multiply mv negative outer pad pow prod reciprocal roll rsqrt scatter scatter_add
+    sigmoid sin sinc sinh sqrt square stack std subtract sum tan tanh trace var
+"""
 
 
 def draw(shape, seed=0, domain=(-2, 2)):
@@ -135,7 +71,7 @@ def check_slopes(function, arrays, device):
 @pytest.mark.parametrize("op", OPS, ids=lambda op: op.name)
 def test_each_op_refuses_complex_input_or_has_its_derivatives(op, device):
     arrays = [draw(shape, i, op.domain) for i, shape in enumerate(op.shapes)]
-    is_known = op.name.split()[0] in AS_IN_NUMPY
+    is_known = op.name.split()[0] in AS_IN_NUMPY.split()
     try:
         results = several(op.call(*[torch.tensor(array, device=device) for array in arrays]))
     except (RuntimeError, TypeError, ValueError):
@@ -184,6 +120,7 @@ def test_division_and_length_do_not_overflow(device):
     (lambda z, x: torch.vdot(z[0], z[1] * x[0]), lambda z, x: np.vdot(z[0], z[1] * x[0])),
     (lambda z, x: torch.cat([z, x]), lambda z, x: np.concatenate([z, x])),
     (lambda z, x: torch.where(x > 0, z, 1j), lambda z, x: np.where(x > 0, z, 1j)),
+    (lambda z, x: (z * x).norm(dim=1) + z.norm(1), lambda z, x: np.linalg.norm(z * x, axis=1) + abs(z).sum()),
     (lambda z, x: torch.cov(z + x), lambda z, x: np.cov(z + x)),
     (lambda z, x: F.l1_loss(z, x), lambda z, x: abs(z - x).mean()),
     (lambda z, x: z[[2, 0, 2]][:, ::2] * x[0, 0], None),

@@ -12,5 +12,6 @@ from tallow._core.legacy import *
 from tallow._core.matrices import *
 from tallow._core.printing import *
 from tallow._core.settings import *
+from tallow._core.spectra import *
 from tallow._core.storage import *
 from tallow._types import *

@@ -138,4 +138,12 @@ typedef struct {
     void *out;
 } matmul_job;
 
+/* `count` complex numbers, as arrays of (planes, rows, columns), where the columns are half a spectrum of `length`. */
+typedef struct {
+    uint64_t count, length;
+    divisor columns, rows, planes;
+    const void *in;
+    void *out;
+} spectrum_job;
+
 #endif

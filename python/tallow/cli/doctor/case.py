@@ -131,8 +131,10 @@ class Case:
             elif self.machine.nvidia_device:
                 process.missing[f"{stem}.so.{fixed or releases[0]}"] = process.named("libtallow") or process.program
         self._open_cudnn_parts(process, "[eh]")
-        if nccl := self.tallow_finds(process, "libnccl", "nccl", [2]):
-            process.open(nccl.path, nccl.parent)
+        behind = [release - 1 for release in releases]  # two libraries count their versions so
+        for name, versions in {"nccl": [2], "cusolver": behind, "cufft": behind}.items():
+            if optional := self.tallow_finds(process, f"lib{name}", name, versions):
+                process.open(optional.path, optional.parent)
 
     def _open_cudnn_parts(self, process: Process, initials: str) -> None:
         """cuDNN opens its parts by name at first use. Tallow uses only the engines and the heuristic."""

@@ -19,6 +19,10 @@ def _whole_numbers(*size: int) -> Any:
     return _RANDOM.integers(-3, 4, size).astype(np.float32)
 
 
+# In the order of tl_library.
+_LIBRARIES = "libcuda", "libnvrtc", "libcublasLt", "libcudnn_graph", "libnccl", "libcusolver", "libcufft"
+
+
 def _matmul(device: str) -> tuple[Any, Any]:
     a, b = _whole_numbers(24, 40), _whole_numbers(40, 16)
     return from_numpy(a).to(device) @ from_numpy(b).to(device), a @ b
@@ -60,7 +64,7 @@ def main() -> None:
             say("gpu", cuda.get_device_name(device))
         for check in (_matmul, _convolution, _gradient):
             say("check", device, check.__name__[1:], _outcome(check, device))
-    for index, name in enumerate(("libcuda", "libnvrtc", "libcublasLt", "libcudnn_graph")):
+    for index, name in enumerate(_LIBRARIES):
         if number := _C._library_version(index):
             say("version", name, f"{number // 10000}.{number // 100 % 100}.{number % 100}")
 

@@ -59,8 +59,7 @@ struct gpu {
 
     /* Only primitives use these, so the queue's lock guards them. */
     launcher launcher;
-    table kernels, matmul_plans, conv_plans, attention_plans;
-    int attention_shapes;
+    table kernels, matmul_plans, conv_plans;
     cublasLtHandle_t cublas;
     cudnnHandle_t cudnn;
     CUstream cudnn_stream;

@@ -38,7 +38,7 @@ typedef struct decomposition_args {
 /* An operand of one matrix of the batch, or a null pointer if there is none. */
 static inline void *operand_at(const decomposition_args *args, int which, int64_t index) {
     char *data = args->operands[which].data;
-    return data ? data + index * args->operands[which].step : data;
+    return args->operands[which].step ? data + index * args->operands[which].step : data;
 }
 
 static inline int64_t short_side(const decomposition_args *args) {

@@ -271,32 +271,37 @@ static void TYPED(decompose_matrix)(const decomposition_args *args, int64_t inde
     if (MEMBER == 0) *(int32_t *)operand_at(args, INFO, index) = info;
 }
 
-static void TYPED(swap_rows)(const decomposition_args *args, const int32_t *pivots, T *x) {
-    for (int64_t done = 0; done < args->count; done++) {
-        int64_t i = args->transposed ? args->count - 1 - done : done, other = (int64_t)pivots[i] - 1;
-        if (other < 0 || other >= args->rows) continue;
-        T kept = x[i];
-        x[i] = x[other];
-        x[other] = kept;
-    }
+static void TYPED(swap_rows)(const decomposition_args *args, const int32_t *pivots, T *columns, int64_t width) {
+    int64_t n = args->rows, count = args->count;
+    for (T *x = columns; x < columns + width * n; x += n)
+        for (int64_t done = 0; done < count; done++) {
+            int64_t i = args->transposed ? count - 1 - done : done, other = (int64_t)pivots[i] - 1;
+            if (other == i || other < 0 || other >= n) continue;
+            T kept = x[i];
+            x[i] = x[other];
+            x[other] = kept;
+        }
 }
 
-static void TYPED(substitute)(const decomposition_args *args, const T *factor, T *x) {
+/* A row is finished in all the columns before the next, so that their divisions overlap. */
+static void TYPED(substitute)(const decomposition_args *args, const T *factor, T *columns, int64_t width) {
     int64_t n = args->rows, down = args->transposed ? n : 1, along = args->transposed ? 1 : n;
-    for (int64_t done = 0; done < n; done++) {
+    for (int64_t done = args->unit_diagonal; done < n; done++) {
         int64_t i = args->upper ? n - 1 - done : done, first = args->upper ? i + 1 : 0;
         const T *row = factor + i * down;
-        T rest = x[i];
-        for (int64_t j = first; j < first + done; j++) rest = rest - row[j * along] * x[j];
-        x[i] = args->unit_diagonal ? rest : rest / row[i * along];
+        for (T *x = columns; x < columns + width * n; x += n) {
+            T rest = x[i];
+            for (int64_t j = first; j < first + done; j++) rest = rest - row[j * along] * x[j];
+            x[i] = args->unit_diagonal ? rest : rest / row[i * along];
+        }
     }
 }
 
-/* One column of a kind that goes by columns, for one thread. */
-static void TYPED(decompose_column)(const decomposition_args *args, int64_t index, int64_t column) {
-    T *x = (T *)operand_at(args, MATRIX, index) + column * args->rows;
+/* Some columns of a kind that goes by columns, for one thread. */
+static void TYPED(decompose_columns)(const decomposition_args *args, int64_t index, int64_t first, int64_t width) {
+    T *columns = (T *)operand_at(args, MATRIX, index) + first * args->rows;
     if (args->kind == SWAP_ROWS)
-        TYPED(swap_rows)(args, (const int32_t *)operand_at(args, PIVOTS, index), x);
+        TYPED(swap_rows)(args, (const int32_t *)operand_at(args, PIVOTS, index), columns, width);
     else
-        TYPED(substitute)(args, (const T *)operand_at(args, FACTOR, index), x);
+        TYPED(substitute)(args, (const T *)operand_at(args, FACTOR, index), columns, width);
 }

@@ -49,8 +49,9 @@
 
 void decompose_small(const decomposition_args *args, int64_t first, int64_t last, void *scratch) {
     for (int64_t index = first; index < last; index++) {
-        if (!goes_by_columns(args)) FOR_DTYPE(decompose_matrix)(args, index, scratch);
-        for (int64_t column = 0; goes_by_columns(args) && column < args->columns; column++)
-            FOR_DTYPE(decompose_column)(args, index, column);
+        if (goes_by_columns(args))
+            FOR_DTYPE(decompose_columns)(args, index, 0, args->columns);
+        else
+            FOR_DTYPE(decompose_matrix)(args, index, scratch);
     }
 }

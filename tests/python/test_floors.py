@@ -17,7 +17,7 @@ FLOORS = """
     _core __config__
     functional random overrides compiler return_types types version utils._pytree utils.dlpack utils.cpp_extension
     autograd cuda cpu backends testing linalg special fft signal sparse safetensors multiprocessing
-    amp accelerator _streams profiler library distributed quasirandom
+    _lowrank amp accelerator _streams profiler library distributed quasirandom
     autograd.profiler cuda.amp distributed.nn utils.checkpoint utils.flop_counter
     nn
     serialization optim distributions func fx utils.data

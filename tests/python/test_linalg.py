@@ -198,3 +198,22 @@ def test_lapack_works_in_a_forked_child():
     if (child := os.fork()) == 0:
         os._exit(int(linalg.inv(a)[5, 5] != 0.5))
     assert os.waitpid(child, 0)[1] == 0
+
+
+@pytest.mark.parametrize("shape", [(3, 3), (5, 2), (2, 5)], ids=str)
+@pytest.mark.parametrize("name", ["matrix_exp", "cayley", "householder"])
+def test_an_orthogonal_weight_stays_so_in_training(name, shape, device):
+    layer = torch.nn.Linear(*shape, bias=False, device=device)
+    start = torch.nn.init.orthogonal_(layer.weight).detach().clone()
+    torch.nn.utils.parametrizations.orthogonal(layer, orthogonal_map=name)
+    torch.testing.assert_close(layer.weight, start)
+    layer.weight.exp().sum().backward()
+    torch.optim.SGD(layer.parameters(), 0.1).step()
+    assert layer.weight.exp().sum() < start.exp().sum()
+    np.testing.assert_allclose(np.linalg.svd(layer.weight.tolist())[1], 1, rtol=1e-5)
+    if name == "householder":
+        layer = torch.nn.utils.parametrizations.orthogonal(
+            torch.nn.Linear(*shape, device=device), orthogonal_map=name, use_trivialization=False
+        )
+        layer.weight = start
+        torch.testing.assert_close(layer.weight, start)

@@ -33,6 +33,17 @@ _multi_dot(Tensors tensors) -> Tensor
 _vecdot(Tensor x, Tensor y, int dim) -> Tensor
 _vander(Tensor x, int? N) -> Tensor
 
+forms: function out same-dtype
+
+nuclear_norm(Tensor input, bool keepdim=False) -> Tensor
+    = tl_named_norm(input, "nuc", TL_NO_INTS, keepdim, TL_DTYPE_AUTO)
+    The sum of the singular values of a matrix, or of those that two dimensions hold.
+nuclear_norm(Tensor input, ints dim, bool keepdim=False) -> Tensor
+    = tl_named_norm(input, "nuc", dim, keepdim, TL_DTYPE_AUTO)
+frobenius_norm(Tensor input, ints dim, bool keepdim=False) -> Tensor
+    = tl_named_norm(input, "fro", dim, keepdim, TL_DTYPE_AUTO)
+    The root of the sum of squares along one or two dimensions.
+
 forms: function method
 
 det(Tensor input) -> Tensor

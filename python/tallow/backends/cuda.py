@@ -1,6 +1,7 @@
 """Settings of matrix products on a GPU."""
 
 import contextlib
+import enum
 from typing import Any
 
 from tallow._core import settings
@@ -38,6 +39,26 @@ class _Matmul:
 
 
 matmul = _Matmul()
+
+
+class _LinalgBackend(enum.Enum):
+    Default = 0
+    Cusolver = 1
+    Magma = 2
+
+
+_linalg_wish = [_LinalgBackend.Default]
+
+
+def preferred_linalg_library(backend: str | _LinalgBackend | None = None) -> _LinalgBackend:
+    """Notes a wish, which is only a hint of speed: Tallow's library for decompositions is always cuSOLVER."""
+    if isinstance(backend, _LinalgBackend):
+        _linalg_wish[0] = backend
+    elif backend is not None:
+        if backend not in ("default", "cusolver", "magma"):
+            raise RuntimeError(f"the library must be 'default', 'cusolver' or 'magma', not {backend!r}")
+        _linalg_wish[0] = _LinalgBackend[backend.title()]
+    return _linalg_wish[0]
 
 
 def is_built() -> bool:

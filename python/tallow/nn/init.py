@@ -193,11 +193,9 @@ def kaiming_normal_(
 
 
 def _orthonormal_columns(tall: Tensor) -> Tensor:
-    """The Q of the one QR decomposition whose R has a positive diagonal. It is worked out on the CPU, by NumPy."""
-    import numpy
-
-    q, r = numpy.linalg.qr(tall.cpu().double().numpy())
-    return _core.from_numpy(q * numpy.sign(r.diagonal()))
+    """The Q of the one QR decomposition whose R has a positive diagonal."""
+    q, r = _core.qr(tall.float() if tall.dtype.itemsize < 4 else tall)
+    return q * r.diagonal().sgn()
 
 
 def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = None) -> Tensor:

@@ -48,7 +48,7 @@ ENTRY(BLOCK)(decomposition_args args, element *scratch) {
     args.kind = (decomposition_kind)KIND; /* so that only its code is compiled */
     int64_t task = ((int64_t)blockIdx.x * BLOCK + threadIdx.x) / TEAM;
     if (goes_by_columns(&args)) {
-        if (task < args.batch * args.columns) decompose_column(&args, task / args.columns, task % args.columns);
+        if (task < args.batch * args.columns) decompose_columns(&args, task / args.columns, task % args.columns, 1);
     } else if (task < args.batch) {
         decompose_matrix(&args, task, scratch + task * small_form_scratch(&args));
     }

@@ -19,14 +19,16 @@ static lu_parts nudged(lu_parts lu) {
     tl_tensor *diagonal = diagonal_of(lu.factors), *largest = tl_amax(tl_abs(diagonal), SHAPE(-1), true);
     tl_tensor *nudge = tl_add(tl_mul(largest, num(precision_of(dtype) * precision_of(dtype))),
                               num(dtype == TL_FLOAT64 ? DBL_MIN : FLT_MIN));
-    lu.factors =
-        column_major(with_diagonals(lu.factors, tl_where(tl_eq(diagonal, num(0)), nudge, diagonal), lu.factors));
+    lu.factors = column_major(lu.factors);
+    if (!tl_copy_(diagonal_of(lu.factors), tl_where(tl_eq(diagonal, num(0)), nudge, diagonal))) lu.factors = NULL;
     return lu;
 }
 
 /* scale a^-H */
 static tl_tensor *scaled_inverse(tl_tensor *a, lu_parts lu, tl_tensor *scale) {
-    return solved(a, lu, tl_cast(with_diagonals(a, as_column(scale), num(0)), tl_dtype_of(a)), true);
+    NEED(a);
+    tl_tensor *diagonal = tl_expand(as_column(tl_cast(scale, a->dtype)), (tl_ints){a->ndim - 1, a->size});
+    return solved(a, lu, transposed(tl_diag_embed(diagonal, 0, -2, -1)), true);
 }
 
 /* For each pivot that has all but cancelled, a number of its column's size to add to it; and 0 for the others. */

@@ -111,7 +111,7 @@ tl_tensors tl_lstsq(tl_tensor *a, tl_tensor *b, double rcond, const char *driver
     NEED(a = as_matrices(a));
     REQUIRE(b->ndim == a->ndim || b->ndim == a->ndim - 1, TL_ERR_SHAPE,
             "B %s must have as many dimensions as A %s, or one fewer", shape_str(b), shape_str(a));
-    bool vectors = b->ndim < a->ndim;
+    bool vectors = holds_vectors(a, b);
     NEED(b = as_right_side(a, vectors ? as_column(b) : b, true));
     int64_t m = rows_of(a), n = columns_of(a);
     if (!(rcond >= 0)) rcond = precision_of(a->dtype) * (rcond < 0 ? 1 : (double)max64(m, n));

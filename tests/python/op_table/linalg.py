@@ -179,6 +179,8 @@ OPS = [
         row(f"linalg.cond {p}", lambda a, p=p: linalg.cond(a, p), lambda a, p=p: np.linalg.cond(a, p), empty=(SQUARE,))
         for p in (2, "fro")
     ),
+    row("nuclear_norm", lambda a: torch.nuclear_norm(a, (0, 2)), lambda a: np.linalg.norm(a, "nuc", (0, 2))),
+    row("frobenius_norm", lambda a: torch.frobenius_norm(a, (0, 2)), lambda a: np.linalg.norm(a, "fro", (0, 2))),
     row("pinverse", torch.pinverse, np.linalg.pinv, WIDE),
     row(
         "linalg.pinv of rank 2",

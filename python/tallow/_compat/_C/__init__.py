@@ -3,7 +3,7 @@
 # ruff: noqa: F401
 from tallow import _core, accelerator
 from tallow._C import Tensor
-from tallow._types import OutOfMemoryError, Size, device, dtype, layout, memory_format
+from tallow._types import LinAlgError, OutOfMemoryError, Size, device, dtype, layout, memory_format
 from tallow.compiler import _never, _nothing
 from tallow.random import Generator, default_generator
 
@@ -12,7 +12,8 @@ _VariableFunctions = _VariableFunctionsClass = __import__("tallow")
 __all__ = ["_VariableFunctions", "_VariableFunctionsClass"]
 
 _TensorMeta = type(Tensor)
-_GLIBCXX_USE_CXX11_ABI = True
+_LinAlgError = LinAlgError
+_GLIBCXX_USE_CXX11_ABI = has_lapack = True
 
 _log_api_usage_once = _set_worker_signal_handlers = _remove_worker_pids = _nothing
 _set_graph_executor_optimize = _jit_set_profiling_executor = _jit_set_profiling_mode = _nothing

@@ -1,4 +1,4 @@
-"""Weight norm and spectral norm as parametrizations."""
+"""Weight norm, spectral norm and orthogonality as parametrizations."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from tallow._C import Tensor
 from tallow.nn import functional as F
 from tallow.nn.modules.module import Module
 from tallow.nn.utils import _derived
+from tallow.nn.utils._orthogonal import _OrthMaps, _Orthogonal
 from tallow.nn.utils.parametrize import register_parametrization
 
 _WARM_UP_ITERATIONS = 15
@@ -79,6 +80,20 @@ def spectral_norm(
     return register_parametrization(module, name, _SpectralNorm(weight, n_power_iterations, dim, eps))
 
 
-def orthogonal(*args: Any, **kwargs: Any) -> Module:
-    """Not built: it needs matrix decompositions."""
-    raise NotImplementedError("nn.utils.parametrizations.orthogonal is not built: it needs matrix decompositions")
+def orthogonal(
+    module: Module, name: str = "weight", orthogonal_map: str | None = None, *, use_trivialization: bool = True
+) -> Module:
+    """Keeps the columns of a matrix orthonormal, or the rows if it is wide.
+
+    The map is 'matrix_exp', the default for square and complex matrices, 'householder', the default for others, or
+    'cayley'. With a trivialization it starts from the weight's own orthogonal form, which takes a square buffer.
+    """
+    weight = getattr(module, name, None)
+    if not isinstance(weight, Tensor) or weight.ndim < 2:
+        raise ValueError(f"{type(module).__name__} has no matrix named '{name}'")
+    if orthogonal_map is None:
+        orthogonal_map = "matrix_exp" if weight.shape[-2] == weight.shape[-1] or weight.is_complex() else "householder"
+    if orthogonal_map not in _OrthMaps.__members__:
+        raise ValueError(f"orthogonal_map must be one of {list(_OrthMaps.__members__)}, not {orthogonal_map!r}")
+    parametrization = _Orthogonal(weight, _OrthMaps[orthogonal_map], use_trivialization=use_trivialization)
+    return register_parametrization(module, name, parametrization, unsafe=True)

@@ -8,4 +8,24 @@
  * does not pile up. */
 tl_status exec_catch_up(tl_device device);
 
+/* A loop whose turns differ only in which rows they touch of some matrices. They move on by `rows` with every
+ * turn. A turn is an op that reads no value on the host, and passes
+ * nothing to the next but by writing tensors that were there before the loop. */
+typedef struct {
+    tl_status (*turn)(void *context, int64_t index);
+    void *context;
+    int64_t turns, rows;
+    tl_tensors moving; /* TL_NONE is skipped */
+    tl_device device;
+} loop;
+
+/* If the first turn launches only maps and matrix products, the others launch the same again, with no ops and no plan.
+ */
+tl_status exec_loop(const loop *l);
+
+/* The queue tells a recording what it launches, with one of the two NULL, and which storages it gives memory. */
+struct recording;
+void record_launch(struct recording *r, const map_args *map, const matmul_args *product);
+void record_storage(struct recording *r, tl_storage *storage);
+
 #endif

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/small.h"
+#include "exec/loop.h"
 #include "exec/loss.h"
 #include "exec/plan.h"
 
@@ -145,6 +146,7 @@ tl_status ensure_memory(queue *q, tl_storage *storage) {
     TRY(q->backend->allocate(q->stream, storage->bytes, &storage->memory));
     storage->data = storage->memory.data;
     storage->stream = q->stream;
+    if (q->recording) record_storage(q->recording, storage);
     return TL_OK;
 }
 

@@ -1,7 +1,7 @@
 /* The input's product is taken for all steps at once, so a step is one matrix product and one fused cell. Steps update
  * the state in place and write their rows of a few tensors that span the sequence, so a step leaves nothing else
- * behind. The gradient is one node that walks back the same way, and leaves the weights' gradients to one product each
- * at the end. */
+ * behind, and its launches can be replayed for the others. The gradient is one node that walks back the same way, and
+ * leaves the weights' gradients to one product each at the end. */
 #include "ops/sweep.h"
 #include "exec/loop.h"
 
@@ -14,10 +14,42 @@ typedef struct {
     int64_t start, count;
 } stretch;
 
-static stretch next_stretch(const schedule *plan, int done, bool from_end, int64_t total, stretch last) {
-    int64_t count = plan->rows[from_end ? plan->steps - 1 - done : done];
-    if (from_end) return (stretch){(done ? last.start : total) - count, count};
-    return (stretch){last.start + last.count, count};
+/* A walk through the steps, in one direction. Its `moving` tensors have a row for each of the input's. */
+typedef struct walk {
+    tl_status (*step)(const struct walk *w, stretch at);
+    const cell_kind *cell;
+    tl_tensor *const *tape;
+    tl_tensor *const *moving;
+    cell_state state; /* or its gradient; updated in place */
+    stretch first;    /* of the run of equal steps that is under way */
+    int64_t advance;  /* from one of those to the next, in rows */
+} walk;
+
+static tl_status take_step(void *context, int64_t index) {
+    const walk *w = context;
+    return w->step(w, (stretch){w->first.start + index * w->advance, w->first.count});
+}
+
+/* Each run of steps of one size is a loop. `moving` is joined by the tape's own tensors. */
+static tl_status walk_steps(walk *w, const schedule *plan, bool from_end, tl_tensors moving) {
+    enum { MOST_MOVING = 4 };
+    tl_tensor *all[MOST_MOVING + TAPE_LENGTH];
+    int count = 0;
+    for (int i = 0; i < moving.count; i++) all[count++] = moving.items[i];
+    for (int i = HIDDEN_BEFORE; i < TAPE_LENGTH; i++) all[count++] = w->tape[i];
+    for (int i = 0; i < count; i++)
+        if (!all[i]) return tl_last_status();
+    w->moving = moving.items;
+    int64_t border = from_end ? w->tape[X]->size[0] : 0; /* between the rows that are done and the rest */
+    for (int done = 0, turns; done < plan->steps; done += turns) {
+        const int64_t *rows = plan->rows + (from_end ? plan->steps - 1 - done : done);
+        for (turns = 1; done + turns < plan->steps && rows[from_end ? -turns : turns] == *rows;) turns++;
+        w->advance = from_end ? -*rows : *rows;
+        w->first = (stretch){from_end ? border - *rows : border, *rows};
+        TRY(exec_loop(&(loop){take_step, w, turns, w->advance, {count, all}, w->tape[X]->device}));
+        border += turns * w->advance;
+    }
+    return TL_OK;
 }
 
 static tl_tensor *rows_of(tl_tensor *t, stretch at) {
@@ -67,45 +99,37 @@ tl_tensors advance(const cell_kind *cell, tl_tensor *const *operands, tl_tensor 
     return RESULT(((tl_tensors){cell->states, after.parts}));
 }
 
+enum { FROM_INPUT, OUTPUTS };
+
 /* A scope of its own, so that the cell's temporaries are dead by the time that it runs. */
-static tl_status step_forward(const cell_kind *cell, tl_tensor *const *tape, tl_tensor *from_input, stretch at,
-                              tl_tensor *const *results) {
-    OP_RETURNING(tl_status, "recurrent_cell", from_input);
+static tl_status step_forward(const walk *w, stretch at) {
+    OP_RETURNING(tl_status, "recurrent_cell", NO_TENSORS);
     cell_state state = {0};
-    for (int i = 0; i < cell->states; i++) state.parts[i] = active_rows(results[1 + i], at);
+    for (int i = 0; i < w->cell->states; i++) state.parts[i] = active_rows(w->state.parts[i], at);
     tl_tensor *noted[TAPE_LENGTH] = {[HIDDEN_BEFORE] = state.parts[0]};
-    cell_state after = step_values(cell, tape, rows_of(from_input, at), state, noted);
+    cell_state after = step_values(w->cell, w->tape, rows_of(w->moving[FROM_INPUT], at), state, noted);
     for (int i = HIDDEN_BEFORE; i < TAPE_LENGTH; i++)
-        if (given(tape[i])) CHECK(exec_copy(rows_of(tape[i], at), noted[i]));
-    after.parts[0] = projected(after.parts[0], tape);
-    CHECK(exec_copy(rows_of(results[0], at), after.parts[0]));
-    for (int i = 0; i < cell->states; i++) CHECK(exec_copy(state.parts[i], after.parts[i]));
+        if (given(w->tape[i])) CHECK(exec_copy(rows_of(w->tape[i], at), noted[i]));
+    after.parts[0] = projected(after.parts[0], w->tape);
+    CHECK(exec_copy(rows_of(w->moving[OUTPUTS], at), after.parts[0]));
+    for (int i = 0; i < w->cell->states; i++) CHECK(exec_copy(state.parts[i], after.parts[i]));
     return RESULT(TL_OK);
 }
 
 static tl_status walk_forward(const schedule *plan, tl_tensor *const *tape, tl_tensor **results) {
-    RETURNS(tl_status);
     NO_GRAD;
-    const tl_tensor *x = tape[X];
+    walk w = {step_forward, plan->cell, .tape = tape};
+    results[0] = rows_for(tape[X], tape[STATE]->size[1], tape[STATE]->dtype);
+    for (int i = 0; i < plan->cell->states; i++)
+        results[1 + i] = w.state.parts[i] = tl_clone(tape[STATE + i], TL_CONTIGUOUS_FORMAT);
     tl_tensor *from_input = tl_linear(tape[X], tape[INPUT_WEIGHT], tape[INPUT_BIAS]);
-    results[0] = rows_for(x, tape[STATE]->size[1], tape[STATE]->dtype);
-    for (int i = 0; i < plan->cell->states; i++) results[1 + i] = tl_clone(tape[STATE + i], TL_CONTIGUOUS_FORMAT);
-    stretch at = {0};
-    for (int done = 0; done < plan->steps; done++) {
-        at = next_stretch(plan, done, plan->reverse, x->size[0], at);
-        CHECK(step_forward(plan->cell, tape, from_input, at, results) || exec_catch_up(x->device));
-    }
-    return TL_OK;
+    return walk_steps(&w, plan, plan->reverse, TL_TENSORS(from_input, results[0]));
 }
 
 /* Backward */
 
-/* The gradients of the products, for all the rows, and of the state between two steps. */
-typedef struct {
-    tl_tensor *input, *hidden; /* one tensor unless the cell's sides differ */
-    tl_tensor *projection;
-    cell_state state;
-} sweep_grads;
+/* The gradients of the output and of the products. The two sides are one tensor unless the cell's sides differ. */
+enum { OF_OUTPUT, OF_INPUT_SIDE, OF_HIDDEN_SIDE, OF_PROJECTION };
 
 static tl_status write_gates(tl_tensor *product, int gates, tl_tensor *const *each) {
     for (int gate = 0; gate < gates; gate++) TRY(exec_copy(gate_of(product, gate, gates), each[gate]));
@@ -113,60 +137,53 @@ static tl_status write_gates(tl_tensor *product, int gates, tl_tensor *const *ea
 }
 
 /* Fills in one step's rows of the products' gradients, and takes the state's gradient to before the step. */
-static tl_status step_back(const cell_kind *cell, tl_tensor *const *tape, tl_tensor *output_grad, stretch at,
-                           const sweep_grads *all) {
-    OP_RETURNING(tl_status, "recurrent_cell", OPTIONAL(output_grad));
-    tl_tensor *notes[MAX_NOTES];
+static tl_status step_back(const walk *w, stretch at) {
+    OP_RETURNING(tl_status, "recurrent_cell", NO_TENSORS);
+    const cell_kind *cell = w->cell;
+    tl_tensor *notes[MAX_NOTES], *hidden_side = rows_of(w->moving[OF_HIDDEN_SIDE], at);
     cell_state state = {0};
-    for (int i = 0; i < cell->notes; i++) notes[i] = rows_of(tape[NOTES + i], at);
-    for (int i = 0; i < cell->states; i++) state.parts[i] = active_rows(all->state.parts[i], at);
+    for (int i = 0; i < cell->notes; i++) notes[i] = rows_of(w->tape[NOTES + i], at);
+    for (int i = 0; i < cell->states; i++) state.parts[i] = active_rows(w->state.parts[i], at);
     cell_state grad = state;
-    if (given(output_grad)) grad.parts[0] = tl_add(grad.parts[0], rows_of(output_grad, at));
-    if (given(tape[PROJECTION])) {
-        CHECK(exec_copy(rows_of(all->projection, at), grad.parts[0]));
-        grad.parts[0] = widened(tl_mm(rows_of(all->projection, at), tape[PROJECTION]));
+    if (given(w->moving[OF_OUTPUT])) grad.parts[0] = tl_add(grad.parts[0], rows_of(w->moving[OF_OUTPUT], at));
+    if (given(w->tape[PROJECTION])) {
+        tl_tensor *of_projection = rows_of(w->moving[OF_PROJECTION], at);
+        CHECK(exec_copy(of_projection, grad.parts[0]));
+        grad.parts[0] = widened(tl_mm(of_projection, w->tape[PROJECTION]));
     }
     gate_grads gates;
     cell_state before = cell->backward(grad, notes, &gates);
-    CHECK(write_gates(rows_of(all->input, at), cell->gates, gates.input));
-    if (cell->sides_differ) CHECK(write_gates(rows_of(all->hidden, at), cell->gates, gates.hidden));
+    CHECK(write_gates(rows_of(w->moving[OF_INPUT_SIDE], at), cell->gates, gates.input));
+    if (cell->sides_differ) CHECK(write_gates(hidden_side, cell->gates, gates.hidden));
     if (cell->states > 1) CHECK(exec_copy(state.parts[1], before.parts[1]));
-    tl_tensor *hidden = tl_mm(rows_of(all->hidden, at), tape[HIDDEN_WEIGHT]);
+    tl_tensor *hidden = tl_mm(hidden_side, w->tape[HIDDEN_WEIGHT]);
     return RESULT(exec_copy(state.parts[0], given(before.parts[0]) ? tl_add(hidden, before.parts[0]) : hidden));
 }
 
-static tl_status walk_back(const backward *b, tl_tensor *const *tape, sweep_grads *all) {
-    RETURNS(tl_status);
-    const schedule *plan = b->attrs;
-    const tl_tensor *x = tape[X];
-    all->input = rows_for(x, tape[INPUT_WEIGHT]->size[0], x->dtype);
-    all->hidden = plan->cell->sides_differ ? rows_for(x, tape[INPUT_WEIGHT]->size[0], x->dtype) : all->input;
-    all->projection = given(tape[PROJECTION]) ? rows_for(x, tape[STATE]->size[1], x->dtype) : TL_NONE;
-    for (int i = 0; i < plan->cell->states; i++) {
-        all->state.parts[i] = exec_empty(sizes(tape[STATE + i]), math_dtype(x->dtype), x->device);
-        CHECK(exec_copy(all->state.parts[i], given(b->grads[1 + i]) ? b->grads[1 + i] : whole(0)));
-    }
-    stretch at = {0};
-    for (int done = 0; done < plan->steps; done++) {
-        at = next_stretch(plan, done, !plan->reverse, x->size[0], at);
-        CHECK(step_back(plan->cell, tape, b->grads[0], at, all) || exec_catch_up(x->device));
-    }
-    return TL_OK;
-}
-
 static void taped_grad(const backward *b, tl_tensor **d) {
+    const schedule *plan = b->attrs;
     tl_tensor *tape[TAPE_LENGTH];
     for (int i = 0; i < TAPE_LENGTH; i++)
         if (!(tape[i] = saved(b, i))) return;
-    sweep_grads all = {0};
-    if (walk_back(b, tape, &all) != TL_OK) return;
-    if (b->needs[X]) d[X] = tl_mm(all.input, tape[INPUT_WEIGHT]);
-    if (b->needs[INPUT_WEIGHT]) d[INPUT_WEIGHT] = tl_mm(tl_t(all.input), tape[X]);
-    if (b->needs[HIDDEN_WEIGHT]) d[HIDDEN_WEIGHT] = tl_mm(tl_t(all.hidden), tape[HIDDEN_BEFORE]);
-    if (b->needs[PROJECTION]) d[PROJECTION] = tl_mm(tl_t(all.projection), tape[UNPROJECTED]);
-    d[INPUT_BIAS] = all.input;
-    d[HIDDEN_BIAS] = all.hidden;
-    for (int i = 0; i < MAX_STATES; i++) d[STATE + i] = all.state.parts[i];
+    tl_tensor *x = tape[X];
+    walk w = {step_back, plan->cell, .tape = tape};
+    for (int i = 0; i < plan->cell->states; i++) {
+        w.state.parts[i] = exec_empty(sizes(tape[STATE + i]), math_dtype(x->dtype), x->device);
+        if (exec_copy(w.state.parts[i], given(b->grads[1 + i]) ? b->grads[1 + i] : whole(0)) != TL_OK) return;
+    }
+    tl_tensor *of_output = given(b->grads[0]) ? tl_clone(b->grads[0], TL_CONTIGUOUS_FORMAT) : TL_NONE;
+    tl_tensor *input_side = rows_for(x, tape[INPUT_WEIGHT]->size[0], x->dtype);
+    tl_tensor *hidden_side = plan->cell->sides_differ ? rows_for(x, tape[INPUT_WEIGHT]->size[0], x->dtype) : input_side;
+    tl_tensor *of_projection = given(tape[PROJECTION]) ? rows_for(x, tape[STATE]->size[1], x->dtype) : TL_NONE;
+    if (walk_steps(&w, plan, !plan->reverse, TL_TENSORS(of_output, input_side, hidden_side, of_projection)) != TL_OK)
+        return;
+    if (b->needs[X]) d[X] = tl_mm(input_side, tape[INPUT_WEIGHT]);
+    if (b->needs[INPUT_WEIGHT]) d[INPUT_WEIGHT] = tl_mm(tl_t(input_side), x);
+    if (b->needs[HIDDEN_WEIGHT]) d[HIDDEN_WEIGHT] = tl_mm(tl_t(hidden_side), tape[HIDDEN_BEFORE]);
+    if (b->needs[PROJECTION]) d[PROJECTION] = tl_mm(tl_t(of_projection), tape[UNPROJECTED]);
+    d[INPUT_BIAS] = input_side;
+    d[HIDDEN_BIAS] = hidden_side;
+    for (int i = 0; i < MAX_STATES; i++) d[STATE + i] = w.state.parts[i];
 }
 
 /* The sweep as ordinary ops, which write nothing in place. */

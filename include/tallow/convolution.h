@@ -21,6 +21,10 @@ TL_API tl_tensor *tl_conv_transpose(int dims, tl_tensor *x, tl_tensor *weight, t
 TL_API tl_tensor *tl_conv_padded(int dims, tl_tensor *x, tl_tensor *weight, tl_tensor *bias, const char *padding,
                                  tl_conv_options options);
 
+/* The gradient of tl_conv's input or of its weight, which has that size, given the other of the two. */
+TL_API tl_tensor *tl_conv_grad(int dims, bool of_weight, tl_ints size, tl_tensor *other, tl_tensor *output_grad,
+                               tl_conv_options options);
+
 typedef struct tl_pool_options {
     tl_ints kernel;
     tl_ints stride; /* the kernel's size by default */

@@ -23,6 +23,9 @@ TL_API tl_options tl_options_like(const tl_tensor *model, tl_options options);
 /* The bounds are numbers or tensors with no dimensions. The dtype is int64 if all three are integers. */
 TL_API tl_tensor *tl_arange(tl_tensor *start, tl_tensor *end, tl_tensor *spacing, tl_options options);
 
+/* The same with the end included, in the default dtype. */
+TL_API tl_tensor *tl_range(tl_tensor *start, tl_tensor *end, tl_tensor *spacing, tl_options options);
+
 /* `count` numbers from start to end, both included; tl_logspace gives `base` to those powers. */
 TL_API tl_tensor *tl_linspace(tl_tensor *start, tl_tensor *end, int64_t count, tl_options options);
 TL_API tl_tensor *tl_logspace(tl_tensor *start, tl_tensor *end, int64_t count, double base, tl_options options);

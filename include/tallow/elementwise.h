@@ -106,6 +106,11 @@ TL_API tl_tensor *tl_nan_to_num(tl_tensor *x, tl_tensor *nan, tl_tensor *posinf,
 
 TL_API tl_tensor *tl_isclose(tl_tensor *a, tl_tensor *b, double rtol, double atol, bool equal_nan);
 
+/* x rounded to the nearest of (level - zero_point) scale, for levels from low to high. There is a scale and a zero
+ * point for each slice along `dim`, or one if that is absent. The gradient passes wherever x was in range. */
+TL_API tl_tensor *tl_fake_quantize(tl_tensor *x, tl_tensor *scale, tl_tensor *zero_point, int64_t dim, int64_t low,
+                                   int64_t high);
+
 /* These wait for the device. They give false on failure too. */
 TL_API bool tl_allclose(tl_tensor *a, tl_tensor *b, double rtol, double atol, bool equal_nan);
 TL_API bool tl_equal(tl_tensor *a, tl_tensor *b);

@@ -14,6 +14,12 @@ TL_API tl_tensor *tl_nll_loss(tl_tensor *log_probabilities, tl_tensor *target, t
 TL_API tl_tensor *tl_cross_entropy(tl_tensor *logits, tl_tensor *target, tl_tensor *weight, tl_reduction reduction,
                                    int64_t ignore_index, double label_smoothing);
 
+/* tl_cross_entropy of a linear layer whose weight is (classes, ..., features). With a `chunk`, only that many rows of
+ * logits exist at once, and the gradient works them out again. It and ignore_index may be TL_ABSENT. */
+TL_API tl_tensor *tl_linear_cross_entropy(tl_tensor *x, tl_tensor *weight, tl_tensor *bias, tl_tensor *target,
+                                          tl_tensor *class_weight, tl_reduction reduction, int64_t ignore_index,
+                                          double label_smoothing, int64_t chunk);
+
 TL_API tl_tensor *tl_mse_loss(tl_tensor *x, tl_tensor *target, tl_tensor *weight, tl_reduction reduction);
 TL_API tl_tensor *tl_l1_loss(tl_tensor *x, tl_tensor *target, tl_tensor *weight, tl_reduction reduction);
 TL_API tl_tensor *tl_huber_loss(tl_tensor *x, tl_tensor *target, tl_tensor *weight, tl_reduction reduction,

@@ -54,6 +54,10 @@ TL_API tl_tensor *tl_repeat(tl_tensor *t, tl_ints repeats);
 TL_API tl_tensor *tl_tile(tl_tensor *t, tl_ints repeats);
 TL_API tl_tensor *tl_diag(tl_tensor *t, int64_t offset);
 TL_API tl_tensor *tl_diag_embed(tl_tensor *t, int64_t offset, int64_t dim1, int64_t dim2);
+
+/* With `wrap`, the diagonal of a tall matrix starts again, a row after it ends. */
+TL_API tl_tensor *tl_fill_diagonal_(tl_tensor *t, tl_tensor *value, bool wrap);
+
 TL_API tl_tensor *tl_tril(tl_tensor *t, int64_t offset);
 TL_API tl_tensor *tl_triu(tl_tensor *t, int64_t offset);
 

@@ -32,6 +32,16 @@ TL_API tl_tensor *tl_isin(tl_tensor *elements, tl_tensor *among);
 TL_API tl_tensor *tl_bincount(tl_tensor *x, tl_tensor *weights, int64_t least);
 TL_API tl_tensor *tl_histc(tl_tensor *x, int64_t bins, double low, double high);
 
+/* The edges of equal bins between two bounds, or if those are NaN between the extremes of x. */
+TL_API tl_tensor *tl_bin_edges(tl_tensor *x, int64_t bins, double low, double high);
+
+/* Counts points (..., D) in the cells that D vectors of edges make; the last bin of each includes its upper edge.
+ * `weight` may be TL_NONE. A density is divided by the total and by each cell's volume. */
+TL_API tl_tensor *tl_histogram(tl_tensor *points, tl_tensors edges, tl_tensor *weight, bool density);
+
+/* The exclusive or of the elements' bits as int64 or float64, as uint64. */
+TL_API tl_tensor *tl_hash(tl_tensor *x, tl_ints dims, bool keepdim);
+
 /* Three results: the distinct elements, or slices along `dim` if that is given; which of them each one of x is; and how
  * often each occurs. With `consecutive` only neighbours are merged, and otherwise the result is sorted. */
 TL_API tl_tensors tl_unique(tl_tensor *x, int64_t dim, bool consecutive);

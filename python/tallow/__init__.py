@@ -29,7 +29,15 @@ for _name, _value in vars(sys.modules["tallow._core"]).items():
         del globals()[_name]
 
 # What is loaded at first use, to keep `import tallow` quick: each subpackage, and all that these modules export.
-_LAZY_MODULES = ("amp.autocast_mode", "compiler", "_core.foreach", "_streams", "amp.grad_scaler", "serialization")
+_LAZY_MODULES = (
+    "amp.autocast_mode",
+    "compiler",
+    "_core.foreach",
+    "_streams",
+    "amp.grad_scaler",
+    "serialization",
+    "_compat._kernel_names",
+)
 
 
 def _exported() -> list[str]:

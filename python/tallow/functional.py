@@ -85,7 +85,9 @@ def tensordot(a: Tensor, b: Tensor, dims: Any = 2, out: Tensor | None = None) ->
 
 def result_type(tensor: Tensor | float, other: Tensor | float) -> _types.dtype:
     """The dtype that arithmetic on the two would have."""
-    operands = [item.detach().to("meta") if isinstance(item, Tensor) else item for item in (tensor, other)]
+    operands = [
+        item.new_empty([1] * item.ndim, device="meta") if isinstance(item, Tensor) else item for item in (tensor, other)
+    ]
     return _C.add(*operands).dtype
 
 
@@ -150,6 +152,8 @@ atleast_1d, atleast_2d, atleast_3d = map(_at_least, (1, 2, 3))
 
 
 def _joined(tensors: Sequence[Tensor], dim: int, out: Tensor | None) -> Tensor:
+    if isinstance(tensors, Tensor):
+        raise TypeError("expected a list of tensors, not one tensor")
     if not tensors:
         raise RuntimeError("expected a non-empty list of tensors")
     return _C.cat(tensors, dim, out=out)
@@ -158,7 +162,7 @@ def _joined(tensors: Sequence[Tensor], dim: int, out: Tensor | None) -> Tensor:
 def hstack(tensors: Sequence[Tensor], *, out: Tensor | None = None) -> Tensor:
     """Joins vectors end to end, and anything larger along its second dimension."""
     parts = atleast_1d(tensors)
-    return _joined(parts, int(bool(parts) and parts[0].ndim > 1), out)
+    return _joined(parts, int(len(parts) > 0 and parts[0].ndim > 1), out)
 
 
 def vstack(tensors: Sequence[Tensor], *, out: Tensor | None = None) -> Tensor:
@@ -191,6 +195,10 @@ def block_diag(*tensors: Tensor) -> Tensor:
 
 def tensor_split(input: Tensor, indices_or_sections: Any, dim: int = 0) -> tuple[Tensor, ...]:
     """Views of so many nearly equal pieces, or of the pieces between some indices."""
+    if isinstance(indices_or_sections, Tensor) and (
+        indices_or_sections.dtype != _types.DTYPES["int64"] or indices_or_sections.ndim > 1
+    ):
+        raise RuntimeError("tensor_split: a tensor of indices must be int64, with at most one dimension")
     cuts = indices_or_sections.tolist() if isinstance(indices_or_sections, Tensor) else indices_or_sections
     if input.ndim == 0 or (isinstance(cuts, int) and cuts <= 0):
         raise RuntimeError("tensor_split: expected a tensor with dimensions, and a positive number of sections")
@@ -250,6 +258,8 @@ def triu_indices(row: int, col: int, offset: int = 0, *, dtype: Any = None, devi
 
 def unravel_index(indices: Tensor, shape: int | Sequence[int]) -> tuple[Tensor, ...]:
     """The coordinates that flat positions have in a shape."""
+    if min(_spread((shape,)), default=0) < 0:
+        raise ValueError(f"unravel_index: shape {shape} has a negative size")
     model = _C.empty(shape, dtype=_types.DTYPES["uint8"], device="meta")
     if indices.is_floating_point():
         raise TypeError(f"unravel_index: expected integer indices, not {indices.dtype}")

@@ -166,3 +166,24 @@ tl_tensor *tl_conv_padded(int dims, tl_tensor *x, tl_tensor *weight, tl_tensor *
     options.padding = (tl_ints){dims, half};
     return RESULT(batched_as(conv(dims, with_zeros_behind(images, odd), weight, bias, options, false), x, dims));
 }
+
+tl_tensor *tl_conv_grad(int dims, bool of_weight, tl_ints size, tl_tensor *other, tl_tensor *output_grad,
+                        tl_conv_options options) {
+    OP(NAME_FOR(dims, "conv"), other, output_grad);
+    REQUIRE(dims >= 1 && dims <= 3 && size.count == dims + 2 && other->ndim == dims + 2, TL_ERR_SHAPE,
+            "expected a batch of inputs and a weight of %d dimensions, got %s and %s", dims + 2, ints_str(size),
+            shape_str(other));
+    CHECK(check_size(size));
+    tl_tensor *model = tensor_view(other, size, (int64_t[5]){0}, 0); /* has only a shape */
+    tl_tensor *x = of_weight ? other : model, *weight = of_weight ? model : other;
+    convolution c = {.form = of_weight ? CONV_WEIGHT_GRAD : CONV_INPUT_GRAD, .groups = options.groups};
+    dim_list made;
+    CHECK(check_operands(x, weight, TL_NONE, options.groups, false) ||
+          result_size(x, weight, options, false, &c.window, &made));
+    REQUIRE(same_ints(sizes(output_grad), as_ints(&made)), TL_ERR_SHAPE,
+            "the output's gradient must have shape %s, not %s", ints_str(as_ints(&made)), shape_str(output_grad));
+    REQUIRE(is_floating(other->dtype) && output_grad->dtype == other->dtype, TL_ERR_DTYPE,
+            "expected one floating point dtype, got %s and %s", dtype_str(other), dtype_str(output_grad));
+    return RESULT(
+        convolve(c, (tl_tensor *[]){output_grad, of_weight ? x : TL_NONE, of_weight ? TL_NONE : weight}, size));
+}

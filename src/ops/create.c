@@ -165,6 +165,19 @@ tl_tensor *tl_arange(tl_tensor *start, tl_tensor *end, tl_tensor *spacing, tl_op
     return RESULT(finished(t, options));
 }
 
+tl_tensor *tl_range(tl_tensor *start, tl_tensor *end, tl_tensor *spacing, tl_options options) {
+    OP("range", start, end, spacing);
+    tl_warn("torch.range is deprecated; use arange(), which leaves out the end");
+    double from, to, by;
+    CHECK(tl_item(start, &from) || tl_item(end, &to) || tl_item(spacing, &by));
+    REQUIRE(by != 0 && (to - from) / by >= 0 && (to - from) / by < 0x1p62, TL_ERR_ARGUMENT,
+            "a step of %g does not lead from %g to %g", by, from, to);
+    tl_tensor *t = blank(SHAPE((int64_t)((to - from) / by + 1)), options, tl_default_dtype());
+    NEED(t);
+    CHECK(exec_copy(t, tl_add(tl_mul(tl_cast(counting(numel(t), t->device), TL_FLOAT64), num(by)), num(from))));
+    return RESULT(finished(t, options));
+}
+
 /* Each half is measured from its own end, so that both ends are exact. */
 static tl_tensor *evenly_spaced(tl_tensor *start, tl_tensor *end, int64_t count, const tl_tensor *result) {
     REQUIRE(start->ndim == 0 && end->ndim == 0, TL_ERR_SHAPE, "the bounds must have no dimensions, but have %s and %s",

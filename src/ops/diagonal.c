@@ -63,6 +63,21 @@ tl_tensor *tl_diag(tl_tensor *t, int64_t offset) {
     return RESULT(tl_clone(tl_diagonal(t, offset, 0, 1), TL_CONTIGUOUS_FORMAT));
 }
 
+tl_tensor *tl_fill_diagonal_(tl_tensor *t, tl_tensor *value, bool wrap) {
+    OP("fill_diagonal_", t, value);
+    bool fits = t->ndim >= 2;
+    for (int i = 1; t->ndim > 2 && i < t->ndim; i++) fits &= t->size[i] == t->size[0];
+    REQUIRE(fits, TL_ERR_SHAPE, "expected a matrix, or more dimensions that are all of equal length, got shape %s",
+            shape_str(t));
+    int64_t end = wrap && t->ndim == 2 ? t->size[0] : 1;
+    for (int64_t start = 0; start < end; start += t->size[1] + 1) {
+        tl_tensor *line = tl_diagonal(t, -start, 0, 1);
+        while (tl_ndim(line) > 1) line = tl_diagonal(line, 0, 0, -1);
+        NEED(tl_fill_(line, value));
+    }
+    return RESULT(t);
+}
+
 tl_tensor *tl_trace(tl_tensor *t) {
     OP("trace", t);
     REQUIRE(t->ndim == 2, TL_ERR_SHAPE, "expected a matrix, got shape %s", shape_str(t));

@@ -110,8 +110,8 @@ tl_tensor *tl_multilabel_margin_loss(tl_tensor *x, tl_tensor *target, tl_reducti
     tl_tensor *listed = tl_eq(tl_cumsum(tl_lt(labels, whole(0)), 1, TL_DTYPE_AUTO), whole(0)); /* up to the first -1 */
     labels = tl_where(listed, labels, whole(0));
     tl_tensor *times = tl_scatter_add(tl_mul(labels, whole(0)), 1, labels, tl_cast(listed, TL_INT64));
-    tl_tensor *gaps =
-        streamed((streaming){margins_missed, scores->size[1], numel(scores), 1, 0}, TL_TENSORS(scores, times));
+    tl_tensor *gaps = streamed((streaming){margins_missed, scores->size[1], rows_in_piece(numel(scores)), .dim = 1},
+                               TL_TENSORS(scores, times));
     tl_tensor *losses = tl_mean(gaps, SHAPE(1), false, TL_DTYPE_AUTO);
     return RESULT(
         reduced_loss(x->ndim == 2 ? losses : tl_squeeze(losses, SHAPE(0)), reduction, autocast_float_dtype(x)));

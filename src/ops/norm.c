@@ -139,7 +139,7 @@ tl_tensor *tl_cdist(tl_tensor *a, tl_tensor *b, double order, const char *comput
     REQUIRE(broadcast_with(&batch, (tl_ints){b->ndim - 2, b->size}), TL_ERR_SHAPE,
             "the batches of shapes %s and %s do not broadcast", shape_str(a), shape_str(b));
     int64_t row_cost = product(batch.items, batch.count) * product(b->size + b->ndim - 2, 2);
-    streaming how = {distances_from, a->size[a->ndim - 2], row_cost, batch.count, order};
+    streaming how = {distances_from, a->size[a->ndim - 2], rows_in_piece(row_cost), batch.count, order, 0};
     return RESULT(tl_cast(streamed(how, TL_TENSORS(widened(a), widened(b))), dtype));
 }
 
@@ -156,6 +156,6 @@ tl_tensor *tl_pdist(tl_tensor *x, double order) {
     REQUIRE(x->ndim == 2, TL_ERR_SHAPE, "expected a matrix, got shape %s", shape_str(x));
     REQUIRE(order >= 0, TL_ERR_ARGUMENT, "p must not be negative, but is %g", order);
     CHECK(check_floats(x));
-    streaming how = {distances_onward, x->size[0], numel(x), 0, order};
+    streaming how = {distances_onward, x->size[0], rows_in_piece(numel(x)), 0, order, 0};
     return RESULT(tl_cast(streamed(how, TL_TENSORS(widened(x))), autocast_float_dtype(x)));
 }

@@ -3,13 +3,9 @@
 #include "core/path.h"
 #include "exec/loop.h"
 
-enum { PIECE_ELEMENTS = 1 << 20 };
-
-static int64_t rows_in_piece(const streaming *how) { return max64(PIECE_ELEMENTS / max64(how->row_cost, 1), 1); }
-
 static tl_tensor *piece_at(const streaming *how, tl_tensor *const *operands, int64_t start) {
     OP("piece", NO_TENSORS);
-    return RESULT(how->piece(operands, start, min64(rows_in_piece(how), how->rows - start), how));
+    return RESULT(how->piece(operands, start, min64(how->piece_rows, how->rows - start), how));
 }
 
 /* Adds one piece's share to the gradients. `taken` counts how much of g has been used. */
@@ -22,7 +18,8 @@ static tl_status add_piece_grad(const backward *b, tl_tensor *g, int64_t start, 
     tl_tensor *operands[MAX_STREAMED], *wanted[MAX_STREAMED];
     int count = 0;
     for (int i = 0; i < b->node->input_count; i++) {
-        NEED(operands[i] = again ? saved(b, i) : tl_detach(saved(b, i)));
+        NEED(operands[i] = saved(b, i));
+        if (given(operands[i]) && !again) NEED(operands[i] = tl_detach(operands[i]));
         if (!b->needs[i]) continue;
         if (!again) CHECK(tl_set_requires_grad(operands[i], true));
         /* A fresh view, or an operand that another one was made from would be counted twice. */
@@ -49,27 +46,27 @@ static void streamed_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
     tl_tensor *totals[MAX_STREAMED] = {0};
     for (int i = 0; i < b->node->input_count; i++)
         if (b->needs[i]) totals[i] = tl_zeros(input_size(b, i), options_of(g));
-    for (int64_t start = 0, taken = 0; start < how->rows; start += rows_in_piece(how))
+    for (int64_t start = 0, taken = 0; start < how->rows; start += how->piece_rows)
         if (add_piece_grad(b, g, start, &taken, totals) != TL_OK || exec_catch_up(g->device) != TL_OK) return;
     for (int i = 0; i < b->node->input_count; i++) d[i] = totals[i];
 }
 
 static tl_tensor *joined_pieces(const streaming *how, tl_tensor *const *operands) {
     NO_GRAD;
-    int64_t count = ceil_div(how->rows, rows_in_piece(how));
+    int64_t count = ceil_div(how->rows, how->piece_rows);
     tl_tensor **pieces = new_list(count);
     NEED(pieces);
     for (int64_t i = 0; i < count; i++) {
-        NEED(pieces[i] = piece_at(how, operands, i * rows_in_piece(how)));
+        NEED(pieces[i] = piece_at(how, operands, i * how->piece_rows));
         CHECK(exec_catch_up(pieces[i]->device));
     }
     return tl_cat((tl_tensors){count, pieces}, how->dim);
 }
 
 tl_tensor *streamed(streaming how, tl_tensors operands) {
-    NEED(op_accepts(operands));
+    for (int i = 0; i < operands.count; i++) NEED(operands.items[i]);
     NO_AUTOCAST;
-    if (!takes_path("any: a formula a piece at a time", how.rows > rows_in_piece(&how)))
+    if (!takes_path("any: a formula a piece at a time", how.rows > how.piece_rows))
         return piece_at(&how, operands.items, 0);
     return record(joined_pieces(&how, operands.items), streamed_grad, .inputs = operands, .saved = operands,
                   ATTRS(how));

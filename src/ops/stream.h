@@ -4,17 +4,22 @@
 
 #include "ops/op.h"
 
-enum { MAX_STREAMED = 2 };
+enum { MAX_STREAMED = 5 };
 
 typedef struct streaming {
     /* The part of the result that belongs to `count` rows from `start` on. */
     tl_tensor *(*piece)(tl_tensor *const *operands, int64_t start, int64_t count, const struct streaming *how);
-    int64_t rows, row_cost; /* the cost is the elements that a row adds to the largest temporary */
-    int64_t dim;            /* along which the pieces join */
-    double parameter;       /* for the formula */
+    int64_t rows, piece_rows;
+    int64_t dim;      /* along which the pieces join */
+    double parameter; /* these two are the formula's */
+    int64_t choice;
 } streaming;
 
-/* The formula, a piece at a time. Only the operands are kept for the gradient, which works each piece out again. */
+/* So many that a piece stays in the cache, if each adds `cost` elements to the largest temporary. */
+static inline int64_t rows_in_piece(int64_t cost) { return max64((1 << 20) / max64(cost, 1), 1); }
+
+/* The formula, a piece at a time. Only the operands, which may be TL_NONE, are kept for the gradient, which works each
+ * piece out again. */
 tl_tensor *streamed(streaming how, tl_tensors operands);
 
 #endif

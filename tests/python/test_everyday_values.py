@@ -132,3 +132,34 @@ def test_a_convolution_counts_exactly_with_whole_numbers_or_without_onednn():
     with torch.backends.mkldnn.flags(enabled=False):
         assert not F.conv2d(mask, torch.rand(16, 16, 3, 3), padding=1)[:, :, 6:13, 6:13].any()
     assert torch.backends.mkldnn.enabled
+
+
+def test_result_type_ignores_shapes():
+    assert torch.result_type(torch.ones(2), torch.ones(3).double()) == torch.float64
+    assert torch.result_type(torch.ones(2).half(), torch.tensor(1.0).double()) == torch.float16
+
+
+def test_where_a_tensor_lies_in_memory(tmp_path):
+    x = torch.empty_permuted((2, 3, 4), (2, 0, 1))
+    assert x.stride() == (3, 1, 6) and x.dim_order() == (2, 0, 1)
+    assert x.is_set_to(x[:]) and not x.is_set_to(x[1:]) and x.is_same_size(x.clone())
+    torch.from_file(str(tmp_path / "mapped"), True, 2, dtype=torch.int16).fill_(258)
+    assert (tmp_path / "mapped").read_bytes() == b"\2\1\2\1"
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_old_and_low_level_names(device):
+    x = torch.range(1, 4, device=device)
+    assert torch.clamp_(x, 2, 3) is x and x.tolist() == [2, 2, 3, 3]
+    assert torch.ones(2).map_(torch.tensor([1.0, 2.0]), lambda a, b: a - b).tolist() == [0, -1]
+    assert [each.tolist() for each in F.max_pool1d_with_indices(x[None], 2)] == [[[2, 3]], [[0, 2]]]
+    layer, steps = nn.LSTM(2, 3, batch_first=True, device=device), torch.randn(4, 5, 2, device=device)
+    state = [steps.new_zeros(1, 4, 3)] * 2
+    by_name = torch.lstm(steps, state, list(layer.parameters()), True, 1, 0.0, False, False, True)
+    torch.testing.assert_close(by_name[0], layer(steps)[0])
+
+
+def test_fake_quantisation_passes_gradients_inside_its_range(device):
+    x = torch.tensor([-9, 0.3, 9], device=device, requires_grad=True)
+    torch.fake_quantize_per_tensor_affine(x, 0.25, 0, -4, 4).sum().backward()
+    assert x.grad.tolist() == [0, 1, 0]

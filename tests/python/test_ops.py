@@ -140,11 +140,11 @@ ELSEWHERE = """
     equal eye fill_ full full_like get_default_dtype get_num_threads hamming_window hann_window index_put_ is_complex
     is_floating_point is_grad_enabled is_signed linspace logspace multinomial normal numel ones ones_like poisson
     promote_types rand rand_like randint randint_like randn randn_like randperm resolve_conj resolve_neg scalar_tensor
-    set_default_dtype set_num_threads zero_ zeros zeros_like
+    set_default_dtype set_num_threads zero_ zeros zeros_like range is_same_size
 """
 ALIASES = """
     absolute acos acosh asin asinh atan atan2 atanh clip concat concatenate div fix ge ger gt le lt moveaxis mul ne neg
-    sgn sub swapdims trapz
+    sgn sub swapdims trapz unsafe_chunk unsafe_split unsafe_split_with_sizes
 """
 
 

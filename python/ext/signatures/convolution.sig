@@ -26,6 +26,11 @@ conv3d(Tensor input, Tensor weight, Tensor? bias=None, ints stride=1, str paddin
 conv_transpose3d(Tensor input, Tensor weight, Tensor? bias=None, ints stride=1, ints padding=0, ints output_padding=0, int groups=1, ints dilation=1) -> Tensor
     = tl_conv_transpose(3, input, weight, bias, (tl_conv_options){stride, padding, dilation, output_padding, groups})
     The transpose of conv3d, with filters of shape (in, out / groups, ...).
+conv_tbc(Tensor input, Tensor weight, Tensor bias, int pad=0) -> Tensor
+    = tl_contiguous(tl_permute(tl_conv(1, tl_permute(input, TL_INTS(1, 2, 0)), tl_permute(weight, TL_INTS(2, 1, 0)), bias, (tl_conv_options){.padding = TL_INTS(pad), .groups = 1}), TL_INTS(2, 0, 1)), TL_CONTIGUOUS_FORMAT)
+    conv1d() of an input (time, batch, channels) with a weight (taps, in, out).
+_conv_grad(int dims, bool of_weight, ints size, Tensor other, Tensor grad_output, ints stride, ints padding, ints dilation, int groups) -> Tensor
+    = tl_conv_grad(dims, of_weight, size, other, grad_output, (tl_conv_options){stride, padding, dilation, TL_NO_INTS, groups})
 
 forms: function
 

@@ -18,6 +18,8 @@ arange(Number end, *, Options) -> Tensor  [function out fills]
     = tl_arange(tl_integer(0), end, tl_integer(1), options)
     The numbers from start up to but without end, a step apart.
 arange(Number start, Number end, Number step=1, *, Options) -> Tensor  [function out fills]
+range(Number start, Number end, Number step=1, *, Options) -> Tensor  [function out fills]
+    An old form of arange() that includes the end, and gives floats unless a dtype is named.
 linspace(Operand start, Operand end, int steps, *, Options) -> Tensor  [function out fills]
     Evenly spaced numbers from start to end, both included.
 logspace(Operand start, Operand end, int steps, float base=10.0, *, Options) -> Tensor  [function out fills]

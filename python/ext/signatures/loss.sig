@@ -4,6 +4,7 @@ forms: function
 
 _nll_loss(Tensor input, Tensor target, Tensor? weight, int reduction, int ignore_index) -> Tensor
 _cross_entropy(Tensor input, Tensor target, Tensor? weight, int reduction, int ignore_index, float label_smoothing) -> Tensor
+_linear_cross_entropy(Tensor input, Tensor linear_weight, Tensor? linear_bias, Tensor target, Tensor? weight, int reduction, int? ignore_index, float label_smoothing, int? chunk) -> Tensor
 _mse_loss(Tensor input, Tensor target, Tensor? weight, int reduction) -> Tensor
 _l1_loss(Tensor input, Tensor target, Tensor? weight, int reduction) -> Tensor
 _huber_loss(Tensor input, Tensor target, Tensor? weight, int reduction, float delta) -> Tensor

@@ -21,6 +21,8 @@ sum_to_size(Tensor input, ints... size) -> Tensor
     Sums over the dimensions in which the tensor is an expansion of that shape.
 repeat(Tensor input, ints... repeats) -> Tensor
     Copies of the tensor side by side, so many along each dimension.
+fill_diagonal_(Tensor input, Number fill_value, bool wrap=False) -> Tensor
+    Sets the main diagonal; with wrap, that of a tall matrix starts again a row after it ends.
 unfold(Tensor input, int dimension, int size, int step) -> Tensor
     A view of the windows along a dimension, each along a new last one.
 
@@ -78,9 +80,12 @@ split(Tensor input, ints split_size, int dim=0) -> Tensors
 split(Tensor tensor, int split_size_or_sections, int dim=0) -> Tensors  [function]
 split(Tensor tensor, ints split_size_or_sections, int dim=0) -> Tensors  [function]
     = tl_split_with_sizes(tensor, split_size_or_sections, dim)
-split_with_sizes(Tensor input, ints split_sizes, int dim=0) -> Tensors
+unsafe_split(Tensor input, int split_size, int dim=0) -> Tensors
+    = tl_split(input, split_size, dim)
+    The same as split().
+split_with_sizes|unsafe_split_with_sizes(Tensor input, ints split_sizes, int dim=0) -> Tensors
     Views of consecutive pieces of the listed lengths.
-chunk(Tensor input, int chunks, int dim=0) -> Tensors
+chunk|unsafe_chunk(Tensor input, int chunks, int dim=0) -> Tensors
     Views of at most that many pieces of about one length.
 unbind(Tensor input, int dim=0) -> Tensors
     Views of all the slices along a dimension.
@@ -103,6 +108,12 @@ as_strided(Tensor input, ints size, ints stride, int? storage_offset=None) -> Te
 
 forms: function out
 
+slice_copy(Tensor input, int dim=0, int? start=None, int? end=None, int step=1) -> Tensor
+    = tl_clone(tl_slice(input, dim, start, end, step), TL_CONTIGUOUS_FORMAT)
+    A slice along a dimension, in memory of its own.
+detach_copy(Tensor input) -> Tensor
+    = copy_of(tl_detach(input))
+    A copy with no history.
 cat|concat|concatenate(Tensors tensors, int dim=0) -> Tensor
     Joins tensors along a dimension that they have.
 stack(Tensors tensors, int dim=0) -> Tensor

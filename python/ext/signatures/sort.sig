@@ -38,6 +38,9 @@ bincount(Tensor input, Tensor? weights=None, int minlength=0) -> Tensor
     How often each whole number occurs, or the sum of its weights.
 histc(Tensor input, int bins=100, float min=0, float max=0) -> Tensor
     How many elements fall in each of some equal bins.
+hash_tensor(Tensor input, ints? dim=None, *, bool keepdim=False, int mode=0) -> Tensor
+    = mode ? (tl_fail(TL_ERR_ARGUMENT, "the only mode is 0"), NULL) : tl_hash(input, dim, keepdim)
+    The exclusive or of the elements' bits as 64-bit numbers, over all of them or along some dimensions.
 
 forms: function out
 
@@ -51,3 +54,5 @@ isin(Operand elements, Operand test_elements, *, bool assume_unique=False, bool 
     = ((void)assume_unique, tl_ne(tl_isin(elements, test_elements), tl_boolean(invert)))
     Whether each element is among the test elements.
 _unique(Tensor input, int? dim, bool consecutive) -> Tensors  [function]
+_bin_edges(Tensor input, int bins, float? low, float? high) -> Tensor  [function]
+_histogram(Tensor input, Tensors edges, Tensor? weight, bool density) -> Tensor  [function]

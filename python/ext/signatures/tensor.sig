@@ -36,6 +36,9 @@ is_signed(Tensor input) -> bool  [function method]
     Whether the elements can be negative.
 is_contiguous(Tensor input, *, format memory_format=contiguous_format) -> bool
     Whether the elements lie without gaps in that order.
+is_same_size(Tensor input, Tensor other) -> bool  [function method]
+    = tl_ndim(input) == tl_ndim(other) && memcmp(tl_sizes(input).items, tl_sizes(other).items, tl_ndim(input) * sizeof(int64_t)) == 0
+    Whether the two have one shape.
 is_pinned(Tensor input) -> bool
     Whether the memory is page-locked.
 _storage_id(Tensor input) -> int
@@ -112,6 +115,7 @@ resize_as_(Tensor input, Tensor the_template, *, format? memory_format=None) -> 
     = tl_resize_(input, tl_sizes(the_template), memory_format)
     Gives the tensor the shape of another.
 _set_(Tensor input, Tensor source) -> Tensor
+_store(Tensor out, Tensor result) -> Tensor  [function]
 
 detach(Tensor input) -> Tensor  [function method]
     The same memory without its history.

@@ -3,6 +3,7 @@
 # ruff: noqa: F403
 from tallow._C import *
 from tallow._core import methods as methods
+from tallow._core.arranging import *
 from tallow._core.creation import *
 from tallow._core.defaults import *
 from tallow._core.dtypes import *

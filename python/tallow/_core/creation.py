@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import functools
 import sys
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
 from tallow import _C, _types
 from tallow._C import Tensor
+from tallow._caller import warn
 from tallow._core import gpu_arrays
 from tallow._types import DTYPES
 
@@ -51,9 +51,7 @@ def frombuffer(
     raw = _C._from_buffer(memory[offset : offset + size], DTYPES["uint8"])
     if raw.data_ptr() % min(dtype.itemsize, 8):
         if not memory.readonly:
-            warnings.warn(
-                f"frombuffer(): offset {offset} is not aligned for {dtype}, so the tensor is a copy", stacklevel=2
-            )
+            warn(f"frombuffer(): offset {offset} is not aligned for {dtype}, so the tensor is a copy")
         raw = raw.clone()
     return raw.view(dtype).detach().requires_grad_(requires_grad)
 

@@ -1,6 +1,6 @@
 """Neural networks: modules, their parameters, and the functions behind them."""
 
-from tallow.nn import common_types, functional, init, modules, parallel, parameter, utils
+from tallow.nn import common_types, functional, grad, init, modules, parallel, parameter, utils
 from tallow.nn.modules import *  # noqa: F403
 from tallow.nn.parallel import DataParallel
 from tallow.nn.parameter import Buffer, Parameter, UninitializedBuffer, UninitializedParameter
@@ -13,6 +13,7 @@ __all__ = [
     "UninitializedParameter",
     "common_types",
     "functional",
+    "grad",
     "init",
     "parallel",
     "parameter",

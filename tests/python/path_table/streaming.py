@@ -1,4 +1,4 @@
-"""Formulas over all pairs, which are worked out a piece at a time."""
+"""Formulas over all pairs, which are worked out a piece at a time, and loops over the steps of a sequence."""
 
 import numpy as np
 import torch
@@ -37,4 +37,48 @@ ROWS = [
     ),
     Row(PIECES, multilabel, missed_margins, ((2, 800),), torch.float64, tolerance=1e-4, note="margins"),
     Row(PIECES, twice, note="twice"),
+]
+
+
+def sigmoid(x):
+    return 1 / (1 + np.exp(-x))
+
+
+def lstm_step(inputs, hidden, h, c):
+    i, f, g, o = np.split(inputs + hidden, 4, 1)
+    c = sigmoid(f) * c + sigmoid(i) * np.tanh(g)
+    return sigmoid(o) * np.tanh(c), c
+
+
+def gru_step(inputs, hidden, h, c):
+    (r, z, n), (hr, hz, hn) = np.split(inputs, 3, 1), np.split(hidden, 3, 1)
+    return h + (1 - sigmoid(z + hz)) * (np.tanh(n + sigmoid(r + hr) * hn) - h), c
+
+
+def recurrent(name, step, gates, batch, dtype=torch.float32, width=5):
+    """Both directions over 9 steps, with the same weights."""
+
+    def call(x, w_ih, w_hh):
+        state = x.new_zeros(2, batch, width)
+        state = [state, state] if name == "lstm" else state
+        return getattr(torch, name)(x, state, [w_ih / 2, w_hh / 2] * 2, False, 1, 0.0, False, True, False)[0]
+
+    def sweep(x, w_ih, w_hh):
+        h = c = np.zeros((batch, width))
+        for rows in x:
+            h, c = step(rows @ w_ih.T / 2, h @ w_hh.T / 2, h, c)
+            yield h
+
+    def formula(x, *weights):
+        return np.concatenate([[*sweep(x, *weights)], [*sweep(x[::-1], *weights)][::-1]], 2)
+
+    shapes = (9, batch, 3), (gates * width, 3), (gates * width, width)
+    return Row("any: a loop replays its launches", call, formula, shapes, dtype, note=f"{name} {batch} {dtype}")
+
+
+ROWS += [
+    recurrent("lstm", lstm_step, 4, 1),
+    recurrent("lstm", lstm_step, 4, 3),
+    recurrent("lstm", lstm_step, 4, 3, torch.float16),
+    recurrent("gru", gru_step, 3, 3),
 ]

@@ -14,9 +14,11 @@ from tallow._C import nn_pad as pad
 from tallow._C import nn_unfold as unfold
 
 __all__ = [
-    "affine_grid", "channel_shuffle", "fold", "grid_sample", "interpolate", "pad", "pixel_shuffle", "pixel_unshuffle",
-    "unfold", "upsample", "upsample_bilinear", "upsample_nearest",
+    "affine_grid", "channel_shuffle", "fold", "grid_sample", "interpolate", "native_channel_shuffle", "pad",
+    "pixel_shuffle", "pixel_unshuffle", "unfold", "upsample", "upsample_bilinear", "upsample_nearest",
 ]  # fmt: skip
+
+native_channel_shuffle = channel_shuffle
 
 # Each mode's filter, and the number of dimensions that it is for, if it is not for all.
 _MODES: dict[str, tuple[str, int | None]] = {

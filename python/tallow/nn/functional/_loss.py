@@ -24,6 +24,7 @@ __all__ = [
     "huber_loss",
     "kl_div",
     "l1_loss",
+    "linear_cross_entropy",
     "margin_ranking_loss",
     "mse_loss",
     "multi_margin_loss",
@@ -68,6 +69,27 @@ def cross_entropy(
     """The cross entropy between the softmax of the input and a target of class indices or probabilities."""
     code = _code(size_average, reduce, reduction)
     return _C._cross_entropy(input, target, weight, code, ignore_index, label_smoothing)
+
+
+def linear_cross_entropy(
+    input: Tensor,
+    linear_weight: Tensor,
+    target: Tensor,
+    *,
+    linear_bias: Tensor | None = None,
+    weight: Tensor | None = None,
+    reduction: str = "mean",
+    ignore_index: int | None = None,
+    label_smoothing: float = 0.0,
+    options: Any = None,
+) -> Tensor:
+    """cross_entropy() of linear(). With `options`, the logits of only a chunk of the batch exist at a time."""
+    if options and options.acc_dtype and options.acc_dtype.itemsize > max(input.element_size(), 4):
+        raise NotImplementedError(f"linear_cross_entropy: Tallow cannot sum {input.dtype} in {options.acc_dtype}")
+    # By default a chunk's logits are about as large as the weight.
+    chunk = options and (options.batch_chunk_size or max(input.size(-1), 256))
+    arguments = weight, get_enum(reduction), ignore_index, label_smoothing, chunk
+    return _C._linear_cross_entropy(input, linear_weight, linear_bias, target, *arguments)
 
 
 def mse_loss(

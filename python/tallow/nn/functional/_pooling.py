@@ -13,19 +13,27 @@ __all__ = [
     "adaptive_avg_pool2d",
     "adaptive_avg_pool3d",
     "adaptive_max_pool1d",
+    "adaptive_max_pool1d_with_indices",
     "adaptive_max_pool2d",
+    "adaptive_max_pool2d_with_indices",
     "adaptive_max_pool3d",
+    "adaptive_max_pool3d_with_indices",
     "avg_pool1d",
     "avg_pool2d",
     "avg_pool3d",
     "fractional_max_pool2d",
+    "fractional_max_pool2d_with_indices",
     "fractional_max_pool3d",
+    "fractional_max_pool3d_with_indices",
     "lp_pool1d",
     "lp_pool2d",
     "lp_pool3d",
     "max_pool1d",
+    "max_pool1d_with_indices",
     "max_pool2d",
+    "max_pool2d_with_indices",
     "max_pool3d",
+    "max_pool3d_with_indices",
     "max_unpool1d",
     "max_unpool2d",
     "max_unpool3d",
@@ -167,6 +175,19 @@ def _fractional_max_pool(dims: int) -> Callable[..., Any]:
     return fractional_max_pool
 
 
+def _with_indices(pool: Callable[..., Any], place: int) -> Callable[..., tuple[Tensor, Tensor]]:
+    """`place` is that of the pooling's return_indices, which is then always true."""
+
+    def located(*args: Any, **keywords: Any) -> Any:
+        """The maxima, and their places in their planes."""
+        if len(args) > place:
+            return pool(*args[:place], True, *args[place + 1 :], **keywords)
+        return pool(*args, **keywords | {"return_indices": True})
+
+    located.__name__ = located.__qualname__ = f"{pool.__name__}_with_indices"
+    return located
+
+
 lp_pool1d, lp_pool2d, lp_pool3d = _each_rank(_lp_pool)
 max_unpool1d, max_unpool2d, max_unpool3d = _each_rank(_max_unpool)
 _, fractional_max_pool2d, fractional_max_pool3d = _each_rank(_fractional_max_pool)
@@ -174,3 +195,11 @@ max_pool1d, max_pool2d, max_pool3d = _each_rank(_max_pool)
 avg_pool1d, avg_pool2d, avg_pool3d = _each_rank(_avg_pool)
 adaptive_max_pool1d, adaptive_max_pool2d, adaptive_max_pool3d = _each_rank(_adaptive_max_pool)
 adaptive_avg_pool1d, adaptive_avg_pool2d, adaptive_avg_pool3d = _each_rank(_adaptive_avg_pool)
+max_pool1d_with_indices = _with_indices(max_pool1d, 6)
+max_pool2d_with_indices = _with_indices(max_pool2d, 6)
+max_pool3d_with_indices = _with_indices(max_pool3d, 6)
+adaptive_max_pool1d_with_indices = _with_indices(adaptive_max_pool1d, 2)
+adaptive_max_pool2d_with_indices = _with_indices(adaptive_max_pool2d, 2)
+adaptive_max_pool3d_with_indices = _with_indices(adaptive_max_pool3d, 2)
+fractional_max_pool2d_with_indices = _with_indices(fractional_max_pool2d, 4)
+fractional_max_pool3d_with_indices = _with_indices(fractional_max_pool3d, 4)

@@ -70,6 +70,7 @@ from tallow.nn.modules.instancenorm import (
     LazyInstanceNorm3d,
 )
 from tallow.nn.modules.linear import Bilinear, Identity, LazyLinear, Linear
+from tallow.nn.modules.linear_cross_entropy import LinearCrossEntropyLoss, LinearCrossEntropyOptions
 from tallow.nn.modules.loss import (
     BCELoss,
     BCEWithLogitsLoss,
@@ -236,6 +237,8 @@ __all__ = [
     "LazyLinear",
     "LeakyReLU",
     "Linear",
+    "LinearCrossEntropyLoss",
+    "LinearCrossEntropyOptions",
     "LocalResponseNorm",
     "LogSigmoid",
     "LogSoftmax",

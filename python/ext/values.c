@@ -134,7 +134,13 @@ conversion to_int(PyObject *object, int64_t *value) {
             return PyErr_SetString(PyExc_RuntimeError, "expected an integer, got a bool tensor"), FAILED;
         return tl_item_integer(t, value) == TL_OK ? CONVERTED : (raise_error(), FAILED);
     }
-    if (!PyLong_CheckExact(object) && (PyBool_Check(object) || !is_scalar_with(object, Py_nb_index))) return MISMATCH;
+    if (!PyLong_CheckExact(object) && (PyBool_Check(object) || !PyIndex_Check(object))) return MISMATCH;
+    if (!PyLong_CheckExact(object) && !is_scalar_with(object, Py_nb_index)) { /* an array may have no dimensions */
+        PyObject *number = PyNumber_Index(object);
+        conversion outcome = number ? to_int(number, value) : (PyErr_Clear(), MISMATCH);
+        Py_XDECREF(number);
+        return outcome;
+    }
     *value = PyLong_AsLongLong(object);
     return *value == -1 ? checked() : CONVERTED;
 }

@@ -151,9 +151,13 @@ def _at_least(ndim: int) -> Callable[..., Any]:
 atleast_1d, atleast_2d, atleast_3d = map(_at_least, (1, 2, 3))
 
 
-def _joined(tensors: Sequence[Tensor], dim: int, out: Tensor | None) -> Tensor:
+def _listed(tensors: Sequence[Tensor]) -> Sequence[Tensor]:
     if isinstance(tensors, Tensor):
-        raise TypeError("expected a list of tensors, not one tensor")
+        raise TypeError("the argument must be tuple of Tensors, not Tensor")
+    return tensors
+
+
+def _joined(tensors: Sequence[Tensor], dim: int, out: Tensor | None) -> Tensor:
     if not tensors:
         raise RuntimeError("expected a non-empty list of tensors")
     return _C.cat(tensors, dim, out=out)
@@ -161,13 +165,13 @@ def _joined(tensors: Sequence[Tensor], dim: int, out: Tensor | None) -> Tensor:
 
 def hstack(tensors: Sequence[Tensor], *, out: Tensor | None = None) -> Tensor:
     """Joins vectors end to end, and anything larger along its second dimension."""
-    parts = atleast_1d(tensors)
+    parts = atleast_1d(_listed(tensors))
     return _joined(parts, int(len(parts) > 0 and parts[0].ndim > 1), out)
 
 
 def vstack(tensors: Sequence[Tensor], *, out: Tensor | None = None) -> Tensor:
     """Joins tensors along the first dimension, with vectors as rows."""
-    return _joined(atleast_2d(tensors), 0, out)
+    return _joined(atleast_2d(_listed(tensors)), 0, out)
 
 
 row_stack = vstack
@@ -175,12 +179,14 @@ row_stack = vstack
 
 def dstack(tensors: Sequence[Tensor], *, out: Tensor | None = None) -> Tensor:
     """Joins tensors along the third dimension."""
-    return _joined(atleast_3d(tensors), 2, out)
+    return _joined(atleast_3d(_listed(tensors)), 2, out)
 
 
 def column_stack(tensors: Sequence[Tensor], *, out: Tensor | None = None) -> Tensor:
     """Joins tensors along the second dimension, with vectors as columns."""
-    return _joined([tensor.reshape(tensor.numel(), 1) if tensor.ndim < 2 else tensor for tensor in tensors], 1, out)
+    return _joined(
+        [tensor.reshape(tensor.numel(), 1) if tensor.ndim < 2 else tensor for tensor in _listed(tensors)], 1, out
+    )
 
 
 def block_diag(*tensors: Tensor) -> Tensor:
@@ -258,6 +264,8 @@ def triu_indices(row: int, col: int, offset: int = 0, *, dtype: Any = None, devi
 
 def unravel_index(indices: Tensor, shape: int | Sequence[int]) -> tuple[Tensor, ...]:
     """The coordinates that flat positions have in a shape."""
+    if not all(isinstance(size, int) for size in _spread((shape,))):
+        raise TypeError(f"unravel_index: expected a shape of ints, not {shape}")
     if min(_spread((shape,)), default=0) < 0:
         raise ValueError(f"unravel_index: shape {shape} has a negative size")
     model = _C.empty(shape, dtype=_types.DTYPES["uint8"], device="meta")

@@ -38,6 +38,13 @@ typedef struct {
 
 static bool is_mask(const tl_tensor *t) { return given(t) && (t->dtype == TL_BOOL || t->dtype == TL_UINT8); }
 
+static void warn_of_byte_masks(tl_tensors indices) {
+    for (int64_t i = 0; i < indices.count; i++)
+        if (tl_dtype_of(indices.items[i]) == TL_UINT8)
+            tl_warn("indexing with dtype torch.uint8 is deprecated: it is a mask, so use bool() for that, or long() "
+                    "for positions");
+}
+
 static tl_status expand_mask(const tl_tensor *t, tl_tensor *mask, int first, index_list *list) {
     RETURNS(tl_status);
     REQUIRE(mask->ndim > 0 && same_ints(sizes(mask), (tl_ints){mask->ndim, t->size + first}), TL_ERR_INDEX,
@@ -128,7 +135,7 @@ static dim_order indexed_order(const tl_tensor *t, tl_ints size, const indexing 
 
 tl_tensor *tl_index(tl_tensor *t, tl_tensors indices) {
     OP("index", t);
-    NEED(t);
+    warn_of_byte_masks(indices);
     tl_tensor *mask = indices.count == 1 ? indices.items[0] : NULL;
     if (mask && is_mask(mask) && mask->ndim > 1 && mask->ndim <= t->ndim && is_contiguous(t) &&
         same_ints(sizes(mask), (tl_ints){mask->ndim, t->size})) { /* one index serves for all its dimensions */
@@ -166,6 +173,7 @@ tl_tensor *tl_index_put_(tl_tensor *t, tl_tensors indices, tl_tensor *values, bo
     REQUIRE(values->is_number || values->dtype == t->dtype, TL_ERR_DTYPE,
             "the dtypes must match, but the destination is %s and the values are %s", dtype_str(t), dtype_str(values));
     CHECK(check_writable(t, needs_grad(values)));
+    warn_of_byte_masks(indices);
     tl_tensor *only = indices.count == 1 ? indices.items[0] : NULL;
     if (only && is_mask(only) && !accumulate && values->ndim == 0 && same_device(only->device, t->device) &&
         only->ndim <= t->ndim && same_ints(sizes(only), (tl_ints){only->ndim, t->size}))

@@ -11,7 +11,8 @@ static tl_tensor *backwards(tl_tensor *(*scan)(tl_tensor *, int64_t), tl_tensor 
 }
 
 static tl_tensor *in_result_dtype(tl_tensor *x, tl_dtype dtype) {
-    return dtype ? tl_cast(x, dtype) : is_inexact(x->dtype) ? autocast_float_on_gpu(x) : tl_cast(x, TL_INT64);
+    if (dtype) return tl_to(x, x->device, dtype, false, TL_PRESERVE_FORMAT);
+    return is_inexact(x->dtype) ? autocast_float_on_gpu(x) : tl_cast(x, TL_INT64);
 }
 
 static void cumsum_grad(const backward *b, tl_tensor *g, tl_tensor **d) {

@@ -30,6 +30,9 @@ class Column:
 def test_numpy_scalars_are_positions_and_any_sequence_is_an_index(device):
     x = torch.tensor([5, 6, 7], device=device)
     assert [x[kind(2)].item() for kind in (np.uint8, np.uint16, np.uint64, np.int8)] == [7] * 4
+    assert x.new_ones(np.array(2), np.int8(3)).shape == (2, 3)
+    with pytest.warns(UserWarning, match="uint8"):
+        assert x[np.uint8([1, 0, 1])].tolist() == [5, 7]
     assert x[collections.deque([2, 0])].tolist() == [7, 5]
     assert x[Column([True, False, True])].tolist() == [5, 7]
     assert x[np.array([1, 1], np.uint16)].tolist() == [6, 6]

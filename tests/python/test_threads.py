@@ -54,3 +54,16 @@ def test_idle_threads_go_to_sleep():
             break
         time.sleep(0.01)
     assert states() == {"S"}
+
+
+def test_no_gradient_is_lost_when_threads_add_to_one_leaf():
+    leaf = torch.ones(1 << 16, requires_grad=True)
+
+    def work():
+        for _ in range(100):
+            (leaf * 1).sum().backward()
+
+    workers = [threading.Thread(target=work) for _ in range(4)]
+    for step in (threading.Thread.start, threading.Thread.join):
+        list(map(step, workers))
+    assert leaf.grad.unique().tolist() == [400]

@@ -33,6 +33,8 @@ def histogram(
         raise TypeError("histogram(): a range cannot go with a tensor of edges")
     weights = weight if weight is None or weight.shape != input.shape else weight.flatten()
     counts, (edges,) = histogramdd(input.reshape(input.numel(), 1), [bins], range, weights, density)
+    if out and {each.dtype for each in out} != {input.dtype}:
+        raise RuntimeError(f"histogram: both of out must have the input's dtype, {input.dtype}")
     return _Histogram(map(_C._store, out, (counts, edges)) if out else (counts, edges))
 
 
@@ -153,6 +155,8 @@ class ArrangingMethods:
 
 
 def _mapped(target: Tensor, function: Callable[..., Any], *others: Tensor) -> Tensor:
+    if any(each.requires_grad for each in (target, *others)):
+        raise RuntimeError("a Python function cannot be mapped over tensors that require grad; use detach()")
     columns = [each.expand(target.shape).flatten().tolist() for each in (target, *others)]
     return target.copy_(target.new_tensor(list(map(function, *columns))).view(target.shape))
 

@@ -28,7 +28,7 @@ tl_tensor *tl_sum(tl_tensor *x, tl_ints dims, bool keepdim, tl_dtype dtype) {
     OP("sum", x);
     axes over;
     CHECK(axes_of(x, dims, keepdim, &over));
-    NEED(x = dtype ? tl_cast(x, dtype) : autocast_float_on_gpu(x));
+    NEED(x = dtype ? tl_to(x, x->device, dtype, false, TL_PRESERVE_FORMAT) : autocast_float_on_gpu(x));
     if (!dtype) dtype = is_inexact(x->dtype) ? x->dtype : TL_INT64;
     return RESULT(record(reduced(REDUCE_SUM, x, &over, dtype).first, sum_grad, INPUTS(x), ATTRS(over)));
 }
@@ -67,7 +67,7 @@ tl_tensor *tl_prod(tl_tensor *x, tl_ints dims, bool keepdim, tl_dtype dtype) {
     OP("prod", x);
     axes over;
     CHECK(axes_of(x, dims, keepdim, &over));
-    NEED(x = dtype ? tl_cast(x, dtype) : autocast_float(x));
+    NEED(x = dtype ? tl_to(x, x->device, dtype, false, TL_PRESERVE_FORMAT) : autocast_float(x));
     if (!dtype) dtype = is_inexact(x->dtype) ? x->dtype : TL_INT64;
     return RESULT(record(reduced(REDUCE_PROD, x, &over, dtype).first, prod_grad, INPUTS(x), SAVE(x), ATTRS(over)));
 }

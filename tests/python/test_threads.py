@@ -1,5 +1,6 @@
 """Results do not depend on the number of threads, and threads with no work sleep."""
 
+import threading
 import time
 from pathlib import Path
 

@@ -149,7 +149,7 @@ class ArrangingMethods:
         """map_() with two other tensors."""
         return _mapped(self, callable, x, y)
 
-    def storage_type(self: Tensor) -> type:
+    def storage_type(self: Tensor) -> Any:
         """The old class of storages of this dtype."""
         return _LEGACY_TYPES[self.dtype]
 

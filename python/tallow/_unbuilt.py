@@ -33,14 +33,13 @@ MODULES += """
     utils.benchmark utils.data.datapipes utils.data.graph_settings utils.hipify utils.mkldnn utils.viz
 """
 
-_SHARED = "as_strided_scatter histogram"
 
 # The missing names of each module, and of Tensor.
 NAMES = {
-    "": f"{_SHARED} SymBool SymFloat SymInt histogramdd "
+    "": "SymBool SymFloat SymInt "
     "pca_lowrank quantize_per_tensor sparse_coo_tensor sparse_csr_tensor "
     "spmm svd_lowrank vmap",
-    "Tensor": f"{_SHARED} coalesce dequantize indices sparse_mask to_sparse to_sparse_csr values",
+    "Tensor": "coalesce dequantize indices sparse_mask to_sparse to_sparse_csr values",
     "distributed.nn": "RemoteModule all_to_all gather reduce reduce_scatter scatter",
     "jit": """CompilationUnit Error RecursiveScriptModule ScriptFunction freeze load optimize_for_inference save trace
         trace_module""",

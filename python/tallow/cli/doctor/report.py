@@ -83,6 +83,7 @@ def _try_devices(report: Report, findings: list[Finding]) -> None:
     facts = [json.loads(line) for line in said.splitlines() if line.startswith('["')]
     report["build"] = f"{_C._version()}; " + "; ".join(f"{key} {value}" for key, value in __config__._entries().items())
     report["instruction set"] = next((fact[1] for fact in facts if fact[0] == "instruction set"), None)
+    report["lapack"] = next((fact[1] for fact in facts if fact[0] == "lapack"), None)
     report["gpus"] = report["gpus"] or [fact[1] for fact in facts if fact[0] == "gpu"]
     versions = {fact[1]: fact[2] for fact in facts if fact[0] == "version"}
     for entry in report["libraries"]:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
+import os
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from tallow import _C, backends, cuda, nn
+from tallow import _C, backends, cuda, linalg, nn
 from tallow._core.creation import from_numpy, tensor
 
 _RANDOM = np.random.default_rng(0)
@@ -43,6 +45,11 @@ def _gradient(device: str) -> tuple[Any, Any]:
     return x.grad, (above * np.tanh(above) - below * np.tanh(below)) / (2 * step)
 
 
+def _solve(device: str) -> tuple[Any, Any]:
+    a, x = _whole_numbers(40, 40) + 99 * np.eye(40), _whole_numbers(40, 2)  # too large for Tallow's own kernels
+    return linalg.solve(from_numpy(a).to(device), from_numpy(a @ x).to(device)), x
+
+
 def _outcome(check: Callable[[str], tuple[Any, Any]], device: str) -> str:
     try:
         got, expected = check(device)
@@ -62,8 +69,10 @@ def main() -> None:
     for device in ["cpu", *(f"cuda:{i}" for i in range(cuda.device_count()))]:
         if device != "cpu":
             say("gpu", cuda.get_device_name(device))
-        for check in (_matmul, _convolution, _gradient):
+        for check in (_matmul, _convolution, _gradient, _solve):
             say("check", device, check.__name__[1:], _outcome(check, device))
+    with contextlib.suppress(RuntimeError):  # the check above has said why
+        say("lapack", os.path.normpath(_C._lapack_path()))
     for index, name in enumerate(_LIBRARIES):
         if number := _C._library_version(index):
             say("version", name, f"{number // 10000}.{number // 100 % 100}.{number % 100}")

@@ -36,6 +36,7 @@ _LAZY_MODULES = (
     "_streams",
     "amp.grad_scaler",
     "serialization",
+    "_lowrank",
     "_compat._kernel_names",
 )
 
@@ -90,6 +91,7 @@ if TYPE_CHECKING:
         utils,
         version,
     )  # fmt: skip
+    from tallow._lowrank import *
     from tallow._streams import *
     from tallow.amp.autocast_mode import *
     from tallow.amp.grad_scaler import *

@@ -36,9 +36,7 @@ MODULES += """
 
 # The missing names of each module, and of Tensor.
 NAMES = {
-    "": "SymBool SymFloat SymInt "
-    "pca_lowrank quantize_per_tensor sparse_coo_tensor sparse_csr_tensor "
-    "spmm svd_lowrank vmap",
+    "": "SymBool SymFloat SymInt quantize_per_tensor sparse_coo_tensor sparse_csr_tensor spmm vmap",
     "Tensor": "coalesce dequantize indices sparse_mask to_sparse to_sparse_csr values",
     "distributed.nn": "RemoteModule all_to_all gather reduce reduce_scatter scatter",
     "jit": """CompilationUnit Error RecursiveScriptModule ScriptFunction freeze load optimize_for_inference save trace

@@ -217,3 +217,30 @@ def test_an_orthogonal_weight_stays_so_in_training(name, shape, device):
         )
         layer.weight = start
         torch.testing.assert_close(layer.weight, start)
+
+
+def with_spectrum(values, rows, device):
+    """A matrix with these singular values, which is symmetric if it is square."""
+    left, right = (linalg.qr(random_matrices((n, len(values)), torch.float64, device))[0] for n in (rows, len(values)))
+    return left * torch.tensor(values, dtype=torch.float64, device=device) @ right.mT
+
+
+def test_low_rank_approximations_find_the_largest_values(device):
+    a = with_spectrum([9, 5, 2] + [0] * 9, 30, device)
+    for matrix in (a, a.mT):
+        u, s, v = torch.svd_lowrank(matrix + 1, 4, M=matrix.new_ones(1))
+        np.testing.assert_allclose(s.cpu(), [9, 5, 2, 0], atol=1e-12)
+        torch.testing.assert_close(u * s @ v.mT, matrix)
+    centered = (a - a.mean(0)).cpu().numpy()
+    np.testing.assert_allclose(torch.pca_lowrank(a + 7, 3)[1].cpu(), np.linalg.svd(centered)[1][:3])
+
+
+def test_lobpcg_finds_the_extreme_eigenvalues(device):
+    a = with_spectrum(list(range(1, 21)), 20, device)
+    b = torch.eye(20, dtype=a.dtype, device=device) + a / 10
+    np.testing.assert_allclose(torch.lobpcg(a, 2)[0].cpu(), [20, 19])
+    values, vectors = torch.lobpcg(a, 2, B=b, largest=False, tol=1e-10)
+    np.testing.assert_allclose(values.cpu(), [1 / 1.1, 2 / 1.2])
+    torch.testing.assert_close(a @ vectors, b @ vectors * values)
+    values, vectors = torch.lobpcg(a.requires_grad_())
+    torch.testing.assert_close(torch.autograd.grad(values.sum(), a)[0], vectors @ vectors.mT)

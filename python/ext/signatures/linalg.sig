@@ -4,8 +4,10 @@ forms: function
 
 _lapack_path() -> str
 _store(Tensor target, Tensor result) -> Tensor
+_solve(Tensor A, Tensor B, bool left) -> Tensor
 _solve_ex(Tensor A, Tensor B, bool left, bool check_errors) -> Pair
 _solve_triangular(Tensor A, Tensor B, bool upper, bool left, bool unitriangular) -> Tensor
+_inv(Tensor A) -> Tensor
 _inv_ex(Tensor A, bool check_errors) -> Pair
 _tensorinv(Tensor A, int ind) -> Tensor
 _tensorsolve(Tensor A, Tensor B, ints? dims) -> Tensor
@@ -18,6 +20,7 @@ _lu_solve(Tensor LU, Tensor pivots, Tensor B, bool left, bool adjoint) -> Tensor
 _ldl_factor(Tensor A, bool hermitian, bool check_errors) -> Tensors
 _ldl_solve(Tensor LD, Tensor pivots, Tensor B, bool hermitian) -> Tensor
 _qr(Tensor A, str mode) -> Pair
+_householder_product(Tensor input, Tensor tau) -> Tensor
 _eigh(Tensor A, bool upper) -> Pair
 _eigvalsh(Tensor A, bool upper) -> Tensor
 _eig(Tensor A) -> Pair

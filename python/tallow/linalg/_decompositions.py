@@ -17,7 +17,7 @@ __all__ = [
 
 def cholesky(input: Tensor, *, upper: bool = False, out: Tensor | None = None) -> Tensor:
     """The lower triangular L with L @ L.mH equal to a positive-definite matrix; or its adjoint, from the upper half."""
-    return stored(_C._cholesky_ex(input, upper, True)[0], out)
+    return stored(_C.cholesky(input, upper), out)
 
 
 def cholesky_ex(input: Tensor, *, upper: bool = False, check_errors: bool = False, out: Outs = None) -> Any:
@@ -57,7 +57,7 @@ def qr(A: Tensor, mode: str = "reduced", *, out: Outs = None) -> Any:
 
 def householder_product(input: Tensor, tau: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The first columns of the product of the reflectors below the diagonal, whose scales are tau."""
-    return stored(_C.orgqr(input, tau), out, may_cast=True)
+    return stored(_C._householder_product(input, tau), out, may_cast=True)
 
 
 def _is_upper(UPLO: str) -> bool:

@@ -20,7 +20,7 @@ _Tolerance = Tensor | float | None
 
 def solve(A: Tensor, B: Tensor, *, left: bool = True, out: Tensor | None = None) -> Tensor:
     """X with A @ X = B, or unless `left` with X @ A = B. B may be one vector, or one for each matrix."""
-    return stored(_C._solve_ex(A, B, left, True)[0], out)
+    return stored(_C._solve(A, B, left), out)
 
 
 def solve_ex(A: Tensor, B: Tensor, *, left: bool = True, check_errors: bool = False, out: Outs = None) -> Any:
@@ -49,7 +49,7 @@ def ldl_solve(LD: Tensor, pivots: Tensor, B: Tensor, *, hermitian: bool = False,
 
 def inv(A: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The inverse."""
-    return stored(_C._inv_ex(A, True)[0], out)
+    return stored(_C._inv(A), out)
 
 
 def inv_ex(A: Tensor, *, check_errors: bool = False, out: Outs = None) -> Any:

@@ -4,6 +4,7 @@
 # make lint       runs the formatters' checks, the linters and the type checker; make format mends what it can
 # make sanitize   runs the C tests under AddressSanitizer and UndefinedBehaviorSanitizer
 # make parity     compares with real PyTorch; PEER= names its Python, or else one is installed in build/peer
+# make libraries  runs short jobs on transformers, Lightning and others in build/libraries; ARGS= goes to pytest
 # make wheel      builds dist/*.whl for any Linux with glibc 2.28; CONDA= names micromamba, mamba or conda
 # make wheelhouse gathers in wheelhouse/ what a machine with no network needs; EXTRAS=cu13 adds NVIDIA's wheels
 # make routes     walks every way to install Tallow, or those in ROUTES=; make timings measures the builds
@@ -16,7 +17,7 @@
 MAKEFLAGS += --no-print-directory --no-builtin-rules
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
-.PHONY: build run run-c test lint format sanitize wheel wheelhouse routes timings parity clean prerequisites configure
+.PHONY: build run run-c test lint format sanitize wheel wheelhouse routes timings parity libraries clean prerequisites configure
 
 WERROR ?= OFF
 JOBS ?= $(or $(MAX_JOBS),$(shell nproc))
@@ -170,6 +171,14 @@ build/peer/has-torch:
 
 parity: build $(call needs,test) $(if $(PEER),,build/peer/has-torch)
 	@$(IN_PLACE) tests/parity/run.py --peer "$(or $(PEER),$(CURDIR)/build/peer/bin/python)"
+
+build/libraries/has-all: tests/libraries/requirements.txt
+	$(BASE_PYTHON) -m venv --clear $(@D)
+	PYTHONPATH="$(CURDIR)/python" $(@D)/bin/python $(subst -m pip,-m tallow pip,$(PIP_INSTALL)) -r $<
+	@touch $@
+
+libraries: build build/libraries/has-all
+	@PYTHONPATH="$(CURDIR)/python" build/libraries/bin/python -m tallow run -m pytest -q tests/libraries $(ARGS)
 
 clean:
 	rm -rf build dist .venv .mypy_cache .pytest_cache .ruff_cache wheelhouse $(if $(wildcard .git),cmake/commit.txt)

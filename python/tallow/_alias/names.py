@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from collections.abc import Iterable
 from types import FunctionType
@@ -29,23 +30,25 @@ def torch_name(module: str) -> str:
     return module
 
 
+@functools.cache
+def _homes(module: str) -> tuple[str | None, str | None]:
+    """PyTorch's name for a module of Tallow's and, if the module is private, the public package around it."""
+    native = native_name(module).replace("._compat", "").removesuffix("._top")
+    if native.partition(".")[0] != "tallow":
+        return None, None
+    package, private, _ = native.partition("._")
+    return torch_name(native), package if private and not native.startswith(_SHARED) else None
+
+
 def home(obj: object, module: object, name: str) -> str | None:
     """Returns the module in which PyTorch keeps an object of Tallow's, or None if it is not Tallow's.
 
     That is where it is defined, unless that module is private. Then it is the public package around it that offers it.
     """
-    native = native_name(module) if isinstance(module, str) else ""
-    if native.partition(".")[0] != "tallow":
-        return None
-    native = native.replace("._compat", "").removesuffix("._top")
-    package, private, _ = native.partition("._")
-    if (
-        private
-        and not native.startswith(_SHARED)
-        and getattr(sys.modules.get(package), "__dict__", {}).get(name) is obj
-    ):
+    own, package = _homes(module) if isinstance(module, str) else (None, None)
+    if package and getattr(sys.modules.get(package), "__dict__", {}).get(name) is obj:
         return torch_name(package)
-    return torch_name(native)
+    return own
 
 
 def _rehouse(objects: Iterable[Any]) -> None:
@@ -72,12 +75,10 @@ def rename(native: str) -> None:
     module = sys.modules[torch_name(native)] = sys.modules[native]
     members = vars(module)
     members["__name__"] = torch_name(members["__name__"])
-    for name, value in list(members.items()):
-        if type(value) is not dict:
-            if callable(value):
-                _rehouse([value])
-        elif name != "__builtins__":
-            _rehouse(value.values())  # a table of classes that were made in a loop
+    _rehouse(values := list(members.values()))
+    for table in values:  # of classes that were made in a loop
+        if type(table) is dict and table is not members.get("__builtins__"):
+            _rehouse(table.values())
 
 
 def rename_from_now_on() -> None:

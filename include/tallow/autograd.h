@@ -98,6 +98,12 @@ TL_API tl_tensors tl_record_function(const tl_function *function);
 /* A saved tensor. Fails if it has been written since, or if a backward pass has freed it. */
 TL_API tl_tensor *tl_saved(tl_node *node, int index);
 
+/* Nodes are numbered as they are made, from 1 on. This is the next number. */
+TL_API uint64_t tl_next_node_number(void);
+
+/* Whether an op on t would now be recorded. */
+TL_API bool tl_is_tracked(tl_tensor *t);
+
 /* The node that made t, or NULL for a leaf. Borrowed, like the next nodes, of which those of leaves have a tensor. */
 TL_API tl_node *tl_grad_fn(tl_tensor *t);
 TL_API int tl_output_number(tl_tensor *t);

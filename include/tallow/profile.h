@@ -24,4 +24,15 @@ TL_API tl_status tl_profile_stop(void (*visit)(const tl_profile_record *record, 
 TL_API void tl_record_paths(bool on);
 TL_API const char *tl_recorded_path(int64_t index);
 
+/* The floating-point operations of one product, convolution or attention, as it was asked for. */
+typedef struct tl_flop_record {
+    const char *kind; /* "mm", "convolution" and so on */
+    int64_t count;
+    uint64_t node; /* the number of the graph's node whose gradient it is a part of, or 0 */
+} tl_flop_record;
+
+/* For the calling thread. Taking the records forgets them; so does stopping. */
+TL_API tl_status tl_count_flops(bool on);
+TL_API void tl_take_flops(void (*visit)(const tl_flop_record *, void *context), void *context);
+
 #endif

@@ -81,6 +81,7 @@ TL_API void tl_lease_end(tl_tensor *lease);
 /* Gives t's storage another size, for all its views, and keeps the bytes that fit. An op refuses a view that reaches
  * past the end. It fails if the memory is lent, or is not the library's own. */
 TL_API tl_status tl_resize_storage(tl_tensor *t, size_t bytes);
+TL_API bool tl_is_resizable(const tl_tensor *t);
 
 /* Moves the storage of a CPU tensor, for all its views, into tl_storage_bytes of the caller's memory. The deleter is as
  * for tl_from_memory. */

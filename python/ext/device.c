@@ -70,9 +70,28 @@ static PyObject *profile_stop(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(n
     return raise_error();
 }
 
+static void list_flops(const tl_flop_record *r, void *list) {
+    PyObject *row =
+        PyErr_Occurred() ? NULL : Py_BuildValue("sLK", r->kind, (long long)r->count, (unsigned long long)r->node);
+    if (row) PyList_Append(list, row);
+    Py_XDECREF(row);
+}
+
+static PyObject *take_flops(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    PyObject *list = PyList_New(0);
+    if (list) tl_take_flops(list_flops, list);
+    if (PyErr_Occurred()) Py_CLEAR(list);
+    return list;
+}
+
 PyMethodDef device_functions[] = {
-    {"_profile_stop", profile_stop, METH_NOARGS, NULL},    {"_count_gpus", count_gpus, METH_NOARGS, NULL},
-    {"_device_info", device_info, METH_O, NULL},           {"_memory_stats", memory_stats, METH_O, NULL},
-    {"_library_version", library_version, METH_O, NULL},   {"_event_reached", event_reached, METH_O, NULL},
-    {"_event_elapsed", event_elapsed, METH_VARARGS, NULL}, {0},
+    {"_take_flops", take_flops, METH_NOARGS, NULL},
+    {"_profile_stop", profile_stop, METH_NOARGS, NULL},
+    {"_count_gpus", count_gpus, METH_NOARGS, NULL},
+    {"_device_info", device_info, METH_O, NULL},
+    {"_memory_stats", memory_stats, METH_O, NULL},
+    {"_library_version", library_version, METH_O, NULL},
+    {"_event_reached", event_reached, METH_O, NULL},
+    {"_event_elapsed", event_elapsed, METH_VARARGS, NULL},
+    {0},
 };

@@ -41,7 +41,7 @@ NAMES = {
     "distributed.nn": "RemoteModule all_to_all gather reduce reduce_scatter scatter",
     "jit": """CompilationUnit Error RecursiveScriptModule ScriptFunction freeze load optimize_for_inference save trace
         trace_module""",
-    "library": "Library define impl impl_abstract opcheck register_kernel register_vmap triton_op wrap_triton",
+    "library": "get_ctx opcheck register_torch_dispatch triton_op wrap_triton",
 }
 
 _QUANTISED = "int_repr q_per_channel_axis q_per_channel_scales q_per_channel_zero_points q_scale q_zero_point"

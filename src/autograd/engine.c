@@ -137,7 +137,7 @@ static tl_status run_node(const engine *e, task *t) {
         status = node->custom(node->context, node, (tl_tensors){node->output_count, t->grads}, t->needs, results);
 
     int64_t mark = begin_step();
-    if (node->rule) call_is_gradient(node->name);
+    if (node->rule) call_is_gradient(node->name, node->sequence);
     for (int i = 0; node->custom && i < node->input_count; i++) scope_adopt(results[i]);
     if (node->rule) node->rule(&(backward){node, t->needs, t->grads, node->attrs}, t->grads[0], results);
     if (status == TL_OK && node->hooks) status = run_node_hooks(node, t->grads, t->needs, results);

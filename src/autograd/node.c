@@ -23,6 +23,8 @@ void graph_unlock(void) { pthread_mutex_unlock(&lock); }
 __attribute__((constructor)) static void survive_fork(void) { pthread_atfork(graph_lock, graph_unlock, graph_unlock); }
 
 uint64_t next_sequence(void) { return atomic_load_explicit(&sequence, memory_order_relaxed); }
+uint64_t tl_next_node_number(void) { return next_sequence(); }
+bool tl_is_tracked(tl_tensor *t) { return is_recorded(TL_TENSORS(t)); }
 void tl_set_save_hooks(const tl_save_hooks *hooks) { save_hooks = hooks; }
 bool checks_for_nan(void) { return check_nan_in_grads; }
 

@@ -14,6 +14,7 @@ typedef struct {
 
     /* These are src/exec's. */
     unsigned serial;             /* among the thread's calls */
+    uint64_t node;               /* the number of the one whose gradient the call works out, or 0 */
     uint64_t touched, with_work; /* a bit for each queue */
 } call_frame;
 

@@ -48,7 +48,8 @@ void call_enter(const char *op) {
     if (profiling) profile_call_begins(op);
 }
 
-void call_is_gradient(const char *op) {
+void call_is_gradient(const char *op, uint64_t node) {
+    this_call.node = node;
     if (profiling && this_call.ops == 1) profile_call_is_gradient(op);
 }
 
@@ -65,7 +66,7 @@ static tl_status finish_call(call_frame *call) {
     if (profiling) profile_call_ends();
     call->ops = 0;
     call->op = NULL;
-    call->touched = call->with_work = 0;
+    call->node = call->touched = call->with_work = 0;
     return call->failed ? tl_last_status() : TL_OK;
 }
 

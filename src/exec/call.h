@@ -10,6 +10,6 @@ void call_enter(const char *op);
 tl_status call_leave(void);
 
 /* Tells a profile which op's gradient the current call works out. */
-void call_is_gradient(const char *op);
+void call_is_gradient(const char *op, uint64_t node);
 
 #endif

@@ -78,6 +78,8 @@ bool can_resize(const tl_storage *storage) {
     return storage->leases == 0 && storage->data == storage->memory.data && !storage->deleter;
 }
 
+bool tl_is_resizable(const tl_tensor *t) { return t && given(t) && can_resize(t->storage); }
+
 tl_status exec_resize_storage(tl_tensor *t, size_t bytes) {
     LOCK(q, queue_of(t->device));
     tl_storage *storage = t->storage;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/small.h"
+#include "exec/flops.h"
 #include "exec/loop.h"
 #include "exec/loss.h"
 #include "exec/plan.h"
@@ -88,6 +89,7 @@ static urgency urgency_of(const queue *q, const instruction *it) {
 
 tl_status queue_push(queue *q, instruction *it) {
     tl_status status = queue_follow_stream(q);
+    if (counting_flops) count_flops(it);
     it->urgency = urgency_of(q, it);
     it->is_timed = false;
     for (int i = 0; i < it->use_count && status == TL_OK; i++) {

@@ -18,9 +18,9 @@ FLOORS = """
     functional random overrides compiler return_types types version utils._pytree utils.dlpack utils.cpp_extension
     autograd cuda cpu backends testing linalg special fft signal sparse safetensors multiprocessing
     _lowrank amp accelerator _streams profiler library distributed quasirandom
-    autograd.profiler cuda.amp distributed.nn utils.checkpoint utils.flop_counter
+    autograd.profiler cuda.amp distributed.nn utils.checkpoint
     nn
-    serialization optim distributions func fx utils.data
+    serialization utils.flop_counter optim distributions func fx utils.data
     storage hub jit utils.tensorboard
     export vision text
     onnx

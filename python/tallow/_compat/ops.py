@@ -7,6 +7,20 @@ import os
 from typing import Any
 
 from tallow import _foreign
+from tallow._compat._ops import BuiltInPacket
+from tallow.library._registry import packets
+
+_BUILT_IN = (
+    "aten",
+    "prim",
+    "prims",
+    "c10d",
+    "c10d_functional",
+    "_c10d_functional",
+    "quantized",
+    "quantized_decomposed",
+)
+_OPERATORS = {f"__{form}{name}__" for name in ("and", "or", "xor", "lshift", "rshift") for form in ("", "i")}
 
 
 class _Namespace:
@@ -14,9 +28,15 @@ class _Namespace:
         self._name = name
 
     def __getattr__(self, name: str) -> Any:
-        if stand_in := _foreign.op(self._name, name):
-            return stand_in
-        raise AttributeError(f"Tallow does not have the op {self._name}::{name}")
+        whole = f"{self._name}::{name}"
+        if found := packets.get(whole) or _foreign.op(self._name, name):
+            return found
+        if self._name in _BUILT_IN and not (name.startswith("__") and name not in _OPERATORS):
+            return vars(self).setdefault(name, BuiltInPacket(whole))
+        raise AttributeError(f"nobody has registered the op {whole}")
+
+    def __dir__(self) -> list[str]:
+        return [name.partition("::")[2] for name in packets if name.startswith(f"{self._name}::")]
 
 
 def load_library(path: str | os.PathLike[str]) -> None:

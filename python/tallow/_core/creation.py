@@ -10,7 +10,7 @@ from typing import Any
 from tallow import _C, _types
 from tallow._C import Tensor
 from tallow._caller import warn
-from tallow._core import gpu_arrays
+from tallow._core import entrance, gpu_arrays
 from tallow._types import DTYPES
 
 __all__ = ["as_tensor", "from_numpy", "frombuffer", "is_tensor", "tensor"]
@@ -142,6 +142,8 @@ def construct(dtype: _types.dtype, *args: Any, device: DeviceLike = None, size: 
     """The old constructors, such as Tensor(2, 3) and Tensor([1.0]): integers are a shape, and all else is data."""
     if size is None and len(args) == 1 and isinstance(args[0], Tensor):
         return args[0].view(args[0].shape)
+    if size is None and len(args) == 1 and hasattr(args[0], "_as_tensor"):  # a storage, whose memory it shares
+        return args[0]._as_tensor(dtype)  # type: ignore[no-any-return]
     if size is None and len(args) == 1 and isinstance(args[0], _types.Size):
         size = args[0]
     if size is None and len(args) == 1 and hasattr(args[0], "__len__"):
@@ -149,3 +151,6 @@ def construct(dtype: _types.dtype, *args: Any, device: DeviceLike = None, size: 
     if size is None and any(isinstance(arg, float) for arg in args):
         raise TypeError("Tensor(): data must be a sequence, not a float; tensor() takes a single number")
     return _C.empty((args or (0,)) if size is None else size, dtype=dtype, device=device)
+
+
+entrance.make_entries(globals(), ["as_tensor", "tensor"])

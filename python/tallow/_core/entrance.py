@@ -24,6 +24,7 @@ _NO_OVERRIDE = _C._disabled_torch_function_impl
 class _Thread(_local):
     def __init__(self) -> None:
         self.modes: list[TorchFunctionMode] = []
+        self.dispatch_modes: list[object] = []
         self.classes_off = self.modes_off = False
         self.passing: object = None  # an op whose next call goes straight in
 
@@ -112,11 +113,15 @@ def _refuse_dispatch(kind: type, function: Any) -> NoReturn:
     )
 
 
-class DispatchRefuser(TorchFunctionMode):
-    """Stands in for a mode of `__torch_dispatch__`, and raises at the first op that would have reached it."""
+def push_dispatch_mode(mode: object) -> None:
+    """Has the first op that would reach a mode of `__torch_dispatch__` raise."""
+    _thread.dispatch_modes.append(mode)
+    _C._add_watchers(1, 0)
 
-    def __init__(self, kind: type) -> None:
-        self.kind = kind
+
+def pop_dispatch_mode() -> None:
+    _thread.dispatch_modes.pop()
+    _C._add_watchers(-1, 0)
 
 
 def offer(function: Any, values: Iterable[Any], args: tuple[Any, ...], keywords: dict[str, Any], computes: bool) -> Any:
@@ -127,8 +132,6 @@ def offer(function: Any, values: Iterable[Any], args: tuple[Any, ...], keywords:
     if _thread.modes and not _thread.modes_off:
         mode = pop_mode()
         try:
-            if isinstance(mode, DispatchRefuser):
-                return _refuse_dispatch(mode.kind, function) if computes else function(*args, **keywords)
             result = mode.__torch_function__(function, tuple(classes), args, keywords)
         finally:
             push_mode(mode)
@@ -142,6 +145,8 @@ def offer(function: Any, values: Iterable[Any], args: tuple[Any, ...], keywords:
     if classes or is_declined:
         name = getattr(function, "__name__", function)
         raise TypeError(f"no implementation found for {name!r} in the __torch_function__ of {[*classes]}")
+    if computes and _thread.dispatch_modes:
+        _refuse_dispatch(type(_thread.dispatch_modes[-1]), function)
     for item in _spread(values) if computes else ():
         if isinstance(item, Tensor) and type(item).__torch_dispatch__ is not _NO_OVERRIDE:  # type: ignore[attr-defined]
             _refuse_dispatch(type(item), function)
@@ -164,6 +169,12 @@ def pass_through(function: Callable[..., Any], args: Iterable[Any], keywords: di
         return function(*args, **keywords or {})
     finally:
         _thread.passing = None
+
+
+def call(public: Any, function: Callable[..., Any], args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    """The entrance for an op that is an object: offers it, and else calls the function."""
+    answer = _enter(public, args, keywords, False) if _C._is_watched(*args, **keywords) else _enter
+    return function(*args, **keywords) if answer is _enter else answer
 
 
 def entry(function: F) -> F:
@@ -193,6 +204,13 @@ def make_entries(namespace: MutableMapping[str, Any], names: Iterable[str]) -> N
                     public.__name__ = public.__qualname__ = name
 
 
+class Attribute(property):
+    """A property of Tensor that is an op, and is offered as its own `__get__`."""
+
+    def __get__(self, tensor: Any, owner: type | None = None) -> Any:
+        return self if tensor is None else call(self.__get__, self.fget, (tensor,), {})  # type: ignore[arg-type]
+
+
 # What subclasses of Tensor get.
 
 
@@ -207,17 +225,13 @@ def unwrapped_getters() -> set[Any]:
     return {vars(Tensor)[name].__get__ for name in ("_base", "grad")}
 
 
-def _keep_class(cls: type[Tensor], function: Any, types: Iterable[type], args: Any, keywords: Any) -> Any:
+def keep_class(cls: type[Tensor], function: Any, types: Iterable[type], args: Any, keywords: Any) -> Any:
     if not all(issubclass(cls, other) for other in types):
         return NotImplemented
     with DisableTorchFunctionSubclass():
         result = function(*args, **keywords or {})
         is_getter = isinstance(result, Tensor) and getattr(function, "__name__", "") == "__get__"
         return result if is_getter and function in unwrapped_getters() else _as_class(result, cls)
-
-
-def _watch(cls: type[Tensor]) -> None:
-    _C._add_watchers(0, 1)
 
 
 _C._set_handler(_enter)

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 from tallow import _C, _types, _unbuilt
@@ -16,19 +17,19 @@ if TYPE_CHECKING:
 
 
 class _Exported:
-    """Shows NumPy a tensor's memory, and keeps that alive."""
+    """Shows NumPy a tensor's memory, for as long as an array holds this."""
 
     def __init__(self, tensor: Tensor) -> None:
         name, itemsize = tensor.dtype._name, tensor.dtype.itemsize
         if name == "bfloat16" or name.startswith("float8"):
             raise TypeError(f"NumPy has no {name}: convert the tensor with float() first")
-        self.tensor = tensor
+        address, self.lease = tensor._lease()
         self.__array_interface__ = {
             "version": 3,
             "typestr": f"={name[0]}{itemsize}",
             "shape": tuple(tensor.shape),
             "strides": tuple(stride * itemsize for stride in tensor.stride()),
-            "data": (tensor.data_ptr() or id(self), False),
+            "data": (address or id(self), False),
         }
 
 
@@ -208,12 +209,12 @@ class TensorMethods:
     # Subclasses
 
     def __init_subclass__(cls: Any, **keywords: Any) -> None:
-        if cls.__torch_function__ is not _C._disabled_torch_function_impl:
-            entrance._watch(cls)
+        if {cls.__torch_function__, cls.__torch_dispatch__} != {_C._disabled_torch_function_impl}:
+            _C._add_watchers(0, 1)
 
     @classmethod
     def __torch_function__(cls: Any, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        return entrance._keep_class(cls, func, types, args, kwargs)
+        return entrance.keep_class(cls, func, types, args, kwargs)
 
     # NumPy
 
@@ -268,11 +269,21 @@ class TensorMethods:
         return format(self.item(), spec) if self.ndim == 0 and not self.is_meta else object.__format__(self, spec)
 
 
+_SPECIAL_OPS = ("__array__", "__complex__", "__contains__", "__deepcopy__", "__format__", "__repr__", "__reversed__")
+
+
+def _as_op(name: str, member: Any) -> Any:
+    if isinstance(member, property) and name[0] != "_":
+        return entrance.Attribute(member.fget, member.fset, doc=member.__doc__)
+    is_op = isinstance(member, FunctionType) and (name[0] != "_" or name in _SPECIAL_OPS)
+    return entrance.entry(member) if is_op and not hasattr(member, "_is_entry") else member
+
+
 def extend_tensor(members: Mapping[str, Any]) -> None:
-    """Gives Tensor the members of a class, but for those that only describe that class."""
+    """Gives Tensor the members of a class, but for those that only describe that class. The public ones are ops."""
     for name, member in members.items():
         if callable(member) or isinstance(member, (classmethod, property)) or not name.startswith("__"):
-            setattr(_C.Tensor, name, member)
+            setattr(_C.Tensor, name, _as_op(name, member))
 
 
 extend_tensor(_unbuilt.tensor_methods() | dict(vars(TensorMethods)))

@@ -184,6 +184,17 @@ class _Storage:
         self._elements().fill_(value)
         return self
 
+    def resizable(self) -> bool:
+        """Tells whether resize_() could change its size."""
+        return self._tensor._is_resizable()
+
+    def resize_(self, size: int) -> Self:
+        """Gives the storage room for so many elements, for all its views, and keeps those that fit."""
+        if size < 0:
+            raise RuntimeError(f"resize_: a storage cannot have {size} elements")
+        self._tensor._resize_storage(size * self.element_size())
+        return self
+
     def copy_(self, source: _Storage, non_blocking: bool = False) -> Self:
         """Overwrites the bytes with those of a storage of the same size."""
         if source.nbytes() != self.nbytes():

@@ -7,30 +7,40 @@ from collections.abc import Callable, Iterable
 from enum import Enum
 from fnmatch import fnmatch
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from tallow import hub, nn
 from tallow.vision.transforms._presets import ImageClassification
 
 _Model = TypeVar("_Model", bound=nn.Module)
 _IMAGENET_CLASSES = 1000
+SITE = "https://download.pytorch.org/models/"
+_ABOUT = "Builds {}, with published weights if they are asked for."
 _MODELS: dict[str, tuple[Callable[..., Any], type[WeightsEnum]]] = {}
 
 
-class Weights(NamedTuple):
-    """One published file of weights, how its images were prepared, and the options of the model that it fits."""
+class _File(NamedTuple):
+    url: str = ""
+    transforms: Callable[..., nn.Module] = nn.Identity
+    options: dict[str, Any] = {}
+    meta: dict[str, Any] = {}
 
-    url: str
-    transforms: Callable[..., nn.Module]
-    options: dict[str, Any]
+
+class Weights(_File):
+    """One published file of weights, how its images were prepared, and the options of the model that it fits."""
 
 
 def published(
     file: str, resize_size: int = 256, crop_size: int = 224, options: dict[str, Any] | None = None, **preparation: Any
 ) -> Weights:
-    """Describes a file that the PyTorch project publishes."""
+    """Describes a classifier's file that the PyTorch project publishes."""
     transforms = partial(ImageClassification, resize_size=resize_size, crop_size=crop_size, **preparation)
-    return Weights(f"https://download.pytorch.org/models/{file}", transforms, options or {})
+    return Weights(SITE + file, transforms, options or {})
+
+
+class _Meta(dict[str, Any]):
+    def __missing__(self, key: str) -> NoReturn:
+        raise NotImplementedError(f"Tallow does not ship meta[{key!r}] of these weights, only {list(self) or 'none'}")
 
 
 class WeightsEnum(Enum):
@@ -57,8 +67,13 @@ class WeightsEnum(Enum):
 
     @property
     def meta(self) -> Any:
-        """Not built."""
-        raise NotImplementedError(f"{self!r}.meta: Tallow does not ship the names of the classes or the scores")
+        """What is known of the weights: for detection and segmentation, the names of the categories."""
+        return _Meta(self.value.meta)
+
+    @classmethod
+    def _missing_(cls, value: object) -> Any:
+        """torchvision saves a member as its Weights, whose fields arrive here as attributes."""
+        return next((member for member in cls if member.url == getattr(value, "__dict__", {}).get("url")), None)
 
     def get_state_dict(self, *args: Any, **kwargs: Any) -> Any:
         """Loads the file through the cache folder."""
@@ -71,25 +86,39 @@ class WeightsEnum(Enum):
         return f"{type(self).__name__}.{self.name}"
 
 
+def _asked_for(choices: type[WeightsEnum], weights: Any, pretrained: Any) -> Any:
+    """`pretrained` is the older spelling: True means the first weights, and callers also pass weights in its place."""
+    if pretrained and weights is not None:
+        raise ValueError(f"give either weights or pretrained, not both {weights!r} and {pretrained!r}")
+    if pretrained and not isinstance(pretrained, str | WeightsEnum):
+        return next((member for member in choices if member.name.endswith("_V1")), None)
+    return choices.verify(pretrained or weights)
+
+
+def _made(make: Callable[..., _Model], weights: Any, progress: bool, options: dict[str, Any]) -> _Model:
+    if weights is None:
+        return make(**options)
+    for option, value in {"num_classes": _IMAGENET_CLASSES, **weights.value.options}.items():
+        if options.setdefault(option, value) != value:
+            raise ValueError(f"{weights!r} needs {option}={value}, but {option}={options[option]}")
+    model = make(**options)
+    state = weights.get_state_dict(progress=progress, check_hash=True)
+    model.load_state_dict(getattr(model, "_from_published", lambda state: state)(state))
+    return model
+
+
 def builder(name: str, choices: type[WeightsEnum], make: Callable[..., _Model], about: str) -> Callable[..., _Model]:
     """Returns the function `name`, which passes its options to `make` and loads the weights asked for."""
 
     def build(pretrained: Any = None, progress: bool = True, *, weights: Any = None, **options: Any) -> _Model:
-        if pretrained:  # the older spelling; callers also pass weights in its place
-            if weights is not None:
-                raise ValueError(f"{name}: give either weights or pretrained, not both")
-            weights = pretrained if isinstance(pretrained, str | WeightsEnum) else "IMAGENET1K_V1"
-        weights = choices.verify(weights)
-        if weights is None:
-            return make(**options)
-        for option, value in {"num_classes": _IMAGENET_CLASSES, **weights.value.options}.items():
-            if options.setdefault(option, value) != value:
-                raise ValueError(f"{weights!r} needs {option}={value}, but {option}={options[option]}")
-        model = make(**options)
-        state = weights.get_state_dict(progress=progress, check_hash=True)
-        model.load_state_dict(getattr(model, "_from_published", lambda state: state)(state))
-        return model
+        return _made(make, _asked_for(choices, weights, pretrained), progress, options)
 
+    return _registered(build, name, choices, about)
+
+
+def _registered(
+    build: Callable[..., _Model], name: str, choices: type[WeightsEnum], about: str
+) -> Callable[..., _Model]:
     build.__name__ = build.__qualname__ = name
     build.__module__, build.__doc__ = choices.__module__, about
     _MODELS[name] = build, choices
@@ -103,12 +132,55 @@ def define(
     files = ({"V1": first} if first else {}) | others
     members = {f"IMAGENET1K_{key}": file for key, file in files.items()}
     members["DEFAULT"] = files[default or ("V2" if "V2" in files else "V1")]
-    module = sys._getframe(1).f_globals["__name__"]
+    choices = _choices(title, members)
+    return builder(title.lower(), choices, make, _ABOUT.format(title)), choices
+
+
+def _choices(title: str, members: dict[str, Weights]) -> Any:
+    module = sys._getframe(2).f_globals["__name__"]  # which defines the model
     choices: Any = WeightsEnum(f"{title}_Weights", members, module=module)  # type: ignore[call-arg]
     choices.__doc__ = f"The published weights of {title}."
-    return builder(
-        title.lower(), choices, make, f"Builds {title}, with published weights if they are asked for."
-    ), choices
+    return choices
+
+
+class Backbone(NamedTuple):
+    """The classifier that a detector or a segmenter is built on."""
+
+    builder: Callable[..., Any]
+    weights: WeightsEnum | None  # its own
+    is_trained: bool  # by those, or by the whole model's
+    progress: bool
+
+    def __call__(self, **options: Any) -> Any:
+        return self.builder(weights=self.weights, progress=self.progress, **options)
+
+
+def define_on(
+    classifier: Callable[..., Any], usual: str | None, title: str, make: Callable[..., _Model], **files: Weights
+) -> tuple[Callable[..., _Model], Any]:
+    """As `define`, for a model whose `make` first takes a Backbone; `usual` names that one's default weights."""
+    choices, backbones = _choices(title, files | {"DEFAULT": list(files.values())[-1]}), get_model_weights(classifier)
+
+    def build(
+        pretrained: Any = None,
+        progress: bool = True,
+        num_classes: int | None = None,
+        *,
+        weights: Any = None,
+        weights_backbone: Any = usual,
+        pretrained_backbone: bool | None = None,
+        **options: Any,
+    ) -> _Model:
+        weights = _asked_for(choices, weights, pretrained)
+        if pretrained_backbone is not None:
+            weights_backbone = (usual or "IMAGENET1K_V1") if pretrained_backbone else None
+        own = backbones.verify(weights_backbone) if weights is None else None
+        options = {name: value for name, value in {"num_classes": num_classes, **options}.items() if value is not None}
+        backbone = Backbone(classifier, own, weights is not None or own is not None, progress)
+        usual_classes = {"num_classes": choices.DEFAULT.value.options["num_classes"]}
+        return _made(partial(make, backbone), weights, progress, usual_classes | options)
+
+    return _registered(build, title.lower(), choices, _ABOUT.format(title)), choices
 
 
 def _entry(name: str) -> tuple[Callable[..., Any], type[WeightsEnum]]:
@@ -143,6 +215,6 @@ def list_models(
 ) -> list[str]:
     """Names the models, all of them or those that match shell patterns."""
     wanted, unwanted = ([kind] if isinstance(kind, str) else list(kind) for kind in (include or "*", exclude or ()))
-    names = _MODELS if module is None or module.__name__ == __package__ else ()
+    names = (name for name in _MODELS if module is None or name in vars(module))
     chosen = (name for name in names if any(fnmatch(name, pattern) for pattern in wanted))
     return sorted(name for name in chosen if not any(fnmatch(name, pattern) for pattern in unwanted))

@@ -13,14 +13,16 @@ from tallow._C import Tensor
 Layer = Callable[..., nn.Module]
 _Fill = Callable[[Tensor], Any]
 _HE = partial(nn.init.kaiming_normal_, mode="fan_out")
-_SMALL = partial(nn.init.normal_, std=0.01)
+SMALL = partial(nn.init.normal_, std=0.01)
+_CONVOLUTIONS = (nn.Conv2d, nn.Conv3d, nn.ConvTranspose2d)
 
 
-def initialize(model: nn.Module, conv: _Fill = _HE, linear: _Fill = _SMALL) -> None:
-    """Fills the weights of the convolutions and linear layers, and zeroes their biases."""
+def initialize(model: nn.Module, conv: _Fill | None = _HE, linear: _Fill | None = SMALL) -> None:
+    """Fills the weights of the convolutions and linear layers, and zeroes their biases; None leaves a kind alone."""
     for module in model.modules():
-        if isinstance(module, nn.Conv2d | nn.Linear):
-            (conv if isinstance(module, nn.Conv2d) else linear)(module.weight)
+        fill = conv if isinstance(module, _CONVOLUTIONS) else linear if isinstance(module, nn.Linear) else None
+        if fill is not None:
+            fill(module.weight)
             if module.bias is not None:
                 nn.init.zeros_(module.bias)
 
@@ -29,6 +31,12 @@ def _make_divisible(v: float, divisor: int = 8, min_value: int | None = None) ->
     """Rounds a number of channels to a multiple, but never down by more than a tenth."""
     nearest = max(divisor if min_value is None else min_value, int(v / divisor + 0.5) * divisor)
     return nearest if nearest >= 0.9 * v else nearest + divisor
+
+
+def stage_starts(features: nn.Module) -> list[int]:
+    """Returns the places in a MobileNet's features of its first layer, of each with a stride, and of its last."""
+    layers = list(features.children())
+    return [0, *(place for place, layer in enumerate(layers) if getattr(layer, "_is_cn", False)), len(layers) - 1]
 
 
 class Classifier(nn.Module):

@@ -100,6 +100,24 @@ class MBConvConfig:
         self.num_layers = math.ceil(num_layers * depth_mult)
 
 
+class FusedMBConvConfig(MBConvConfig):
+    """The shape of one stage of fused blocks."""
+
+    def __init__(
+        self,
+        expand_ratio: float,
+        kernel: int,
+        stride: int,
+        input_channels: int,
+        out_channels: int,
+        num_layers: int,
+        block: Layer | None = None,
+    ) -> None:
+        super().__init__(
+            expand_ratio, kernel, stride, input_channels, out_channels, num_layers, block=block or FusedMBConv
+        )
+
+
 class EfficientNet(Classifier):
     """The stages that a list of configurations describes; deeper blocks are dropped more often."""
 
@@ -144,9 +162,7 @@ def _first(number: int, width: float, depth: float, dropout: float, file: str, *
 
 def _second(letter: str, channels: Sequence[int], depths: Sequence[int], dropout: float, weights: Any) -> Any:
     rows = zip((1, 4, 4, 4, 6, 6, 6), (3,) * 7, (1, 2, 2, 2, 1, 2, 1), [channels[0], *channels], channels, depths)
-    stages = [MBConvConfig(*row) for row in rows]
-    for stage in stages[:3]:
-        stage.block = FusedMBConv
+    stages = [(FusedMBConvConfig if place < 3 else MBConvConfig)(*row) for place, row in enumerate(rows)]
     make = partial(
         EfficientNet, stages, dropout=dropout, norm_layer=partial(nn.BatchNorm2d, eps=1e-3), last_channel=1280
     )

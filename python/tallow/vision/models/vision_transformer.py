@@ -10,7 +10,7 @@ from tallow import _core, nn
 from tallow._C import Tensor
 from tallow.vision.models._api import define, published
 from tallow.vision.models._utils import Layer, initialize
-from tallow.vision.ops.misc import MLP
+from tallow.vision.ops.misc import MLP, rename_keys
 
 __all__ = [
     "ViT_B_16_Weights",
@@ -40,9 +40,8 @@ class MLPBlock(MLP):
             nn.init.normal_(linear.bias, std=1e-6)
 
     def _load_from_state_dict(self, state_dict: Any, prefix: str, *args: Any, **kwargs: Any) -> None:
-        for old, new in {"linear_1.": "0.", "linear_2.": "3."}.items():  # the names in the published files
-            for key in [key for key in state_dict if key.startswith(prefix + old)]:
-                state_dict[prefix + new + key.removeprefix(prefix + old)] = state_dict.pop(key)
+        rename_keys(state_dict, prefix, r"linear_1\.", "0.")
+        rename_keys(state_dict, prefix, r"linear_2\.", "3.")
         super()._load_from_state_dict(state_dict, prefix, *args, **kwargs)
 
 

@@ -52,7 +52,7 @@ def inputs(name, device):
         "boxes": boxes,
         "labels": torch.tensor([1, 2, 1]),
         "masks": (torch.rand(3, 90, 120) > 0.5).byte(),
-        "keypoints": torch.cat([torch.rand(3, 17, 2) * 70, torch.randint(2, (3, 17, 1))], 2).double(),
+        "keypoints": torch.cat([torch.rand(3, 17, 2) * 70, torch.randint(2, (3, 17, 1))], 2),
     }
     empty = {key: value[:0] for key, value in first.items()} | {"masks": torch.zeros(0, 100, 70).byte()}
     return [images, [{key: value.to(device) for key, value in target.items()} for target in (first, empty)]]
@@ -86,11 +86,15 @@ def record(device):
             if name in CLASSIFIERS or (is_dense and "101" not in name):
                 results |= {f"{name} {label}": value for label, value in record_model(name, device)}
             results[f"{name} layout"] = layout(name, is_dense)
-        files = [(weights.name, weights.url, weights is type(weights).DEFAULT) for weights in models.get_model_weights(name)]
+        files = [
+            (weights.name, weights.url, weights is type(weights).DEFAULT) for weights in models.get_model_weights(name)
+        ]
         notes = [weights.meta["categories"] for weights in models.get_model_weights(name) if is_dense]
         results[f"{name} files"] = np.array([zlib.crc32(repr([files, notes]).encode()) % 1000 + 1])
         image = torch.arange(189.0).view(3, 7, 9).sin()
-        results[f"{name} preparation"] = numbers([w.transforms()(image)[:, ::9, ::9] for w in models.get_model_weights(name)])
+        results[f"{name} preparation"] = numbers(
+            [w.transforms()(image)[:, ::9, ::9] for w in models.get_model_weights(name)]
+        )
     return results
 
 
@@ -105,4 +109,8 @@ def layout(name, is_dense):
 def compare(ours, theirs):
     for label, expected in theirs.items():
         same_shape = ours[label].shape == expected.shape
-        yield label, float((np.abs(ours[label] - expected) / (np.abs(expected) + 1)).max()) if same_shape else np.inf, 1e-3 if "weights" in label else 1e-4
+        yield (
+            label,
+            float((np.abs(ours[label] - expected) / (np.abs(expected) + 1)).max()) if same_shape else np.inf,
+            1e-3 if "weights" in label else 1e-4,
+        )

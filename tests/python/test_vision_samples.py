@@ -5,7 +5,7 @@ import math
 
 import pytest
 import torch
-from torchvision import ops, tv_tensors, utils
+from torchvision import datasets, ops, tv_tensors, utils
 from torchvision.transforms import v2
 from torchvision.transforms.v2 import functional as F
 
@@ -54,6 +54,22 @@ def test_boxes_that_a_crop_loses_are_removed_with_their_labels_and_masks(device)
     _, kept = v2.Compose([v2.CenterCrop((20, 30)), v2.SanitizeBoundingBoxes()])(torch.zeros(3, 40, 50), target)
     assert (kept["boxes"].tolist(), kept["labels"].tolist()) == ([[0, 2, 20, 20]], [4])
     assert (kept["masks"].shape, kept["masks"].min().item(), kept["boxes"].canvas_size) == ((1, 20, 30), 1, (20, 30))
+
+
+@pytest.mark.tallow_only
+def test_cocos_targets_become_boxes_before_the_transforms_see_them():
+    class OneDog(datasets.CocoDetection):
+        def __init__(self):
+            self.ids, self.transforms = [7], v2.RandomHorizontalFlip(1)
+
+        def _load_image(self, id):
+            return F.to_pil_image(torch.zeros(3, 40, 50))
+
+        def _load_target(self, id):
+            return [{"bbox": [1, 2, 10, 20], "category_id": 18}]
+
+    _, target = datasets.wrap_dataset_for_transforms_v2(OneDog())[0]
+    assert (target["image_id"], target["boxes"].tolist(), target["labels"].tolist()) == (7, [[39, 2, 49, 22]], [18])
 
 
 def test_rotated_boxes_convert_and_shrink_to_what_shows():

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from tallow import _core
 from tallow._C import Tensor
+from tallow._caller import warn
 from tallow.vision.transforms.functional import convert_image_dtype, pil_to_tensor, to_pil_image
 
 _STEPS = (2**25 - 1, 2**15 - 1, 2**21 - 1)  # from one object's default colour to the next
@@ -62,12 +62,12 @@ def draw_bounding_boxes(
     if boxes.shape[-1] == 4 and (boxes[:, :2] > boxes[:, 2:]).any():
         raise ValueError("boxes are drawn from (x1, y1, x2, y2), but some end before they start; see ops.box_convert")
     if len(boxes) == 0:
-        warnings.warn("there are no boxes, so none was drawn", stacklevel=2)
+        warn("there are no boxes, so none was drawn")
         return image
     if labels is not None and len(labels) != len(boxes):
         raise ValueError(f"there are {len(boxes)} boxes, but {len(labels)} labels")
     if font is None and font_size is not None:
-        warnings.warn("font_size has no effect without font", stacklevel=2)
+        warn("font_size has no effect without font")
     typeface = ImageFont.load_default() if font is None else ImageFont.truetype(font, font_size or 10)
     outlines = _colours(colors, len(boxes))
     inks = _colours(label_colors or "black", len(boxes)) if label_colors or fill_labels else outlines
@@ -94,7 +94,7 @@ def draw_segmentation_masks(image: Tensor, masks: Tensor, alpha: float = 0.8, co
         raise ValueError(f"masks must be bool and as large as the image, not {tuple(masks.shape)} of {masks.dtype}")
     masks = masks[None] if masks.ndim == 2 else masks
     if len(masks) == 0:
-        warnings.warn("there are no masks, so none was drawn", stacklevel=2)
+        warn("there are no masks, so none was drawn")
         return image
     painted = image.detach()
     for mask, colour in zip(masks, _colours(colors, len(masks))):

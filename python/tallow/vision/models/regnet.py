@@ -158,7 +158,10 @@ class RegNet(nn.Module):
                 inputs, stride = width, 1
             self.trunk_output.add_module(f"block{number}", stage)
         self.avgpool, self.fc = nn.AdaptiveAvgPool2d((1, 1)), nn.Linear(inputs, num_classes)
-        initialize(self)
+        for conv in self.modules():
+            if isinstance(conv, nn.Conv2d):
+                nn.init.kaiming_normal_(conv.weight, mode="fan_out")
+        initialize(self.fc)
 
     def forward(self, x: Tensor) -> Any:
         return self.fc(self.avgpool(self.trunk_output(self.stem(x))).flatten(1))

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
 from tallow import nn
 from tallow._C import Tensor
+from tallow._caller import warn
 from tallow.vision.models._api import Backbone, get_model
 from tallow.vision.models._utils import IntermediateLayerGetter, Layer, stage_starts
 from tallow.vision.ops.feature_pyramid_network import ExtraFPNBlock, FeaturePyramidNetwork, LastLevelMaxPool
@@ -43,7 +43,7 @@ def _validate_trainable_layers(
 ) -> int:
     """Returns how many stages to train: all, if they start from random weights."""
     if not is_trained and trainable_backbone_layers is not None:
-        warnings.warn("trainable_backbone_layers has no effect on a backbone without weights", stacklevel=2)
+        warn("trainable_backbone_layers has no effect on a backbone without weights")
     if not is_trained:
         return max_value
     return default_value if trainable_backbone_layers is None else trainable_backbone_layers

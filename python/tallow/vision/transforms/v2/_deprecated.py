@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
+from tallow._caller import warn
 from tallow.vision.transforms.v2 import functional as F
 from tallow.vision.transforms.v2._transform import Transform
 
@@ -20,7 +20,7 @@ class ToTensor(Transform):
     _transformed_types = (Image.Image, np.ndarray)
 
     def __init__(self) -> None:
-        warnings.warn("v2.ToTensor is deprecated: use ToImage, then ToDtype(torch.float32, scale=True)", stacklevel=2)
+        warn("v2.ToTensor is deprecated: use ToImage, then ToDtype(torch.float32, scale=True)")
         super().__init__()
 
     def transform(self, inpt: Any, params: Any) -> Any:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
 from PIL import Image
 
 from tallow._C import Tensor
+from tallow._caller import warn
 from tallow.vision import transforms as classic
 from tallow.vision import tv_tensors
 from tallow.vision.transforms.v2 import _utils
@@ -100,9 +100,7 @@ class ToDtype(Transform):
     def __init__(self, dtype: Any, scale: bool = False) -> None:
         super().__init__()
         if isinstance(dtype, dict) and Tensor in dtype and (tv_tensors.Image in dtype or tv_tensors.Video in dtype):
-            warnings.warn(
-                "beside an Image or a Video, a plain tensor counts as a label and keeps its dtype", stacklevel=2
-            )
+            warn("beside an Image or a Video, a plain tensor counts as a label and keeps its dtype")
         self.dtype, self.scale = dtype, scale
 
     def transform(self, inpt: Any, params: Any) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from PIL import Image
 
 from tallow import _core
 from tallow._C import Tensor
+from tallow._caller import warn
 from tallow.vision._paths import save_under
 from tallow.vision.transforms import _warp
 from tallow.vision.transforms import functional as classic
@@ -30,7 +30,7 @@ def resize_image(
     mode = InterpolationMode(interpolation)
     if is_pillow(img):
         if antialias is False:
-            warnings.warn("Pillow always antialiases, so antialias=False has no effect on its images", stacklevel=3)
+            warn("Pillow always antialiases, so antialias=False has no effect on its images")
     elif (
         antialias
         and mode.value in ("bilinear", "bicubic", "lanczos")

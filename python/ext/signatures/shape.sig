@@ -111,6 +111,12 @@ forms: function out
 slice_copy(Tensor input, int dim=0, int? start=None, int? end=None, int step=1) -> Tensor
     = tl_clone(tl_slice(input, dim, start, end, step), TL_CONTIGUOUS_FORMAT)
     A slice along a dimension, in memory of its own.
+view_as_real_copy(Tensor input) -> Tensor
+    = copy_of(tl_view_as_real(input))
+    What view_as_real() gives, in memory of its own.
+view_as_complex_copy(Tensor input) -> Tensor
+    = copy_of(tl_view_as_complex(input))
+    What view_as_complex() gives, in memory of its own.
 detach_copy(Tensor input) -> Tensor
     = copy_of(tl_detach(input))
     A copy with no history.

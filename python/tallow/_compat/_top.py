@@ -87,3 +87,16 @@ def _softmax_backward_data(grad_output: Tensor, output: Tensor, dim: int, input_
 
 def _has_compatible_shallow_copy_type(tensor: Tensor, other: Tensor) -> bool:
     return tensor.layout == other.layout and tensor.is_meta == other.is_meta
+
+
+_warns_always = [False]
+
+
+def set_warn_always(b: bool, /) -> None:
+    """Only read back: every warning goes to Python each time it arises, and Python's filters decide what is shown."""
+    _warns_always[0] = b
+
+
+def is_warn_always_enabled() -> bool:
+    """What set_warn_always() was last told."""
+    return _warns_always[0]

@@ -116,6 +116,8 @@ class ArrangingMethods:
     """The namespace that holds them."""
 
     as_strided_scatter, histogram = as_strided_scatter, histogram
+    const_data_ptr = Tensor.data_ptr
+    is_ipu = is_xla = is_mtia = is_maia = is_vulkan = False
 
     def dim_order(self: Tensor, *, ambiguity_check: bool | list[_types.memory_format] = False) -> tuple[int, ...]:
         """The dimensions as they lie in memory, the slowest first. Sizes of 1 and equal strides make that ambiguous.

@@ -86,6 +86,16 @@ OPS = [
     fixed("fill_diagonal_", lambda x: x.clone().fill_diagonal_(7, True), with_diagonal, ((7, 2),)),
     fixed("fill_diagonal_ cube", lambda x: x.clone().fill_diagonal_(7), with_diagonal, ((3, 3, 3),)),
     fixed("slice_copy", lambda x: torch.slice_copy(x, 1, 1, None, 2), lambda x: x[:, 1::2], ((3, 4),)),
+    fixed(
+        "view_as_real_copy",
+        lambda x: torch.view_as_real_copy(torch.complex(x, -x)),
+        lambda x: np.stack([x, -x], -1),
+        ((3,),),
+        scalar=True,
+    ),
+    fixed(
+        "view_as_complex_copy", lambda x: torch.view_as_complex_copy(x.contiguous()).imag, lambda x: x[:, 1], ((3, 2),)
+    ),
     Op("detach_copy", torch.detach_copy, np.copy, differentiable=False),
     fixed("chain_matmul", torch.chain_matmul, lambda a, b, c: a @ b @ c, ((4, 2), (2, 5), (5, 1))),
     fixed("conv_tbc", lambda x, w, bias: torch.conv_tbc(x, w, bias, 1), taps, ((5, 2, 3), (3, 3, 4), (4,))),

@@ -9,8 +9,8 @@ from . import Row
 PIECES = "any: a formula a piece at a time"
 
 
-def distances(a, b):
-    return (abs(a[..., None, :] - b[..., None, :, :]) ** 3).sum(-1) ** (1 / 3)
+def distances(a, b, p=3):
+    return (abs(a[..., None, :] - b[..., None, :, :]) ** p).sum(-1) ** (1 / p)
 
 
 def missed_margins(x):
@@ -36,6 +36,7 @@ ROWS = [
         PIECES, lambda x: F.pdist(x, 3), lambda x: distances(x, x)[np.triu_indices(130, 1)], ((130, 64),), note="pdist"
     ),
     Row(PIECES, multilabel, missed_margins, ((2, 800),), torch.float64, tolerance=1e-4, note="margins"),
+    Row(PIECES, F.pdist, lambda x: distances(x, x, 2)[np.triu_indices(130, 1)], ((130, 64),), note="pdist 2"),
     Row(PIECES, twice, note="twice"),
 ]
 

@@ -1,12 +1,39 @@
-"""What copies of PyTorch's attention layers call."""
+"""What copies of PyTorch's own functions and attention layers call."""
 
+# ruff: noqa: F401
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from tallow import _core
 from tallow._C import Tensor
 from tallow.nn.functional.attention import _additive
+from tallow.overrides import (
+    handle_torch_function,
+    has_torch_function,
+    has_torch_function_unary,
+    has_torch_function_variadic,
+)
+
+
+def boolean_dispatch(
+    arg_name: str,
+    arg_index: int,
+    default: bool,
+    if_true: Callable[..., Any],
+    if_false: Callable[..., Any],
+    module_name: str,
+    func_name: str,
+) -> Callable[..., Any]:
+    """A function that passes its call to one of two, by the value of one argument."""
+
+    def choose(*args: Any, **keywords: Any) -> Any:
+        flag = keywords.get(arg_name, args[arg_index] if arg_index < len(args) else default)
+        return (if_true if flag else if_false)(*args, **keywords)
+
+    choose.__module__, choose.__name__, choose.__doc__ = module_name, func_name, if_true.__doc__ or if_false.__doc__
+    return choose
 
 
 def _none_or_dtype(input: Tensor | None) -> _core.dtype | None:

@@ -71,7 +71,7 @@ NAMES[""] += """
     quantize_per_tensor_dynamic quantized_batch_norm quantized_max_pool1d quantized_max_pool2d unify_type_list
     DispatchKey Tag
 """
-NAMES["Tensor"] += f" {_QUANTISED} ipu mtia qscheme to_mkldnn to_padded_tensor xpu"
+NAMES["Tensor"] += f" {_QUANTISED} chalf index ipu mtia qscheme to_mkldnn to_padded_tensor xpu"
 NAMES |= {
     "_C": "Block DispatchKey FunctionSchema Graph Node ScriptFunction ScriptModule ScriptObject Value",
     "_dynamo": "OptimizedModule explain export lookup_backend",
@@ -133,6 +133,7 @@ NAMES |= {
     "nested": "as_nested_tensor masked_select narrow nested_tensor nested_tensor_from_jagged to_padded_tensor",
     "nn.attention.flex_attention": """AuxOutput AuxRequest BlockMask FlexKernelOptions and_masks create_block_mask
         create_mask flex_attention noop_mask or_masks""",
+    "nn.functional": "ScalingType SwizzleType scaled_grouped_mm scaled_mm",
     "nn.parallel": "replicate",
     "nn.quantized": """BatchNorm2d Conv1d Conv2d Conv3d DeQuantize Embedding FloatFunctional LayerNorm Linear
         QFunctional Quantize ReLU6 dynamic functional modules""",

@@ -1,5 +1,6 @@
 """Each distribution's density is checked against its own moments, entropy and samples by numerical integration."""
 
+import contextlib
 import math
 
 import numpy as np
@@ -30,6 +31,17 @@ SINGLE = {
     "chi2": (d.Chi2, (5,), (7,), (0, 60)),
     "beta": (d.Beta, (2, 3.5), (4, 2), (0, 1)),
     "log normal": (d.LogNormal, (0.2, 0.3), (0, 1), (0, 12)),
+    "half normal": (d.HalfNormal, (2,), (3,), (0, 16)),
+    "pareto": (d.Pareto, (2, 9), (1, 3), (2, 25)),
+    "generalized pareto": (d.GeneralizedPareto, (1, 2, -0.25), None, (1, 9)),
+    "flat generalized pareto": (d.GeneralizedPareto, (1, 2, 0), None, (1, 60)),
+    "weibull": (d.Weibull, (2, 3), None, (0, 7)),
+    "kumaraswamy": (d.Kumaraswamy, (2, 3), None, (0, 1)),
+    "inverse gamma": (d.InverseGamma, (9, 4), (3, 2), (0, 12)),
+    "fisher": (d.FisherSnedecor, (6, 30), None, (0, 30)),
+    "continuous bernoulli": (d.ContinuousBernoulli, (0.8,), (0.1,), (0, 1)),
+    "even continuous bernoulli": (d.ContinuousBernoulli, (0.5004,), (0.7,), (0, 1)),
+    "negative binomial": (d.NegativeBinomial, (2.5, 0.6), None, range(99)),
     "bernoulli": (d.Bernoulli, (0.3,), (0.6,), range(2)),
     "bernoulli by logits": (lambda x: d.Bernoulli(logits=x), (2,), (-1,), range(2)),
     "binomial": (d.Binomial, (7, 0.8), (7, 0.4), range(8)),
@@ -66,7 +78,7 @@ def test_density_moments_entropy_and_samples_agree(name, t):
     assert mass.sum().item() == pytest.approx(1, abs=1e-5)
     for moment, terms in integrals.items():
         assert getattr(p, moment).item() == pytest.approx(terms.sum().item(), rel=1e-4)
-    if "poisson" not in name:
+    if not name.endswith(("poisson", "fisher", "negative binomial")):
         assert p.entropy().item() == pytest.approx(-(mass * logs).sum().item(), abs=1e-4)
     if second:
         q = make(*map(t, second))
@@ -193,18 +205,135 @@ def test_a_multivariate_normal_from_its_factor(t):
 
 
 @pytest.mark.parametrize("name", ["covariance_matrix", "precision_matrix"])
-def test_a_diagonal_matrix_gets_the_gradient_of_a_full_one(name, t):
-    values, x = np.diag([2.0, 0.5]), np.array([1.0, 3.0])
+def test_the_gradient_of_a_multivariate_normal_by_its_matrix(name, t):
+    values, x = np.array([[2, 0.3], [0.3, 0.5]]), np.array([1.0, 3.0])
     matrix, inverse = t(values).requires_grad_(), np.linalg.inv(values)
     d.MultivariateNormal(t([0, 0]), **{name: matrix}).log_prob(t(x)).backward()
     expected = inverse - np.outer(x, x) if name == "precision_matrix" else np.outer(inverse @ x, inverse @ x) - inverse
     np.testing.assert_allclose(matrix.grad.tolist(), expected / 2)
 
 
-@pytest.mark.tallow_only
-def test_a_full_covariance_names_what_it_needs(t):
-    with pytest.raises(NotImplementedError, match="cholesky"):
-        d.MultivariateNormal(t([0, 0]), t([[2, 1], [1, 2]]))
+def test_a_low_rank_normal_is_the_full_one(t):
+    factor, x = t([[1, 0], [0.5, -2], [0.3, 1]]), t([[0, 1, 5], [2, 2, 2]])
+    low, other = d.LowRankMultivariateNormal(x[1], factor, t([1, 2, 3])), d.MultivariateNormal(x, t(np.eye(3) + 1))
+    full = d.MultivariateNormal(x[1], factor @ factor.T + t([1, 2, 3]).diag())
+    for use in (
+        lambda p: p.log_prob(x),
+        lambda p: p.entropy() + p.precision_matrix,
+        lambda p: d.kl_divergence(p, other) + 2 * d.kl_divergence(other, p) + d.kl_divergence(p, p),
+    ):
+        torch.testing.assert_close(use(low), use(full))
+    torch.testing.assert_close(low.sample((20000,)).T.cov(), full.covariance_matrix, atol=0.25, rtol=0)
+
+
+def test_wishart_matrices(t):
+    p = d.Wishart(t(5), t([[2, 1], [1, 3]]))
+    x = p.sample((20000,))
+    torch.testing.assert_close(
+        (x.mean(0), x.var(0), -p.log_prob(x).mean()), (p.mean, p.variance, p.entropy()), rtol=0.06, atol=0
+    )
+    assert d.Wishart(t(5), t([[2]])).log_prob(t([[3]])).item() == pytest.approx(
+        d.Gamma(t(2.5), 0.25).log_prob(3).item()
+    )
+
+
+def test_each_correlation_of_an_lkj_sample_is_a_stretched_beta(t):
+    factors, (x, width) = d.LKJCholesky(4, t(1.5)).sample((10000,)), grid(t, (0, 1))
+    for i, j in ((1, 0), (3, 2)):
+        assert_drawn_from(
+            ((factors @ factors.mT)[:, i, j] + 1) / 2, x, d.Beta(t(2.5), 2.5).log_prob(x).exp() * width, width
+        )
+    density = d.LKJCholesky(2, t(1.5)).log_prob(t([[1, 0], [0.6, 0.8]])).exp()
+    assert density.item() == pytest.approx(d.Beta(t(1.5), 1.5).log_prob(t(0.8)).exp().item() / 2)
+
+
+@pytest.mark.parametrize(
+    ("make", "where"),
+    [
+        (lambda t: d.VonMises(t(3), 2.5), (-math.pi, math.pi)),
+        (lambda t: d.VonMises(t(0), 1e-9), (-math.pi, math.pi)),
+        (lambda t: d.HalfCauchy(t(0.01)), (0, 20)),
+        (lambda t: d.RelaxedBernoulli(t(2), t(0.3)), (0, 1)),
+    ],
+)
+def test_samples_follow_the_density_where_there_are_no_moments(make, where, t):
+    x, width = grid(t, where)
+    assert_drawn_from(make(t).sample((10000,)), x, make(t).log_prob(x).exp() * width, width)
+
+
+def test_a_relaxed_choice_of_two_is_a_relaxed_bernoulli(t):
+    pair, single = d.RelaxedOneHotCategorical(t(2), t([0.3, 0.7])), d.RelaxedBernoulli(t(2), t(0.3))
+    x = pair.sample((5000,))
+    torch.testing.assert_close(pair.log_prob(x), single.log_prob(x[:, 0]))
+    assert (x[:, 0] > 0.5).double().mean().item() == pytest.approx(0.3, abs=0.03)
+
+
+def test_divergences_between_families_are_their_integrals(t):
+    names = ["beta", "continuous bernoulli", "exponential", "gamma", "gumbel", "laplace", "normal", "pareto", "uniform"]
+    sources = [(make(*map(t, first)), where) for make, first, _, where in map(SINGLE.get, names)]
+    targets = [make(*map(t, second), validate_args=False) for make, _, second, _ in map(SINGLE.get, names)]
+    known = 0
+    for p, where in [*sources, (d.Uniform(t(0.2), 0.7), (0.2, 0.7))]:
+        x, width = grid(t, where)
+        for q in targets:
+            with contextlib.suppress(NotImplementedError):
+                terms = p.log_prob(x).exp() * width * (p.log_prob(x) - q.log_prob(x))
+                expected = terms.sum().item() if q.support.check(x).all() else math.inf
+                assert d.kl_divergence(p, q).item() == pytest.approx(expected, abs=2e-3), (
+                    p,
+                    q,
+                )  # the grid meets log(0)
+                known += 1
+    assert known >= 75
+
+
+def test_an_exponential_family_finds_its_entropy_and_divergence(t):
+    for make in (d.Normal, d.Gamma):
+        p, q = make(t([1, 2]).requires_grad_(), 3), make(t([[2], [4]]), 1)
+        torch.testing.assert_close(d.ExponentialFamily.entropy(p), p.entropy())
+        torch.testing.assert_close(d.kl._kl_expfamily_expfamily(p, q), d.kl_divergence(p, q))
+
+
+c = d.constraints
+SETS = [
+    c.real,
+    c.greater_than(2),
+    c.less_than(-1),
+    c.interval(1, 4),
+    c.independent(c.unit_interval, 1),
+    c.simplex,
+    c.corr_cholesky,
+]
+SETS += [c.cat([c.positive, c.unit_interval], -1, [2, 4]), c.stack([c.positive, c.real] * 3, -1)]
+
+
+@pytest.mark.parametrize("constraint", SETS, ids=lambda constraint: type(constraint).__name__)
+def test_a_bijection_lands_in_its_set_and_knows_its_jacobian(constraint, t):
+    transform, x = d.biject_to(constraint), t(np.linspace(-1.5, 2, 6))
+    y = transform(x)
+    assert constraint.check(y).all()
+    assert transform.inv.inv is transform
+    torch.testing.assert_close(transform.inv(y), x)
+    free = d.utils.tril_matrix_to_vec if y.ndim == 2 else lambda y, _: y[:6]
+    slopes = torch.autograd.functional.jacobian(lambda x: free(transform(x), -1), x)
+    assert transform.log_abs_det_jacobian(x, y).sum().item() == pytest.approx(np.linalg.slogdet(slopes.tolist())[1])
+
+
+@pytest.mark.parametrize(
+    "constraint", [c.simplex, c.lower_cholesky, c.positive_definite, c.positive_semidefinite], ids=str
+)
+def test_transforms_for_optimisation_land_in_their_sets(constraint, t):
+    transform, x = d.transform_to(constraint), t([[1, -2, 0.5], [-3, -0.1, 1], [2, 1, -1]])
+    assert (constraint.check(x).any().item(), constraint.check(transform(x)).all().item()) == (False, True)
+    torch.testing.assert_close(transform(transform.inv(transform(x))), transform(x))
+
+
+def test_sobol_points_are_pytorchs():
+    engine = torch.quasirandom.SobolEngine
+    assert engine(3).fast_forward(2).draw(3).tolist() == [[0.75, 0.25, 0.25], [0.25, 0.75, 0.75], [0.375, 0.375, 0.625]]
+    scrambled = engine(2, scramble=True, seed=7).draw_base2(4)
+    assert (scrambled * 16).long().sort(0).values.T.tolist() == [list(range(16))] * 2
+    np.testing.assert_allclose(scrambled[5].tolist(), [0.5350488, 0.5649721], rtol=1e-6)
 
 
 def test_bad_parameters_and_values_are_refused_unless_validation_is_off(t):

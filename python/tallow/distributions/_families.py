@@ -7,7 +7,6 @@ from typing import Any
 
 from tallow._C import Tensor
 from tallow._types import Size
-from tallow.autograd.grad_mode import enable_grad
 from tallow.distributions import constraints
 from tallow.distributions.distribution import Distribution
 from tallow.distributions.utils import broadcast_all, lazy_property, logits_to_probs, probs_to_logits
@@ -16,6 +15,8 @@ from tallow.distributions.utils import broadcast_all, lazy_property, logits_to_p
 class Family(Distribution):
     """A distribution whose tensors and inner distributions all begin with its batch dimensions."""
 
+    _shared: tuple[str, ...] = ()  # but for these, which broadcast as they are
+
     def _take(self, validate_args: bool | None, **params: Tensor | float) -> None:
         """Sets up a distribution of single numbers, whose batch is the broadcast of its parameters."""
         tensors = broadcast_all(*params.values())
@@ -23,14 +24,16 @@ class Family(Distribution):
         Distribution.__init__(self, tensors[0].shape, validate_args=validate_args)
 
     def _expanded(self, name: str, value: Any, batch_shape: Size) -> Any:
-        if not isinstance(value, (Tensor, Distribution)):
+        if not isinstance(value, (Tensor, Distribution)) or name.startswith("_unbroadcasted"):
             return value
-        shape = value.shape if isinstance(value, Tensor) else value.batch_shape
-        return value.expand((*batch_shape, *shape[len(self.batch_shape) :]))
+        shape, dims = value.shape if isinstance(value, Tensor) else value.batch_shape, len(self.batch_shape)
+        return value.expand((*batch_shape, *shape[dims:])) if shape[:dims] == self.batch_shape else value
 
     def expand(self, batch_shape: Sequence[int], _instance: Any = None) -> Any:
         new, shape = self._get_checked_instance(type(self), _instance), Size(batch_shape)
-        vars(new).update({name: self._expanded(name, value, shape) for name, value in vars(self).items()})
+        for name, value in vars(self).items():
+            if name not in vars(new):  # a subclass may have filled in its own
+                vars(new)[name] = value if name in self._shared else self._expanded(name, value, shape)
         new._batch_shape = shape
         return new
 
@@ -120,14 +123,12 @@ class Odds(Family):
     @lazy_property
     def probs(self) -> Tensor:
         """The probabilities."""
-        with enable_grad():  # the result is kept, and the first to ask may be sample()
-            return logits_to_probs(self.logits, self._is_binary)
+        return logits_to_probs(self.logits, self._is_binary)
 
     @lazy_property
     def logits(self) -> Tensor:
         """The log-odds of a success, or the log-probability of each category."""
-        with enable_grad():
-            return probs_to_logits(self.probs, self._is_binary)
+        return probs_to_logits(self.probs, self._is_binary)
 
     @property
     def param_shape(self) -> Size:

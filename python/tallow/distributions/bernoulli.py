@@ -7,6 +7,7 @@ from tallow import _core
 from tallow._C import Tensor
 from tallow.distributions import constraints
 from tallow.distributions._families import Odds
+from tallow.distributions.exp_family import ExponentialFamily
 from tallow.distributions.utils import _softplus, _weighted
 
 
@@ -14,11 +15,12 @@ def _log_likelihood(logits: Tensor, successes: Tensor, failures: Tensor) -> Tens
     return -_weighted(successes, _softplus(-logits)) - _weighted(failures, _softplus(logits))
 
 
-class Bernoulli(Odds):
+class Bernoulli(Odds, ExponentialFamily):
     """1 with a given probability, and otherwise 0."""
 
     support = constraints.boolean
     has_enumerate_support = True
+    _mean_carrier_measure = 0
 
     def __init__(
         self,
@@ -51,3 +53,11 @@ class Bernoulli(Odds):
 
     def enumerate_support(self, expand: bool = True) -> Tensor:
         return self._enumerated(self._param.new_tensor([0, 1]), expand)
+
+    @property
+    def _natural_params(self) -> tuple[Tensor, ...]:
+        return (self.logits,)
+
+    def _log_normalizer(self, *natural_params: Tensor) -> Tensor:
+        (logits,) = natural_params
+        return _softplus(logits)

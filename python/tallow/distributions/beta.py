@@ -7,10 +7,11 @@ from tallow._C import Tensor
 from tallow.distributions import constraints
 from tallow.distributions._families import Family
 from tallow.distributions.dirichlet import Dirichlet
+from tallow.distributions.exp_family import ExponentialFamily
 from tallow.distributions.utils import broadcast_all
 
 
-class Beta(Family):
+class Beta(Family, ExponentialFamily):
     """A random probability, as after concentration1 successes and concentration0 failures."""
 
     arg_constraints = {"concentration1": constraints.positive, "concentration0": constraints.positive}
@@ -44,3 +45,11 @@ class Beta(Family):
 
     def entropy(self) -> Tensor:
         return self._dirichlet.entropy()
+
+    @property
+    def _natural_params(self) -> tuple[Tensor, ...]:
+        return (self.concentration1, self.concentration0)
+
+    def _log_normalizer(self, *natural_params: Tensor) -> Tensor:
+        a, b = natural_params
+        return a.lgamma() + b.lgamma() - (a + b).lgamma()

@@ -28,7 +28,7 @@ class Binomial(Odds):
             total_count = total_count.to(_core.as_tensor(odds[self._given]).dtype)
         self._take(validate_args, **odds, total_count=total_count)
 
-    @property
+    @constraints.dependent_property(is_discrete=True, event_dim=0)
     def support(self) -> constraints.Constraint:
         return constraints.integer_interval(0, self.total_count)
 

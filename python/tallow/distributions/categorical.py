@@ -29,6 +29,11 @@ class _Categories(Odds):
         self._num_events = weights.shape[-1]
         super().__init__(weights.shape[:-1], weights.shape[-1:] if is_vector else (), validate_args)
 
+    @property
+    def _categorical(self) -> Categorical:
+        """The distribution of one pick's index."""
+        return Categorical(**{self._given: self._param}, validate_args=False)
+
     def _draw(self, sample_shape: Sequence[int]) -> Tensor:
         rows = self.probs.detach().reshape(-1, self._num_events)
         return _core.multinomial(rows, math.prod(sample_shape), True).t().reshape((*sample_shape, *self.batch_shape))
@@ -51,7 +56,7 @@ class Categorical(_Categories):
     ) -> None:
         super().__init__(probs, logits, validate_args, is_vector=False)
 
-    @property
+    @constraints.dependent_property(is_discrete=True, event_dim=0)
     def support(self) -> constraints.Constraint:
         return constraints.integer_interval(0, self._num_events - 1)
 

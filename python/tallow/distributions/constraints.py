@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from tallow import _core, linalg
 from tallow._C import Tensor
 
 __all__ = [
     "Constraint",
+    "MixtureSameFamilyConstraint",
     "boolean",
+    "cat",
+    "corr_cholesky",
     "dependent",
     "dependent_property",
     "greater_than",
@@ -27,10 +31,15 @@ __all__ = [
     "nonnegative_integer",
     "one_hot",
     "positive",
+    "positive_definite",
     "positive_integer",
+    "positive_semidefinite",
     "real",
     "real_vector",
     "simplex",
+    "square",
+    "stack",
+    "symmetric",
     "unit_interval",
 ]
 
@@ -54,11 +63,25 @@ class Constraint:
 class _Dependent(Constraint):
     """Stands for a set that depends on other values."""
 
-    def __init__(self, *, is_discrete: bool = False, event_dim: int = 0) -> None:
-        self.is_discrete, self.event_dim = is_discrete, event_dim
+    def __init__(self, *, is_discrete: Any = NotImplemented, event_dim: Any = NotImplemented) -> None:
+        self._is_discrete, self._event_dim = is_discrete, event_dim
 
-    def __call__(self, *, is_discrete: bool = False, event_dim: int = 0) -> _Dependent:
-        return _Dependent(is_discrete=is_discrete, event_dim=event_dim)
+    def _known(self, name: str) -> Any:
+        if (value := getattr(self, f"_{name}")) is NotImplemented:
+            raise NotImplementedError(f"this constraint's {name} depends on other values too")
+        return value
+
+    is_discrete: Any = property(lambda self: self._known("is_discrete"))
+    event_dim: Any = property(lambda self: self._known("event_dim"))
+
+    def __call__(self, *, is_discrete: Any = NotImplemented, event_dim: Any = NotImplemented) -> _Dependent:
+        return _Dependent(
+            is_discrete=self._is_discrete if is_discrete is NotImplemented else is_discrete,
+            event_dim=self._event_dim if event_dim is NotImplemented else event_dim,
+        )
+
+    def __repr__(self) -> str:
+        return "Dependent()"
 
     def check(self, value: Tensor) -> Tensor:
         raise ValueError("a dependent constraint cannot be checked by itself")
@@ -67,12 +90,18 @@ class _Dependent(Constraint):
 class _DependentProperty(property, _Dependent):
     """A property that reads as a dependent constraint on the class."""
 
-    def __init__(self, fn: Callable[..., Any] | None = None, *, is_discrete: bool = False, event_dim: int = 0) -> None:
+    def __init__(
+        self,
+        fn: Callable[..., Any] | None = None,
+        *,
+        is_discrete: Any = NotImplemented,
+        event_dim: Any = NotImplemented,
+    ) -> None:
         property.__init__(self, fn)
-        self.is_discrete, self.event_dim = is_discrete, event_dim
+        _Dependent.__init__(self, is_discrete=is_discrete, event_dim=event_dim)
 
-    def __call__(self, fn: Callable[..., Any]) -> _DependentProperty:  # type: ignore[override]
-        return _DependentProperty(fn, is_discrete=self.is_discrete, event_dim=self.event_dim)
+    def __call__(self, fn: Callable[..., Any]) -> Any:  # type: ignore[override]
+        return _DependentProperty(fn, is_discrete=self._is_discrete, event_dim=self._event_dim)
 
 
 def is_dependent(constraint: object) -> bool:
@@ -209,6 +238,84 @@ class _LowerCholesky(_LowerTriangular):
         return super().check(value) & (value.diagonal(0, -2, -1) > 0).all(-1)
 
 
+class _CorrCholesky(_LowerCholesky):
+    def check(self, value: Tensor) -> Tensor:
+        slack = 10 * value.shape[-1] * _core.finfo(value.dtype).eps
+        return super().check(value) & ((value.detach().square().sum(-1).sqrt() - 1).abs() <= slack).all(-1)
+
+
+class _Square(Constraint):
+    event_dim = 2
+
+    def check(self, value: Tensor) -> Tensor:
+        return value.new_full(value.shape[:-2], value.shape[-1] == value.shape[-2], dtype=_core.bool)
+
+
+class _Symmetric(_Square):
+    def check(self, value: Tensor) -> Tensor:
+        if value.shape[-1] != value.shape[-2]:
+            return super().check(value)
+        return value.isclose(value.mT, atol=1e-6).flatten(-2).all(-1)
+
+
+class _PositiveSemidefinite(_Symmetric):
+    def check(self, value: Tensor) -> Tensor:
+        inside = super().check(value)
+        return (linalg.eigvalsh(value.detach()) >= 0).all(-1) if inside.all() else inside
+
+
+class _PositiveDefinite(_Symmetric):
+    def check(self, value: Tensor) -> Tensor:
+        inside = super().check(value)
+        return linalg.cholesky_ex(value.detach())[1] == 0 if inside.all() else inside
+
+
+class _Cat(Constraint):
+    """A constraint for each stretch of one dimension."""
+
+    def __init__(self, cseq: Sequence[Constraint], dim: int = 0, lengths: Sequence[int] | None = None) -> None:
+        self.cseq, self.dim = list(cseq), dim
+        self.lengths = [1] * len(self.cseq) if lengths is None else list(lengths)
+        if len(self.lengths) != len(self.cseq):
+            raise ValueError(f"{len(self.cseq)} constraints need as many lengths, not {len(self.lengths)}")
+        self.is_discrete = any(part.is_discrete for part in self.cseq)
+        self.event_dim = max(part.event_dim for part in self.cseq)
+
+    def check(self, value: Tensor) -> Tensor:
+        pieces = value.split(self.lengths, self.dim)
+        return _core.cat([part.check(piece) for part, piece in zip(self.cseq, pieces, strict=True)], self.dim)
+
+
+class _Stack(Constraint):
+    """A constraint for each slice of one dimension."""
+
+    def __init__(self, cseq: Sequence[Constraint], dim: int = 0) -> None:
+        self.cseq, self.dim = list(cseq), dim
+        self.is_discrete = any(part.is_discrete for part in self.cseq)
+        inner = max(part.event_dim for part in self.cseq)
+        self.event_dim = inner + (inner + dim < 0)
+
+    def check(self, value: Tensor) -> Tensor:
+        pieces = value.unbind(self.dim)
+        return _core.stack([part.check(piece) for part, piece in zip(self.cseq, pieces, strict=True)], self.dim)
+
+
+class MixtureSameFamilyConstraint(Constraint):
+    """What lies in the set of any of a mixture's components, which the last batch dimension numbers."""
+
+    def __init__(self, base_constraint: Constraint) -> None:
+        self.base_constraint = base_constraint
+        self.is_discrete, self.event_dim = base_constraint.is_discrete, base_constraint.event_dim
+
+    def check(self, value: Tensor) -> Tensor:
+        return self.base_constraint.check(value.unsqueeze(-1 - self.event_dim)).any(-1)
+
+    def __repr__(self) -> str:
+        return f"MixtureSameFamilyConstraint({self.base_constraint})"
+
+
+cat = _Cat
+stack = _Stack
 dependent_property = _DependentProperty
 independent = _IndependentConstraint
 greater_than = _GreaterThan
@@ -232,3 +339,8 @@ simplex = _Simplex()
 one_hot = _OneHot()
 lower_triangular = _LowerTriangular()
 lower_cholesky = _LowerCholesky()
+corr_cholesky = _CorrCholesky()
+square = _Square()
+symmetric = _Symmetric()
+positive_semidefinite = _PositiveSemidefinite()
+positive_definite = _PositiveDefinite()

@@ -6,9 +6,10 @@ from tallow import _C, _core
 from tallow._C import Tensor
 from tallow.distributions import constraints
 from tallow.distributions._families import Family
+from tallow.distributions.exp_family import ExponentialFamily
 
 
-class Dirichlet(Family):
+class Dirichlet(Family, ExponentialFamily):
     """Random vectors of probabilities, in proportion to `concentration` on average."""
 
     arg_constraints = {"concentration": constraints.independent(constraints.positive, 1)}
@@ -40,14 +41,21 @@ class Dirichlet(Family):
     def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
         return _C._sample_dirichlet(self.concentration.expand(self._extended_shape(sample_shape)))
 
-    def _log_normalizer(self) -> Tensor:
-        return self.concentration.lgamma().sum(-1) - self.concentration.sum(-1).lgamma()
-
     def _mean_of_logs(self) -> Tensor:
         return self.concentration.digamma() - self.concentration.sum(-1, keepdim=True).digamma()
 
     def log_prob(self, value: Tensor) -> Tensor:
-        return _core.xlogy(self.concentration - 1, self._checked(value)).sum(-1) - self._log_normalizer()
+        return _core.xlogy(self.concentration - 1, self._checked(value)).sum(-1) - self._log_normalizer(
+            self.concentration
+        )
 
     def entropy(self) -> Tensor:
-        return self._log_normalizer() - ((self.concentration - 1) * self._mean_of_logs()).sum(-1)
+        return self._log_normalizer(self.concentration) - ((self.concentration - 1) * self._mean_of_logs()).sum(-1)
+
+    @property
+    def _natural_params(self) -> tuple[Tensor, ...]:
+        return (self.concentration,)
+
+    def _log_normalizer(self, *natural_params: Tensor) -> Tensor:
+        (shares,) = natural_params
+        return shares.lgamma().sum(-1) - shares.sum(-1).lgamma()

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -24,10 +25,11 @@ class Distribution:
         if validate_args is not None:
             self._validate_args = validate_args
         if self._validate_args:
-            for name, constraint in self._declared("arg_constraints", {}).items():
+            for name, constraint in (self._declared_or_warn("arg_constraints") or {}).items():
                 derived = name not in vars(self) and isinstance(getattr(type(self), name, None), cached_property)
                 if not derived and not constraints.is_dependent(constraint):
                     self._require(getattr(self, name), constraint, f"parameter {name}", "to satisfy the constraint")
+        super().__init__()
 
     @staticmethod
     def set_default_validate_args(value: bool) -> None:
@@ -45,6 +47,12 @@ class Distribution:
         except NotImplementedError:
             return otherwise
 
+    def _declared_or_warn(self, name: str) -> Any:
+        if (value := self._declared(name, None)) is None:
+            advice = f"define `{name}`, or pass validate_args=False"
+            warnings.warn(f"{type(self).__name__} cannot be validated: {advice}", stacklevel=3)
+        return value
+
     def _require(self, value: Tensor, constraint: constraints.Constraint, what: str, relation: str) -> None:
         if not constraint.check(value).all():
             raise ValueError(
@@ -61,7 +69,7 @@ class Distribution:
                 f"a value of shape {tuple(value.shape)} does not fit {type(self).__name__} with "
                 f"batch_shape {tuple(self._batch_shape)} and event_shape {tuple(self._event_shape)}"
             )
-        if (support := self._declared("support", None)) is not None:
+        if (support := self._declared_or_warn("support")) is not None:
             self._require(value, support, "a value", "to be within the support")
 
     def _checked(self, value: Tensor) -> Tensor:

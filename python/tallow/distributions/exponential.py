@@ -6,15 +6,17 @@ from tallow import _core
 from tallow._C import Tensor
 from tallow.distributions import constraints
 from tallow.distributions._families import Family
+from tallow.distributions.exp_family import ExponentialFamily
 
 
-class Exponential(Family):
+class Exponential(Family, ExponentialFamily):
     """The wait for an event that comes at a constant rate."""
 
     arg_constraints = {"rate": constraints.positive}
     support = constraints.nonnegative
     has_rsample = True
     rate: Tensor
+    _mean_carrier_measure = 0
 
     def __init__(self, rate: Tensor | float, validate_args: bool | None = None) -> None:
         self._take(validate_args, rate=rate)
@@ -45,3 +47,11 @@ class Exponential(Family):
 
     def entropy(self) -> Tensor:
         return 1 - self.rate.log()
+
+    @property
+    def _natural_params(self) -> tuple[Tensor, ...]:
+        return (-self.rate,)
+
+    def _log_normalizer(self, *natural_params: Tensor) -> Tensor:
+        (slope,) = natural_params
+        return -(-slope).log()

@@ -6,9 +6,10 @@ from tallow import _C, _core
 from tallow._C import Tensor
 from tallow.distributions import constraints
 from tallow.distributions._families import Family
+from tallow.distributions.exp_family import ExponentialFamily
 
 
-class Gamma(Family):
+class Gamma(Family, ExponentialFamily):
     """The wait for `concentration` events that come at a constant rate."""
 
     arg_constraints = {"concentration": constraints.positive, "rate": constraints.positive}
@@ -16,6 +17,7 @@ class Gamma(Family):
     has_rsample = True
     concentration: Tensor
     rate: Tensor
+    _mean_carrier_measure = 0
 
     def __init__(self, concentration: Tensor | float, rate: Tensor | float, validate_args: bool | None = None) -> None:
         self._take(validate_args, concentration=concentration, rate=rate)
@@ -43,6 +45,17 @@ class Gamma(Family):
         )
         return shape * self.rate.log() + _core.xlogy(shape - 1, value) - self.rate * value - shape.lgamma()
 
+    def cdf(self, value: Tensor) -> Tensor:
+        return _core.igamma(self.concentration, self.rate * self._checked(value))
+
     def entropy(self) -> Tensor:
         shape = self.concentration
         return shape + shape.lgamma() + (1 - shape) * shape.digamma() - self.rate.log()
+
+    @property
+    def _natural_params(self) -> tuple[Tensor, ...]:
+        return (self.concentration - 1, -self.rate)
+
+    def _log_normalizer(self, *natural_params: Tensor) -> Tensor:
+        power, slope = natural_params
+        return (power + 1).lgamma() - (power + 1) * (-slope).log()

@@ -5,16 +5,15 @@ import math
 from tallow import _core
 from tallow._C import Tensor
 from tallow.distributions._families import LocationScale
-
-_EULER = 0.5772156649015329
+from tallow.distributions.utils import euler_constant
 
 
 class Gumbel(LocationScale):
     """The limit of the largest of many light-tailed samples."""
 
-    _standard_mean = _EULER
+    _standard_mean = euler_constant
     _standard_variance = math.pi**2 / 6
-    _standard_entropy = 1 + _EULER
+    _standard_entropy = 1 + euler_constant
 
     def _standard_fill(self, noise: Tensor) -> Tensor:
         limits = _core.finfo(noise.dtype)

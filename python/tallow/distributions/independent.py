@@ -26,7 +26,7 @@ class Independent(Family):
         self.has_enumerate_support = base_distribution.has_enumerate_support and not reinterpreted_batch_ndims
         super().__init__(shape[:kept], (*shape[kept:], *base_distribution.event_shape), validate_args)
 
-    @property
+    @constraints.dependent_property
     def support(self) -> constraints.Constraint:
         return constraints.independent(self.base_dist.support, self.reinterpreted_batch_ndims)
 

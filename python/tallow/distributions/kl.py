@@ -9,6 +9,8 @@ from typing import TypeVar
 
 from tallow import _core
 from tallow._C import Tensor
+from tallow.distributions._covariance import log_volume, solve_lower
+from tallow.distributions._cross_entropy import FAMILIES, cross_entropy
 from tallow.distributions._families import Odds
 from tallow.distributions.bernoulli import Bernoulli
 from tallow.distributions.beta import Beta
@@ -17,13 +19,15 @@ from tallow.distributions.categorical import Categorical
 from tallow.distributions.cauchy import Cauchy
 from tallow.distributions.dirichlet import Dirichlet
 from tallow.distributions.distribution import Distribution
+from tallow.distributions.exp_family import ExponentialFamily
 from tallow.distributions.exponential import Exponential
 from tallow.distributions.gamma import Gamma
 from tallow.distributions.geometric import Geometric
 from tallow.distributions.gumbel import Gumbel
 from tallow.distributions.independent import Independent
 from tallow.distributions.laplace import Laplace
-from tallow.distributions.multivariate_normal import MultivariateNormal, _solve_lower
+from tallow.distributions.lowrank_multivariate_normal import LowRankMultivariateNormal
+from tallow.distributions.multivariate_normal import MultivariateNormal, _batch_mahalanobis
 from tallow.distributions.normal import Normal
 from tallow.distributions.one_hot_categorical import OneHotCategorical
 from tallow.distributions.poisson import Poisson
@@ -136,7 +140,8 @@ def _gamma(p: Gamma, q: Gamma) -> Tensor:
 
 @register_kl(Dirichlet, Dirichlet)
 def _dirichlet(p: Dirichlet, q: Dirichlet) -> Tensor:
-    return ((p.concentration - q.concentration) * p._mean_of_logs()).sum(-1) + q._log_normalizer() - p._log_normalizer()
+    a, b = p.concentration, q.concentration
+    return ((a - b) * p._mean_of_logs()).sum(-1) + q._log_normalizer(b) - p._log_normalizer(a)
 
 
 @register_kl(Beta, Beta)
@@ -144,12 +149,50 @@ def _beta(p: Beta, q: Beta) -> Tensor:
     return _dirichlet(p._dirichlet, q._dirichlet)
 
 
-@register_kl(MultivariateNormal, MultivariateNormal)
-def _multivariate_normal(p: MultivariateNormal, q: MultivariateNormal) -> Tensor:
+@register_kl(ExponentialFamily, ExponentialFamily)
+def _kl_expfamily_expfamily(p: ExponentialFamily, q: ExponentialFamily) -> Tensor:
+    """How far the log-normalizer rises above its tangent at p."""
+    if type(p)._log_normalizer is not type(q)._log_normalizer:
+        raise _unknown(p, q)
+    return q._log_normalizer(*q._natural_params) - p._tangent(q._natural_params)
+
+
+def _check_events(p: Distribution, q: Distribution) -> None:
     if p.event_shape != q.event_shape:
         raise ValueError(f"the event shapes {tuple(p.event_shape)} and {tuple(q.event_shape)} differ")
-    spread = _solve_lower(q._factor, p._factor).square().sum((-2, -1))
-    return (spread + q._squared_distance(p.loc) - p.event_shape[0]) / 2 + q._log_volume() - p._log_volume()
+
+
+@register_kl(MultivariateNormal, MultivariateNormal)
+@register_kl(LowRankMultivariateNormal, MultivariateNormal)
+def _to_multivariate_normal(p: MultivariateNormal | LowRankMultivariateNormal, q: MultivariateNormal) -> Tensor:
+    _check_events(p, q)
+    own = p._unbroadcasted_scale_tril if isinstance(p, MultivariateNormal) else p.scale_tril
+    factor = q._unbroadcasted_scale_tril
+    spread = solve_lower(factor, own).square().sum((-2, -1)) + _batch_mahalanobis(factor, p.loc - q.loc)
+    return (spread - p.event_shape[0]) / 2 + log_volume(factor) - log_volume(own)
+
+
+@register_kl(MultivariateNormal, LowRankMultivariateNormal)
+@register_kl(LowRankMultivariateNormal, LowRankMultivariateNormal)
+def _to_low_rank(p: MultivariateNormal | LowRankMultivariateNormal, q: LowRankMultivariateNormal) -> Tensor:
+    _check_events(p, q)
+    if isinstance(p, MultivariateNormal):
+        spread = q._squared_lengths(p._unbroadcasted_scale_tril.mT)
+    else:
+        precision = 1 / q.cov_diag - q._correction.square().sum(-2)
+        spread = q._squared_lengths(p.cov_factor.mT) + (p.cov_diag * precision).sum(-1)
+    return spread / 2 - q.log_prob(p.loc) - p.entropy()
+
+
+@register_kl(Bernoulli, Poisson)
+def _bernoulli_poisson(p: Bernoulli, q: Poisson) -> Tensor:
+    return q.rate - _core.xlogy(p.probs, q.rate) - p.entropy()
+
+
+@register_kl(Poisson, Bernoulli)
+@register_kl(Poisson, Binomial)
+def _unbounded(p: Poisson, q: Odds) -> Tensor:
+    return _core.full_like(p.rate + q.probs, math.inf)
 
 
 @register_kl(Independent, Independent)
@@ -166,10 +209,12 @@ def _transformed(p: TransformedDistribution, q: TransformedDistribution) -> Tens
     return kl_divergence(p.base_dist, q.base_dist)
 
 
-def _to_normal(p: Distribution, q: Normal) -> Tensor:
-    """A Gaussian's log-density is a parabola, so its mean needs only two moments of p."""
-    return (p.variance + (p.mean - q.loc).square()) / (2 * q.variance) + q.entropy() - 0.5 - p.entropy()
+def _between_families(p: Distribution, q: Distribution) -> Tensor:
+    cross = cross_entropy(p, q)
+    if cross is None:
+        raise _unknown(p, q)
+    return cross - p.entropy()
 
 
-for _kind in (Beta, Exponential, Gamma, Gumbel, Laplace, Uniform):
-    register_kl(_kind, Normal)(_to_normal)
+for _pair in itertools.product(FAMILIES, FAMILIES):
+    _rules.setdefault(_pair, _between_families)

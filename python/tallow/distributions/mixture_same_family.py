@@ -38,9 +38,9 @@ class MixtureSameFamily(Family):
         probs: Tensor = self.mixture_distribution.probs
         return (probs.view(*probs.shape, *(1 for _ in self.event_shape)) * values).sum(self._axis)
 
-    @property
+    @constraints.dependent_property
     def support(self) -> constraints.Constraint:
-        return _AnyComponent(self.component_distribution.support)
+        return constraints.MixtureSameFamilyConstraint(self.component_distribution.support)
 
     @property
     def mean(self) -> Tensor:
@@ -67,12 +67,3 @@ class MixtureSameFamily(Family):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(\n  {self.mixture_distribution},\n  {self.component_distribution})"
-
-
-class _AnyComponent(constraints.Constraint):
-    def __init__(self, base_constraint: constraints.Constraint) -> None:
-        self.base_constraint = base_constraint
-        self.is_discrete, self.event_dim = base_constraint.is_discrete, base_constraint.event_dim
-
-    def check(self, value: Tensor) -> Tensor:
-        return self.base_constraint.check(value.unsqueeze(-1 - self.event_dim)).any(-1)

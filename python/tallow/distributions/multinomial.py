@@ -26,7 +26,7 @@ class Multinomial(_Categories):
         self.total_count = total_count
         super().__init__(probs, logits, validate_args, is_vector=True)
 
-    @property
+    @constraints.dependent_property(is_discrete=True, event_dim=1)
     def support(self) -> constraints.Constraint:
         return constraints.multinomial(self.total_count)
 

@@ -6,9 +6,10 @@ from tallow import _C, _core
 from tallow._C import Tensor
 from tallow.distributions import constraints
 from tallow.distributions._families import Family
+from tallow.distributions.exp_family import ExponentialFamily
 
 
-class Poisson(Family):
+class Poisson(Family, ExponentialFamily):
     """The number of events that come at a constant rate, in one unit of time."""
 
     arg_constraints = {"rate": constraints.nonnegative}
@@ -35,3 +36,11 @@ class Poisson(Family):
 
     def log_prob(self, value: Tensor) -> Tensor:
         return _core.xlogy(self._checked(value), self.rate) - self.rate - (value + 1).lgamma()
+
+    @property
+    def _natural_params(self) -> tuple[Tensor, ...]:
+        return (self.rate.log(),)
+
+    def _log_normalizer(self, *natural_params: Tensor) -> Tensor:
+        (log_rate,) = natural_params
+        return log_rate.exp()

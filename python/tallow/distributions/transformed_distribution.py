@@ -10,7 +10,7 @@ from tallow.distributions import constraints
 from tallow.distributions._families import Family
 from tallow.distributions.distribution import Distribution
 from tallow.distributions.independent import Independent
-from tallow.distributions.transforms import ComposeTransform, Transform, _widened
+from tallow.distributions.transforms._base import ComposeTransform, Transform, _widened
 from tallow.distributions.utils import _sum_rightmost
 
 
@@ -18,6 +18,7 @@ class TransformedDistribution(Family):
     """The samples of another distribution, passed through some transforms."""
 
     arg_constraints: dict[str, constraints.Constraint] = {}
+    base_dist: Any
 
     def __init__(
         self,
@@ -41,7 +42,7 @@ class TransformedDistribution(Family):
         self.base_dist, self.has_rsample = base, base.has_rsample
         super().__init__(base.batch_shape, shape[len(base.batch_shape) :], validate_args)
 
-    @property
+    @constraints.dependent_property(is_discrete=False)
     def support(self) -> constraints.Constraint:
         return (
             _widened(self.transforms[-1].codomain, len(self.event_shape)) if self.transforms else self.base_dist.support

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from numbers import Number
@@ -12,8 +13,17 @@ from tallow._C import Tensor
 from tallow.autograd.grad_mode import enable_grad
 from tallow.functional import broadcast_tensors
 
-__all__ = ["broadcast_all", "clamp_probs", "lazy_property", "logits_to_probs", "probs_to_logits"]
+__all__ = [
+    "broadcast_all",
+    "clamp_probs",
+    "lazy_property",
+    "logits_to_probs",
+    "probs_to_logits",
+    "tril_matrix_to_vec",
+    "vec_to_tril_matrix",
+]
 
+euler_constant = 0.5772156649015329
 _Value = TypeVar("_Value")
 
 
@@ -54,6 +64,30 @@ def probs_to_logits(probs: Tensor, is_binary: bool = False) -> Tensor:
     """Log-odds, or else logarithms, that stay finite at 0 and 1."""
     probs = clamp_probs(probs)
     return probs.log() - (-probs).log1p() if is_binary else probs.log()
+
+
+def _lower_positions(size: int, diag: int, device: _core.device) -> Tensor:
+    if not -size <= diag < size:
+        raise ValueError(f"diag must be from {-size} to {size - 1}, not {diag}")
+    rows = _core.arange(size, device=device)
+    return rows <= rows.unsqueeze(-1) + diag
+
+
+def tril_matrix_to_vec(mat: Tensor, diag: int = 0) -> Tensor:
+    """The elements on and below a diagonal of each matrix, row after row."""
+    return mat[..., _lower_positions(mat.shape[-1], diag, mat.device)]
+
+
+def vec_to_tril_matrix(vec: Tensor, diag: int = 0) -> Tensor:
+    """The inverse of tril_matrix_to_vec(), with zeros above the diagonal."""
+    count, above = vec.shape[-1], max(diag, 0)
+    size = (math.isqrt(8 * (count + above * (above + 1)) + 1) - 1) // 2 - diag
+    lower = _lower_positions(size, diag, vec.device)
+    if (size + diag) * (size + diag + 1) // 2 - above * (above + 1) != count:
+        raise ValueError(f"{count} elements do not fill a square matrix up to its diagonal {diag}")
+    matrix = vec.new_zeros((*vec.shape[:-1], size, size))
+    matrix[..., lower] = vec
+    return matrix
 
 
 def _sum_rightmost(value: Tensor, dim: int) -> Tensor:

@@ -1,9 +1,10 @@
-"""Invertible functions, with the Jacobians that carry a density through them."""
+"""What a transform is, and the transforms that are made of others."""
 
 from __future__ import annotations
 
 import copy
 import math
+import weakref
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,24 +12,8 @@ from tallow import _core
 from tallow._C import Tensor
 from tallow._types import Size
 from tallow.distributions import constraints
-from tallow.distributions.utils import _softplus, _sum_rightmost, broadcast_all
+from tallow.distributions.utils import _sum_rightmost
 from tallow.functional import broadcast_shapes
-
-__all__ = [
-    "AbsTransform",
-    "AffineTransform",
-    "ComposeTransform",
-    "ExpTransform",
-    "IndependentTransform",
-    "PowerTransform",
-    "ReshapeTransform",
-    "SigmoidTransform",
-    "SoftmaxTransform",
-    "SoftplusTransform",
-    "TanhTransform",
-    "Transform",
-    "identity_transform",
-]
 
 
 class Transform:
@@ -37,12 +22,20 @@ class Transform:
     bijective = False
     domain: constraints.Constraint
     codomain: constraints.Constraint
+    _cached_x_y: tuple[Any, Any] = (None, None)
+    _inv: Any = None  # a weak reference to the inverse
 
     def __init__(self, cache_size: int = 0) -> None:
+        self._set_cache(cache_size)
+        super().__init__()
+
+    def _set_cache(self, cache_size: int) -> None:
         if cache_size not in (0, 1):
             raise ValueError(f"cache_size must be 0 or 1, not {cache_size}")
-        self._cache_size = cache_size
-        self._latest: tuple[Any, Any] = (None, None)
+        self._cache_size, self._cached_x_y, self._inv = cache_size, (None, None), None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_inv": None}
 
     def _call(self, x: Tensor) -> Tensor:
         raise NotImplementedError(f"{type(self).__name__} does not define _call()")
@@ -55,20 +48,27 @@ class Transform:
         raise NotImplementedError(f"{type(self).__name__} has no Jacobian")
 
     def __call__(self, x: Tensor) -> Tensor:
-        y: Tensor = self._latest[1] if x is self._latest[0] else self._call(x)
+        y: Tensor = self._cached_x_y[1] if x is self._cached_x_y[0] else self._call(x)
         if self._cache_size:
-            self._latest = (x, y)
+            self._cached_x_y = (x, y)
         return y
 
     def _inv_call(self, y: Tensor) -> Tensor:
-        x: Tensor = self._latest[0] if y is self._latest[1] else self._inverse(y)
+        x: Tensor = self._cached_x_y[0] if y is self._cached_x_y[1] else self._inverse(y)
         if self._cache_size:
-            self._latest = (x, y)
+            self._cached_x_y = (x, y)
         return x
 
     @property
     def inv(self) -> Transform:
         """The inverse transform."""
+        inverse: Transform | None = self._inv and self._inv()
+        if inverse is None:
+            inverse = self._inverted()
+            self._inv = weakref.ref(inverse)
+        return inverse
+
+    def _inverted(self) -> Transform:
         return _InverseTransform(self)
 
     @property
@@ -85,8 +85,10 @@ class Transform:
 
     def with_cache(self, cache_size: int = 1) -> Transform:
         """The same function with another cache_size."""
+        if cache_size == self._cache_size:
+            return self
         new = copy.copy(self)
-        Transform.__init__(new, cache_size)
+        new._set_cache(cache_size)
         return new
 
     def forward_shape(self, shape: Sequence[int]) -> Sequence[int]:
@@ -136,7 +138,7 @@ class _InverseTransform(_Builtin):
     _settings = ("inv",)
 
     def __init__(self, transform: Transform) -> None:
-        super().__init__()
+        super().__init__(transform._cache_size)
         self._forward = transform
         self.domain, self.codomain, self.bijective = transform.codomain, transform.domain, transform.bijective
 
@@ -148,7 +150,13 @@ class _InverseTransform(_Builtin):
     def sign(self) -> Any:
         return self._forward.sign
 
-    def _call(self, x: Tensor) -> Tensor:
+    def with_cache(self, cache_size: int = 1) -> Transform:
+        return self._forward.with_cache(cache_size).inv
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._forward})"
+
+    def __call__(self, x: Tensor) -> Tensor:
         return self._forward._inv_call(x)
 
     def _inverse(self, y: Tensor) -> Tensor:
@@ -189,6 +197,22 @@ class ComposeTransform(_Builtin):
     @property
     def sign(self) -> Any:
         return math.prod(part.sign for part in self.parts)
+
+    def with_cache(self, cache_size: int = 1) -> Transform:
+        new: Any = super().with_cache(cache_size)
+        if new is not self:
+            new.parts = [part.with_cache(cache_size) for part in self.parts]
+        return new
+
+    def _inverted(self) -> Transform:
+        if type(self) is not ComposeTransform:
+            return super()._inverted()
+        inverse = ComposeTransform([part.inv for part in reversed(self.parts)])
+        inverse._inv = weakref.ref(self)
+        return inverse
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(\n    " + ",\n    ".join(map(repr, self.parts)) + "\n)"
 
     def _call(self, x: Tensor) -> Tensor:
         for part in self.parts:
@@ -233,6 +257,9 @@ class IndependentTransform(ComposeTransform):
         self.domain = constraints.independent(self.domain, reinterpreted_batch_ndims)
         self.codomain = constraints.independent(self.codomain, reinterpreted_batch_ndims)
 
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.base_transform}, {self.reinterpreted_batch_ndims})"
+
 
 class ReshapeTransform(_Builtin):
     """Gives the last dimensions another shape."""
@@ -269,146 +296,73 @@ class ReshapeTransform(_Builtin):
         return x.new_zeros(x.shape[: x.ndim - len(self.in_shape)])
 
 
-class AffineTransform(_Builtin):
-    """loc + scale * x."""
+class _Pieces(_Builtin):
+    """A transform for each piece of one dimension."""
 
-    _settings = ("loc", "scale", "event_dim")
-
-    def __init__(self, loc: Tensor | float, scale: Tensor | float, event_dim: int = 0, cache_size: int = 0) -> None:
+    def __init__(self, tseq: Sequence[Transform], dim: int, cache_size: int) -> None:
         super().__init__(cache_size)
-        self.loc, self.scale = loc, scale
-        self.domain = self.codomain = _widened(constraints.real, event_dim)
+        self.transforms, self.dim = [part.with_cache(cache_size) if cache_size else part for part in tseq], dim
+        self.bijective = all(part.bijective for part in self.transforms)
 
-    @property
-    def sign(self) -> Any:
-        return self.scale.sign() if isinstance(self.scale, Tensor) else (self.scale > 0) - (self.scale < 0)
+    def _cut(self, whole: Tensor) -> Sequence[Tensor]:
+        raise NotImplementedError
+
+    def _join(self, pieces: list[Tensor]) -> Tensor:
+        raise NotImplementedError
 
     def _call(self, x: Tensor) -> Tensor:
-        return x * self.scale + self.loc
+        return self._join([part(piece) for part, piece in zip(self.transforms, self._cut(x), strict=True)])
 
     def _inverse(self, y: Tensor) -> Tensor:
-        return (y - self.loc) / self.scale
+        return self._join([part.inv(piece) for part, piece in zip(self.transforms, self._cut(y), strict=True)])
+
+    def _jacobians(self, x: Tensor, y: Tensor) -> list[Tensor]:
+        pieces = zip(self.transforms, self._cut(x), self._cut(y), strict=True)
+        return [part.log_abs_det_jacobian(before, after) for part, before, after in pieces]
+
+
+class CatTransform(_Pieces):
+    """A transform for each stretch of one dimension."""
+
+    _settings = ("transforms", "dim", "lengths")
+
+    def __init__(
+        self, tseq: Sequence[Transform], dim: int = 0, lengths: Sequence[int] | None = None, cache_size: int = 0
+    ) -> None:
+        super().__init__(tseq, dim, cache_size)
+        self.lengths = [1] * len(self.transforms) if lengths is None else list(lengths)
+        self.length = sum(self.lengths)
+        self.domain = constraints.cat([part.domain for part in self.transforms], dim, lengths)
+        self.codomain = constraints.cat([part.codomain for part in self.transforms], dim, lengths)
+
+    def _cut(self, whole: Tensor) -> Sequence[Tensor]:
+        return whole.split(self.lengths, self.dim)
+
+    def _join(self, pieces: list[Tensor]) -> Tensor:
+        return _core.cat(pieces, self.dim)
 
     def log_abs_det_jacobian(self, x: Tensor, y: Tensor) -> Tensor:
-        return _sum_rightmost((_core.zeros_like(y) + self.scale).abs().log(), self.event_dim)
+        each = zip(self._jacobians(x, y), self.transforms, strict=True)
+        pieces = [_sum_rightmost(piece, self.event_dim - part.event_dim) for piece, part in each]
+        dim = self.dim % x.ndim - x.ndim + self.event_dim
+        return _core.cat(pieces, dim) if dim < 0 else sum(pieces[1:], pieces[0])
 
 
-class PowerTransform(_Builtin):
-    """x to a fixed power."""
+class StackTransform(_Pieces):
+    """A transform for each slice of one dimension."""
 
-    _settings = ("exponent",)
-    domain = codomain = constraints.positive
+    _settings = ("transforms", "dim")
 
-    def __init__(self, exponent: Tensor | float, cache_size: int = 0) -> None:
-        super().__init__(cache_size)
-        (self.exponent,) = broadcast_all(exponent)
+    def __init__(self, tseq: Sequence[Transform], dim: int = 0, cache_size: int = 0) -> None:
+        super().__init__(tseq, dim, cache_size)
+        self.domain = constraints.stack([part.domain for part in self.transforms], dim)
+        self.codomain = constraints.stack([part.codomain for part in self.transforms], dim)
 
-    @property
-    def sign(self) -> Any:
-        return self.exponent.sign()
+    def _cut(self, whole: Tensor) -> Sequence[Tensor]:
+        return whole.unbind(self.dim)
 
-    def _call(self, x: Tensor) -> Tensor:
-        return x**self.exponent
-
-    def _inverse(self, y: Tensor) -> Tensor:
-        return y ** (1 / self.exponent)
-
-    def log_abs_det_jacobian(self, x: Tensor, y: Tensor) -> Tensor:
-        return (y / x * self.exponent).abs().log()
-
-
-class ExpTransform(_Builtin):
-    """exp(x)."""
-
-    codomain = constraints.positive
-    sign = 1
-
-    def _call(self, x: Tensor) -> Tensor:
-        return x.exp()
-
-    def _inverse(self, y: Tensor) -> Tensor:
-        return y.log()
+    def _join(self, pieces: list[Tensor]) -> Tensor:
+        return _core.stack(pieces, self.dim)
 
     def log_abs_det_jacobian(self, x: Tensor, y: Tensor) -> Tensor:
-        return x
-
-
-class SigmoidTransform(_Builtin):
-    """1 / (1 + exp(-x)), kept just inside (0, 1)."""
-
-    codomain = constraints.unit_interval
-    sign = 1
-
-    @staticmethod
-    def _inside(y: Tensor) -> Tensor:
-        limits = _core.finfo(y.dtype)
-        return y.clamp(limits.tiny, 1 - limits.eps)
-
-    def _call(self, x: Tensor) -> Tensor:
-        return self._inside(x.sigmoid())
-
-    def _inverse(self, y: Tensor) -> Tensor:
-        y = self._inside(y)
-        return y.log() - (-y).log1p()
-
-    def log_abs_det_jacobian(self, x: Tensor, y: Tensor) -> Tensor:
-        return -_softplus(x) - _softplus(-x)
-
-
-class SoftplusTransform(_Builtin):
-    """log(1 + exp(x))."""
-
-    codomain = constraints.positive
-    sign = 1
-
-    def _call(self, x: Tensor) -> Tensor:
-        return _softplus(x)
-
-    def _inverse(self, y: Tensor) -> Tensor:
-        return y + (-(-y).expm1()).log()
-
-    def log_abs_det_jacobian(self, x: Tensor, y: Tensor) -> Tensor:
-        return -_softplus(-x)
-
-
-class TanhTransform(_Builtin):
-    """tanh(x). Use cache_size=1, since values that round to 1 cannot be inverted."""
-
-    codomain = constraints.interval(-1.0, 1.0)
-    sign = 1
-
-    def _call(self, x: Tensor) -> Tensor:
-        return x.tanh()
-
-    def _inverse(self, y: Tensor) -> Tensor:
-        return y.atanh()
-
-    def log_abs_det_jacobian(self, x: Tensor, y: Tensor) -> Tensor:
-        return math.log(4) - 2 * _core.logaddexp(x, -x)
-
-
-class AbsTransform(_Builtin):
-    """|x|, whose inverse picks the positive root."""
-
-    codomain = constraints.positive
-    bijective = False
-
-    def _call(self, x: Tensor) -> Tensor:
-        return x.abs()
-
-    def _inverse(self, y: Tensor) -> Tensor:
-        return y
-
-
-class SoftmaxTransform(_Builtin):
-    """The softmax of the last dimension, whose inverse picks the logarithms."""
-
-    domain = constraints.real_vector
-    codomain = constraints.simplex
-    bijective = False
-
-    def _call(self, x: Tensor) -> Tensor:
-        return x.softmax(-1)
-
-    def _inverse(self, y: Tensor) -> Tensor:
-        return y.log()
+        return self._join(self._jacobians(x, y))

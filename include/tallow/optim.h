@@ -45,6 +45,11 @@ TL_API tl_status tl_adam_update(tl_tensors params, tl_tensors grads, tl_tensors 
                                 double beta2, double eps, double weight_decay, bool decoupled, bool amsgrad,
                                 bool maximize);
 
+/* step, exp_avg, exp_avg_sq. It takes only sparse gradients, and changes nothing but at their entries. SGD and Adagrad
+ * take them too. */
+TL_API tl_status tl_sparse_adam_update(tl_tensors params, tl_tensors grads, tl_tensors state, double lr, double beta1,
+                                       double beta2, double eps, bool maximize);
+
 /* step, exp_avg, exp_inf */
 TL_API tl_status tl_adamax_update(tl_tensors params, tl_tensors grads, tl_tensors state, double lr, double beta1,
                                   double beta2, double eps, double weight_decay, bool maximize);

@@ -32,6 +32,7 @@
 #include "tallow/sampling.h"
 #include "tallow/shape.h"
 #include "tallow/sort.h"
+#include "tallow/sparse.h"
 #include "tallow/special.h"
 #include "tallow/tensor.h"
 #include "tallow/write.h"

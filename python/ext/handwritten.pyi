@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, Self, TypeVar, overload
 
 from tallow._core.methods import TensorMethods as _TensorMethods
+from tallow._core.sparse import SparseMethods as _SparseMethods
 from tallow._types import Size as _Size
 from tallow._types import device as _device
 from tallow._types import dtype as _dtype
@@ -61,13 +62,16 @@ def _event_elapsed(start: object, end: object, /) -> _float: ...
 def _memory_file(label: str, /) -> _int: ...
 def _module_methods(global_hooks: object, call_with_hooks: Callable[..., Any], /) -> dict[str, Any]: ...
 
-class Tensor(_TensorMethods, _AutogradMethods, _FunctionalMethods):
+class Tensor(_TensorMethods, _SparseMethods, _AutogradMethods, _FunctionalMethods):
     ndim: _int
     dtype: _dtype
     device: _device
     is_cpu: _bool
     is_cuda: _bool
     is_meta: _bool
+    layout: _layout
+    is_sparse: _bool
+    is_sparse_csr: _bool
     is_leaf: _bool
     retains_grad: _bool
     requires_grad: _bool

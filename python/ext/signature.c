@@ -82,7 +82,9 @@ static conversion convert_layout(PyObject *object) {
     Py_XDECREF(strided);
     if (!strided || object == strided) return strided ? CONVERTED : FAILED;
     if (Py_TYPE(object) != Py_TYPE(strided)) return MISMATCH;
-    return PyErr_Format(PyExc_NotImplementedError, "Tallow has no tensors with layout %S", object), FAILED;
+    return PyErr_Format(PyExc_NotImplementedError, "only a sparse constructor or to_sparse() can give layout %S",
+                        object),
+           FAILED;
 }
 
 /* Only `inplace` takes any number, as PyTorch reads that one in Python. */

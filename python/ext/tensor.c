@@ -147,6 +147,14 @@ GETTER(get_is_cpu) { return PyBool_FromLong(tl_device_of(handle_of(self)).type =
 GETTER(get_is_cuda) { return PyBool_FromLong(tl_device_of(handle_of(self)).type == TL_CUDA); }
 GETTER(get_is_meta) { return PyBool_FromLong(tl_device_of(handle_of(self)).type == TL_META); }
 
+GETTER(get_is_sparse) { return PyBool_FromLong(tl_layout_of(handle_of(self)) == TL_SPARSE_COO); }
+GETTER(get_is_sparse_csr) { return PyBool_FromLong(tl_layout_of(handle_of(self)) == TL_SPARSE_CSR); }
+
+GETTER(get_layout) {
+    static const char *const names[] = {"strided", "sparse_coo", "sparse_csr", "sparse_csc"};
+    return from_types(names[tl_layout_of(handle_of(self))]);
+}
+
 SETTER(set_requires_grad) {
     if (!value || !PyBool_Check(value)) return PyErr_SetString(PyExc_RuntimeError, "requires_grad must be a bool"), -1;
     return set_or_raise(tl_set_requires_grad(handle_of(self), value == Py_True));
@@ -224,6 +232,9 @@ static PyGetSetDef attributes[] = {
     READ_ONLY("is_cpu", get_is_cpu, "Whether the tensor is on the CPU."),
     READ_ONLY("is_cuda", get_is_cuda, "Whether the tensor is on a GPU."),
     READ_ONLY("is_meta", get_is_meta, "Whether the tensor has a shape but no data."),
+    READ_ONLY("layout", get_layout, "Whether the tensor is strided, or else how it is sparse."),
+    READ_ONLY("is_sparse", get_is_sparse, "Whether the layout is sparse_coo."),
+    READ_ONLY("is_sparse_csr", get_is_sparse_csr, "Whether the layout is sparse_csr."),
     READ_ONLY("is_leaf", get_is_leaf, "Whether no recorded op made this tensor."),
     READ_ONLY("retains_grad", get_retains_grad, "Whether retain_grad() has been called on this result."),
     WRITABLE("requires_grad", get_requires_grad, set_requires_grad, "Whether ops on this tensor are recorded."),

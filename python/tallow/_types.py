@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, SupportsIndex, overload
 
 __all__ = [
     "OutOfMemoryError", "Size", "channels_last", "channels_last_3d", "contiguous_format", "device", "dtype", "jagged",
-    "layout", "memory_format", "preserve_format", "sparse_coo", "sparse_csr", "strided",
+    "layout", "memory_format", "preserve_format", "sparse_bsc", "sparse_bsr", "sparse_coo",
+    "sparse_csc", "sparse_csr", "strided",
 ]  # fmt: skip
 
 inf = math.inf
@@ -58,7 +59,7 @@ class memory_format(_Named):
 
 
 class layout(_Named):
-    """How a tensor is stored. Tallow's are all strided."""
+    """How a tensor is stored."""
 
     __module__ = "tallow"
 
@@ -87,7 +88,8 @@ contiguous_format = memory_format("contiguous_format")
 channels_last = memory_format("channels_last")
 channels_last_3d = memory_format("channels_last_3d")
 strided = layout("strided")
-jagged, sparse_coo, sparse_csr = map(layout, ("jagged", "sparse_coo", "sparse_csr"))  # can be named, but not made
+sparse_coo, sparse_csr, sparse_csc = map(layout, ("sparse_coo", "sparse_csr", "sparse_csc"))
+jagged, sparse_bsr, sparse_bsc = map(layout, ("jagged", "sparse_bsr", "sparse_bsc"))  # can be named, but not made
 
 
 class device:

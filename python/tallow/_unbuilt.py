@@ -21,7 +21,7 @@ MODULES = """
     distributed._composable distributed._functional_collectives distributed._tensor distributed.algorithms
     distributed.autograd distributed.checkpoint distributed.device_mesh distributed.elastic distributed.fsdp
     distributed.optim distributed.rpc distributed.tensor export func futures fx masked nested
-    nn.attention.flex_attention nn.quantized onnx ops quantization sparse utils._python_dispatch
+    nn.attention.flex_attention nn.quantized onnx ops quantization utils._python_dispatch
     utils.mobile_optimizer
 """
 MODULES += """
@@ -36,9 +36,11 @@ MODULES += """
 
 # The missing names of each module, and of Tensor.
 NAMES = {
-    "": "SymBool SymFloat SymInt quantize_per_tensor sparse_coo_tensor sparse_csr_tensor spmm vmap",
-    "Tensor": "coalesce dequantize indices sparse_mask to_sparse to_sparse_csr values",
+    "": "SymBool SymFloat SymInt quantize_per_tensor sparse_bsc_tensor sparse_bsr_tensor vmap",
+    "Tensor": "dequantize to_sparse_bsc to_sparse_bsr",
     "distributed.nn": "RemoteModule all_to_all gather reduce reduce_scatter scatter",
+    "sparse": """SparseSemiStructuredTensor SparseSemiStructuredTensorCUSPARSELT SparseSemiStructuredTensorCUTLASS
+        spsolve to_sparse_semi_structured""",
     "jit": """CompilationUnit Error RecursiveScriptModule ScriptFunction freeze load optimize_for_inference save trace
         trace_module""",
     "library": "get_ctx opcheck register_torch_dispatch triton_op wrap_triton",

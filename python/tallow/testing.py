@@ -45,6 +45,7 @@ def _as_tensor(value: Any) -> Tensor:
 
 def _difference(a: Tensor, b: Tensor, rtol: float, atol: float, equal_nan: bool) -> str | None:
     common = _core.float64 if a.is_floating_point() or b.is_floating_point() else _core.int64
+    common = _core.complex128 if a.is_complex() or b.is_complex() else common
     a, b = a.cpu().to(common), b.cpu().to(common)
     if common is _core.int64:
         apart = (a != b) & ((a - b).double().abs() > atol + rtol * b.double().abs())
@@ -87,7 +88,11 @@ def assert_close(
         pairs["stride"] = (a.stride(), b.stride()) if check_stride else (0, 0)
         complaint = next((f"differ in {name}: {x} != {y}" for name, (x, y) in pairs.items() if x != y), None)
         complaint = complaint or _difference(
-            a, b, usual[0] if rtol is None else rtol, usual[1] if atol is None else atol, equal_nan
+            a.to_dense(),
+            b.to_dense(),
+            usual[0] if rtol is None else rtol,
+            usual[1] if atol is None else atol,
+            equal_nan,
         )
         if complaint:
             text = f"Tensor-likes{path} {complaint}"

@@ -5,6 +5,7 @@
 #include "core/autocast.h"
 #include "core/geometry.h"
 #include "core/scope.h"
+#include "core/sparse.h"
 #include "exec/call.h"
 #include "exec/exec.h"
 #include "exec/queue.h"
@@ -75,7 +76,8 @@ static tl_status add_to_grad(tl_tensor *owner, tl_tensor **grad, bool last_use) 
         if (!old) return TL_OK;
         old = scope_adopt(old);
     }
-    if (tl_grad_enabled()) return tl_set_grad(owner, graph_ops.add(old, value));
+    if (tl_grad_enabled() || (is_sparse(old) && !is_sparse(value)))
+        return tl_set_grad(owner, graph_ops.add(old, value));
     LOCK(q, queue_of(old->device)); /* so that no other thread's pass comes between the sum and its write */
     return graph_ops.add_in_place(old, value) ? TL_OK : tl_last_status();
 }

@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "core/segment.h"
 #include "cpu/cpu.h"
 #include "cpu/isa.h"
 
@@ -46,6 +47,7 @@ const tl_backend cpu_backend = {
     .attention = cpu_attention,
     .fft = cpu_fft,
     .decompose = cpu_decompose,
+    .segment = cpu_segment,
     .has_softmax = cpu_has_softmax,
     .has_attention = cpu_has_attention,
     .device_count = device_count,

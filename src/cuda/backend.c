@@ -1,3 +1,4 @@
+#include "core/segment.h"
 #include "cuda/device.h"
 
 const tl_backend cuda_backend = {
@@ -21,6 +22,7 @@ const tl_backend cuda_backend = {
     .attention = cuda_attention,
     .fft = cuda_fft,
     .decompose = cuda_decompose,
+    .segment = cuda_segment,
     .has_softmax = cuda_has_softmax,
     .has_attention = cuda_has_attention,
     .finish_launches = cuda_finish_launches,

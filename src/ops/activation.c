@@ -2,6 +2,7 @@
 #include "ops/layer.h"
 #include "ops/order.h"
 #include "ops/reduce.h"
+#include "ops/sparse.h"
 
 /* g where y is positive, else 0. It is linear in g, so it is its own gradient. */
 static void relu_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
@@ -10,6 +11,7 @@ static void relu_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 }
 
 tl_tensor *tl_relu(tl_tensor *x) {
+    IF_SPARSE(sparse_each("relu", tl_relu, x), x);
     OP("relu", x);
     REQUIRE(x->dtype != TL_BOOL, TL_ERR_DTYPE, "not defined for a bool tensor");
     tl_tensor *y = MAP(relu, x);

@@ -1,7 +1,9 @@
 /* Arithmetic on two or three tensors. */
 #include "ops/order.h"
+#include "ops/sparse.h"
 
 tl_tensor *tl_add(tl_tensor *a, tl_tensor *b) {
+    IF_SPARSE(sparse_add(a, b, TL_NONE, false), a, b);
     OP("add", a, b);
     return RESULT(record(MAP(add, a, b), identity_grad, INPUTS(a, b)));
 }
@@ -12,6 +14,7 @@ static void sub_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 }
 
 tl_tensor *tl_sub(tl_tensor *a, tl_tensor *b) {
+    IF_SPARSE(sparse_add(a, b, TL_NONE, true), a, b);
     OP("sub", a, b);
     REQUIRE(a->dtype != TL_BOOL && b->dtype != TL_BOOL, TL_ERR_DTYPE,
             "bools cannot be subtracted; use ~ to invert a mask, or ^ to compare two");
@@ -24,6 +27,7 @@ static void mul_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 }
 
 tl_tensor *tl_mul(tl_tensor *a, tl_tensor *b) {
+    IF_SPARSE(sparse_mul(a, b), a, b);
     OP("mul", a, b);
     return RESULT(record(MAP(mul, a, b), mul_grad, INPUTS(a, b), SAVE(if_grad(b, a), if_grad(a, b))));
 }
@@ -35,6 +39,7 @@ static void div_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 }
 
 tl_tensor *tl_div(tl_tensor *a, tl_tensor *b) {
+    IF_SPARSE(sparse_div(a, b, NULL), a, b);
     OP("div", a, b);
     return RESULT(record(MAP(div, a, b), div_grad, INPUTS(a, b), SAVE(if_grad(b, a), b)));
 }
@@ -45,6 +50,7 @@ static void scaled_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 }
 
 tl_tensor *tl_add_scaled(tl_tensor *a, tl_tensor *b, tl_tensor *alpha) {
+    IF_SPARSE(sparse_add(a, b, alpha, false), a, b);
     if (!given(alpha)) return tl_add(a, b);
     OP("add", a, b, alpha);
     tl_dtype dtype = common_dtype(TL_TENSORS(a, b));
@@ -58,6 +64,7 @@ tl_tensor *tl_add_scaled(tl_tensor *a, tl_tensor *b, tl_tensor *alpha) {
 }
 
 tl_tensor *tl_sub_scaled(tl_tensor *a, tl_tensor *b, tl_tensor *alpha) {
+    IF_SPARSE(sparse_add(a, b, alpha, true), a, b);
     OP("sub", a, b, OPTIONAL(alpha));
     if (!given(alpha) || a->dtype == TL_BOOL || b->dtype == TL_BOOL) return RESULT(tl_sub(a, b));
     if (is_complex(alpha->dtype)) return RESULT(tl_add_scaled(a, b, tl_neg(alpha)));
@@ -87,6 +94,7 @@ static void steps_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 }
 
 tl_tensor *tl_div_rounded(tl_tensor *a, tl_tensor *b, const char *mode) {
+    IF_SPARSE(sparse_div(a, b, mode), a, b);
     if (!mode) return tl_div(a, b);
     OP("div", a, b);
     bool floors = strcmp(mode, "floor") == 0;
@@ -96,7 +104,7 @@ tl_tensor *tl_div_rounded(tl_tensor *a, tl_tensor *b, const char *mode) {
 }
 
 tl_tensor *tl_floor_divide(tl_tensor *a, tl_tensor *b) {
-    OP("floor_divide", a, b);
+    OP_WITH_SPARSE("floor_divide", a, b);
     return RESULT(tl_div_rounded(a, b, "floor"));
 }
 
@@ -162,6 +170,7 @@ static void pow_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 }
 
 tl_tensor *tl_pow(tl_tensor *base, tl_tensor *exponent) {
+    IF_SPARSE(sparse_pow(base, exponent), base);
     OP("pow", base, exponent);
     base = autocast_float_on_gpu(base);
     exponent = autocast_float_on_gpu(exponent);

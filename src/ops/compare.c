@@ -2,6 +2,7 @@
 #include "ops/create.h"
 #include "ops/order.h"
 #include "ops/reduce.h"
+#include "ops/sparse.h"
 
 static tl_tensor *plain_map(const char *name, scalar_fn fn, tl_tensors operands) {
     OP(name, NO_TENSORS);
@@ -19,10 +20,14 @@ tl_tensor *tl_lt(tl_tensor *a, tl_tensor *b) { return plain_map("lt", FN_lt, TL_
 tl_tensor *tl_le(tl_tensor *a, tl_tensor *b) { return plain_map("le", FN_le, TL_TENSORS(a, b)); }
 tl_tensor *tl_gt(tl_tensor *a, tl_tensor *b) { return mirrored_map("gt", FN_lt, a, b); }
 tl_tensor *tl_ge(tl_tensor *a, tl_tensor *b) { return mirrored_map("ge", FN_le, a, b); }
-tl_tensor *tl_isnan(tl_tensor *x) { return plain_map("isnan", FN_ne, TL_TENSORS(x, x)); }
+tl_tensor *tl_isnan(tl_tensor *x) {
+    IF_SPARSE(sparse_each("isnan", tl_isnan, x), x);
+    return plain_map("isnan", FN_ne, TL_TENSORS(x, x));
+}
 tl_tensor *tl_signbit(tl_tensor *x) { return plain_map("signbit", FN_signbit, TL_TENSORS(x)); }
 
 tl_tensor *tl_isinf(tl_tensor *x) {
+    IF_SPARSE(sparse_each("isinf", tl_isinf, x), x);
     OP("isinf", x);
     if (is_complex(x->dtype)) return RESULT(tl_logical_or(tl_isinf(tl_real_part(x)), tl_isinf(tl_imag_part(x))));
     return RESULT(MAP(eq, MAP(abs, x), num(INFINITY)));

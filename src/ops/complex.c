@@ -1,6 +1,6 @@
 /* The ops that take complex numbers apart and put them together. All other ops get theirs from src/exec/complex.h. */
 #include "exec/complex.h"
-#include "ops/op.h"
+#include "ops/sparse.h"
 
 static tl_status check_complex(const tl_tensor *z) {
     return is_complex(z->dtype) ? TL_OK : tl_fail(TL_ERR_DTYPE, "expected a complex tensor, got %s", dtype_str(z));
@@ -107,6 +107,7 @@ static void conj_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 }
 
 tl_tensor *tl_conj(tl_tensor *z) {
+    IF_SPARSE(sparse_each("conj", tl_conj, z), z);
     OP("conj", z);
     return RESULT(is_complex(z->dtype) ? record(complex_conjugate(z), conj_grad, INPUTS(z)) : z);
 }

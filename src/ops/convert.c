@@ -1,6 +1,7 @@
 /* Copies in another dtype, device or order, and data on its way in and out. */
 #include "exec/complex.h"
 #include "ops/create.h"
+#include "ops/sparse.h"
 
 static bool is_in_format(const tl_tensor *t, tl_memory_format format) {
     if (format == TL_PRESERVE_FORMAT) return true;
@@ -21,6 +22,7 @@ static tl_tensor *copy_of(tl_tensor *t, tl_options options, tl_memory_format for
 }
 
 tl_tensor *tl_to(tl_tensor *t, tl_device device, tl_dtype dtype, bool copy, tl_memory_format format) {
+    if (format == TL_PRESERVE_FORMAT) IF_SPARSE(sparse_to(t, device, dtype, copy), t);
     OP("to", t);
     if (device.type == TL_DEVICE_AUTO)
         device = t->device;
@@ -38,6 +40,7 @@ tl_tensor *tl_cast(tl_tensor *t, tl_dtype dtype) {
 }
 
 tl_tensor *tl_clone(tl_tensor *t, tl_memory_format format) {
+    if (format == TL_PRESERVE_FORMAT) IF_SPARSE(sparse_to(t, t->device, t->dtype, true), t);
     OP("clone", t);
     return RESULT(copy_of(t, (tl_options){0}, format));
 }

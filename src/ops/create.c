@@ -1,4 +1,5 @@
 #include "ops/create.h"
+#include "ops/sparse.h"
 
 #include <float.h>
 
@@ -117,6 +118,7 @@ static tl_tensor *blank_like(const tl_tensor *model, tl_options options, tl_memo
 }
 
 tl_tensor *tl_empty_like(tl_tensor *model, tl_options options, tl_memory_format format) {
+    IF_SPARSE(sparse_zeros_like(model, options), model);
     OP("empty_like", model);
     return RESULT(finished(blank_like(model, options, format), options));
 }
@@ -127,6 +129,7 @@ tl_tensor *tl_full_like(tl_tensor *model, tl_tensor *value, tl_options options, 
 }
 
 tl_tensor *tl_zeros_like(tl_tensor *model, tl_options options, tl_memory_format format) {
+    IF_SPARSE(sparse_zeros_like(model, options), model);
     OP("zeros_like", model);
     return RESULT(tl_full_like(model, whole(0), options, format));
 }

@@ -2,6 +2,7 @@
 #include "ops/gather.h"
 #include "ops/layer.h"
 #include "ops/order.h"
+#include "ops/segment.h"
 
 tl_tensor *tl_one_hot(tl_tensor *classes, int64_t count) {
     OP("one_hot", classes);
@@ -23,14 +24,21 @@ static tl_status limit_norms(tl_tensor *weight, tl_tensor *flat, const tl_embedd
     return TL_OK;
 }
 
+typedef struct {
+    tl_embedding_options options;
+    bool sparse_grad;
+} lookup;
+
 static void embedding_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
-    const tl_embedding_options *o = b->attrs;
+    const lookup *how = b->attrs;
+    int64_t padding = how->options.padding_idx;
     tl_ints size = input_size(b, 0);
     tl_tensor *flat = saved(b, 0), *rows = tl_reshape(widened(g), SHAPE(tl_numel(flat), size.items[1]));
-    if (o->padding_idx != TL_ABSENT) rows = tl_where(tl_unsqueeze(tl_eq(flat, whole(o->padding_idx)), 1), num(0), rows);
-    if (o->scale_grad_by_freq)
+    if (padding != TL_ABSENT) rows = tl_where(tl_unsqueeze(tl_eq(flat, whole(padding)), 1), num(0), rows);
+    if (how->options.scale_grad_by_freq)
         rows = tl_div(rows, tl_unsqueeze(tl_gather(tl_bincount(flat, TL_NONE, size.items[0]), 0, flat), 1));
-    d[0] = tl_index_add_(tl_zeros(size, options_of(rows)), 0, flat, rows, TL_NONE);
+    d[0] = how->sparse_grad ? sparse_rows(size, flat, rows, padding)
+                            : tl_index_add_(tl_zeros(size, options_of(rows)), 0, flat, rows, TL_NONE);
 }
 
 static tl_status check_table(const tl_tensor *weight, const tl_tensor *indices, tl_embedding_options *o) {
@@ -45,7 +53,7 @@ static tl_status check_table(const tl_tensor *weight, const tl_tensor *indices, 
     return TL_OK;
 }
 
-tl_tensor *tl_embedding(tl_tensor *indices, tl_tensor *weight, tl_embedding_options o) {
+static tl_tensor *embedding(tl_tensor *indices, tl_tensor *weight, tl_embedding_options o, bool sparse_grad) {
     OP("embedding", indices, weight);
     CHECK(check_table(weight, indices, &o));
     tl_tensor *flat = tl_cast(tl_reshape(indices, SHAPE(numel(indices))), TL_INT64);
@@ -53,7 +61,16 @@ tl_tensor *tl_embedding(tl_tensor *indices, tl_tensor *weight, tl_embedding_opti
     dim_list size = to_list(sizes(indices));
     size.items[size.count++] = weight->size[1];
     tl_tensor *y = tl_view(tl_index_select(tensor_alias(weight), 0, flat), as_ints(&size));
-    return RESULT(record(unlinked(y), embedding_grad, INPUTS(weight), SAVE(flat), ATTRS(o)));
+    lookup how = {o, sparse_grad};
+    return RESULT(record(unlinked(y), embedding_grad, INPUTS(weight), SAVE(flat), ATTRS(how)));
+}
+
+tl_tensor *tl_embedding(tl_tensor *indices, tl_tensor *weight, tl_embedding_options o) {
+    return embedding(indices, weight, o, false);
+}
+
+tl_tensor *tl_sparse_embedding(tl_tensor *indices, tl_tensor *weight, tl_embedding_options o) {
+    return embedding(indices, weight, o, true);
 }
 
 /* Of equal values in a bag, the first gets the gradient. */
@@ -68,8 +85,28 @@ static tl_tensor *bag_maxima(tl_tensor *rows, tl_tensor *bags, tl_tensor *empty)
                      tl_index_reduce(nowhere, 0, bags, places, "amin", true));
 }
 
-tl_tensor *tl_embedding_bag(tl_tensor *indices, tl_tensor *weight, tl_tensor *offsets, bool include_last_offset,
-                            const char *mode_name, tl_tensor *sample_weights, tl_embedding_options o) {
+/* Where each bag starts, and where the last ends. What lies past an included last offset makes a spare bag. */
+static tl_tensor *bag_starts(const tl_tensor *indices, tl_tensor *offsets) {
+    if (!given(offsets)) return exec_positions(SHAPE(indices->size[0] + 1), indices->size + 1, indices->device);
+    CHECK(check_index_dtype(offsets));
+    tl_tensor *end = tl_full(SHAPE(1), whole(numel(indices)), (tl_options){.device = indices->device});
+    tl_tensor *starts = tl_cat(TL_TENSORS(tl_cast(offsets, TL_INT64), end), 0);
+    CHECK(check_starts(starts, numel(indices), "the offsets must rise from 0, and lie within the input"));
+    return starts;
+}
+
+static tl_tensor *bag_sizes(const routes *bags) {
+    tl_tensor *before = bags->starts;
+    if (bags->skipped != TL_ABSENT) {
+        tl_tensor *counted = tl_cumsum(tl_ne(bags->sources, whole(bags->skipped)), 0, TL_INT64);
+        before = tl_index_select(tl_pad(counted, SHAPE(1, 0), "constant", TL_NONE), 0, before);
+    }
+    return tl_diff(before, 1, 0, TL_NONE, TL_NONE);
+}
+
+static tl_tensor *embedding_bag(tl_tensor *indices, tl_tensor *weight, tl_tensor *offsets, bool include_last_offset,
+                                const char *mode_name, tl_tensor *sample_weights, tl_embedding_options o,
+                                bool sparse_grad) {
     OP("embedding_bag", indices, weight, OPTIONAL(offsets), OPTIONAL(sample_weights));
     enum { SUM, MEAN, MAX };
     int mode;
@@ -83,20 +120,37 @@ tl_tensor *tl_embedding_bag(tl_tensor *indices, tl_tensor *weight, tl_tensor *of
     int64_t count = given(offsets) ? offsets->size[0] - include_last_offset : indices->size[0];
     REQUIRE(count >= 0, TL_ERR_ARGUMENT, "include_last_offset needs at least one offset");
 
-    /* What belongs to no bag goes to a spare one at the end. */
-    tl_tensor *flat = tl_flatten(indices, 0, -1), *bags = counting(numel(indices), indices->device);
-    if (given(offsets) && numel(offsets) > 0)
-        CHECK(
-            check_all(tl_logical_and(tl_eq(tl_select(offsets, 0, 0), whole(0)), tl_le(offsets, whole(numel(indices)))),
-                      "the offsets must start at 0, and lie within the input"));
-    bags = given(offsets) ? tl_clamp(tl_sub(tl_searchsorted(offsets, bags, true, TL_NONE), whole(1)), whole(0), TL_NONE)
-                          : tl_floor_divide(bags, whole(max64(indices->size[1], 1)));
-    if (o.padding_idx != TL_ABSENT) bags = tl_where(tl_eq(flat, whole(o.padding_idx)), whole(count), bags);
-    tl_tensor *rows = widened(tl_embedding(flat, weight, o));
-    if (given(sample_weights)) rows = tl_mul(rows, tl_reshape(sample_weights, SHAPE(numel(indices), 1)));
-    tl_tensor *y = tl_zeros(SHAPE(count + 1, weight->size[1]), options_of(rows));
-    y = mode == MAX ? bag_maxima(rows, bags, y) : tl_index_add_(y, 0, bags, rows, TL_NONE);
-    if (mode == MEAN)
-        y = tl_div(y, tl_unsqueeze(tl_clamp(tl_bincount(bags, TL_NONE, count + 1), whole(1), TL_NONE), 1));
-    return RESULT(unlinked(tl_cast(tl_narrow(y, 0, 0, count), weight->dtype)));
+    REQUIRE(!sparse_grad || mode != MAX, TL_ERR_VALUE, "sparse gradients cannot go with mode='max'");
+    if (given(offsets) && numel(offsets) == 0) NEED(indices = tl_narrow(indices, 0, 0, 0));
+    tl_tensor *flat = tl_cast(tl_flatten(indices, 0, -1), TL_INT64), *starts = bag_starts(indices, offsets), *y;
+    NEED(flat && starts);
+    routes bags = {flat, TL_NONE, starts, numel(starts) - 1, o.padding_idx, sparse_grad};
+    if (given(sample_weights)) sample_weights = tl_narrow(tl_flatten(sample_weights, 0, -1), 0, 0, numel(flat));
+    if (mode == MAX) { /* padding goes to one more spare bag */
+        tl_tensor *homes =
+            tl_where(tl_eq(flat, whole(o.padding_idx)), whole(bags.count), targets_of(starts, numel(flat)));
+        tl_tensor *rows = widened(embedding(flat, weight, o, false));
+        y = bag_maxima(rows, homes, tl_zeros(SHAPE(bags.count + 1, weight->size[1]), options_of(rows)));
+    } else if (o.scale_grad_by_freq) { /* the lookup's own rule does that */
+        routes in_order = {counting(numel(flat), flat->device), TL_NONE, starts, bags.count, TL_ABSENT, false};
+        tl_tensor *is_padding = tl_unsqueeze(tl_eq(flat, whole(o.padding_idx)), 1);
+        y = wide_routed_sum(tl_where(is_padding, num(0), embedding(flat, weight, o, sparse_grad)), sample_weights,
+                            in_order);
+    } else {
+        if (!isnan(o.max_norm)) CHECK(limit_norms(weight, flat, &o));
+        y = wide_routed_sum(weight, sample_weights, bags);
+    }
+    if (mode == MEAN) y = tl_div(y, tl_unsqueeze(tl_clamp(bag_sizes(&bags), whole(1), TL_NONE), 1));
+    if (y && y->size[0] > count) y = tl_narrow(y, 0, 0, count);
+    return RESULT(unlinked(tl_cast(y, weight->dtype)));
+}
+
+tl_tensor *tl_embedding_bag(tl_tensor *indices, tl_tensor *weight, tl_tensor *offsets, bool include_last_offset,
+                            const char *mode, tl_tensor *sample_weights, tl_embedding_options o) {
+    return embedding_bag(indices, weight, offsets, include_last_offset, mode, sample_weights, o, false);
+}
+
+tl_tensor *tl_sparse_embedding_bag(tl_tensor *indices, tl_tensor *weight, tl_tensor *offsets, bool include_last_offset,
+                                   const char *mode, tl_tensor *sample_weights, tl_embedding_options o) {
+    return embedding_bag(indices, weight, offsets, include_last_offset, mode, sample_weights, o, true);
 }

@@ -1,5 +1,6 @@
 /* Joining tensors and cutting them apart. */
 #include "ops/order.h"
+#include "ops/sparse.h"
 
 /* Old programs start a cat from an empty vector, which goes with any shape. */
 static bool is_placeholder(tl_ints size) { return size.count == 1 && size.items[0] == 0; }
@@ -28,6 +29,7 @@ static tl_tensor *empty_for_cat(tl_tensors tensors, const tl_tensor *model, tl_i
 }
 
 tl_tensor *tl_cat(tl_tensors tensors, int64_t dim) {
+    if (any_sparse(tensors)) return sparse_cat(tensors, dim);
     OP("cat", NO_TENSORS);
     NEED(op_accepts(tensors));
     REQUIRE(tensors.count > 0, TL_ERR_VALUE, "expected a non-empty list of tensors");
@@ -83,13 +85,14 @@ static tl_tensor *stacked(tl_tensors tensors, int64_t dim) {
 
 tl_tensor *tl_stack(tl_tensors tensors, int64_t dim) {
     OP("stack", NO_TENSORS);
-    NEED(op_accepts(tensors));
+    NEED(op_has(tensors));
     REQUIRE(tensors.count > 0, TL_ERR_ARGUMENT, "expected a non-empty list of tensors");
     for (int64_t i = 0; i < tensors.count; i++)
         REQUIRE(same_shape(tensors.items[i], tensors.items[0]), TL_ERR_SHAPE,
                 "each tensor must be of equal size, but tensor 0 has shape %s and tensor %d has %s",
                 shape_str(tensors.items[0]), (int)i, shape_str(tensors.items[i]));
     CHECK(wrap_dim(&dim, tensors.items[0]->ndim + 1));
+    if (any_sparse(tensors)) return RESULT(sparse_stack(tensors, dim));
     return RESULT(record(stacked(tensors, dim), stack_grad, .inputs = tensors, ATTRS(dim)));
 }
 

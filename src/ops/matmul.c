@@ -1,5 +1,5 @@
 /* Matrix products. */
-#include "ops/op.h"
+#include "ops/sparse.h"
 
 static tl_tensor *flipped(tl_tensor *t) { return tl_transpose(t, -2, -1); }
 static tl_tensor *multiply(tl_tensor *a, tl_tensor *b, tl_tensor *bias);
@@ -33,18 +33,20 @@ static tl_status fail_mismatch(const tl_tensor *a, const tl_tensor *b) {
 }
 
 tl_tensor *tl_mm(tl_tensor *a, tl_tensor *b) {
-    OP("mm", a, b);
+    OP_WITH_SPARSE("mm", a, b);
     REQUIRE(a->ndim == 2 && b->ndim == 2, TL_ERR_SHAPE, "expected two matrices, got %s and %s", shape_str(a),
             shape_str(b));
     if (a->size[1] != b->size[0]) CHECK(fail_mismatch(a, b));
+    IF_SPARSE(RESULT(sparse_matmul(a, b)), a, b);
     return RESULT(multiply(autocast_lower(a), autocast_lower(b), TL_NONE));
 }
 
 tl_tensor *tl_bmm(tl_tensor *a, tl_tensor *b) {
-    OP("bmm", a, b);
+    OP_WITH_SPARSE("bmm", a, b);
     REQUIRE(a->ndim == 3 && b->ndim == 3, TL_ERR_SHAPE, "expected two batches of matrices, got %s and %s", shape_str(a),
             shape_str(b));
     if (a->size[0] != b->size[0] || a->size[2] != b->size[1]) CHECK(fail_mismatch(a, b));
+    IF_SPARSE(RESULT(sparse_matmul(a, b)), a, b);
     return RESULT(multiply(autocast_lower(a), autocast_lower(b), TL_NONE));
 }
 
@@ -77,6 +79,7 @@ static tl_tensor *multiply_batches(tl_tensor *a, tl_tensor *b) {
 }
 
 tl_tensor *tl_matmul(tl_tensor *a, tl_tensor *b) {
+    IF_SPARSE(sparse_matmul(a, b), a, b);
     OP("matmul", a, b);
     if (a->ndim == 0 || b->ndim == 0 || a->size[a->ndim - 1] != b->size[max64(b->ndim - 2, 0)])
         CHECK(fail_mismatch(a, b));
@@ -88,14 +91,15 @@ tl_tensor *tl_matmul(tl_tensor *a, tl_tensor *b) {
 }
 
 tl_tensor *tl_linear(tl_tensor *x, tl_tensor *weight, tl_tensor *bias) {
-    OP("linear", x, weight, OPTIONAL(bias));
+    OP_WITH_SPARSE("linear", x, weight, OPTIONAL(bias));
     REQUIRE(x->ndim >= 1 && (weight->ndim == 1 || weight->ndim == 2), TL_ERR_SHAPE,
             "expected an input with features and a weight of 1 or 2 dimensions, got %s and %s", shape_str(x),
             shape_str(weight));
     REQUIRE(x->size[x->ndim - 1] == weight->size[weight->ndim - 1], TL_ERR_SHAPE,
             "input %s has %" PRId64 " features, but weight %s takes %" PRId64, shape_str(x), x->size[x->ndim - 1],
             shape_str(weight), weight->size[weight->ndim - 1]);
-    if (weight->ndim == 2 && (!given(bias) || same_ints(sizes(bias), SHAPE(weight->size[0]))))
+    if (weight->ndim == 2 && !is_sparse(x) && !is_sparse(weight) &&
+        (!given(bias) || same_ints(sizes(bias), SHAPE(weight->size[0]))))
         return RESULT(multiply_rows(autocast_lower(x), tl_t(autocast_lower(weight)), autocast_lower(bias)));
     tl_tensor *y = tl_matmul(x, tl_t(weight));
     return RESULT(given(bias) ? tl_add(y, autocast_lower(bias)) : y);

@@ -2,19 +2,30 @@
 
 #include <stdlib.h>
 
+#include "core/sparse.h"
 #include "exec/call.h"
 
-tl_tensor op_left_out;
+static tl_storage no_storage;
+tl_tensor op_left_out = {.storage = &no_storage};
 
 op_scope op_begin(const char *name) {
     call_enter(name);
     return (op_scope){name, scope_open(), next_sequence(), true};
 }
 
-bool op_accepts(tl_tensors inputs) {
+bool op_has(tl_tensors inputs) {
     for (int64_t i = 0; i < inputs.count; i++) {
         if (inputs.items[i] && given(inputs.items[i])) continue;
         if (inputs.items[i] || tl_last_status() == TL_OK) tl_fail(TL_ERR_TYPE, "a tensor argument is missing");
+        return false;
+    }
+    return true;
+}
+
+bool op_accepts(tl_tensors inputs) {
+    for (int64_t i = 0; i < inputs.count; i++) {
+        if (inputs.items[i] && given(inputs.items[i]) && !is_sparse(inputs.items[i])) continue;
+        if (op_has(inputs)) tl_fail(TL_ERR_UNSUPPORTED, "not built for sparse tensors; call to_dense() first");
         return false;
     }
     return true;

@@ -27,11 +27,16 @@ typedef struct {
     bool open;
 } op_scope;
 
-/* Opens an op that returns a tensor. It fails at once if one of the listed tensors is NULL or TL_NONE; wrap those that
- * may be left out in OPTIONAL, and write NO_TENSORS if there are none. */
+/* Opens an op that returns a tensor. It fails at once if one of the listed tensors is NULL, TL_NONE or sparse; wrap
+ * those that may be left out in OPTIONAL, and write NO_TENSORS if there are none. */
 #define OP(name, ...)                                                   \
     __attribute__((cleanup(op_abandon))) op_scope op_ = op_begin(name); \
     if (!op_accepts(TL_TENSORS(__VA_ARGS__))) return FAILURE
+
+/* The same for an op that takes sparse tensors too. */
+#define OP_WITH_SPARSE(name, ...)                                       \
+    __attribute__((cleanup(op_abandon))) op_scope op_ = op_begin(name); \
+    if (!op_has(TL_TENSORS(__VA_ARGS__))) return FAILURE
 
 /* The same for a tl_pair, tl_tensors or tl_status. */
 #define OP_RETURNING(type, name, ...) \
@@ -77,6 +82,7 @@ RETURNS(tl_tensor *);
 extern tl_tensor op_left_out;
 op_scope op_begin(const char *name);
 bool op_accepts(tl_tensors inputs); /* also for an argument that is a list */
+bool op_has(tl_tensors inputs);
 void op_abandon(op_scope *op);
 tl_tensor *op_result(op_scope *op, tl_tensor *result);
 tl_pair op_result_pair(op_scope *op, tl_pair result);

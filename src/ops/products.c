@@ -22,7 +22,7 @@ tl_tensor *tl_dot(tl_tensor *a, tl_tensor *b) {
 }
 
 tl_tensor *tl_mv(tl_tensor *a, tl_tensor *b) {
-    OP("mv", a, b);
+    OP_WITH_SPARSE("mv", a, b);
     CHECK(check_ranks(a, 2, b, 1));
     if (a->device.type != TL_CPU) return RESULT(tl_matmul(a, b));
     NO_AUTOCAST;
@@ -53,7 +53,7 @@ static tl_tensor *blend(tl_tensor *x, tl_tensor *y, tl_tensor *beta, tl_tensor *
 }
 
 tl_tensor *tl_addmm(tl_tensor *x, tl_tensor *a, tl_tensor *b, tl_tensor *beta, tl_tensor *alpha) {
-    OP("addmm", x, a, b, OPTIONAL(beta), OPTIONAL(alpha));
+    OP_WITH_SPARSE("addmm", x, a, b, OPTIONAL(beta), OPTIONAL(alpha));
     CHECK(check_ranks(a, 2, b, 2));
     if (!given(beta) && !given(alpha) && a->size[1] == b->size[0] && same_ints(sizes(x), SHAPE(b->size[1])))
         return RESULT(tl_linear(a, tl_t(b), x));
@@ -61,7 +61,7 @@ tl_tensor *tl_addmm(tl_tensor *x, tl_tensor *a, tl_tensor *b, tl_tensor *beta, t
 }
 
 tl_tensor *tl_addmv(tl_tensor *x, tl_tensor *a, tl_tensor *b, tl_tensor *beta, tl_tensor *alpha) {
-    OP("addmv", x, a, b, OPTIONAL(beta), OPTIONAL(alpha));
+    OP_WITH_SPARSE("addmv", x, a, b, OPTIONAL(beta), OPTIONAL(alpha));
     return RESULT(blend(x->device.type == TL_CPU ? x : autocast_lower(x), tl_mv(a, b), beta, alpha));
 }
 

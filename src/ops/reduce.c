@@ -1,5 +1,6 @@
 /* Sums, extremes and moments. */
 #include "ops/reduce.h"
+#include "ops/sparse.h"
 
 tl_status axes_of(const tl_tensor *x, tl_ints dims, bool keep, axes *out) {
     if (!x) return failed_status();
@@ -25,6 +26,7 @@ static void sum_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 }
 
 tl_tensor *tl_sum(tl_tensor *x, tl_ints dims, bool keepdim, tl_dtype dtype) {
+    IF_SPARSE(sparse_sum(x, dims, keepdim, dtype), x);
     OP("sum", x);
     axes over;
     CHECK(axes_of(x, dims, keepdim, &over));

@@ -2,6 +2,7 @@
 #include "ops/gather.h"
 #include "ops/layer.h"
 #include "ops/order.h"
+#include "ops/sparse.h"
 
 /* The index repeated over t's other dimensions, as gather and scatter take it. */
 static tl_tensor *spread_index(const tl_tensor *t, int64_t *dim, tl_tensor *index) {
@@ -15,6 +16,7 @@ static tl_tensor *spread_index(const tl_tensor *t, int64_t *dim, tl_tensor *inde
 }
 
 tl_tensor *tl_index_select(tl_tensor *t, int64_t dim, tl_tensor *index) {
+    IF_SPARSE(sparse_index_select(t, dim, index), t);
     OP("index_select", t, index);
     index = spread_index(t, &dim, index);
     return RESULT(gather_along(t, dim, index, TL_ERR_INDEX));

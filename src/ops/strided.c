@@ -1,6 +1,7 @@
 /* as_strided, the most general view, and the ops that the graph builds on it and on a few others. */
 #include "exec/complex.h"
 #include "ops/create.h"
+#include "ops/sparse.h"
 
 /* Where a tensor lies in its storage. */
 typedef struct {
@@ -94,15 +95,19 @@ static tl_tensor *with_view_replaced(tl_tensor *base, const tl_tensor *view, tl_
 }
 
 static tl_tensor *fit(tl_tensor *grad, tl_ints size, tl_dtype dtype, tl_device device) {
+    if (same_ints(size, sizes(grad))) IF_SPARSE(sparse_to(grad, device, dtype, false), grad);
     return tl_to(tl_sum_to_size(is_complex(dtype) ? grad : tl_real_part(grad), size), device, dtype, grad->is_number,
                  TL_PRESERVE_FORMAT);
 }
 
 static tl_tensor *copy_like(tl_tensor *grad, tl_tensor *model) {
+    if (is_sparse(grad) && is_sparse(model)) grad = in_layout(grad, tl_layout_of(model));
+    IF_SPARSE(tl_clone(grad, TL_PRESERVE_FORMAT), grad, model);
     return tl_copy_(tl_empty_like(model, (tl_options){0}, TL_PRESERVE_FORMAT), grad);
 }
 
 static tl_status has_nan(tl_tensor *t, bool *found) {
+    if (is_sparse(t)) t = sparse_of(t)->values;
     int64_t answer = 0;
     TRY(tl_item_integer(tl_any(tl_ne(t, t), TL_NO_INTS, false), &answer));
     *found = answer;

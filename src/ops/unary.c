@@ -1,14 +1,20 @@
 /* Elementwise functions of one tensor. */
-#include "ops/op.h"
+#include "ops/sparse.h"
 
 enum {
     KEEP_NOTHING = 0,
     KEEP_INPUT = 1,
     KEEP_RESULT = 2,
     NEEDS_RANGE = 4, /* under autocast on a GPU it runs in float32 */
+    KEEPS_ZERO = 8,  /* so it takes sparse tensors */
 };
 
 static tl_tensor *unary(const char *name, scalar_fn fn, grad_rule rule, int traits, tl_tensor *x) {
+    if (traits & KEEPS_ZERO && is_sparse(x)) {
+        OP_WITH_SPARSE(name, x);
+        x = merged(x);
+        return RESULT(with_values(x, unary(name, fn, rule, traits, values_of(x))));
+    }
     OP(name, x);
     if (traits & NEEDS_RANGE) x = autocast_float_on_gpu(x);
     tl_tensor *y = op_map(fn, TL_TENSORS(x));
@@ -16,7 +22,7 @@ static tl_tensor *unary(const char *name, scalar_fn fn, grad_rule rule, int trai
 }
 
 static tl_tensor *not_for_bools(const char *name, scalar_fn fn, grad_rule rule, int traits, tl_tensor *x) {
-    OP(name, x);
+    OP_WITH_SPARSE(name, x);
     REQUIRE(x->dtype != TL_BOOL, TL_ERR_DTYPE,
             "not defined for a bool tensor; to invert a mask, use ~ or logical_not()");
     return RESULT(unary(name, fn, rule, traits, x));
@@ -32,20 +38,20 @@ static tl_tensor *bell(tl_tensor *x) { return tl_mul(tl_exp(tl_neg(tl_mul(x, x))
 #define RULE(name) static void name(__attribute__((unused)) const backward *b, tl_tensor *g, tl_tensor **d)
 
 RULE(flat_grad) { d[0] = tl_zeros_like(g, (tl_options){0}, TL_PRESERVE_FORMAT); }
-tl_tensor *tl_sign(tl_tensor *x) { return unary("sign", FN_sign, flat_grad, KEEP_NOTHING, x); }
-tl_tensor *tl_floor(tl_tensor *x) { return not_for_bools("floor", FN_floor, flat_grad, KEEP_NOTHING, x); }
-tl_tensor *tl_ceil(tl_tensor *x) { return not_for_bools("ceil", FN_ceil, flat_grad, KEEP_NOTHING, x); }
-tl_tensor *tl_trunc(tl_tensor *x) { return not_for_bools("trunc", FN_trunc, flat_grad, KEEP_NOTHING, x); }
-tl_tensor *tl_round(tl_tensor *x) { return not_for_bools("round", FN_round, flat_grad, KEEP_NOTHING, x); }
+tl_tensor *tl_sign(tl_tensor *x) { return unary("sign", FN_sign, flat_grad, KEEPS_ZERO, x); }
+tl_tensor *tl_floor(tl_tensor *x) { return not_for_bools("floor", FN_floor, flat_grad, KEEPS_ZERO, x); }
+tl_tensor *tl_ceil(tl_tensor *x) { return not_for_bools("ceil", FN_ceil, flat_grad, KEEPS_ZERO, x); }
+tl_tensor *tl_trunc(tl_tensor *x) { return not_for_bools("trunc", FN_trunc, flat_grad, KEEPS_ZERO, x); }
+tl_tensor *tl_round(tl_tensor *x) { return not_for_bools("round", FN_round, flat_grad, KEEPS_ZERO, x); }
 
 RULE(neg_grad) { d[0] = tl_neg(g); }
-tl_tensor *tl_neg(tl_tensor *x) { return not_for_bools("neg", FN_neg, neg_grad, KEEP_NOTHING, x); }
+tl_tensor *tl_neg(tl_tensor *x) { return not_for_bools("neg", FN_neg, neg_grad, KEEPS_ZERO, x); }
 
 RULE(abs_grad) { d[0] = tl_mul(g, tl_sgn(tl_saved(b->node, 0))); }
-tl_tensor *tl_abs(tl_tensor *x) { return not_for_bools("abs", FN_abs, abs_grad, KEEP_INPUT, x); }
+tl_tensor *tl_abs(tl_tensor *x) { return not_for_bools("abs", FN_abs, abs_grad, KEEP_INPUT | KEEPS_ZERO, x); }
 
 RULE(sqrt_grad) { d[0] = tl_div(g, tl_mul(kept(b), num(2))); }
-tl_tensor *tl_sqrt(tl_tensor *x) { return unary("sqrt", FN_sqrt, sqrt_grad, KEEP_RESULT, x); }
+tl_tensor *tl_sqrt(tl_tensor *x) { return unary("sqrt", FN_sqrt, sqrt_grad, KEEP_RESULT | KEEPS_ZERO, x); }
 
 RULE(rsqrt_grad) { d[0] = tl_mul(tl_mul(g, num(-0.5)), tl_pow(kept(b), num(3))); }
 tl_tensor *tl_rsqrt(tl_tensor *x) { return unary("rsqrt", FN_rsqrt, rsqrt_grad, KEEP_RESULT | NEEDS_RANGE, x); }
@@ -57,7 +63,9 @@ RULE(exp2_grad) { d[0] = tl_mul(tl_mul(g, kept(b)), num(M_LN2)); }
 tl_tensor *tl_exp2(tl_tensor *x) { return unary("exp2", FN_exp2, exp2_grad, KEEP_RESULT, x); }
 
 RULE(expm1_grad) { d[0] = tl_mul(g, tl_add(kept(b), num(1))); }
-tl_tensor *tl_expm1(tl_tensor *x) { return unary("expm1", FN_expm1, expm1_grad, KEEP_RESULT | NEEDS_RANGE, x); }
+tl_tensor *tl_expm1(tl_tensor *x) {
+    return unary("expm1", FN_expm1, expm1_grad, KEEP_RESULT | NEEDS_RANGE | KEEPS_ZERO, x);
+}
 
 RULE(log_grad) { d[0] = tl_div(g, kept(b)); }
 tl_tensor *tl_log(tl_tensor *x) { return unary("log", FN_log, log_grad, KEEP_INPUT | NEEDS_RANGE, x); }
@@ -69,40 +77,42 @@ RULE(log10_grad) { d[0] = tl_div(g, tl_mul(kept(b), num(M_LN10))); }
 tl_tensor *tl_log10(tl_tensor *x) { return unary("log10", FN_log10, log10_grad, KEEP_INPUT | NEEDS_RANGE, x); }
 
 RULE(log1p_grad) { d[0] = tl_div(g, tl_add(kept(b), num(1))); }
-tl_tensor *tl_log1p(tl_tensor *x) { return unary("log1p", FN_log1p, log1p_grad, KEEP_INPUT | NEEDS_RANGE, x); }
+tl_tensor *tl_log1p(tl_tensor *x) {
+    return unary("log1p", FN_log1p, log1p_grad, KEEP_INPUT | NEEDS_RANGE | KEEPS_ZERO, x);
+}
 
 RULE(sigmoid_grad) { d[0] = tl_mul(tl_mul(g, tl_sub(num(1), kept(b))), kept(b)); }
 tl_tensor *tl_sigmoid(tl_tensor *x) { return unary("sigmoid", FN_sigmoid, sigmoid_grad, KEEP_RESULT, x); }
 
 RULE(sin_grad) { d[0] = tl_mul(g, tl_cos(kept(b))); }
-tl_tensor *tl_sin(tl_tensor *x) { return unary("sin", FN_sin, sin_grad, KEEP_INPUT, x); }
+tl_tensor *tl_sin(tl_tensor *x) { return unary("sin", FN_sin, sin_grad, KEEP_INPUT | KEEPS_ZERO, x); }
 
 RULE(cos_grad) { d[0] = tl_mul(g, tl_neg(tl_sin(kept(b)))); }
 tl_tensor *tl_cos(tl_tensor *x) { return unary("cos", FN_cos, cos_grad, KEEP_INPUT, x); }
 
 RULE(tan_grad) { d[0] = tl_mul(g, one_plus_square(kept(b))); }
-tl_tensor *tl_tan(tl_tensor *x) { return unary("tan", FN_tan, tan_grad, KEEP_RESULT | NEEDS_RANGE, x); }
+tl_tensor *tl_tan(tl_tensor *x) { return unary("tan", FN_tan, tan_grad, KEEP_RESULT | NEEDS_RANGE | KEEPS_ZERO, x); }
 
 RULE(asin_grad) { d[0] = tl_mul(g, tl_rsqrt(one_minus_square(kept(b)))); }
-tl_tensor *tl_asin(tl_tensor *x) { return unary("asin", FN_asin, asin_grad, KEEP_INPUT | NEEDS_RANGE, x); }
+tl_tensor *tl_asin(tl_tensor *x) { return unary("asin", FN_asin, asin_grad, KEEP_INPUT | NEEDS_RANGE | KEEPS_ZERO, x); }
 
 RULE(acos_grad) { d[0] = tl_mul(g, tl_neg(tl_rsqrt(one_minus_square(kept(b))))); }
 tl_tensor *tl_acos(tl_tensor *x) { return unary("acos", FN_acos, acos_grad, KEEP_INPUT | NEEDS_RANGE, x); }
 
 RULE(atan_grad) { d[0] = tl_div(g, one_plus_square(kept(b))); }
-tl_tensor *tl_atan(tl_tensor *x) { return unary("atan", FN_atan, atan_grad, KEEP_INPUT, x); }
+tl_tensor *tl_atan(tl_tensor *x) { return unary("atan", FN_atan, atan_grad, KEEP_INPUT | KEEPS_ZERO, x); }
 
 RULE(sinh_grad) { d[0] = tl_mul(g, tl_cosh(kept(b))); }
-tl_tensor *tl_sinh(tl_tensor *x) { return unary("sinh", FN_sinh, sinh_grad, KEEP_INPUT | NEEDS_RANGE, x); }
+tl_tensor *tl_sinh(tl_tensor *x) { return unary("sinh", FN_sinh, sinh_grad, KEEP_INPUT | NEEDS_RANGE | KEEPS_ZERO, x); }
 
 RULE(cosh_grad) { d[0] = tl_mul(g, tl_sinh(kept(b))); }
 tl_tensor *tl_cosh(tl_tensor *x) { return unary("cosh", FN_cosh, cosh_grad, KEEP_INPUT | NEEDS_RANGE, x); }
 
 RULE(tanh_grad) { d[0] = tl_mul(g, one_minus_square(kept(b))); }
-tl_tensor *tl_tanh(tl_tensor *x) { return unary("tanh", FN_tanh, tanh_grad, KEEP_RESULT, x); }
+tl_tensor *tl_tanh(tl_tensor *x) { return unary("tanh", FN_tanh, tanh_grad, KEEP_RESULT | KEEPS_ZERO, x); }
 
 RULE(asinh_grad) { d[0] = tl_mul(g, tl_rsqrt(one_plus_square(kept(b)))); }
-tl_tensor *tl_asinh(tl_tensor *x) { return unary("asinh", FN_asinh, asinh_grad, KEEP_INPUT, x); }
+tl_tensor *tl_asinh(tl_tensor *x) { return unary("asinh", FN_asinh, asinh_grad, KEEP_INPUT | KEEPS_ZERO, x); }
 
 /* One root of x^2 - 1 would have the wrong sign in the left half of the complex plane. */
 RULE(acosh_grad) {
@@ -114,16 +124,18 @@ RULE(acosh_grad) {
 tl_tensor *tl_acosh(tl_tensor *x) { return unary("acosh", FN_acosh, acosh_grad, KEEP_INPUT, x); }
 
 RULE(atanh_grad) { d[0] = tl_div(g, one_minus_square(kept(b))); }
-tl_tensor *tl_atanh(tl_tensor *x) { return unary("atanh", FN_atanh, atanh_grad, KEEP_INPUT, x); }
+tl_tensor *tl_atanh(tl_tensor *x) { return unary("atanh", FN_atanh, atanh_grad, KEEP_INPUT | KEEPS_ZERO, x); }
 
 RULE(erf_grad) { d[0] = tl_mul(g, bell(kept(b))); }
-tl_tensor *tl_erf(tl_tensor *x) { return unary("erf", FN_erf, erf_grad, KEEP_INPUT, x); }
+tl_tensor *tl_erf(tl_tensor *x) { return unary("erf", FN_erf, erf_grad, KEEP_INPUT | KEEPS_ZERO, x); }
 
 RULE(erfc_grad) { d[0] = tl_mul(g, tl_neg(bell(kept(b)))); }
 tl_tensor *tl_erfc(tl_tensor *x) { return unary("erfc", FN_erfc, erfc_grad, KEEP_INPUT, x); }
 
 RULE(erfinv_grad) { d[0] = tl_div(g, bell(tl_erfinv(kept(b)))); }
-tl_tensor *tl_erfinv(tl_tensor *x) { return unary("erfinv", FN_erfinv, erfinv_grad, KEEP_INPUT | NEEDS_RANGE, x); }
+tl_tensor *tl_erfinv(tl_tensor *x) {
+    return unary("erfinv", FN_erfinv, erfinv_grad, KEEP_INPUT | NEEDS_RANGE | KEEPS_ZERO, x);
+}
 
 RULE(reciprocal_grad) { d[0] = tl_mul(tl_neg(g), tl_square(kept(b))); }
 
@@ -135,7 +147,7 @@ tl_tensor *tl_reciprocal(tl_tensor *x) {
 }
 
 tl_tensor *tl_square(tl_tensor *x) {
-    OP("square", x);
+    OP_WITH_SPARSE("square", x);
     return RESULT(tl_pow(x, whole(2)));
 }
 

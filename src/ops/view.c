@@ -1,5 +1,5 @@
 /* The basic views. */
-#include "ops/op.h"
+#include "ops/sparse.h"
 
 static void reshape_grad(const backward *b, tl_tensor *g, tl_tensor **d) { d[0] = tl_reshape(g, input_size(b, 0)); }
 
@@ -120,6 +120,7 @@ tl_tensor *tl_squeeze(tl_tensor *t, tl_ints dims) {
 }
 
 tl_tensor *tl_unsqueeze(tl_tensor *t, int64_t dim) {
+    IF_SPARSE(sparse_unsqueeze(t, dim), t);
     OP("unsqueeze", t);
     CHECK(wrap_dim(&dim, t->ndim + 1));
     REQUIRE(t->ndim < TL_MAX_DIMS, TL_ERR_SHAPE, "a tensor can have at most %d dimensions", TL_MAX_DIMS);
@@ -136,6 +137,7 @@ tl_tensor *tl_unsqueeze(tl_tensor *t, int64_t dim) {
 static void permute_grad(const backward *b, tl_tensor *g, tl_tensor **d) { d[0] = tl_permute(g, as_ints(b->attrs)); }
 
 tl_tensor *tl_permute(tl_tensor *t, tl_ints dims) {
+    IF_SPARSE(sparse_permute(t, dims), t);
     OP("permute", t);
     REQUIRE(dims.count == t->ndim, TL_ERR_SHAPE, "the order %s does not name the %d dimensions of shape %s",
             ints_str(dims), t->ndim, shape_str(t));
@@ -153,7 +155,7 @@ tl_tensor *tl_permute(tl_tensor *t, tl_ints dims) {
 }
 
 tl_tensor *tl_transpose(tl_tensor *t, int64_t dim0, int64_t dim1) {
-    OP("transpose", t);
+    OP_WITH_SPARSE("transpose", t);
     CHECK(wrap_dim(&dim0, t->ndim) || wrap_dim(&dim1, t->ndim));
     dim_list order = {t->ndim, {0}};
     for (int i = 0; i < t->ndim; i++) order.items[i] = i == dim0 ? dim1 : i == dim1 ? dim0 : i;
@@ -161,7 +163,7 @@ tl_tensor *tl_transpose(tl_tensor *t, int64_t dim0, int64_t dim1) {
 }
 
 tl_tensor *tl_t(tl_tensor *t) {
-    OP("t", t);
+    OP_WITH_SPARSE("t", t);
     REQUIRE(t->ndim <= 2, TL_ERR_SHAPE, "expected at most 2 dimensions, got shape %s; use transpose()", shape_str(t));
     return RESULT(tl_transpose(t, 0, -1));
 }
@@ -240,6 +242,7 @@ static void select_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 }
 
 tl_tensor *tl_select(tl_tensor *t, int64_t dim, int64_t index) {
+    IF_SPARSE(sparse_select(t, dim, index), t);
     OP("select", t);
     REQUIRE(t->ndim > 0, TL_ERR_INDEX, "a 0-dim tensor cannot be indexed; item() gives its value");
     CHECK(wrap_dim(&dim, t->ndim));

@@ -2,6 +2,7 @@
  * the copy. */
 #include "ops/create.h"
 #include "ops/order.h"
+#include "ops/sparse.h"
 
 tl_status tl_check_overlap(tl_tensor *written, tl_tensor *read) {
     if (!written || !read) return tl_last_status();
@@ -18,6 +19,7 @@ static void copy_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 }
 
 tl_tensor *tl_copy_(tl_tensor *t, tl_tensor *source) {
+    IF_SPARSE(sparse_copy_(t, source), t, source);
     OP("copy_", t, source);
     REQUIRE(broadcasts_to(sizes(source), sizes(t)), TL_ERR_SHAPE, "shape %s does not broadcast to the destination's %s",
             shape_str(source), shape_str(t));
@@ -40,7 +42,8 @@ tl_tensor *tl_fill_(tl_tensor *t, tl_tensor *value) {
 }
 
 tl_tensor *tl_zero_(tl_tensor *t) {
-    OP("zero_", t);
+    OP_WITH_SPARSE("zero_", t);
+    IF_SPARSE(RESULT(sparse_update(t, sparse_zeros_like(t, (tl_options){0}))), t);
     return RESULT(tl_fill_(t, whole(0)));
 }
 
@@ -55,6 +58,7 @@ tl_tensor *tl_mark_unset(tl_tensor *t) {
 
 /* The copy is dead, and so never made, unless the op saves it. It takes t's place in the graph without a node. */
 tl_tensor *tl_before_update(tl_tensor *t) {
+    IF_SPARSE(sparse_before_update(t), t);
     OP("update", t);
     CHECK(check_writable(t, false));
     if (!tl_grad_enabled() || !is_inexact(t->dtype)) return RESULT(t);
@@ -76,6 +80,7 @@ static tl_status check_result_fits(const tl_tensor *t, const tl_tensor *result) 
 }
 
 tl_tensor *tl_update(tl_tensor *t, tl_tensor *result) {
+    IF_SPARSE(sparse_update(t, result), t, result);
     OP("update", t, result);
     REQUIRE(same_shape(t, result), TL_ERR_SHAPE, "a result of shape %s does not fit in a tensor of shape %s",
             shape_str(result), shape_str(t));
@@ -92,7 +97,7 @@ tl_tensor *tl_update(tl_tensor *t, tl_tensor *result) {
 
 static tl_tensor *binary_in_place(const char *name, tl_tensor *(*op)(tl_tensor *, tl_tensor *), tl_tensor *t,
                                   tl_tensor *other) {
-    OP(name, t, other);
+    OP_WITH_SPARSE(name, t, other);
     CHECK(tl_check_overlap(t, other));
     tl_tensor *before = tl_before_update(t);
     return RESULT(tl_update(t, op(before, other == t ? before : other)));
@@ -159,6 +164,7 @@ tl_tensor *tl_resize_(tl_tensor *t, tl_ints size, tl_memory_format format) {
 }
 
 tl_tensor *tl_become_(tl_tensor *t, tl_tensor *view) {
+    IF_SPARSE(sparse_become_(t, view), t);
     OP("become_", t, view);
     REQUIRE(view->storage == t->storage && view->dtype == t->dtype, TL_ERR_ARGUMENT, "the view is of another tensor");
     if (view == t) return RESULT(t);

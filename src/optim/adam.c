@@ -39,6 +39,26 @@ tl_status tl_adam_update(tl_tensors params, tl_tensors grads, tl_tensors state, 
     return apply_rule(&rule, params, grads, state);
 }
 
+/* Here eps is added before the average of squares is corrected. */
+static tl_tensor *sparse_adam(const turn *at, const void *options) {
+    adam_options o = *(const adam_options *)options;
+    o.eps /= sqrt(gathered(o.beta2, at->step));
+    return adam(at, &o);
+}
+
+tl_status tl_sparse_adam_update(tl_tensors params, tl_tensors grads, tl_tensors state, double lr, double beta1,
+                                double beta2, double eps, bool maximize) {
+    adam_options options = {lr, beta1, beta2, eps, .amsgrad = false};
+    update_rule rule = {"SparseAdam",
+                        sparse_adam,
+                        &options,
+                        .numbers = 1,
+                        .tensors = 2,
+                        .maximize = maximize,
+                        .sparse = SPARSE_REQUIRED};
+    return apply_rule(&rule, params, grads, state);
+}
+
 static tl_tensor *adamax(const turn *at, const void *options) {
     const adam_options *o = options;
     tl_tensor *mean = average(at->state[0], o->beta1, at->grad);

@@ -16,8 +16,14 @@ static tl_tensor *adagrad(const turn *at, const void *options) {
 tl_status tl_adagrad_update(tl_tensors params, tl_tensors grads, tl_tensors state, double lr, double lr_decay,
                             double eps, double weight_decay, bool maximize) {
     adagrad_options options = {lr, lr_decay, eps};
-    update_rule rule = {"Adagrad",           adagrad, &options, .numbers = 1, .tensors = 1, .decay = weight_decay,
-                        .maximize = maximize};
+    update_rule rule = {"Adagrad",
+                        adagrad,
+                        &options,
+                        .numbers = 1,
+                        .tensors = 1,
+                        .decay = weight_decay,
+                        .maximize = maximize,
+                        .sparse = SPARSE_AT_ENTRIES};
     return apply_rule(&rule, params, grads, state);
 }
 

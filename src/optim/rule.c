@@ -2,6 +2,7 @@
 #include "optim/rule.h"
 
 #include "exec/complex.h"
+#include "ops/sparse.h"
 
 tl_tensor *store(tl_tensor *to, tl_tensor *value) {
     NEED(value);
@@ -39,6 +40,10 @@ static tl_status check_beside(const tl_tensor *param, const tl_tensor *t, const 
 static tl_status check_turn(const update_rule *rule, tl_tensor *param, tl_tensor *grad, tl_tensor *const *state) {
     RETURNS(tl_status);
     REQUIRE(is_inexact(param->dtype), TL_ERR_DTYPE, "a parameter must be floating point, not %s", dtype_str(param));
+    REQUIRE(!is_sparse(grad) || rule->sparse, TL_ERR_UNSUPPORTED,
+            "it does not support sparse gradients; SparseAdam, SGD and Adagrad do");
+    REQUIRE(is_sparse(grad) || rule->sparse != SPARSE_REQUIRED, TL_ERR_ARGUMENT,
+            "it does not support dense gradients; Adam does");
     CHECK(check_writable(param, false));
     CHECK(check_beside(param, grad, "its gradient", false));
     for (int i = 0; i < rule->numbers; i++)
@@ -60,7 +65,7 @@ static tl_tensor *const *state_at(const update_rule *rule, tl_tensors state, int
 
 static tl_status check_lists(const update_rule *rule, tl_tensors params, tl_tensors grads, tl_tensors state) {
     OP_RETURNING(tl_status, rule->name, NO_TENSORS);
-    NEED(op_accepts(params) && op_accepts(grads) && op_accepts(state));
+    NEED(op_accepts(params) && op_has(grads) && op_accepts(state));
     int each = rule->numbers + rule->tensors;
     REQUIRE(grads.count == params.count && state.count == each * params.count, TL_ERR_ARGUMENT,
             "%" PRId64 " parameters need a gradient and %d tensors of state each, but there are %" PRId64
@@ -92,11 +97,29 @@ static tl_status take_turn(const update_rule *rule, tl_tensor *param, tl_tensor 
     return RESULT(TL_OK);
 }
 
+/* The parameter and its state are gathered at the gradient's entries, take their turn there, and are put back. */
+static tl_status take_sparse_turn(const update_rule *rule, tl_tensor *param, tl_tensor *grad, tl_tensor *const *state) {
+    OP_RETURNING(tl_status, rule->name, param);
+    if (rule->sparse == SPARSE_MADE_DENSE || rule->decay != 0 || sparse_dims(grad) == 0)
+        return RESULT(take_turn(rule, param, tl_to_dense(grad, false), state));
+    int count = rule->numbers + rule->tensors;
+    tl_tensor **parts = new_list(count + 1), *places[TL_MAX_DIMS];
+    NEED(parts && (grad = merged(grad)));
+    for (int i = 0; i <= count; i++)
+        NEED(parts[i] = i < rule->numbers ? state[i] : values_at(i < count ? state[i] : param, grad));
+    CHECK(take_turn(rule, parts[count], values_of(grad), parts));
+    for (int dim = 0; dim < sparse_dims(grad); dim++) places[dim] = coordinate(grad, dim);
+    for (int i = rule->numbers; i <= count; i++)
+        NEED(tl_index_put_(i < count ? state[i] : param, (tl_tensors){sparse_dims(grad), places}, parts[i], false));
+    return RESULT(TL_OK);
+}
+
 /* Each parameter is an op of its own, so that a queue which fills up drains between two of them. */
 tl_status apply_rule(const update_rule *rule, tl_tensors params, tl_tensors grads, tl_tensors state) {
     NO_GRAD;
     TRY(check_lists(rule, params, grads, state));
     for (int64_t i = 0; i < params.count; i++)
-        TRY(take_turn(rule, params.items[i], grads.items[i], state_at(rule, state, i)));
+        TRY((is_sparse(grads.items[i]) ? take_sparse_turn : take_turn)(rule, params.items[i], grads.items[i],
+                                                                       state_at(rule, state, i)));
     return tl_flush();
 }

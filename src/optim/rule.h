@@ -13,6 +13,9 @@ typedef struct {
     tl_tensor *const *state;   /* the rest of it */
 } turn;
 
+/* What a rule does with a sparse gradient: it is made dense, or the formula runs at its entries alone. */
+typedef enum { SPARSE_REFUSED, SPARSE_MADE_DENSE, SPARSE_AT_ENTRIES, SPARSE_REQUIRED } sparse_use;
+
 typedef struct {
     const char *name;
     tl_tensor *(*formula)(const turn *at, const void *options); /* gives the parameter's new value */
@@ -22,6 +25,7 @@ typedef struct {
     double decay;         /* this much of the parameter is added to the gradient */
     double shrink;        /* this much of it is taken away before the formula */
     bool maximize;
+    sparse_use sparse;
 } update_rule;
 
 tl_status apply_rule(const update_rule *rule, tl_tensors params, tl_tensors grads, tl_tensors state);

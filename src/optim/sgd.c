@@ -18,6 +18,7 @@ tl_status tl_sgd_update(tl_tensors params, tl_tensors grads, tl_tensors state, d
                         double dampening, double weight_decay, bool nesterov, bool maximize) {
     sgd_options options = {lr, momentum, dampening, nesterov};
     update_rule rule = {"SGD", sgd, &options, .tensors = momentum != 0, .decay = weight_decay, .maximize = maximize};
+    rule.sparse = momentum != 0 ? SPARSE_MADE_DENSE : SPARSE_AT_ENTRIES;
     return apply_rule(&rule, params, grads, state);
 }
 

@@ -39,7 +39,7 @@ def ctc(targets, lengths):
         (lambda x: torch.ones([1] * 9)[([0],) * 9], "8 dimensions"),
         (lambda x: (x * 1j).logcumsumexp(0), "complex64"),
         (lambda x: x.to(torch.float8_e5m2) + 1, "float8_e5m2"),
-        (lambda x: F.embedding(torch.tensor([0]), x, sparse=True), "sparse"),
+        (lambda x: x.to_sparse().exp(), "sparse"),
         (lambda x: torch.zeros(2, layout=torch.sparse_coo), "sparse_coo"),
         (lambda x: torch.autograd.grad(x, x, x[None], is_grads_batched=True), "is_grads_batched"),
         (lambda x: x.exp().grad_fn.register_prehook(print), "register_prehook"),

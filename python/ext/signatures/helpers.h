@@ -65,12 +65,6 @@ static inline tl_tensor *widest(tl_tensor *t, tl_tensor *other) {
     return tl_cast(t, is_complex ? TL_COMPLEX128 : TL_FLOAT64);
 }
 
-/* A gradient is always dense. */
-static inline tl_tensor *dense_only(bool sparse, tl_tensor *t) {
-    if (!sparse || !tl_requires_grad(t)) return t;
-    return tl_fail(TL_ERR_UNSUPPORTED, "Tallow has no sparse gradients; pass sparse=False"), NULL;
-}
-
 /* The whole of t's storage as bytes. */
 static inline tl_tensor *storage_bytes(tl_tensor *t) {
     tl_tensor *start = tl_as_strided(tl_detach(t), TL_INTS(0), TL_INTS(1), 0);

@@ -3,7 +3,7 @@
 forms: function method out same-dtype
 
 gather(Tensor input, int dim, Tensor index, *, bool sparse_grad=False) -> Tensor
-    = dense_only(sparse_grad, tl_gather(input, dim, index))
+    = (sparse_grad ? tl_sparse_gather : tl_gather)(input, dim, index)
     For each position of the index, the element that it names along a dimension.
 take(Tensor input, Tensor index) -> Tensor
     The elements at these places of the flattened tensor.
@@ -65,8 +65,8 @@ forms: functional
 one_hot(Tensor input, int num_classes=-1) -> Tensor
     For each class, a row with 1 at its place and 0 elsewhere.
 embedding(Tensor input, Tensor weight, int? padding_idx=None, float? max_norm=None, float norm_type=2.0, bool scale_grad_by_freq=False, bool sparse=False) -> Tensor
-    = dense_only(sparse, tl_embedding(input, weight, (tl_embedding_options){padding_idx, max_norm, norm_type, scale_grad_by_freq}))
+    = (sparse ? tl_sparse_embedding : tl_embedding)(input, weight, (tl_embedding_options){padding_idx, max_norm, norm_type, scale_grad_by_freq})
     The rows of the weight that the indices name.
 embedding_bag(Tensor input, Tensor weight, Tensor? offsets=None, float? max_norm=None, float norm_type=2.0, bool scale_grad_by_freq=False, str mode='mean', bool sparse=False, Tensor? per_sample_weights=None, bool include_last_offset=False, int? padding_idx=None) -> Tensor
-    = dense_only(sparse, tl_embedding_bag(input, weight, offsets, include_last_offset, mode, per_sample_weights, (tl_embedding_options){padding_idx, max_norm, norm_type, scale_grad_by_freq}))
+    = (sparse ? tl_sparse_embedding_bag : tl_embedding_bag)(input, weight, offsets, include_last_offset, mode, per_sample_weights, (tl_embedding_options){padding_idx, max_norm, norm_type, scale_grad_by_freq})
     The sum, mean or maximum of each bag's rows of the weight.

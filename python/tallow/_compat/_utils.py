@@ -9,6 +9,7 @@ from tallow import _core, compiler, cuda
 from tallow._C import Tensor
 from tallow._core.pickling import (
     _rebuild_meta_tensor_no_storage,
+    _rebuild_sparse_tensor,
     _rebuild_tensor,
     _rebuild_tensor_v2,
     _rebuild_tensor_v3,

@@ -13,6 +13,7 @@ from tallow._core.legacy import *
 from tallow._core.matrices import *
 from tallow._core.printing import *
 from tallow._core.settings import *
+from tallow._core.sparse import *
 from tallow._core.spectra import *
 from tallow._core.storage import *
 from tallow._types import *

@@ -70,6 +70,8 @@ def convert(tensor: Tensor, kind: Any) -> Tensor:
 
 def typename(obj: Any, /) -> str:
     """The name of a tensor's class, such as 'torch.FloatTensor', or the full name of any other object's."""
+    if isinstance(obj, Tensor) and obj.is_sparse:
+        return ".sparse.".join(typename(obj._values()).rsplit(".", 1))
     if isinstance(obj, Tensor):
         return next((name for name, kind in _BY_NAME.items() if isinstance(obj, kind)), "torch.Tensor")
     named = obj if hasattr(obj, "__qualname__") else type(obj)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from tallow import _C, _types, _unbuilt
 from tallow._core import creation, dtypes, entrance, exchange, gpu_arrays, legacy, pickling, shared_memory
 from tallow._core.printing import describe
+from tallow._core.sparse import SparseMethods
 from tallow._core.storage import TypedStorage, UntypedStorage
 
 if TYPE_CHECKING:
@@ -50,8 +51,7 @@ def _index_item(item: Any) -> Any:
 class TensorMethods:
     """The namespace that holds them."""
 
-    layout = _types.strided
-    is_sparse = is_sparse_csr = is_quantized = is_nested = is_mkldnn = is_mps = is_xpu = False
+    is_quantized = is_nested = is_mkldnn = is_mps = is_xpu = False
 
     @staticmethod
     def _construct(*args: Any, **keywords: Any) -> Tensor:
@@ -155,10 +155,6 @@ class TensorMethods:
 
     is_neg = is_inference = is_conj
 
-    def to_dense(self: Tensor) -> Tensor:
-        """The tensor itself, as all are dense."""
-        return self
-
     def apply_(self: Tensor, callable: Callable[[Any], Any]) -> Tensor:
         """Replaces each element with what a Python function makes of it."""
         return self.copy_(self.new_tensor([callable(item) for item in self.flatten().tolist()]).view(self.shape))
@@ -224,6 +220,8 @@ class TensorMethods:
 
         if self.requires_grad and _C.is_grad_enabled() and not force:
             raise RuntimeError("Can't call numpy() on a Tensor that requires grad; use tensor.detach().numpy()")
+        if self.layout is not _types.strided:
+            raise TypeError("can't convert a sparse tensor to NumPy; call to_dense() first")
         if not self.is_cpu and not force:
             raise TypeError(f"can't convert a tensor on {self.device} to NumPy; copy it to the host with cpu() first")
         return numpy.asarray(_Exported(self.detach().cpu()))
@@ -286,5 +284,6 @@ def extend_tensor(members: Mapping[str, Any]) -> None:
             setattr(_C.Tensor, name, _as_op(name, member))
 
 
-extend_tensor(_unbuilt.tensor_methods() | dict(vars(TensorMethods)))
+extend_tensor({**vars(TensorMethods), **vars(SparseMethods)})
+extend_tensor({name: stub for name, stub in _unbuilt.tensor_methods().items() if not hasattr(_C.Tensor, name)})
 _C.Tensor.__array_priority__ = 1000  # type: ignore[attr-defined]

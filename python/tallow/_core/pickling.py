@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from tallow import _C, _types
 from tallow._C import Tensor
+from tallow._core import sparse
 from tallow._core.storage import _LEGACY_TYPES, TypedStorage, UntypedStorage, _Storage
 
 _Object = TypeVar("_Object")
@@ -85,6 +86,13 @@ def _rebuild_meta_tensor_no_storage(dtype: _types.dtype, size: Any, stride: Any,
     return _C.empty_strided(size, stride, dtype=dtype, device="meta", requires_grad=requires_grad)
 
 
+@pickled_in("tallow._utils")
+def _rebuild_sparse_tensor(layout: _types.layout, data: Any) -> Tensor:
+    if layout is not _types.sparse_coo:
+        return sparse.sparse_compressed_tensor(*data, layout=layout)
+    return sparse.sparse_coo_tensor(*data[:3], is_coalesced=len(data) > 3 and data[3])
+
+
 @pickled_in("tallow._tensor")
 def _rebuild_from_type_v2(function: Callable[..., Tensor], new_type: Any, args: Any, state: Any) -> Any:
     """Pickles of subclasses, and of tensors with attributes, name this."""
@@ -97,7 +105,10 @@ def _reduce_tensor(tensor: Tensor) -> tuple[Any, ...]:
     size, stride, dtype = tuple(tensor.shape), tensor.stride(), tensor.dtype
     view: Any = (tensor.storage_offset(), size, stride, tensor.requires_grad, OrderedDict())
     call: tuple[Any, Any]
-    if tensor.is_meta:
+    if tensor.layout is not _types.strided:
+        order = [tensor.is_coalesced()] if tensor.is_sparse else []
+        call = _rebuild_sparse_tensor, (tensor.layout, (*sparse.parts_of(tensor).values(), tensor.shape, *order))
+    elif tensor.is_meta:
         call = _rebuild_meta_tensor_no_storage, (dtype, size, stride, tensor.requires_grad)
     elif dtype in _LEGACY_TYPES:
         call = _rebuild_tensor_v2, (TypedStorage._of(tensor, dtype), *view)
@@ -115,8 +126,11 @@ def _deepcopy_tensor(tensor: Tensor, memo: dict[Any, Any]) -> Tensor:
         raise RuntimeError(
             "deepcopy: only graph leaves can be copied, and this tensor has a history; detach() it first"
         )
-    storage = UntypedStorage._of(tensor).__deepcopy__(memo)
-    twin = storage._view(tensor.dtype, tensor.storage_offset(), tensor.shape, tensor.stride())
+    if tensor.layout is _types.strided:
+        storage = UntypedStorage._of(tensor).__deepcopy__(memo)
+        twin = storage._view(tensor.dtype, tensor.storage_offset(), tensor.shape, tensor.stride())
+    else:
+        twin = tensor.detach().clone()
     twin = memo[id(tensor)] = Tensor._make_subclass(type(tensor), twin, tensor.requires_grad)
     if tensor.grad is not None:
         twin.grad = copy.deepcopy(tensor.grad, memo)

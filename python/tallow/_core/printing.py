@@ -8,7 +8,8 @@ from typing import Any
 
 from tallow import _C
 from tallow._C import Tensor
-from tallow._types import DTYPES
+from tallow._core.sparse import parts_of
+from tallow._types import DTYPES, strided
 
 __all__ = ["set_printoptions"]
 
@@ -100,33 +101,51 @@ def _bracketed(values: Any, ndim: int, indent: int, write: Callable[[Any], str],
 
 def _remarks(tensor: Tensor) -> Iterator[str]:
     """What the values alone do not tell."""
-    has_values = tensor.numel() > 0 and not tensor.is_meta
+    is_dense = tensor.layout is strided
+    has_values = (tensor.numel() > 0 and not tensor.is_meta) or not is_dense
     if not tensor.is_cpu or _C._default_device().type != "cpu":
         yield f"device='{tensor.device}'"
-    if tensor.is_meta or (not has_values and tensor.ndim != 1):
+    if tensor.is_meta or not is_dense or (not has_values and tensor.ndim != 1):
         yield f"size={tuple(tensor.shape)}"
+    if not is_dense:
+        yield f"nnz={tensor._nnz()}"
     default = _C.get_default_dtype()
     implied = DTYPES["int64"], DTYPES["bool"], _C.promote_types(default, DTYPES["complex64"])
     if tensor.dtype is not default and not (has_values and tensor.dtype in implied):
         yield f"dtype={tensor.dtype}"
+    if not is_dense:
+        yield f"layout={tensor.layout}"
     if (node := tensor.grad_fn) is not None:
         yield f"grad_fn=<{node.name()}>"
     elif tensor.requires_grad:
         yield "requires_grad=True"
 
 
+def _contents(tensor: Tensor, indent: int) -> str:
+    if tensor.is_meta or tensor.numel() == 0:
+        return "..." if tensor.is_meta else "[]"
+    values = _shown(tensor.detach())
+    numbers = list(_numbers(values))
+    style = _complex_style(numbers) if tensor.is_complex() else _number_style(numbers, tensor.is_floating_point())
+    return _bracketed(values, tensor.ndim, indent, *style)
+
+
+def _part(name: str, part: Tensor, indent: int) -> str:
+    """The indices or the values of a sparse tensor."""
+    text = f"{name}=tensor("
+    size = f", size={tuple(part.shape)}" if part.is_meta or part.numel() == 0 else ""
+    return f"{text}{_contents(part, indent + len(text))}{size})"
+
+
 def describe(tensor: Tensor) -> str:
     is_plain = type(tensor) is Tensor or type(tensor).__name__ == "Parameter"
     text = "tensor(" if is_plain else f"{type(tensor).__name__}("
     indent = len(text)
-    if tensor.is_meta or tensor.numel() == 0:
-        text += "..." if tensor.is_meta else "[]"
+    if tensor.layout is strided:
+        text += _contents(tensor, indent)
     else:
-        values = _shown(tensor.detach())
-        numbers = list(_numbers(values))
-        style = _complex_style(numbers) if tensor.is_complex() else _number_style(numbers, tensor.is_floating_point())
-        text += _bracketed(values, tensor.ndim, indent, *style)
-    used = len(text) - text.rfind("\n") + 1
+        text += f",\n{' ' * indent}".join(_part(name, part, indent) for name, part in parts_of(tensor).items())
+    used = _options["linewidth"] if tensor.is_sparse else len(text) - text.rfind("\n") + 1
     for remark in _remarks(tensor):
         fits = used + len(remark) + 2 <= _options["linewidth"]
         text += f", {remark}" if fits else f",\n{' ' * indent}{remark}"

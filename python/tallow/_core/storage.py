@@ -61,6 +61,8 @@ class _Storage:
 
     @classmethod
     def _of(cls, tensor: Tensor, dtype: _types.dtype | None = None) -> Self:
+        if tensor.layout is not _types.strided:
+            raise NotImplementedError("a sparse tensor has no storage; its indices and values each have one")
         storage = object.__new__(cls)
         storage._tensor = tensor.data
         if dtype is not None:

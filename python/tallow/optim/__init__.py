@@ -21,6 +21,7 @@ from tallow.optim.radam import RAdam
 from tallow.optim.rmsprop import RMSprop
 from tallow.optim.rprop import Rprop
 from tallow.optim.sgd import SGD
+from tallow.optim.sparse_adam import SparseAdam
 
 __all__ = [
     "ASGD",
@@ -38,6 +39,7 @@ __all__ = [
     "RAdam",
     "RMSprop",
     "Rprop",
+    "SparseAdam",
     "lr_scheduler",
 ]
 

@@ -76,6 +76,8 @@ class RuleOptimizer(Optimizer):
                     del kept[name]
                 elif name in _NUMBERS:
                     kept[name] = _number(value)
+                elif isinstance(value, Tensor) and value.is_sparse:  # PyTorch's momentum of sparse gradients
+                    kept[name] = value.to_dense()
 
     def _new_state(self, name: str, param: Tensor, group: Group) -> Tensor:
         value = self._initial_value(name, group)

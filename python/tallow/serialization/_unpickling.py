@@ -22,7 +22,6 @@ from tallow.serialization._source import Source
 
 _PYTHON_2_MODULES = {"__builtin__": "builtins", "copy_reg": "copyreg"}  # as protocol 2 writes them
 _NOT_BUILT = {
-    "torch._utils._rebuild_sparse_tensor": "sparse tensors",
     "torch._utils._rebuild_qtensor": "quantised tensors",
     "torch._utils._rebuild_nested_tensor": "nested tensors",
 }

@@ -2,23 +2,13 @@
  *
  * A scatter that must give the same bits every time has two launches with a stable sort between them: FIND_TARGETS,
  * and then one with IN_ORDER, where one thread applies all the updates of an element. */
+#include "fault.cuh"
 #include "layout.cuh"
 
 enum { GATHER, FIND_TARGETS, SET, ADD, MUL, MAX, MIN };
 enum { DENSE, TABLE, FIRST_INDEX }; /* the operands */
 
 typedef layout<0, DIMS, FIRST_INDEX + INDICES> operands;
-
-/* A trap would end the process's use of the GPU, so the first bad index is left for the host to find. */
-INLINE void report(const index_job &job, int64_t index, int64_t bound, int dim) {
-    if (*(volatile uint32_t *)job.fault_taken || atomicExch(job.fault_taken, 1)) return;
-    volatile index_fault *fault = job.fault;
-    fault->index = index;
-    fault->bound = bound;
-    fault->dim = dim;
-    __threadfence_system();
-    fault->status = job.status;
-}
 
 /* The offset in the table, or -1 if an index is bad. */
 INLINE signed_index_t find_target(const index_job &job, const operands &args, index_t position,

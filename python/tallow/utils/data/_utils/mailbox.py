@@ -55,7 +55,7 @@ class Mailbox:
 
         def write_tensor(tensor: Tensor) -> Any:
             nonlocal end
-            if not tensor.is_cpu or tensor.requires_grad or vars(tensor):
+            if not tensor.is_cpu or tensor.requires_grad or vars(tensor) or tensor.layout is not _core.strided:
                 return tensor.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
             dense = tensor if tensor.is_contiguous() else tensor.clone()  # which keeps an order such as channels-last
             start, end = end, end + write_at(descriptor, _memory(dense), end)

@@ -1,0 +1,14 @@
+/* Loops over one row, for each math dtype. Scalars are given by address. */
+#ifndef TALLOW_CPU_ROW_LOOPS_H
+#define TALLOW_CPU_ROW_LOOPS_H
+
+#include "cpu/map_loops.h"
+
+typedef struct {
+    void (*add[LOOP_TYPES])(void *sum, const void *row, const void *weight, int64_t count); /* a NULL weight is 1 */
+    void (*dot[LOOP_TYPES])(void *result, const void *a, const void *b, int64_t count);
+} row_loop_table;
+
+ISA_TABLE(row_loop_table, row_loops)
+
+#endif

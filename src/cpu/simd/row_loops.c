@@ -1,0 +1,22 @@
+#include "cpu/row_loops.h"
+
+#define ROW_LOOPS(name, type)                                                                                      \
+    static void add_##name(void *sum, const void *row, const void *weight, int64_t count) {                        \
+        typedef type real;                                                                                         \
+        real scale = weight ? *(const real *)weight : 1;                                                           \
+        _Pragma("omp simd") for (int64_t i = 0; i < count; i++)((real *)sum)[i] += scale * ((const real *)row)[i]; \
+    }                                                                                                              \
+    static void dot_##name(void *result, const void *a, const void *b, int64_t count) {                            \
+        typedef type real;                                                                                         \
+        real sum = 0;                                                                                              \
+        _Pragma("omp simd reduction(+ : sum)") for (int64_t i = 0; i < count; i++) sum +=                          \
+            ((const real *)a)[i] * ((const real *)b)[i];                                                           \
+        *(real *)result = sum;                                                                                     \
+    }
+
+ROW_LOOPS(int64, uint64_t)
+ROW_LOOPS(float32, float)
+ROW_LOOPS(float64, double)
+
+const row_loop_table ISA_NAME(row_loops) = {{add_int64, add_float32, add_float64},
+                                            {dot_int64, dot_float32, dot_float64}};

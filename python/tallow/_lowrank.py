@@ -79,7 +79,7 @@ def _ritz_pairs(projected: Tensor, gram: Tensor | None, largest: bool) -> tuple[
 
 def _densely(A: Tensor) -> Tensor:
     dense = A if A.layout is _core.strided else A @ _core.eye(A.shape[-1], dtype=A.dtype, device=A.device)
-    return (dense + dense.mH) / 2
+    return dense.add(dense.mH).div(2)
 
 
 def lobpcg(

@@ -23,3 +23,5 @@ autocast_state autocast_suspend(void) {
 }
 
 void autocast_resume(autocast_state state) { current = state; }
+
+bool wants_exact_products(void) { return current.exact_products; }

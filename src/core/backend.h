@@ -175,6 +175,7 @@ typedef struct matmul_args {
     const void *bias;
     void *out;
     const map_args *epilogue; /* or NULL: a map that follows, whose positions are the elements of `out` in order */
+    bool exact;               /* TF32 may not be used */
 } matmul_args;
 
 /* A window sliding over depth, height and width. Images with fewer dimensions have leading sizes of 1. */

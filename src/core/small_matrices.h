@@ -197,8 +197,7 @@ static bool TYPED(separate)(T *w, T *v, int m, int n, int p, int q) {
     return true;
 }
 
-/* One sweep of the one-sided Jacobi method. Columns meet as in a round-robin tournament, so a round's pairs are apart.
- */
+/* One sweep of the one-sided Jacobi method. Columns meet as in a round robin, so the pairs of a round are apart. */
 static bool TYPED(sweep_columns)(T *w, T *v, int m, int n) {
     int rounds = n - 1 + n % 2;
     bool turned = false;

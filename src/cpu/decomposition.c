@@ -31,8 +31,7 @@ typedef struct {
     atomic_bool out_of_memory;
 } job;
 
-/* Jacobi's method gives vectors other signs than LAPACK, and so PyTorch, does. Only many matrices make that worth it.
- */
+/* Jacobi's method gives vectors other signs than LAPACK, and so PyTorch, does. Only many matrices are worth that. */
 static bool suits_own_loops(const decomposition_args *args) {
     if (args->kind == SWAP_ROWS) return true;
     if (!iterates(args)) return has_small_form(args) && decomposition_work(args) <= SMALL_WORK;

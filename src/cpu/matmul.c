@@ -173,7 +173,7 @@ tl_status cpu_matmul(tl_stream *stream, const matmul_args *args) {
     }
     /* A column of results is also a row, which fills the vectors. */
     if (takes_path("cpu: matmul column as a row", p.n == 1 && !p.bias))
-        p = (matmul_args){p.dtype, p.batch, 1, p.m, p.k, turned(p.b), turned(p.a), NULL, p.out, p.epilogue};
+        p = (matmul_args){p.dtype, p.batch, 1, p.m, p.k, turned(p.b), turned(p.a), NULL, p.out, p.epilogue, p.exact};
     gemm_matrix out = {.data = p.out, .batch_stride = p.m * p.n, .stride = p.n};
     gemm_problem problem = {p.dtype, p.batch, p.m,   p.n,       p.k, matrix_of(p.a, p.m, p.k), matrix_of(p.b, p.k, p.n),
                             out,     p.bias,  false, p.epilogue};

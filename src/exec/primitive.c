@@ -1,6 +1,7 @@
 /* Queueing and launching the primitives that do not fuse. Each gets its operands in the form that back ends expect. */
 #include "exec/primitive.h"
 
+#include "core/autocast.h"
 #include "core/path.h"
 #include "exec/complex.h"
 #include "exec/kernel.h"
@@ -220,6 +221,7 @@ static tl_status push_matmul(tl_tensor *out, tl_tensor *a, tl_tensor *b, tl_tens
     matmul_args args = {
         .dtype = a->dtype, .m = a->size[a->ndim - 2], .k = a->size[a->ndim - 1], .n = b->size[b->ndim - 1]};
     args.batch = numel(out) / args.m / args.n;
+    args.exact = wants_exact_products();
     a = as_matrix(q, a, &args.a);
     b = as_matrix(q, b, &args.b);
     if (given(bias)) bias = dense_input(q, bias, row_major_order());

@@ -5,6 +5,7 @@ import os
 import numpy as np
 import pytest
 import torch
+from path_table import setting
 from path_table.linalg import check_decompositions, random_matrices
 from torch import linalg
 
@@ -183,6 +184,18 @@ def test_results_are_named_and_go_to_out():
     assert linalg.cholesky(a).stride() == (1, 2)
     with pytest.raises(RuntimeError, match="(?i)float"):
         linalg.inv(a, out=torch.empty(0, dtype=torch.float64))
+
+
+def test_tf32_does_not_reach_the_products_inside(device):
+    a = random_matrices((256, 256), torch.float64, device) / 16
+
+    def results(a):
+        exponential = linalg.matrix_exp(a.requires_grad_())
+        return exponential, torch.autograd.grad(exponential.square().sum(), a)[0], linalg.lstsq(a[:, :64], a)[0]
+
+    with setting(torch.backends.cuda.matmul, "allow_tf32", True):
+        for got, expected in zip(results(a.float()), results(a)):
+            assert (got - expected).norm() < 2e-5 * expected.norm()
 
 
 def test_autocast_computes_in_float32():

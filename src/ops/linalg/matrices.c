@@ -45,9 +45,21 @@ tl_tensor *for_each_of(const tl_tensor *a, tl_tensor *t, int inner) {
 
 tl_tensor *nothing(const tl_tensor *a, tl_dtype dtype) { return exec_empty(SHAPE(0), dtype, a->device); }
 
-tl_tensor *times(tl_tensor *a, tl_tensor *b) {
-    NO_AUTOCAST;
+static void times_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    if (b->needs[0]) d[0] = times(g, tl_adjoint(kept(b, 1)));
+    if (b->needs[1]) d[1] = times(tl_adjoint(kept(b, 0)), g);
+}
+
+static tl_tensor *exact_product(tl_tensor *a, tl_tensor *b) {
+    NO_GRAD;
+    NO_AUTOCAST; /* which puts the state back, too */
+    autocast_resume((autocast_state){.exact_products = true});
     return tl_matmul(a, b);
+}
+
+tl_tensor *times(tl_tensor *a, tl_tensor *b) {
+    OP("matmul", a, b);
+    return RESULT(record(exact_product(a, b), times_grad, INPUTS(a, b), SAVE(if_grad(b, a), if_grad(a, b))));
 }
 
 tl_tensor *identity_for(const tl_tensor *a) { return a ? tl_eye(columns_of(a), columns_of(a), options_of(a)) : NULL; }

@@ -48,7 +48,7 @@ static inline tl_tensor *later_columns(tl_tensor *t, int64_t start) { return tl_
 
 static inline double precision_of(tl_dtype dtype) { return real_dtype(dtype) == TL_FLOAT64 ? 0x1p-52 : 0x1p-23; }
 
-/* The matrix product, whatever autocast says. */
+/* The product of matrices at their full precision, whatever autocast and the setting for TF32 say. */
 tl_tensor *times(tl_tensor *a, tl_tensor *b);
 
 /* One identity matrix with as many columns as the matrices a. */

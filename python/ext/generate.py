@@ -7,7 +7,7 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -104,6 +104,7 @@ class Signature:
     forms: list[str]
     call: str
     doc: str
+    home: str = "_C"
 
     @property
     def self_index(self) -> int:
@@ -173,14 +174,17 @@ def parse_row(number: int, lines: list[str], forms: str) -> Signature:
 def read_signatures() -> list[Signature]:
     signatures: list[Signature] = []
     for path in sorted(HERE.glob("signatures/*.sig")):
-        forms = ""
+        forms, home = "", "_C"
         for row in re.findall(r"^[^\s#].*(?:\n +\S.*)*", path.read_text(), re.MULTILINE):
             lines = [line.strip() for line in row.splitlines()]
             if row.startswith("forms:"):
                 forms = row.removeprefix("forms:")
                 continue
+            if row.startswith("home:"):
+                home = row.removeprefix("home:").strip()
+                continue
             try:
-                signatures.append(parse_row(len(signatures), lines, forms))
+                signatures.append(replace(parse_row(len(signatures), lines, forms), home=home))
             except ValueError as error:
                 sys.exit(f"{path}: {lines[0]}: {error}")
     return signatures
@@ -222,6 +226,14 @@ def docstring(entry: Entry, overloads: list[Signature]) -> str:
     if entry.form.startswith("inplace"):
         return f"Does {entry.name[:-1]}() in place."
     return next((signature.doc for signature in overloads if signature.doc), "")
+
+
+def public_path(entry: Entry, overloads: list[Signature]) -> tuple[str, str]:
+    """The module in which users find a function, and its name there."""
+    home = overloads[0].home
+    if not entry.name.startswith("_"):
+        return "tallow.nn.functional" if entry.form == "functional" else "tallow", entry.name
+    return f"tallow.{home}", entry.name if home == "_C" else entry.name[1:].removeprefix(f"{home}_")
 
 
 def c_text(text: str | None) -> str:
@@ -273,8 +285,9 @@ def c_source(signatures: list[Signature], entries: dict[Entry, list[Signature]])
         yield f"    return dispatch(&op_table[{i}], {receiver}, args, count, keywords);\n}}"
         name, computes = c_text(entry.name), any(s.gives_tensors for s in overloads)
         on_tensors = computes or (not entry.name.startswith("_") and any(s.takes_tensors for s in overloads))
-        definition = f"{{{name}, FASTCALL(entry_{i}), {c_text(docstring(entry, overloads))}}}"
-        fields = [c_text(entry.attribute), f"candidates_{i}", FORMS[entry.form], str(int(on_tensors))]
+        home, public = map(c_text, public_path(entry, overloads))
+        definition = f"{{{public}, FASTCALL(entry_{i}), {c_text(docstring(entry, overloads))}}}"
+        fields = [c_text(entry.attribute), home, f"candidates_{i}", FORMS[entry.form], str(int(on_tensors))]
         rows.append(f"    {{{{{name}, {int(computes)}, NULL}}, {definition}, {', '.join(fields)}}},\n")
     yield f"table_entry op_table[] = {{\n{''.join(rows)}    {{.attribute = NULL}}}};"
 

@@ -29,11 +29,8 @@ static tl_status warn(const char *message) {
     return done ? TL_OK : callback_failed();
 }
 
-/* A function says that it belongs to the module in which users find it. */
 static PyObject *new_function(table_entry *entry, PyObject *module) {
-    bool is_private = entry->op.name[0] == '_';
-    const char *home = entry->how == AS_FUNCTIONAL ? "tallow.nn.functional" : is_private ? "tallow._C" : "tallow";
-    PyObject *name = PyUnicode_FromString(home);
+    PyObject *name = PyUnicode_FromString(entry->home);
     PyObject *function = name ? PyCFunction_NewEx(&entry->definition, module, name) : NULL;
     Py_XDECREF(name);
     return function;

@@ -103,6 +103,7 @@ typedef struct {
     public_op op;
     PyMethodDef definition;
     const char *attribute;        /* under which the module or the class has it */
+    const char *home;             /* the module in which users find a function */
     signature *const *candidates; /* ends with NULL */
     form how;
     bool on_tensors; /* or else it is about the process, and nothing intercepts it */

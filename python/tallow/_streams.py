@@ -24,6 +24,7 @@ class _OrOnGpu(type):
 class Stream(metaclass=_OrOnGpu):
     """A queue of work on a device: by default a `cuda.Stream`, if there is a GPU."""
 
+    __module__ = "tallow"
     device = _types.device("cpu")
 
     def __new__(cls, device: GPU = None, *, priority: int = 0) -> Any:
@@ -55,6 +56,8 @@ class Stream(metaclass=_OrOnGpu):
 
 class Event(metaclass=_OrOnGpu):
     """A point in a stream: by default a `cuda.Event`, if there is a GPU. The CPU's can be made, but not recorded."""
+
+    __module__ = "tallow"
 
     def __new__(
         cls, device: GPU = None, *, enable_timing: bool = False, blocking: bool = False, interprocess: bool = False

@@ -13,7 +13,7 @@ import torch.nn.functional as F
 from torch import nn
 
 PUBLIC = """
-    torch torch.amp torch.autograd torch.distributions torch.distributions.transforms torch.linalg torch.nn
+    torch torch.amp torch.autograd torch.distributions torch.distributions.transforms torch.fft torch.linalg torch.nn
     torch.nn.functional torch.nn.init torch.nn.utils torch.nn.utils.rnn torch.optim torch.optim.lr_scheduler
     torch.optim.swa_utils torch.special torch.utils.data torchvision.models torchvision.ops torchvision.transforms
     torchvision.transforms.functional torchvision.transforms.v2 torchvision.transforms.v2.functional
@@ -80,6 +80,13 @@ def test_without_the_alias_checkpoints_have_the_same_names():
     program = "import sys, tallow as t; t.save([t.nn.ReLU, t.nn.functional.l1_loss, t.int8], sys.stdout.buffer)"
     data = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stdout
     assert b"torch.nn.functional\nl1_loss" in data and opened(data) == [nn.ReLU, F.l1_loss, torch.int8]
+
+
+@pytest.mark.tallow_only
+def test_functions_are_named_by_paths_that_pytorch_has():
+    functions = [torch.fft.rfft, torch.special.entr, torch.hstack, torch.Tensor.fliplr, torch.Stream]
+    paths = [f"{each.__module__}.{each.__qualname__}" for each in functions]
+    assert paths == ["torch.fft.rfft", "torch.special.entr", "torch.hstack", "torch.fliplr", "torch.Stream"]
 
 
 def test_what_pytorch_writes_opens():

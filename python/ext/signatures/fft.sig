@@ -1,5 +1,6 @@
 # For tallow.fft and tallow.signal. include/tallow/fft.h describes these.
 
+home: fft
 forms: function out
 
 _fft_fft(Tensor input, int? n=None, int dim=-1, str? norm=None) -> Tensor
@@ -71,6 +72,8 @@ _fft_fftshift(Tensor input, ints? dim=None) -> Tensor
 _fft_ifftshift(Tensor input, ints? dim=None) -> Tensor
     = tl_ifftshift(input, dim)
     Undoes fftshift().
+
+home: _C
 
 _stft(Tensor input, Tensor? window, int n_fft, int? hop, int? width, bool center, bool normalized, bool onesided, str pad_mode, bool aligned) -> Tensor
     = tl_stft(input, window, (tl_stft_options){n_fft, hop, width, center, normalized, onesided, pad_mode, aligned})

@@ -1,5 +1,6 @@
 # Special functions.
 
+home: special
 forms: function method inplace out
 
 lgamma(Tensor input) -> Tensor

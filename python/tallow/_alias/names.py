@@ -13,6 +13,13 @@ PACKAGES = {"torchvision": "tallow.vision", "torchtext": "tallow.text", "torch":
 # Private modules that are PyTorch's too, so that what they define is known by their name.
 _SHARED = ("tallow.utils.data._utils.", "tallow.vision.")
 
+# Public modules that PyTorch lacks, or keeps less in, and the package by which their contents are known.
+_OWN = {
+    "tallow.functional": "tallow",
+    "tallow.nn.modules.linear_cross_entropy": "tallow.nn",
+    "tallow.nn.utils.clip_grad": "tallow.nn.utils",
+}
+
 _renaming = False
 
 
@@ -37,7 +44,7 @@ def _homes(module: str) -> tuple[str | None, str | None]:
     if native.partition(".")[0] != "tallow":
         return None, None
     package, private, _ = native.partition("._")
-    return torch_name(native), package if private and not native.startswith(_SHARED) else None
+    return torch_name(native), package if private and not native.startswith(_SHARED) else _OWN.get(native)
 
 
 def home(obj: object, module: object, name: str) -> str | None:

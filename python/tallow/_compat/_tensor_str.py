@@ -6,6 +6,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
+from tallow._C import Tensor
 from tallow._core import printing
 from tallow._core.printing import set_printoptions
 
@@ -17,6 +18,13 @@ class _Options:
 
 PRINT_OPTS = _Options()
 _str = _str_intern = printing.describe
+
+
+def _tensor_str(self: Tensor, indent: int) -> str:
+    """The values alone, in their brackets."""
+    values = printing._shown(self.detach())
+    style = printing._number_style(list(printing._numbers(values)), self.is_floating_point())
+    return printing._bracketed(values, self.ndim, indent, *style)
 
 
 @contextlib.contextmanager

@@ -1,18 +1,19 @@
 """NOT BUILT: the parts of PyTorch that Tallow does not have.
 
 Each name here can be imported, subclassed and used in an annotation, and raises NotImplementedError when it is called.
-`hasattr` says no to any other. Libraries also import deep from the insides of what is not built, which no list could
-follow; so there an import statement succeeds too, unless it names something public in a module that is listed here.
+`hasattr` says no to any other. Libraries also import PyTorch's insides, which no list could follow. So an import also
+succeeds if it is of something deep in what is not built, or of anything private when nothing would catch its failure.
 """
 
 from __future__ import annotations
 
 import functools
 import importlib
+import os
 import sys
 from abc import ABCMeta
 from collections.abc import Callable
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, NoReturn
 
 # Modules that are not built, with all below them.
@@ -56,6 +57,7 @@ _QUANTISING = """
     fake_quantize fuser_method_mappings fx observer qconfig quant_type quantization_mappings quantize_fx quantize_jit
     stubs utils
 """
+_BETWEEN_GPUS = "broadcast broadcast_coalesced gather reduce_add reduce_add_coalesced scatter"
 _FSDP = """
     BackwardPrefetch CPUOffload FullOptimStateDictConfig FullStateDictConfig FullyShardedDataParallel
     LocalOptimStateDictConfig LocalStateDictConfig MixedPrecision OptimStateDictConfig OptimStateKeyType
@@ -71,7 +73,7 @@ NAMES[""] += """
     AVG AggregationType PyTorchFileReader SUM ScriptClass dequantize import_ir_module import_ir_module_from_buffer
     merge_type_from_type_comment parse_ir parse_schema parse_type_comment quantize_per_channel
     quantize_per_tensor_dynamic quantized_batch_norm quantized_max_pool1d quantized_max_pool2d unify_type_list
-    DispatchKey Tag
+    DispatchKey TensorType
 """
 NAMES["Tensor"] += f" {_QUANTISED} chalf index ipu mtia qscheme to_mkldnn to_padded_tensor xpu"
 NAMES |= {
@@ -88,9 +90,11 @@ NAMES |= {
     "ao.nn": "intrinsic qat quantizable quantized sparse",
     "ao.quantization": f"""{_QUANTISING} FakeQuantizeBase ObserverOrFakeQuantize QConfigMapping backend_config
         fuse_modules_qat get_default_qat_qconfig_mapping get_default_qconfig_mapping qconfig_mapping""",
-    "autograd": "NestedIOFunction",
+    "autograd": "NestedIOFunction enforce_grad_layout_policy",
     "autograd.profiler": "emit_itt emit_nvtx load_nvprof",
     "autograd.profiler_legacy": "profile",
+    "backends.cuda": """SDPAParams blas_workspace_size cuFFTPlanCache cuFFTPlanCacheManager cublas_workspace_size
+        cublaslt_workspace_size cufft_plan_cache preferred_rocm_fa_library""",
     "compiler": """keep_portable_guards_unsafe keep_tensor_guards_unsafe load_cache_artifacts load_compiled_function
         skip_all_guards_unsafe skip_guard_on_all_nn_modules_unsafe skip_guard_on_globals_unsafe
         skip_guard_on_inbuilt_nn_modules_unsafe""",
@@ -100,6 +104,7 @@ NAMES |= {
         host_memory_stats host_memory_stats_as_nested_dict list_gpu_processes make_graphed_callables memory_snapshot
         memory_usage power_draw reset_accumulated_host_memory_stats reset_peak_host_memory_stats
         set_per_process_memory_fraction set_sync_debug_mode temperature use_mem_pool utilization""",
+    "cuda.comm": _BETWEEN_GPUS,
     "cuda.graphs": "CUDAGraph graph graph_pool_handle make_graphed_callables",
     "cuda.profiler": "profile start stop",
     "distributed": """DeviceMesh FileStore GradBucket HashStore PrefixStore ProcessGroupGloo Reducer Store TCPStore
@@ -119,7 +124,7 @@ NAMES |= {
         size_based_auto_wrap_policy transformer_auto_wrap_policy wrap""",
     "distributed.optim": """DistributedOptimizer PostLocalSGDOptimizer ZeroRedundancyOptimizer as_functional_optim
         optimizer utils zero_redundancy_optimizer""",
-    "distributed.rpc": """BackendType RRef TensorPipeAgent TensorPipeRpcBackendOptions api functions get_worker_info
+    "distributed.rpc": """BackendType RRef TensorPipeAgent TensorPipeRpcBackendOptions functions get_worker_info
         init_rpc remote rpc_async rpc_sync shutdown""",
     "distributed.tensor": """DTensor DeviceMesh debug device_mesh distribute_module distribute_tensor empty experimental
         full init_device_mesh ones rand randn zeros""",
@@ -136,17 +141,22 @@ NAMES |= {
     "nn.attention.flex_attention": """AuxOutput AuxRequest BlockMask FlexKernelOptions and_masks create_block_mask
         create_mask flex_attention noop_mask or_masks""",
     "nn.functional": "ScalingType SwizzleType scaled_grouped_mm scaled_mm",
-    "nn.parallel": "replicate",
+    "nn.modules._functions": "CrossMapLRN2d SyncBatchNorm",
+    "nn.parallel._functions": "Broadcast Gather ReduceAddCoalesced Scatter",
+    "nn.parallel.comm": _BETWEEN_GPUS,
     "nn.quantized": """BatchNorm2d Conv1d Conv2d Conv3d DeQuantize Embedding FloatFunctional LayerNorm Linear
         QFunctional Quantize ReLU6 dynamic functional modules""",
     "optim": "swap_in_optimizer_params_and_state",
     "package": "PackageExporter PackageImporter package_exporter package_importer",
     "quantization": _QUANTISING,
-    "serialization": "skip_data",
+    "serialization": "register_package set_default_load_endianness skip_data",
     "utils.benchmark": "Compare Measurement Timer utils",
     "utils.data.datapipes.iter": "Batcher IterableWrapper Mapper Shuffler combinatorics",
     "utils.mobile_optimizer": "optimize_for_mobile",
 } | dict.fromkeys(["mps", "mtia", "xpu"], _ON_OTHER_DEVICES)
+
+_PACKAGE = os.path.dirname(__file__) + os.sep
+_IMPORTERS = ("importlib", __file__, *(_PACKAGE + part for part in ("__init__.py", "_alias", "_compat/__init__.py")))
 
 
 def refuse(name: str) -> NoReturn:
@@ -156,16 +166,23 @@ def refuse(name: str) -> NoReturn:
     raise error
 
 
+def _called(path: str, first: object = None, *rest: object) -> Any:
+    """Refuses, unless the call only registers something with the insides of a compiler, which will never ask for it."""
+    if "._" not in path or not path.rpartition(".")[2].lstrip("_").startswith("register_"):
+        refuse(path)
+    return first if isinstance(first, FunctionType) else lambda decorated: decorated
+
+
 class _Missing(ABCMeta):
-    """The type of a missing name. It may stand for an enumeration, so its upper-case attributes are missing names."""
+    """The type of a missing name. It may stand for an enumeration or a module, so it has any capitalised attribute."""
 
     _path: str
 
-    def __call__(cls, *args: Any, **keywords: Any) -> NoReturn:
-        refuse(cls._path)
+    def __call__(cls, *args: Any, **keywords: Any) -> Any:
+        return _called(cls._path, *args)
 
     def __getattr__(cls, name: str) -> Any:
-        if not name.isupper():
+        if not name[0].isupper():
             raise AttributeError(f"Tallow does not have {cls._path}, nor so its attribute {name!r}")
         return _missing(f"{cls._path}.{name}")
 
@@ -176,8 +193,8 @@ class _Missing(ABCMeta):
 class Unlisted(ModuleType):
     """What an import statement found inside a module that is not built. It may stand for a function too."""
 
-    def __call__(self, *args: Any, **keywords: Any) -> NoReturn:
-        refuse(f"torch.{self.__name__.partition('.')[2]}")
+    def __call__(self, *args: Any, **keywords: Any) -> Any:
+        return _called(f"torch.{self.__name__.partition('.')[2]}", *args)
 
     def __or__(self, other: object) -> Any:
         return Any
@@ -200,15 +217,34 @@ def _is_unbuilt(path: str) -> bool:
     return any(f"{path}.".startswith(f"{root}.") for root in MODULES.split())
 
 
+def _is_unguarded_import() -> bool:
+    """Whether the program is at an import statement that no `try` or `with` surrounds, and so is not asking."""
+    frame = sys._getframe()
+    while frame.f_back and any(part in frame.f_code.co_filename for part in _IMPORTERS):
+        frame = frame.f_back
+    import dis
+
+    code, at = frame.f_code, frame.f_lasti
+    if not dis.opname[code.co_code[at]].startswith("IMPORT_") or code.co_filename.startswith(_PACKAGE):
+        return False
+    return not any(entry.start <= at < entry.end for entry in dis.Bytecode(code).exception_entries)  # type: ignore[attr-defined]
+
+
+def _is_wanted_inside(path: str) -> bool:
+    """Constants are left out, since a missing name would pass for one that is true."""
+    name = path.rpartition(".")[2]
+    return "._" in path and not name.startswith("__") and not name.isupper() and _is_unguarded_import()
+
+
 def offer_to_import(module: str) -> bool:
     """Says whether an import may find a module that is listed nowhere. A class it puts in the parent instead."""
     parent, _, name = module.rpartition(".")
     path = parent.partition(".")[2]
     is_closed = path in NAMES and "._" not in module and name not in NAMES[path].split()
-    if not _is_unbuilt(path) or is_closed or name.startswith("__"):
+    if (not _is_unbuilt(path) or is_closed or name.startswith("__")) and not _is_wanted_inside(module):
         return False
     if name.lstrip("_")[:1].isupper():
-        setattr(sys.modules[parent], name, _missing(f"torch.{path}.{name}"))
+        setattr(sys.modules[parent], name, _missing(f"torch.{module.partition('.')[2]}"))
         return False
     return True
 
@@ -228,7 +264,8 @@ def lookup(module: str, name: str) -> Any:
     if (name == "__config__" or not name.startswith("__")) and has_submodule(f"tallow.{inner}".rstrip("."), name):
         return importlib.import_module(f"{module}.{name}")
     path = ".".join(filter(None, ["torch", inner, name]))
-    if name not in NAMES.get(inner, "").split():
+    is_deep = isinstance(sys.modules.get(module), Unlisted) and name[0].isupper()
+    if name not in NAMES.get(inner, "").split() and not is_deep and not _is_wanted_inside(path):
         raise AttributeError(f"module {path.rpartition('.')[0]!r} has no attribute {name!r}")
     return _missing(path)
 

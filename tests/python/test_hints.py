@@ -75,11 +75,23 @@ def test_missing_classes_can_be_subclassed_and_unknown_names_are_not_there():
 
 
 def test_the_insides_of_what_is_not_built_can_be_imported_and_refuse():
-    from torch._inductor.pattern_matcher import Match, register_replacement
+    from torch._inductor.pattern_matcher import Match, init_once_fakemode, register_graph_pattern
 
-    assert not isinstance(1, Match)
-    with pytest.raises(NotImplementedError, match="torch._inductor.pattern_matcher.register_replacement"):
-        register_replacement()
+    assert not isinstance(1, Match) and register_graph_pattern("a pattern")(print) is print
+    with pytest.raises(NotImplementedError, match="torch._inductor.pattern_matcher.init_once_fakemode"):
+        init_once_fakemode()
+
+
+def test_a_private_name_is_there_for_an_import_that_would_fail_but_not_for_one_that_asks():
+    from torch.nn.modules.linear import _inner
+
+    with pytest.raises(NotImplementedError, match="linear._inner"):
+        _inner()
+    with pytest.raises(ImportError):
+        from torch.nn.modules.linear import _inner
+    with pytest.raises(ImportError):
+        exec("from torch.nn.modules.linear import Public")
+    assert not hasattr(torch.nn.modules.linear, "_inner")
 
 
 def test_questions_about_what_is_not_built_are_answered():

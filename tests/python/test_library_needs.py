@@ -66,6 +66,13 @@ def test_a_loaders_iterator_can_be_subclassed_and_stopped():
     assert [worker.is_alive() for worker in batches._workers] == [False]
 
 
+def test_the_activations_that_pytorch_writes_in_python_take_attributes(monkeypatch):
+    functions = [getattr(nn.functional, name) for name in ("relu", "relu6", "leaky_relu", "sigmoid", "tanh")]
+    for function in functions:
+        monkeypatch.setattr(function, "mark", 1, raising=False)
+    assert [function(torch.tensor(-100.0)).item() for function in functions] == pytest.approx([0, 0, -1, 0, -1])
+
+
 def test_a_model_may_have_private_methods_of_any_name():
     helpers = dict.fromkeys(["_register", "_cast", "_forget", "_check_name", "_saved_tensors", "_key"])
     model = type("Model", (nn.Sequential,), helpers)(nn.Linear(1, 1)).double()

@@ -146,7 +146,7 @@ class _Loader:
         if self._loader:
             module.__loader__ = module.__spec__.loader = self._loader
             self._loader.exec_module(module)
-        if path in _KNOWN or not self._loader:
+        if not path.startswith("_core"):  # Python looks names up faster in a module with no __getattr__
             _complete(path, sys.modules[native])
         names.rename(native)
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from tallow import _core, _types
 from tallow._C import Tensor
+from tallow._compat._C import Tag
 from tallow._compat.random import thread_safe_generator
 from tallow.compiler import _check, _check_with, _nothing
 from tallow.compiler import disable as _disable_dynamo

@@ -2,7 +2,7 @@
 
 # ruff: noqa: F401
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from tallow import _core, compiler, cuda
@@ -43,3 +43,23 @@ def _unflatten_dense_tensors(flat: Tensor, tensors: Sequence[Tensor]) -> tuple[T
 
 _accumulate = itertools.accumulate
 is_compiling = compiler.is_compiling
+
+
+def _take_tensors(tensors: Iterable[Tensor], size_limit: int) -> Iterator[list[Tensor]]:
+    """Yields lists of one type each, of at most this many bytes unless one tensor alone has more."""
+    open_lists: dict[str, list[Tensor]] = {}
+    for tensor in tensors:
+        kept = open_lists.setdefault(tensor.type(), [])
+        if kept and sum(each.nbytes for each in (*kept, tensor)) > size_limit:
+            yield kept.copy()
+            kept.clear()
+        kept.append(tensor)
+    yield from open_lists.values()
+
+
+def _get_available_device_type() -> str | None:
+    return "cuda" if cuda.is_available() else None
+
+
+def _get_all_device_indices() -> list[int]:
+    return list(range(cuda.device_count()))

@@ -16,7 +16,7 @@ from tallow import _types
 from tallow._C import Tensor
 
 _WHOLE = re.compile(r"\s*(?:(\w+)::)?(\w*)(?:\.(\w+))?\s*\((.*?)\)\s*->\s*(.+?)\s*", re.DOTALL)
-_ARGUMENT = re.compile(r"(?P<type>[\w.]+(?:\(.*?\))?[\[\]\d?]*)\s*(?P<name>\w*)\s*(?:=\s*(?P<default>.+))?", re.DOTALL)
+_ARGUMENT = re.compile(r"(?P<type>[\w.]+(?:\(.*?\))?[\[\]\d?!]*)\s*(?P<name>\w*)\s*(?:=\s*(?P<default>.+))?", re.DOTALL)
 _OUTER_COMMA = re.compile(r",(?![^\[]*\])")
 
 

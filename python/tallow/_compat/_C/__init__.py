@@ -1,6 +1,8 @@
 """What pickles and libraries look for in `torch._C`."""
 
 # ruff: noqa: F401
+import enum
+
 from tallow import _core, accelerator
 from tallow._C import Tensor
 from tallow._types import LinAlgError, OutOfMemoryError, Size, device, dtype, layout, memory_format
@@ -10,6 +12,14 @@ from tallow.random import Generator, default_generator
 TensorBase = _TensorBase = Tensor
 _VariableFunctions = _VariableFunctionsClass = __import__("tallow")
 __all__ = ["_VariableFunctions", "_VariableFunctionsClass"]
+
+# Hints about an op, for a compiler.
+Tag = enum.Enum(
+    "Tag",
+    """core cudagraph_unsafe data_dependent_output dynamic_output_shape flexible_layout generated inplace_view
+    maybe_aliasing_or_mutating needs_contiguous_strides needs_exact_strides needs_fixed_stride_order
+    nondeterministic_bitwise nondeterministic_seeded out_variant pointwise pt2_compliant_tag reduction view_copy""",
+)
 
 _TensorMeta = type(Tensor)
 _LinAlgError = LinAlgError

@@ -22,7 +22,12 @@ flash_sdp_enabled, enable_flash_sdp = _switch(True)
 math_sdp_enabled, enable_math_sdp = _switch(True)
 mem_efficient_sdp_enabled, enable_mem_efficient_sdp = _switch(True)
 fp16_bf16_reduction_math_sdp_allowed, allow_fp16_bf16_reduction_math_sdp = _switch(False)
-is_ck_sdpa_available = _never
+is_ck_sdpa_available = can_use_cudnn_attention = can_use_efficient_attention = can_use_flash_attention = _never
+
+
+def preferred_blas_library(backend: str | None = None) -> str:
+    """A hint. Products are always cuBLASLt's."""
+    return "cublaslt"
 
 
 def is_flash_attention_available() -> bool:

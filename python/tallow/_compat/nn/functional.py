@@ -14,10 +14,6 @@ from tallow.overrides import handle_torch_function, has_torch_function, has_torc
 
 has_torch_function_unary = has_torch_function_variadic
 _threshold = threshold
-from tallow.overrides import (
-    has_torch_function_unary,
-    has_torch_function_variadic,
-)
 
 
 def boolean_dispatch(

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from tallow import _core
-from tallow._C import Tensor, hardshrink, nn_feature_dropout, prelu, sigmoid, tanh
+from tallow import _C, _core
+from tallow._C import Tensor, hardshrink, nn_feature_dropout, prelu
 from tallow._C import nn_alpha_dropout as alpha_dropout
 from tallow._C import nn_celu as celu
 from tallow._C import nn_dropout as dropout
@@ -18,10 +18,8 @@ from tallow._C import nn_gumbel_softmax as gumbel_softmax
 from tallow._C import nn_hardsigmoid as hardsigmoid
 from tallow._C import nn_hardswish as hardswish
 from tallow._C import nn_hardtanh as hardtanh
-from tallow._C import nn_leaky_relu as leaky_relu
 from tallow._C import nn_logsigmoid as logsigmoid
 from tallow._C import nn_mish as mish
-from tallow._C import nn_relu6 as relu6
 from tallow._C import nn_rrelu as rrelu
 from tallow._C import nn_selu as selu
 from tallow._C import nn_silu as silu
@@ -78,6 +76,29 @@ __all__ = [
 ]
 
 relu_ = Tensor.relu_
+
+
+# Libraries set attributes on these four and on relu, which a function written in C cannot have.
+
+
+def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
+    """Each element, times the slope where it is negative."""
+    return _C.nn_leaky_relu(input, negative_slope, inplace)
+
+
+def relu6(input: Tensor, inplace: bool = False) -> Tensor:
+    """Each element, kept from 0 to 6."""
+    return _C.nn_relu6(input, inplace)
+
+
+def sigmoid(input: Tensor) -> Tensor:
+    """1 / (1 + exp(-x)) of each element."""
+    return _C.sigmoid(input)
+
+
+def tanh(input: Tensor) -> Tensor:
+    """The hyperbolic tangent of each element."""
+    return _C.tanh(input)
 
 
 def _in_place(function: Callable[..., Tensor]) -> Callable[..., Tensor]:

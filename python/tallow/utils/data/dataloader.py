@@ -10,7 +10,7 @@ from tallow import cuda, multiprocessing
 from tallow.random import Generator
 from tallow.utils.data._utils.collate import default_collate as default_collate
 from tallow.utils.data._utils.collate import default_convert as default_convert
-from tallow.utils.data._utils.fetch import Exhausted, Fetcher
+from tallow.utils.data._utils.fetch import Recipe, _DatasetKind
 from tallow.utils.data._utils.pin_memory import pin_memory as _pin
 from tallow.utils.data._utils.worker import get_worker_info as get_worker_info
 from tallow.utils.data.dataset import Dataset as Dataset
@@ -30,16 +30,15 @@ class _InfiniteConstantSampler(Sampler[None]):
         return itertools.repeat(None)
 
 
-class _DatasetKind:
-    Map, Iterable = 0, 1
-
-
 class _BaseDataLoaderIter:
     """One pass over a loader. Libraries subclass these and read their attributes, so the names are PyTorch's."""
 
     def __init__(self, loader: DataLoader[Any]) -> None:
-        self._dataset, self._index_sampler, self._collate_fn = loader.dataset, loader._index_sampler, loader.collate_fn
+        self._recipe, self._index_sampler = Recipe.of(loader), loader._index_sampler
+        self._dataset_kind, self._dataset, self._auto_collation, self._collate_fn, self._drop_last = self._recipe
         self._num_workers, self._pin_memory = loader.num_workers, bool(loader.pin_memory) and cuda.is_available()
+        self._timeout, self._persistent_workers = loader.timeout, loader.persistent_workers
+        self._shared_seed = self._IterableDataset_len_called = None
         _BaseDataLoaderIter._reset(self, loader)
         self._base_seed = _draw_seed(loader.generator)  # with no worker to use it too, so that the stream is the same
 
@@ -70,14 +69,10 @@ class _SingleProcessDataLoaderIter(_BaseDataLoaderIter):
     def __init__(self, loader: DataLoader[Any]) -> None:
         _refuse("with num_workers=0", timeout=loader.timeout)
         super().__init__(loader)
-        self._dataset_fetcher = Fetcher(loader)
-        self._dataset_fetcher.restart()
+        self._dataset_fetcher = _DatasetKind.create_fetcher(*self._recipe)
 
     def _next_data(self) -> Any:
-        try:
-            batch = self._dataset_fetcher.fetch(self._next_index())
-        except Exhausted:
-            raise StopIteration from None
+        batch = self._dataset_fetcher.fetch(self._next_index())
         return _pin(batch) if self._pin_memory else batch
 
 
@@ -202,6 +197,9 @@ class DataLoader(Generic[_Sample]):
     @property
     def _auto_collation(self) -> bool:
         return self.batch_sampler is not None
+
+    def check_worker_number_rationality(self) -> None:
+        """Does nothing: Tallow does not warn of more workers than cores."""
 
     def _get_iterator(self) -> _BaseDataLoaderIter:
         return (_MultiProcessingDataLoaderIter if self.num_workers else _SingleProcessDataLoaderIter)(self)

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from typing import Any
+import itertools
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from tallow import _core
 from tallow.utils.data._utils.collate import default_collate
-from tallow.utils.data.dataset import IterableDataset, Subset, TensorDataset, _samples_at
-from tallow.utils.data.sampler import _batches
-
-
-class Exhausted(Exception):
-    """A stream has no more batches. Unlike StopIteration, a data set's own code cannot raise it by accident."""
+from tallow.utils.data.dataset import Subset, TensorDataset, _samples_at
 
 
 def _rows_at_once(dataset: Any, indices: Any) -> list[_core.Tensor] | None:
@@ -29,31 +25,67 @@ def _rows_at_once(dataset: Any, indices: Any) -> list[_core.Tensor] | None:
     return [tensor.index_select(0, rows.to(tensor.device)).contiguous() for tensor in dataset.tensors]
 
 
-class Fetcher:
-    """Answers tasks. A task is a list of indices, or one index if batching is off; a stream ignores it."""
+class _BaseDatasetFetcher:
+    """Answers tasks. A task is a list of indices, or one index if batching is off."""
 
-    def __init__(self, loader: Any) -> None:
-        self.dataset = loader.dataset
-        self.collate: Callable[[Any], Any] = loader.collate_fn
-        self.batched = loader.batch_sampler is not None
-        self.batch_size, self.drop_last = loader.batch_size, loader.drop_last
-        self.stream: Iterator[Any] | None = None
+    def __init__(self, dataset: Any, auto_collation: bool, collate_fn: Callable[[Any], Any], drop_last: bool) -> None:
+        self.dataset, self.auto_collation, self.collate_fn, self.drop_last = (
+            dataset,
+            auto_collation,
+            collate_fn,
+            drop_last,
+        )
 
-    def restart(self) -> None:
-        """Begins an epoch."""
-        if isinstance(self.dataset, IterableDataset):
-            samples = iter(self.dataset)
-            self.stream = _batches(samples, self.batch_size, self.drop_last) if self.batched else samples
+    def fetch(self, possibly_batched_index: Any) -> Any:
+        raise NotImplementedError
 
-    def fetch(self, task: Any) -> Any:
-        if self.stream is not None:
-            try:
-                samples = next(self.stream)
-            except StopIteration:
-                raise Exhausted from None
-            return self.collate(samples)
-        if not self.batched:
-            return self.collate(self.dataset[task])
-        if self.collate is default_collate and (batch := _rows_at_once(self.dataset, task)):
+
+class _MapDatasetFetcher(_BaseDatasetFetcher):
+    def fetch(self, possibly_batched_index: Any) -> Any:
+        if not self.auto_collation:
+            return self.collate_fn(self.dataset[possibly_batched_index])
+        if self.collate_fn is default_collate and (batch := _rows_at_once(self.dataset, possibly_batched_index)):
             return batch
-        return self.collate(_samples_at(self.dataset, task))
+        return self.collate_fn(_samples_at(self.dataset, possibly_batched_index))
+
+
+class _IterableDatasetFetcher(_BaseDatasetFetcher):
+    """One pass over a stream, to which only the length of a task matters. It ends with StopIteration."""
+
+    def __init__(self, dataset: Any, auto_collation: bool, collate_fn: Callable[[Any], Any], drop_last: bool) -> None:
+        super().__init__(dataset, auto_collation, collate_fn, drop_last)
+        self.dataset_iter, self.ended = iter(dataset), False
+
+    def fetch(self, possibly_batched_index: Any) -> Any:
+        if not self.auto_collation:
+            return self.collate_fn(next(self.dataset_iter))
+        samples = [] if self.ended else list(itertools.islice(self.dataset_iter, len(possibly_batched_index)))
+        self.ended = len(samples) < len(possibly_batched_index)
+        if not samples or (self.ended and self.drop_last):
+            raise StopIteration
+        return self.collate_fn(samples)
+
+
+class _DatasetKind:
+    Map, Iterable = 0, 1
+
+    @staticmethod
+    def create_fetcher(
+        kind: int, dataset: Any, auto_collation: bool, collate_fn: Callable[[Any], Any], drop_last: bool
+    ) -> _BaseDatasetFetcher:
+        fetcher = _MapDatasetFetcher if kind == _DatasetKind.Map else _IterableDatasetFetcher
+        return fetcher(dataset, auto_collation, collate_fn, drop_last)
+
+
+class Recipe(NamedTuple):
+    """What a loader's fetchers are made from. A worker gets this, and not the loader."""
+
+    kind: int
+    dataset: Any
+    auto_collation: bool
+    collate_fn: Callable[[Any], Any]
+    drop_last: bool
+
+    @classmethod
+    def of(cls, loader: Any) -> Recipe:
+        return cls(loader._dataset_kind, loader.dataset, loader._auto_collation, loader.collate_fn, loader.drop_last)

@@ -17,7 +17,7 @@ import numpy.random  # noqa: F401 (each worker seeds it, and forked ones then ne
 
 from tallow._exceptions import ExceptionWrapper
 from tallow.multiprocessing.spawn import _describe_exit
-from tallow.utils.data._utils.fetch import Fetcher
+from tallow.utils.data._utils.fetch import Recipe
 from tallow.utils.data._utils.mailbox import Mailbox
 from tallow.utils.data._utils.pin_memory import pin_memory
 from tallow.utils.data._utils.worker import serve
@@ -33,7 +33,7 @@ class _Worker:
         self.pipe, far_end = context.Pipe()
         # A worker is told its parent, which may be dead before it could ask. A fork server's pid is not known here.
         parent = None if context.get_start_method() == "forkserver" else os.getpid()
-        arguments = (Fetcher(loader), number, loader.num_workers, base_seed, loader.worker_init_fn, parent)
+        arguments = (Recipe.of(loader), number, loader.num_workers, base_seed, loader.worker_init_fn, parent)
         self.process = context.Process(target=serve, args=(far_end, self.mailbox, *arguments), daemon=True)
         with far_end:
             self.process.start()

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from tallow import _core
 from tallow._exceptions import ExceptionWrapper
 from tallow.random import manual_seed
-from tallow.utils.data._utils.fetch import Exhausted, Fetcher
+from tallow.utils.data._utils.fetch import Recipe, _DatasetKind
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
@@ -37,6 +37,14 @@ def get_worker_info() -> WorkerInfo | None:
     return _worker_info
 
 
+def _generate_state(base_seed: int, worker_id: int) -> list[int]:
+    """The seed of a worker's NumPy."""
+    import numpy as np
+
+    sequence = np.random.SeedSequence([worker_id, base_seed & 0xFFFFFFFF, base_seed >> 32, 0])
+    return list(map(int, sequence.generate_state(4)))
+
+
 def _seed_everything(base_seed: int, worker: int) -> None:
     import random
 
@@ -44,7 +52,7 @@ def _seed_everything(base_seed: int, worker: int) -> None:
 
     random.seed(base_seed + worker)
     manual_seed(base_seed + worker)
-    np.random.seed(np.random.SeedSequence([worker, base_seed & 0xFFFFFFFF, base_seed >> 32, 0]).generate_state(4))
+    np.random.seed(_generate_state(base_seed, worker))
 
 
 def _requests(pipe: Connection, parent: int) -> Iterator[Any]:
@@ -62,7 +70,7 @@ def _requests(pipe: Connection, parent: int) -> Iterator[Any]:
 def serve(
     pipe: Connection,
     mailbox: Mailbox,
-    fetcher: Fetcher,
+    recipe: Recipe,
     worker: int,
     workers: int,
     base_seed: int,
@@ -78,7 +86,7 @@ def serve(
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     _core.set_num_threads(1)
     _seed_everything(base_seed, worker)
-    _worker_info = WorkerInfo(worker, workers, base_seed + worker, fetcher.dataset)
+    _worker_info = WorkerInfo(worker, workers, base_seed + worker, recipe.dataset)
 
     current_epoch = None
     with contextlib.suppress(EOFError, ConnectionError):  # the main process is gone
@@ -88,11 +96,9 @@ def serve(
                     initialise(worker)
                     initialise = None
                 if epoch != current_epoch:
-                    fetcher.restart()
-                    current_epoch = epoch
+                    fetcher, current_epoch = _DatasetKind.create_fetcher(*recipe), epoch
                 answer: Any = mailbox.put(slot, fetcher.fetch(task))
-            except Exhausted:
-                answer = None
-            except Exception:
-                answer = ExceptionWrapper(where=f"in DataLoader worker process {worker}")
+            except Exception as error:
+                ended = isinstance(error, StopIteration) and recipe.kind == _DatasetKind.Iterable
+                answer = None if ended else ExceptionWrapper(where=f"in DataLoader worker process {worker}")
             pipe.send(answer)

@@ -101,6 +101,9 @@ TL_API tl_tensor *tl_saved(tl_node *node, int index);
 /* Nodes are numbered as they are made, from 1 on. This is the next number. */
 TL_API uint64_t tl_next_node_number(void);
 
+/* The lowest number of a leaf behind t that can get a gradient from it, or UINT64_MAX. */
+TL_API uint64_t tl_oldest_leaf(tl_tensor *t);
+
 /* Whether an op on t would now be recorded. */
 TL_API bool tl_is_tracked(tl_tensor *t);
 

@@ -35,6 +35,7 @@
 #include "tallow/sparse.h"
 #include "tallow/special.h"
 #include "tallow/tensor.h"
+#include "tallow/transform.h"
 #include "tallow/write.h"
 
 #endif

@@ -37,6 +37,7 @@ _LAZY_MODULES = (
     "amp.grad_scaler",
     "serialization",
     "_lowrank",
+    "autograd._mapping",
     "_compat._kernel_names",
 )
 
@@ -75,6 +76,7 @@ if TYPE_CHECKING:
         cuda,
         distributed,
         distributions,
+        func,
         hub,
         jit,
         linalg,
@@ -95,6 +97,7 @@ if TYPE_CHECKING:
     from tallow._streams import *
     from tallow.amp.autocast_mode import *
     from tallow.amp.grad_scaler import *
+    from tallow.autograd._mapping import *
     from tallow.compiler import *
     from tallow.serialization import *
 else:

@@ -18,10 +18,10 @@ from typing import Any, NoReturn
 
 # Modules that are not built, with all below them.
 MODULES = """
-    _custom_ops _dynamo _higher_order_ops _inductor _prims_common _subclasses ao autograd.forward_ad classes
+    _custom_ops _dynamo _higher_order_ops _inductor _prims_common _subclasses ao classes
     distributed._composable distributed._functional_collectives distributed._tensor distributed.algorithms
     distributed.autograd distributed.checkpoint distributed.device_mesh distributed.elastic distributed.fsdp
-    distributed.optim distributed.rpc distributed.tensor export func futures fx masked nested
+    distributed.optim distributed.rpc distributed.tensor export futures fx masked nested
     nn.attention.flex_attention nn.quantized onnx ops quantization utils._python_dispatch
     utils.mobile_optimizer
 """
@@ -37,7 +37,8 @@ MODULES += """
 
 # The missing names of each module, and of Tensor.
 NAMES = {
-    "": "SymBool SymFloat SymInt quantize_per_tensor sparse_bsc_tensor sparse_bsr_tensor vmap",
+    "": "SymBool SymFloat SymInt quantize_per_tensor sparse_bsc_tensor sparse_bsr_tensor",
+    "func": "functionalize rearrange",
     "Tensor": "dequantize to_sparse_bsc to_sparse_bsr",
     "distributed.nn": "RemoteModule all_to_all gather reduce reduce_scatter scatter",
     "sparse": """SparseSemiStructuredTensor SparseSemiStructuredTensorCUSPARSELT SparseSemiStructuredTensorCUTLASS

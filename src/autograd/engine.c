@@ -1,6 +1,7 @@
 /* The backward pass. It runs on the caller's thread, in a frame of its own, and makes each node a call of its own. */
 #include <stdlib.h>
 
+#include "autograd/forward.h"
 #include "autograd/pass.h"
 #include "core/autocast.h"
 #include "core/geometry.h"
@@ -16,6 +17,7 @@ typedef struct {
     tl_tensors inputs;
     edge *targets;      /* of the inputs, as they were when the pass began */
     tl_tensor **caught; /* their gradients; NULL if those are to be accumulated instead */
+    bool transposes;    /* it works out tangents */
 } engine;
 
 static int64_t begin_step(void) {
@@ -28,8 +30,24 @@ static tl_status end_step(int64_t mark) {
     return call_leave();
 }
 
+static bool is_mapped_at(const node_output *output, map_level level) {
+    for (int i = 0; i < TL_MAX_LEVELS; i++)
+        if (output->mapped_at[i] == level.number) return true;
+    return false;
+}
+
+/* Seen from outside a level of vmap, a value that all its copies shared was broadcast. */
+static tl_tensor *summed_over_levels(tl_tensor *grad, const node_output *of) {
+    for (int i = 0; grad && grad->storage->copies && i < grad->storage->copies->count; i++) {
+        map_level level = grad->storage->copies->along[i].level;
+        if (exec_open_level(level.number).size == 0 && !is_mapped_at(of, level))
+            return summed_over_levels(graph_ops.sum_over_level(grad, level), of);
+    }
+    return grad;
+}
+
 /* Adds a gradient to those that an output has had so far. */
-static tl_status deliver(task *to, int output, tl_tensor *grad, const char *source) {
+static tl_status deliver(const engine *e, task *to, int output, tl_tensor *grad, const char *source) {
     const node_output *expected = &to->node->outputs[output];
     if (!grad) return error_in_call() ? tl_last_status() : tl_fail(TL_ERR_AUTOGRAD, "%s gave no gradient", source);
     if (!given(grad)) return TL_OK;
@@ -42,6 +60,7 @@ static tl_status deliver(task *to, int output, tl_tensor *grad, const char *sour
     if (!same_ints(sizes(grad), as_ints(&expected->size)) || grad->dtype != expected->dtype ||
         !same_device(grad->device, expected->device) || grad->is_number)
         grad = graph_ops.fit(grad, as_ints(&expected->size), expected->dtype, expected->device);
+    if (!e->transposes) grad = summed_over_levels(grad, expected);
     tl_tensor *earlier = to->grads[output];
     if (given(earlier)) grad = graph_ops.add(earlier, grad);
     if (!grad) return tl_last_status();
@@ -59,14 +78,20 @@ static bool can_keep(const tl_tensor *grad, const tl_tensor *owner) {
     return true;
 }
 
+static tl_status check_gradient_of(const tl_tensor *owner, const tl_tensor *grad) {
+    if (!grad->storage->copies || owner->storage->copies) return TL_OK;
+    return tl_fail(TL_ERR_AUTOGRAD, "vmap: backward() would give a tensor a gradient for each copy; use func.grad");
+}
+
 /* Takes the reference in *grad if `last_use`. */
 static tl_status add_to_grad(tl_tensor *owner, tl_tensor **grad, bool last_use) {
-    tl_tensor *value = tl_grad_enabled() ? *grad : tensor_alias(*grad);
+    TRY(check_gradient_of(owner, *grad));
+    tl_tensor *value = is_recording() ? *grad : tensor_alias(*grad);
     if (last_use && value != *grad) tl_release(*grad), *grad = TL_NONE;
     tl_tensor *old = tl_grad(owner);
     if (!value || !old) return tl_last_status();
     if (!given(old)) {
-        if (tl_grad_enabled() || !can_keep(value, owner)) value = graph_ops.copy_like(value, owner);
+        if (is_recording() || !can_keep(value, owner)) value = graph_ops.copy_like(value, owner);
         if (!value) return tl_last_status();
         graph_lock(); /* another thread's pass may have come first */
         old = owner->history.grad;
@@ -108,7 +133,7 @@ static tl_status complete_output(engine *e, task *t, int output) {
     return asked_for && !e->caught ? accumulate(t, output) : TL_OK;
 }
 
-static tl_status deliver_all(const task *t, tl_tensor *const *results) {
+static tl_status deliver_all(const engine *e, const task *t, tl_tensor *const *results) {
     const tl_node *node = t->node;
     for (int i = 0; i < node->input_count; i++) {
         if (!t->needs[i]) continue;
@@ -116,7 +141,7 @@ static tl_status deliver_all(const task *t, tl_tensor *const *results) {
         if (checks_for_nan() && results[i] && given(results[i])) TRY(graph_ops.has_nan(results[i], &has_nan));
         if (has_nan)
             return tl_fail(TL_ERR_AUTOGRAD, "the gradient of %s returned nan values for its input %d", node->name, i);
-        TRY(deliver(t->next[i], node->inputs[i].output, results[i], node->name));
+        TRY(deliver(e, t->next[i], node->inputs[i].output, results[i], node->name));
     }
     return TL_OK;
 }
@@ -143,7 +168,7 @@ static tl_status run_node(const engine *e, task *t) {
     for (int i = 0; node->custom && i < node->input_count; i++) scope_adopt(results[i]);
     if (node->rule) node->rule(&(backward){node, t->needs, t->grads, node->attrs}, t->grads[0], results);
     if (status == TL_OK && node->hooks) status = run_node_hooks(node, t->grads, t->needs, results);
-    if (status == TL_OK) (void)deliver_all(t, results);
+    if (status == TL_OK) (void)deliver_all(e, t, results);
     drop_grads(t);
     if (!e->options.retain_graph) free_saved(node);
     if (results != few) free((void *)results);
@@ -170,11 +195,12 @@ static tl_status mark_targets(engine *e) {
     for (int64_t i = 0; i < e->inputs.count; i++) {
         if (!e->inputs.items[i]) return tl_last_status();
         e->targets[i] = edge_of(e->inputs.items[i]);
-        if (!e->targets[i].node)
+        if (!tl_requires_grad(e->inputs.items[i]))
             return tl_fail(TL_ERR_AUTOGRAD, "input %d, whose gradient was asked for, does not require grad", (int)i);
         task *t = task_for(&e->tasks, e->targets[i].node);
         if (!t) return TL_ERR_MEMORY;
         t->wanted = true;
+        if (i == 0 || t->node->sequence < e->tasks.oldest_wanted) e->tasks.oldest_wanted = t->node->sequence;
         if (!e->caught) TRY(tl_retain_grad(e->inputs.items[i]));
     }
     return TL_OK;
@@ -211,13 +237,13 @@ static tl_status start(engine *e, tl_tensors outputs, tl_tensors seeds) {
     for (int64_t i = 0; i < outputs.count; i++) {
         if (!outputs.items[i]) return tl_last_status();
         edge root = edge_of(outputs.items[i]);
-        if (!root.node)
+        if (!tl_requires_grad(outputs.items[i]))
             return tl_fail(TL_ERR_AUTOGRAD, "output %d does not require grad and does not have a grad_fn", (int)i);
         tl_tensor *seed = seed_for(outputs.items[i], seeds.items[i]);
         task *t = seed ? task_for(&e->tasks, root.node) : NULL;
         if (!t) return tl_last_status();
         TRY(pass_search(&e->tasks, t));
-        TRY(deliver(t, root.output, seed, "the caller"));
+        TRY(deliver(e, t, root.output, seed, "the caller"));
     }
     for (int64_t i = 0; i < e->tasks.capacity; i++) {
         task *t = e->tasks.table[i];
@@ -242,7 +268,7 @@ static tl_status run_pass(engine *e, tl_tensors outputs, tl_tensors seeds) {
 
     autocast_resume(autocast);
     tl_set_grad_enabled(was_enabled);
-    return frame_pop(outer, status == TL_OK ? tl_flush() : status);
+    return frame_pop(outer, status == TL_OK && !e->transposes ? tl_flush() : status);
 }
 
 tl_status tl_backward_from(tl_tensors outputs, tl_tensors seeds, tl_tensors inputs, tl_backward_options options) {
@@ -254,13 +280,20 @@ tl_status tl_backward(tl_tensor *loss) {
     return tl_backward_from(TL_TENSORS(loss), TL_TENSORS(TL_NONE), (tl_tensors){0}, (tl_backward_options){0});
 }
 
-tl_tensors tl_gradients(tl_tensors outputs, tl_tensors seeds, tl_tensors inputs, tl_backward_options options) {
-    tl_tensor **caught = (tl_tensor **)calloc(inputs.count + 1, sizeof(tl_tensor *));
-    if (!caught) return fail_no_memory(inputs.count * sizeof(tl_tensor *)), (tl_tensors){0};
-    for (int64_t i = 0; i < inputs.count; i++) caught[i] = TL_NONE;
-    tl_tensors result = {inputs.count, caught};
-    if (run_pass(&(engine){.options = options, .inputs = inputs, .caught = caught}, outputs, seeds) == TL_OK)
-        return scope_adopt_list(result);
+static tl_tensors catch_gradients(engine *e, tl_tensors outputs, tl_tensors seeds) {
+    tl_tensors result = {e->inputs.count, e->caught = (tl_tensor **)calloc(e->inputs.count + 1, sizeof(tl_tensor *))};
+    if (!e->caught) return fail_no_memory(result.count * sizeof(tl_tensor *)), (tl_tensors){0};
+    for (int64_t i = 0; i < result.count; i++) e->caught[i] = TL_NONE;
+    if (run_pass(e, outputs, seeds) == TL_OK) return scope_adopt_list(result);
     tl_release_list(result);
     return (tl_tensors){0};
+}
+
+tl_tensors tl_gradients(tl_tensors outputs, tl_tensors seeds, tl_tensors inputs, tl_backward_options options) {
+    return catch_gradients(&(engine){.options = options, .inputs = inputs}, outputs, seeds);
+}
+
+tl_tensors transposed_gradients(tl_tensors outputs, tl_tensors seeds, tl_tensors inputs, bool create_graph) {
+    return catch_gradients(&(engine){.options = {true, create_graph}, .inputs = inputs, .transposes = true}, outputs,
+                           seeds);
 }

@@ -17,6 +17,12 @@ static bool shares_memory(tl_tensors list, const tl_tensor *t) {
 }
 
 static tl_status check_function(const tl_function *f) {
+    recording now = stop_recording();
+    resume_recording(&(recording){false, now.forward});
+    bool has_tangents = is_recorded(f->inputs);
+    resume_recording(&now);
+    if (has_tangents)
+        return tl_fail(TL_ERR_UNSUPPORTED, "%s is a custom function, and has no rule for forward mode", f->name);
     const tl_tensors lists[] = {f->inputs, f->outputs, f->written, f->saved};
     for (int i = 0; i < COUNT_OF(lists); i++)
         if (contains(lists[i], NULL)) return tl_last_status();

@@ -42,7 +42,9 @@ typedef struct {
     tl_dtype dtype;
     tl_device device;
     tl_hook *hooks;
-    tl_tensor *keeper; /* weak: the tensor that adds this gradient to its own; guarded by the graph's lock */
+    tl_tensor *keeper;        /* weak: the tensor that adds this gradient to its own; guarded by the graph's lock */
+    struct tangent *tangents; /* of forward mode; guarded by the graph's lock */
+    uint32_t mapped_at[TL_MAX_LEVELS]; /* the levels of vmap across which the value differs, up to the first 0 */
     dim_list size;
 } node_output;
 
@@ -61,7 +63,8 @@ typedef struct {
 struct tl_node {
     atomic_int refs;
     size_t bytes;
-    uint64_t sequence; /* above that of every node behind it */
+    uint64_t sequence;    /* above that of every node behind it */
+    uint64_t oldest_leaf; /* the lowest sequence of a leaf behind it; NO_LEAF if it only holds tangents */
     const char *name;
     grad_rule rule;
     tl_backward_fn custom; /* instead of `rule` */
@@ -78,6 +81,8 @@ struct tl_node {
     tl_node *next_to_free;
 };
 
+#define NO_LEAF UINT64_MAX
+
 static inline bool is_leaf_node(const tl_node *node) { return !node->rule && !node->custom; }
 
 typedef struct {
@@ -87,6 +92,20 @@ typedef struct {
     size_t attr_bytes;
 } recipe;
 
+/* What this thread records: for backward passes, and for each level of forward mode that has its bit. */
+typedef struct {
+    bool backward;
+    unsigned forward;
+} recording;
+
+recording current_recording(void);
+recording stop_recording(void); /* returns what it was */
+void resume_recording(const recording *was);
+
+/* Whether ops may be differentiated in either mode. A rule must then take its composed form. */
+bool is_recording(void);
+
+/* Whether t requires a gradient, or has a tangent that is being passed on. */
 bool needs_grad(tl_tensor *t);
 
 /* Whether an op on these tensors would record a node. */
@@ -159,6 +178,7 @@ typedef struct {
     tl_status (*has_nan)(tl_tensor *, bool *found);
     tl_tensor *(*view_of)(tl_tensor *base, const tl_tensor *view); /* the view again, with a history from base's */
     tl_tensor *(*with_view_replaced)(tl_tensor *base, const tl_tensor *view, tl_tensor *value); /* history alone */
+    tl_tensor *(*sum_over_level)(tl_tensor *, map_level);
 } graph_op_table;
 
 extern const graph_op_table graph_ops;

@@ -1,17 +1,32 @@
 /* A tensor's side of the graph: its node, its gradient, and for a view its base. */
-#include "autograd/graph.h"
+#include "autograd/forward.h"
 #include "autograd/spare.h"
 #include "core/geometry.h"
 #include "core/scope.h"
 
-static _Thread_local bool grad_disabled;
+static _Thread_local recording mode = {true, 0};
 
-bool tl_grad_enabled(void) { return !grad_disabled; }
+bool tl_grad_enabled(void) { return mode.backward; }
+bool is_recording(void) { return mode.backward || mode.forward; }
+recording current_recording(void) { return mode; }
+void resume_recording(const recording *was) { mode = *was; }
+
+recording stop_recording(void) {
+    recording was = mode;
+    mode = (recording){false, 0};
+    return was;
+}
 
 bool tl_set_grad_enabled(bool on) {
-    bool was_on = !grad_disabled;
-    grad_disabled = !on;
+    bool was_on = mode.backward;
+    mode.backward = on;
     return was_on;
+}
+
+unsigned tl_set_forward_levels(unsigned levels) {
+    unsigned were_on = mode.forward;
+    mode.forward = levels & open_forward_levels();
+    return were_on;
 }
 
 static node_output *output_of(const tl_tensor *t) {
@@ -41,23 +56,26 @@ void set_history(tl_tensor *t, edge source) {
     t->history.forget = forget;
     t->history.node = tl_node_retain(source.node);
     t->history.output = source.output;
-    t->history.requires_grad = source.node != NULL;
+    t->history.requires_grad = source.node && source.node->oldest_leaf != NO_LEAF;
     if (retains && source.node && !is_leaf_node(source.node)) set_keeper(output_of(t), t);
     tl_node_release(old);
 }
 
-/* Changes whenever the base gets a new history. */
-static uint64_t history_stamp(const tl_tensor *base) {
-    return base->history.requires_grad ? base->history.node->sequence : 0;
+static bool has_history(const tl_tensor *t) {
+    return t->history.requires_grad || (t->history.node && output_of(t)->tangents);
 }
+
+/* Changes whenever the base gets a new history. */
+static uint64_t history_stamp(const tl_tensor *base) { return has_history(base) ? base->history.node->sequence : 0; }
 
 void link_view(tl_tensor *view, tl_tensor *x) {
     tl_tensor *base = live_base(x) ? x->history.base : x;
+    bool follows = mode.backward || (mode.forward && !base->history.requires_grad);
     view->history.forget = forget;
     view->history.base = tl_retain(base);
     view->history.base_stamp = history_stamp(base);
     view->history.view_kind = x->history.view_kind > TRACKED_VIEW ? x->history.view_kind
-                              : tl_grad_enabled()                 ? TRACKED_VIEW
+                              : follows                           ? TRACKED_VIEW
                                                                   : VIEW_WITHOUT_GRAD;
 }
 
@@ -75,11 +93,12 @@ void unlink_view(tl_tensor *t) {
 
 static void refresh_view(tl_tensor *t) {
     tl_tensor *base = live_base(t);
-    if (!base || !base->history.requires_grad || t->history.base_stamp == history_stamp(base)) return;
+    if (!base || !has_history(base) || t->history.base_stamp == history_stamp(base)) return;
     int64_t mark = scope_open();
-    bool was_enabled = tl_set_grad_enabled(true);
+    recording was = mode;
+    mode = (recording){true, open_forward_levels()};
     const tl_tensor *fresh = graph_ops.view_of(base, t);
-    tl_set_grad_enabled(was_enabled);
+    mode = was;
     if (fresh) {
         set_history(t, (edge){fresh->history.node, fresh->history.output});
         t->history.base_stamp = history_stamp(base);
@@ -90,7 +109,7 @@ static void refresh_view(tl_tensor *t) {
 bool needs_grad(tl_tensor *t) {
     if (!t || !given(t)) return false;
     if (t->history.view_kind == TRACKED_VIEW) refresh_view(t);
-    return t->history.requires_grad;
+    return t->history.requires_grad || (t->history.node && tangent_levels(output_of(t)) & mode.forward);
 }
 
 edge edge_of(tl_tensor *t) { return needs_grad(t) ? (edge){t->history.node, t->history.output} : (edge){0}; }
@@ -104,7 +123,7 @@ tl_status check_writable(tl_tensor *t, bool with_grad) {
             shape_str(t), ints_str(strides(t)));
     TRY(spare_saved(t));
     tl_tensor *base = live_base(t);
-    if (!tl_grad_enabled() || !(with_grad || needs_grad(t) || needs_grad(base))) return TL_OK;
+    if (!mode.backward || !(with_grad || needs_grad(t) || needs_grad(base))) return TL_OK;
     if (t->history.view_kind == CUSTOM_VIEW)
         return tl_fail(TL_ERR_AUTOGRAD,
                        "the output of a custom Function that is a view of its input cannot be modified "
@@ -127,19 +146,22 @@ tl_status rebase_history(tl_tensor *t, tl_tensor *value) {
     tl_tensor *base = live_base(t);
     if (base) value = graph_ops.with_view_replaced(base, t, value);
     if (!value) return tl_last_status();
+    if (!mode.backward && (base ? base : t)->history.requires_grad)
+        return tl_fail(TL_ERR_UNSUPPORTED,
+                       "under no_grad, a tensor that requires grad cannot be given a tangent in place");
     set_history(base ? base : t, edge_of(value));
     return TL_OK;
 }
 
-bool tl_requires_grad(tl_tensor *t) { return needs_grad(t); }
+bool tl_requires_grad(tl_tensor *t) { return needs_grad(t) && t->history.requires_grad; }
+uint64_t tl_oldest_leaf(tl_tensor *t) { return tl_requires_grad(t) ? t->history.node->oldest_leaf : NO_LEAF; }
 bool tl_is_leaf(tl_tensor *t) { return !tl_grad_fn(t); }
 bool tl_retains_grad(tl_tensor *t) { return tl_grad_fn(t) && keeps_grad(t); }
 int tl_output_number(tl_tensor *t) { return edge_of(t).output; }
 int64_t tl_write_count(const tl_tensor *t) { return t && given(t) ? *version_of(t) : 0; }
 
 tl_node *tl_grad_fn(tl_tensor *t) {
-    tl_node *node = edge_of(t).node;
-    return node && !is_leaf_node(node) ? node : NULL;
+    return tl_requires_grad(t) && !is_leaf_node(t->history.node) ? t->history.node : NULL;
 }
 
 tl_tensor *tl_base(tl_tensor *t) {
@@ -166,6 +188,8 @@ tl_status tl_set_requires_grad(tl_tensor *t, bool on) {
         tl_node *node = node_new(TL_TENSORS(t), &(recipe){0});
         if (!node) return tl_last_status();
         node->name = "accumulate_grad";
+        if (t->history.node && copy_tangents(node->outputs, output_of(t)) != TL_OK)
+            return tl_node_release(node), TL_ERR_MEMORY;
         unlink_view(t);
         set_history(t, (edge){node, 0});
         set_keeper(node->outputs, t);
@@ -177,7 +201,7 @@ tl_status tl_set_requires_grad(tl_tensor *t, bool on) {
 
 tl_status tl_retain_grad(tl_tensor *t) {
     TRY(check_given("retain_grad", t));
-    if (!needs_grad(t)) return tl_fail(TL_ERR_AUTOGRAD, "retain_grad: the tensor has requires_grad=False");
+    if (!tl_requires_grad(t)) return tl_fail(TL_ERR_AUTOGRAD, "retain_grad: the tensor has requires_grad=False");
     if (tl_grad_fn(t)) set_keeper(output_of(t), t);
     return TL_OK;
 }

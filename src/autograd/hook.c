@@ -42,7 +42,7 @@ static void append(tl_hook **link, tl_hook *hook) {
 }
 
 tl_hook *tl_add_hook(tl_tensor *t, tl_hook_time when, tl_hook_fn fn, void *context, void (*free_context)(void *)) {
-    edge source = edge_of(t);
+    edge source = tl_requires_grad(t) ? edge_of(t) : (edge){0};
     tl_hook *hook = NULL;
     if (t && !source.node)
         tl_fail(TL_ERR_AUTOGRAD, "register_hook: the tensor does not require grad, so it has no gradient to hook");

@@ -2,7 +2,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "autograd/graph.h"
+#include "autograd/forward.h"
 #include "core/scope.h"
 #include "core/small.h"
 
@@ -62,7 +62,10 @@ void tl_node_release(tl_node *node) {
             tl_release(node->leaves[i]);
             tl_node_release(node->inputs[i].node);
         }
-        for (int i = 0; i < node->output_count; i++) free_hooks(node->outputs[i].hooks);
+        for (int i = 0; i < node->output_count; i++) {
+            free_hooks(node->outputs[i].hooks);
+            free_tangents(&node->outputs[i]);
+        }
         free_hooks(node->hooks);
         if (node->free_context) call_deleter(node->free_context, node->context);
         free(node->note);
@@ -114,8 +117,19 @@ static void describe_output(node_output *output, const tl_tensor *t) {
     output->device = tl_device_of(t);
     output->hooks = NULL;
     output->keeper = NULL;
+    output->tangents = NULL;
+    const storage_copies *copies = t && given(t) ? t->storage->copies : NULL;
+    for (int i = 0; i < TL_MAX_LEVELS; i++)
+        output->mapped_at[i] = copies && i < copies->count ? copies->along[i].level.number : 0;
     output->size.count = tl_ndim(t);
     memcpy(output->size.items, tl_sizes(t).items, output->size.count * sizeof(int64_t));
+}
+
+static uint64_t oldest_leaf_behind(const tl_node *node) {
+    uint64_t oldest = NO_LEAF;
+    for (const edge *input = node->inputs; input < node->inputs + node->input_count; input++)
+        if (input->node && input->node->oldest_leaf < oldest) oldest = input->node->oldest_leaf;
+    return oldest == NO_LEAF || tl_grad_enabled() ? oldest : NO_LEAF;
 }
 
 tl_node *node_new(tl_tensors outputs, const recipe *how) {
@@ -141,6 +155,7 @@ tl_node *node_new(tl_tensors outputs, const recipe *how) {
         if (save(&node->saved[node->saved_count++], how->saved.items[i], outputs, !how->rule) != TL_OK)
             return tl_node_release(node), NULL;
     node->sequence = sequence++;
+    node->oldest_leaf = how->inputs.count || how->rule ? oldest_leaf_behind(node) : node->sequence;
     char *(*describe)(void) = describe_node;
     if (describe && how->inputs.count) {
         outer_frame outer = frame_push();
@@ -151,8 +166,13 @@ tl_node *node_new(tl_tensors outputs, const recipe *how) {
 }
 
 bool is_recorded(tl_tensors inputs) {
-    for (int64_t i = 0; i < inputs.count; i++)
-        if (needs_grad(inputs.items[i])) return tl_grad_enabled();
+    for (int64_t i = 0; i < inputs.count; i++) {
+        if (!needs_grad(inputs.items[i])) continue;
+        const tensor_history *history = &inputs.items[i]->history;
+        recording now = current_recording();
+        if (now.backward || (now.forward && now.forward & tangent_levels(&history->node->outputs[history->output])))
+            return true;
+    }
     return false;
 }
 
@@ -168,8 +188,9 @@ tl_status record_node(tl_tensors outputs, const recipe *how) {
     for (int i = 0; i < outputs.count; i++)
         if (given(outputs.items[i]) && is_inexact(outputs.items[i]->dtype))
             set_history(outputs.items[i], (edge){node, i});
+    tl_status status = current_recording().forward ? push_tangents(node) : TL_OK;
     tl_node_release(node);
-    return TL_OK;
+    return status;
 }
 
 tl_status move_saved_result(tl_tensor *result, tl_tensor *holder) {
@@ -227,8 +248,8 @@ tl_tensor *tl_saved(tl_node *node, int index) {
         return NULL;
     }
     edge source = s->own ? (edge){node, s->source.output} : s->source;
-    bool with_history = source.node && (tl_grad_enabled() || node->custom);
-    bool is_unchanged = value && value == s->original && edge_of(value).node == source.node;
+    bool with_history = source.node && (is_recording() || node->custom);
+    bool is_unchanged = value && value == s->original && (node->custom || edge_of(value).node == source.node);
     if (is_unchanged || (value && value == s->value && !with_history && !node->custom))
         return scope_adopt(tl_retain(value));
     tl_tensor *t = value ? tensor_alias(value) : unpack(s);

@@ -53,7 +53,7 @@ tl_status pass_search(pass *p, task *root) {
         if (input == t->node->input_count) {
             note_needs(p, t);
             t = t->parent;
-        } else if (t->node->inputs[input].node) {
+        } else if (t->node->inputs[input].node && t->node->inputs[input].node->sequence >= p->oldest_wanted) {
             task *next = t->next[input] = task_for(p, t->node->inputs[input].node);
             if (!next) return TL_ERR_MEMORY;
             if (next->searched) continue;

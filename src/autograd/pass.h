@@ -21,7 +21,8 @@ typedef struct {
     task **table; /* open addressing, by node */
     task **ready; /* a heap */
     int64_t count, capacity, ready_count;
-    bool wants_all; /* of the leaves, and of the tensors that retain their gradients */
+    uint64_t oldest_wanted; /* no node before this one can lead to a wanted gradient */
+    bool wants_all;         /* of the leaves, and of the tensors that retain their gradients */
 } pass;
 
 /* Finds or adds. */

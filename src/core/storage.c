@@ -6,10 +6,13 @@
 #include "core/scope.h"
 #include "core/small.h"
 
+atomic_uint latest_map_level;
+
 tl_storage *storage_new(tl_device device, const tl_backend *backend, size_t bytes) {
     tl_storage *storage = small_new(sizeof *storage);
     if (!storage) return NULL;
     *storage = (tl_storage){.device = device, .backend = backend, .bytes = bytes, .slot = -1};
+    storage->born_in = atomic_load_explicit(&latest_map_level, memory_order_relaxed);
     return storage;
 }
 
@@ -18,5 +21,6 @@ void storage_free(tl_storage *storage) {
     if (storage->deleter) call_deleter(storage->deleter, storage->context);
     if (storage->former) storage_free(storage->former);
     if (storage->failure) free(storage->failure);
+    if (storage->copies) free(storage->copies);
     small_free(storage, sizeof *storage);
 }

@@ -5,9 +5,28 @@
 #include <stdatomic.h>
 
 #include "core/backend.h"
+#include "tallow/transform.h"
 
 /* The queue's hold on a storage, in `refs`; the rest of that count is tensors. */
 enum { HELD_BY_QUEUE = 1 << 30 };
+
+typedef struct {
+    uint32_t number;
+    int64_t size;
+} map_level;
+
+/* Under vmap a storage holds a copy of its contents for each place in some levels. Its tensors are views of the first.
+ */
+typedef struct {
+    int count;
+    struct {
+        map_level level;
+        int64_t stride; /* in bytes */
+    } along[TL_MAX_LEVELS];
+} storage_copies;
+
+/* The number of the latest level of mapping to have begun, on any thread. */
+extern atomic_uint latest_map_level;
 
 typedef struct tl_storage {
     atomic_int refs;
@@ -16,6 +35,8 @@ typedef struct tl_storage {
     tl_device device;
     const tl_backend *backend;
     size_t bytes;
+    uint32_t born_in;       /* latest_map_level when it was made */
+    storage_copies *copies; /* or NULL */
 
     /* Everything below is guarded by the lock of the device's queue. */
     void *data;        /* NULL until a kernel needs it */
@@ -54,6 +75,14 @@ tl_storage *storage_new(tl_device device, const tl_backend *backend, size_t byte
 void storage_free(tl_storage *storage);
 
 static inline int storage_views(const tl_storage *storage) { return storage->refs & ~HELD_BY_QUEUE; }
+
+/* What its tensors can reach. */
+static inline size_t bytes_of_one_copy(const tl_storage *storage) {
+    size_t bytes = storage->bytes;
+    for (int i = 0; storage->copies && i < storage->copies->count; i++)
+        if ((size_t)storage->copies->along[i].stride < bytes) bytes = storage->copies->along[i].stride;
+    return bytes;
+}
 
 static inline bool is_watched(const tl_storage *storage) { return storage->exported || storage->leases > 0; }
 

@@ -159,7 +159,7 @@ int64_t tl_numel(const tl_tensor *t) { return numel(readable(t)); }
 tl_dtype tl_dtype_of(const tl_tensor *t) { return readable(t)->dtype; }
 tl_device tl_device_of(const tl_tensor *t) { return readable(t)->device; }
 bool tl_is_pinned(const tl_tensor *t) { return readable(t)->storage->pinned; }
-size_t tl_storage_bytes(const tl_tensor *t) { return readable(t)->storage->bytes; }
+size_t tl_storage_bytes(const tl_tensor *t) { return bytes_of_one_copy(readable(t)->storage); }
 const void *tl_storage_id(const tl_tensor *t) { return readable(t)->storage; }
 int64_t tl_storage_writes(const tl_tensor *t) { return readable(t)->storage->writes; }
 void **tl_wrapper_slot(tl_tensor *t) { return &t->wrapper; }

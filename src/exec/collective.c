@@ -4,6 +4,7 @@
 
 #include "core/scope.h"
 #include "exec/call.h"
+#include "exec/copies.h"
 #include "exec/exec.h"
 #include "exec/layout.h"
 
@@ -45,6 +46,7 @@ static tl_status check_side(const tl_communicator *communicator, tl_tensors tens
     for (int64_t i = 0; i < tensors.count; i++) {
         const tl_tensor *t = tensors.items[i];
         if (!t) return tl_last_status();
+        TRY(check_single(t));
         if (!given(t) || !same_device(t->device, communicator->device))
             return tl_fail(TL_ERR_DEVICE, "every tensor must be on %s", device_str(communicator->device));
     }

@@ -107,6 +107,15 @@ tl_status exec_softmax(tl_tensor *x, bool logarithm, tl_tensor *y, tl_pair terms
 bool exec_has_attention(tl_device device, const attention_args *how);
 tl_status exec_attention(tl_tensor *operands[ATTENTION_OPERANDS], attention_args how);
 
+/* vmap */
+
+/* The level of that number if it is open on this thread; else its size is 0. */
+map_level exec_open_level(int64_t number);
+
+/* A tensor that stands for t's slices along its first dimension, and the reverse. The level need not be open. */
+tl_tensor *exec_mapped(tl_tensor *t, map_level level);
+tl_tensor *exec_unmapped(tl_tensor *t, map_level level);
+
 /* The host's side. These run what they need at once. */
 
 /* Copies t's elements out of or into the host's memory, in row-major order. exec_write takes a new tensor. */

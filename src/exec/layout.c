@@ -74,8 +74,22 @@ static tl_status transpose_storage(queue *q, tl_storage *storage, int64_t rows, 
     return move_storage(q, storage, storage->bytes, (int64_t[]){images, rows, columns}, bytes_each);
 }
 
+static tl_status set_size(queue *q, tl_storage *storage, size_t bytes) {
+    int64_t kept = min64((int64_t)bytes, (int64_t)storage->bytes), bytes_each = kept % 4 ? 1 : 4;
+    TRY(move_storage(q, storage, bytes, (int64_t[]){1, kept / bytes_each, 1}, bytes_each));
+    storage->shrunk |= bytes < storage->bytes;
+    storage->bytes = bytes;
+    return TL_OK;
+}
+
+tl_status grow_storage(queue *q, tl_storage *storage, size_t bytes) {
+    if (storage->data) return set_size(q, storage, bytes);
+    storage->bytes = bytes;
+    return TL_OK;
+}
+
 bool can_resize(const tl_storage *storage) {
-    return storage->leases == 0 && storage->data == storage->memory.data && !storage->deleter;
+    return storage->leases == 0 && storage->data == storage->memory.data && !storage->deleter && !storage->copies;
 }
 
 bool tl_is_resizable(const tl_tensor *t) { return t && given(t) && can_resize(t->storage); }
@@ -88,11 +102,7 @@ tl_status exec_resize_storage(tl_tensor *t, size_t bytes) {
         return tl_fail(TL_ERR_ARGUMENT, "the storage is not resizable, as its memory is shared with something else");
     if (q->backend && bytes > q->total_memory) return fail_no_memory(bytes);
     if (storage->hidden.channels) TRY(settle(q, storage));
-    int64_t kept = min64((int64_t)bytes, (int64_t)storage->bytes), bytes_each = kept % 4 ? 1 : 4;
-    TRY(move_storage(q, storage, bytes, (int64_t[]){1, kept / bytes_each, 1}, bytes_each));
-    storage->shrunk |= bytes < storage->bytes;
-    storage->bytes = bytes;
-    return TL_OK;
+    return set_size(q, storage, bytes);
 }
 
 tl_status settle(queue *q, tl_storage *storage) {

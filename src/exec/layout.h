@@ -18,6 +18,9 @@ location locate(const tl_tensor *t);
 /* Puts a storage in the order that its tensors report, for good. */
 tl_status settle(queue *q, tl_storage *storage);
 
+/* Gives a storage more room, and keeps its bytes as they lie. */
+tl_status grow_storage(queue *q, tl_storage *storage, size_t bytes);
+
 /* Whether t is (images, channels, ...) with its storage's hidden channels as its own. */
 bool is_hidden_image(const tl_tensor *t);
 

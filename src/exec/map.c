@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "exec/complex.h"
+#include "exec/copies.h"
 #include "exec/stored.h"
 #include "exec/transfer.h"
 
@@ -45,8 +46,8 @@ static tl_status read_constant(tl_tensor *t, scalar_fn fn, tl_dtype common, scal
     return TL_OK;
 }
 
-static tl_status push_map(queue *q, scalar_fn fn, tl_dtype common, tl_dtype result, tl_tensor *out, tl_tensors inputs,
-                          const scalar *constants) {
+static tl_status push_one_map(queue *q, scalar_fn fn, tl_dtype common, tl_dtype result, tl_tensor *out,
+                              tl_tensors inputs, const scalar *constants) {
     TRY(settle_for(q, out));
     for (int i = 0; i < inputs.count; i++) TRY(settle_for(q, inputs.items[i]));
     instruction *it = instruction_new(DO_map, (int)inputs.count + 1, 0);
@@ -68,6 +69,25 @@ static tl_status push_map(queue *q, scalar_fn fn, tl_dtype common, tl_dtype resu
     written->writes = true;
     written->creates = !out->storage->data && !out->storage->pending;
     return queue_push(q, it);
+}
+
+static tl_status push_map(queue *q, scalar_fn fn, tl_dtype common, tl_dtype result, tl_tensor *out, tl_tensors inputs,
+                          const scalar *constants) {
+    bool is_mapped = has_copies(out);
+    for (int i = 0; i < inputs.count; i++) is_mapped |= has_copies(inputs.items[i]);
+    if (!is_mapped) return push_one_map(q, fn, common, result, out, inputs, constants);
+    level_list levels = {0};
+    TRY(add_levels_of(&levels, out));
+    for (int i = 0; i < inputs.count; i++) TRY(add_levels_of(&levels, inputs.items[i]));
+    TRY(spread_over(q, out, &levels));
+    tl_tensor *all[3];
+    for (int i = 0; i < inputs.count; i++) {
+        tl_tensor *t = inputs.items[i];
+        if (!(all[i] = has_copies(t) ? across(t, &levels, out->ndim) : t)) return tl_last_status();
+    }
+    out = across(out, &levels, out->ndim);
+    return out ? push_one_map(q, fn, common, result, out, (tl_tensors){inputs.count, all}, constants)
+               : tl_last_status();
 }
 
 /* The result follows the order of its inputs, reported and hidden. */

@@ -4,6 +4,7 @@
 #include "core/autocast.h"
 #include "core/path.h"
 #include "exec/complex.h"
+#include "exec/copies.h"
 #include "exec/kernel.h"
 #include "exec/map.h"
 
@@ -28,20 +29,14 @@ const instruction_row instruction_table[INSTRUCTION_KINDS] = {
 #undef PRIMITIVE
 };
 
-tl_status push_primitive(queue *q, instruction_kind kind, const void *args, size_t args_bytes, double work,
-                         const binding *bindings, int count) {
-    for (int i = 0; i < count; i++)
-        if (!bindings[i].tensor) return tl_last_status();
-    instruction *it = instruction_new(kind, count + 1, args_bytes);
+tl_status push_shifted(queue *q, const primitive_call *call, int64_t times, const int64_t *shifts) {
+    instruction *it = instruction_new(call->kind, call->count + 1, call->args_bytes);
     if (!it) return TL_ERR_MEMORY;
-    char *copy = memcpy(it->uses + count + 1, args, args_bytes);
-    it->primitive.args = copy;
-    it->primitive.heavy = q->device.type == TL_CPU && work >= LONG_PRIMITIVE;
+    char *copy = memcpy(it->uses + call->count + 1, call->args, call->args_bytes);
     int64_t elements = 0;
-    for (int i = 0; i < count; i++) elements += tl_numel(bindings[i].tensor);
-    it->primitive.brief = work <= BRIEF_WORK && elements <= BRIEF_ELEMENTS;
-    for (int writes = 0; writes < 2; writes++)
-        for (const binding *b = bindings; b < bindings + count; b++) {
+    for (int writes = 0; writes < 2; writes++) {
+        for (int i = 0; i < call->count; i++) {
+            const binding *b = &call->bindings[i];
             if (b->writes != writes || !given(b->tensor)) continue;
             tl_storage *storage = b->tensor->storage;
             use *u = &it->uses[it->use_count++];
@@ -49,11 +44,28 @@ tl_status push_primitive(queue *q, instruction_kind kind, const void *args, size
             u->writes = writes;
             u->creates = writes && !storage->data && !storage->pending;
             u->dtype = b->tensor->dtype;
-            u->offset = locate(b->tensor).offset;
-            u->address = (void **)(copy + ((const char *)b->field - (const char *)args));
+            u->offset = locate(b->tensor).offset + (shifts ? shifts[i] : 0);
+            u->address = (void **)(copy + ((const char *)b->field - (const char *)call->args));
+            elements += times * numel(b->tensor);
         }
-    if (kind == DO_random) it->uses[it->use_count++] = (use){.storage = &q->random_order, .writes = true};
+    }
+    if (call->kind == DO_random) it->uses[it->use_count++] = (use){.storage = &q->random_order, .writes = true};
+    double work = call->work * (double)times;
+    it->primitive.args = copy;
+    it->primitive.heavy = q->device.type == TL_CPU && work >= LONG_PRIMITIVE;
+    it->primitive.brief = work <= BRIEF_WORK && elements <= BRIEF_ELEMENTS;
     return queue_push(q, it);
+}
+
+tl_status push_primitive(queue *q, instruction_kind kind, void *args, size_t args_bytes, double work,
+                         const binding *bindings, int count) {
+    bool is_mapped = false;
+    for (int i = 0; i < count; i++) {
+        if (!bindings[i].tensor) return tl_last_status();
+        is_mapped |= has_copies(bindings[i].tensor);
+    }
+    primitive_call call = {kind, args, args_bytes, work, bindings, count};
+    return is_mapped ? push_for_each_copy(q, &call) : push_shifted(q, &call, 1, NULL);
 }
 
 tl_status prepare(queue *q, tl_tensors tensors) {
@@ -187,7 +199,11 @@ tl_status exec_random(tl_tensor *t, distribution from, tl_generator *generator) 
     const int64_t *stride = t->stride;
     from.one_by_one = !is_contiguous(t);
     random_args args = {.from = from, .generator = generator, .dtype = t->dtype, .count = numel(t)};
-    tl_tensor *out = dense_output(q, t, order_by_strides(sizes(t), &stride, 1));
+    dim_order order = order_by_strides(sizes(t), &stride, 1);
+    level_list levels;
+    TRY(levels_that_draw(&levels));
+    tl_tensor *out = has_copies(t) ? exec_empty_in(sizes(t), order, t->dtype, t->device) : dense_output(q, t, order);
+    if (out) TRY(spread_over(q, out, &levels));
     TRY(push_primitive(q, DO_random, &args, sizeof args, 4 * (double)numel(t), BINDINGS({out, &args.out, true})));
     return finish_output(t, out);
 }

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "exec/complex.h"
+#include "exec/copies.h"
 #include "exec/map.h"
 
 /* Fewer elements than this do not fill a vector. */
@@ -32,8 +33,8 @@ static void choose_order(instruction *it) {
     }
 }
 
-static tl_status push_reduce(reduce_op op, tl_tensor *x, uint32_t dims, tl_pair out) {
-    LOCK(q, queue_of(x->device));
+static tl_status push_one_reduce(queue *q, reduce_op op, tl_tensor *x, uint32_t dims, tl_pair out) {
+    if (!x || !out.first || !out.second) return tl_last_status();
     TRY(settle_for(q, x));
     instruction *it = instruction_new(DO_reduce, 3, 0);
     if (!it) return TL_ERR_MEMORY;
@@ -50,6 +51,17 @@ static tl_status push_reduce(reduce_op op, tl_tensor *x, uint32_t dims, tl_pair 
     }
     choose_order(it);
     return queue_push(q, it);
+}
+
+static tl_status push_reduce(reduce_op op, tl_tensor *x, uint32_t dims, tl_pair out) {
+    LOCK(q, queue_of(x->device));
+    if (!has_copies(x)) return push_one_reduce(q, op, x, dims, out);
+    level_list levels = {0};
+    TRY(add_levels_of(&levels, x));
+    TRY(spread_over(q, out.first, &levels));
+    if (given(out.second)) TRY(spread_over(q, out.second, &levels));
+    tl_pair all = {across(out.first, &levels, out.first->ndim), across(out.second, &levels, out.first->ndim)};
+    return push_one_reduce(q, op, across(x, &levels, x->ndim), dims << levels.count, all);
 }
 
 /* A run of one element is its own result. */

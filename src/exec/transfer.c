@@ -1,6 +1,7 @@
 /* Moving data between devices, and to and from the host's own memory. */
 #include "exec/transfer.h"
 
+#include "exec/copies.h"
 #include "exec/exec.h"
 #include "exec/map.h"
 #include "exec/plan.h"
@@ -18,6 +19,7 @@ static tl_status read_dense(queue *q, const tl_tensor *t, size_t bytes, void *ou
 }
 
 static tl_status write_dense(queue *q, const tl_tensor *t, const void *data) {
+    TRY(check_single(t));
     TRY(queue_prepare(q, t->storage, true));
     if (!q->backend->upload) return memcpy(address_of(t), data, bytes_of(t)), TL_OK;
     if (bytes_of(t) > 1 << 16) expect_long_wait();
@@ -27,6 +29,7 @@ static tl_status write_dense(queue *q, const tl_tensor *t, const void *data) {
 tl_status exec_read(tl_tensor *t, void *out) {
     if (!t) return tl_last_status();
     if (numel(t) == 0) return TL_OK;
+    TRY(check_single(t));
     TRY(resolve_device(&(tl_device){t->device.type, t->device.index}));
     LOCK(q, queue_of(t->device));
     t = dense_input(q, t, row_major_order());
@@ -66,8 +69,20 @@ static tl_status move_bytes(queue *target, const tl_tensor *to, queue *source, c
     return target->backend->transfer(target->stream, address_of(to), source->stream, address_of(from), bytes_of(to));
 }
 
+/* t on another device, with all its copies. */
+static tl_tensor *arrived(tl_tensor *t, tl_device device) {
+    if (!t) return NULL;
+    if (has_copies(t)) {
+        map_level level = t->storage->copies->along[0].level;
+        return exec_mapped(arrived(exec_unmapped(t, level), device), level);
+    }
+    tl_tensor *there = exec_empty(sizes(t), t->dtype, device);
+    return exec_copy(there, t) == TL_OK ? there : NULL;
+}
+
 /* The elements cross in the source's order and dtype, and are rearranged on arrival if need be. */
 tl_status copy_between_devices(tl_tensor *to, tl_tensor *from) {
+    if (has_copies(from) || has_copies(to)) return exec_copy(to, arrived(from, to->device));
     queue *source = queue_of(from->device), *target = queue_of(to->device);
     LOCK(first, source < target ? source : target);
     LOCK(second, source < target ? target : source);
@@ -84,6 +99,7 @@ tl_status copy_between_devices(tl_tensor *to, tl_tensor *from) {
 
 tl_status exec_lease(tl_tensor *t, bool stays, void **start) {
     tl_storage *storage = t->storage;
+    TRY(check_single(t));
     TRY(resolve_device(&(tl_device){t->device.type, t->device.index}));
     LOCK(q, queue_of(t->device));
     if (q->backend) {

@@ -82,6 +82,7 @@ static tl_tensor *divide(scalar_fn fn, tl_tensor *a, tl_tensor *b) {
     NEED(y);
     if (is_floating(dtype) || numel(y) == 0 || !reports_at_once(y->device)) return y;
     int64_t divisors_fine = 0;
+    NEED(b = all_copies(b));
     CHECK(tl_item_integer(b->ndim || b->dtype != dtype ? tl_all(tl_cast(b, dtype), TL_NO_INTS, false) : b,
                           &divisors_fine));
     REQUIRE(divisors_fine, TL_ERR_ARGUMENT, "ZeroDivisionError: an integer was divided by zero");

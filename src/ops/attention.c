@@ -93,7 +93,7 @@ static void fused_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
     const attention_args *how = b->attrs;
     tl_tensor *t[ATTENTION_OPERANDS] = {[OUTPUT_GRAD] = g};
     for (int i = QUERY; i < OUTPUT_GRAD; i++) t[i] = saved(b, i);
-    if (tl_grad_enabled())
+    if (is_recording())
         composed_grad(t, how, d);
     else if (exec_attention(t, *how) == TL_OK)
         memcpy((void *)d, (void *)(t + QUERY_GRAD), (MASK + 1) * sizeof(tl_tensor *));

@@ -29,10 +29,10 @@ static void batch_norm_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
     tl_tensor *x = saved(b, 0), *weight = saved(b, 1);
     statistics s = {saved(b, 2), saved(b, 3), saved(b, 4)};
     if (!weight) return;
-    if (tl_grad_enabled() && n->training) { /* the statistics depend on x, and a second derivative must see that */
+    if (is_recording() && n->training) { /* the statistics depend on x, and a second derivative must see that */
         tl_pair moments = tl_var_mean(widened(x), as_ints(&over->dims), 0, false);
         s = statistics_from(moments.second, moments.first, weight, n->eps);
-    } else if (tl_grad_enabled() && given(weight)) {
+    } else if (is_recording() && given(weight)) {
         s.scale = tl_mul(s.inverse_std, weight);
     }
     tl_tensor *mean = unreduced(s.mean, over), *scale = unreduced(s.scale, over);
@@ -71,7 +71,8 @@ static tl_tensor *normalise(tl_tensor *x, tl_pair running, tl_tensor *weight, tl
     if (n->training)
         *s = batch_statistics(x, running, weight, n, momentum);
     else /* for a backward pass the mean is copied, as it may change before that */
-        *s = statistics_from(tl_to(running.first, x->device, math, grad_was_on_, TL_PRESERVE_FORMAT),
+        *s = statistics_from(tl_to(running.first, x->device, math, was_recording_.backward || was_recording_.forward,
+                                   TL_PRESERVE_FORMAT),
                              tl_cast(running.second, math), weight, n->eps);
     tl_tensor *centred = MAP(sub, x, unreduced(s->mean, &n->over)), *scale = unreduced(s->scale, &n->over);
     if (!given(bias)) return exec_map(FN_mul, math, x->dtype, TL_TENSORS(centred, scale));

@@ -54,7 +54,7 @@ static void class_loss_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
     }
     if (!c->logits)
         d[0] = tl_sub(num(0), q);
-    else if (tl_grad_enabled()) /* the terms depend on x, and a second derivative must see that */
+    else if (is_recording()) /* the terms depend on x, and a second derivative must see that */
         d[0] = tl_sub(tl_mul(tl_softmax(widened(x), c->dim, TL_DTYPE_AUTO), mass), q);
     else
         d[0] = tl_sub(tl_mul(tl_exp(tl_sub(x, terms.peak)), tl_div(mass, terms.total)), q);

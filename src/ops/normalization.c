@@ -39,7 +39,7 @@ static tl_tensor *standardised(tl_tensor *x, statistics s) { return tl_mul(devia
 
 /* The statistics depend on x, and a second derivative must see that. */
 static statistics saved_statistics(const backward *b, tl_tensor *x) {
-    return tl_grad_enabled() ? statistics_of(x, b->attrs) : (statistics){saved(b, 2), saved(b, 3)};
+    return is_recording() ? statistics_of(x, b->attrs) : (statistics){saved(b, 2), saved(b, 3)};
 }
 
 /* `pull` is the weighted gradient. `summed` is that, and that times the deviation, or else partial sums of the two. */

@@ -133,8 +133,11 @@ static inline tl_tensor *saved(const backward *b, int index) {
 void identity_grad(const backward *b, tl_tensor *g, tl_tensor **d);
 
 /* Until the end of the block, nothing is recorded: for the forward half of an op that has a rule of its own. */
-#define NO_GRAD __attribute__((unused, cleanup(restore_grad_mode))) bool grad_was_on_ = tl_set_grad_enabled(false)
-static inline void restore_grad_mode(const bool *was_on) { tl_set_grad_enabled(*was_on); }
+#define NO_GRAD __attribute__((unused, cleanup(resume_recording))) recording was_recording_ = stop_recording()
+
+/* The sum of t's copies along a level of vmap, and all its copies as one tensor with no history, for checks. */
+tl_tensor *sum_over_level(tl_tensor *t, map_level level);
+tl_tensor *all_copies(tl_tensor *t);
 
 /* Autocast */
 

@@ -60,7 +60,7 @@ static void prod_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
     tl_tensor *nonzero = tl_where(zero, num(1), x), *zeros = tl_where(zero, x, num(0));
     tl_tensor *rest = tl_div(tl_prod(nonzero, as_ints(&over->dims), true, TL_DTYPE_AUTO), nonzero);
     tl_tensor *others = tl_sub(sum_over(zero, over, true), tl_cast(zero, TL_INT64));
-    tl_tensor *lone = tl_grad_enabled() ? tl_mul(rest, tl_sub(sum_over(zeros, over, true), zeros)) : num(0);
+    tl_tensor *lone = is_recording() ? tl_mul(rest, tl_sub(sum_over(zeros, over, true), zeros)) : num(0);
     rest = tl_where(tl_eq(others, whole(0)), rest, tl_where(tl_eq(others, whole(1)), lone, num(0)));
     d[0] = tl_mul(unreduced(g, over), rest);
 }
@@ -116,7 +116,7 @@ tl_status check_all(tl_tensor *condition, const char *message) {
         return TL_OK;
     }
     int64_t answer;
-    CHECK(tl_item_integer(holds, &answer));
+    CHECK(tl_item_integer(tl_all(all_copies(holds), TL_NO_INTS, false), &answer));
     REQUIRE(answer, TL_ERR_ARGUMENT, "%s", message);
     return TL_OK;
 }

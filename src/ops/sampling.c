@@ -54,7 +54,7 @@ static tl_status check_parameter(tl_tensor *t, tl_tensor *valid, const char *wan
     RETURNS(tl_status);
     REQUIRE(is_floating(t->dtype), TL_ERR_DTYPE, "expected floating-point parameters, got %s", dtype_str(t));
     int64_t all = 1;
-    if (t->device.type != TL_META) CHECK(tl_item_integer(tl_all(valid, TL_NO_INTS, false), &all));
+    if (t->device.type != TL_META) CHECK(tl_item_integer(tl_all(all_copies(valid), TL_NO_INTS, false), &all));
     REQUIRE(all, TL_ERR_ARGUMENT, "%s", wanted);
     return TL_OK;
 }

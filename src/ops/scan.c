@@ -31,7 +31,7 @@ tl_tensor *tl_cumsum(tl_tensor *x, int64_t dim, tl_dtype dtype) {
 static tl_tensor *slope_at_zeros(tl_tensor *g, tl_tensor *x, tl_tensor *zero, int64_t dim) {
     tl_tensor *terms = tl_mul(g, tl_cumprod(tl_where(zero, num(1), x), dim, TL_DTYPE_AUTO)), *seen = sums(zero, dim);
     tl_tensor *slope = backwards(sums, tl_where(tl_eq(seen, whole(1)), terms, num(0)), dim);
-    if (!tl_grad_enabled()) return slope;
+    if (!is_recording()) return slope;
     tl_tensor *pairs = tl_where(tl_eq(seen, whole(2)), terms, num(0));
     tl_tensor *with_both = backwards(sums, tl_mul(pairs, sums(tl_where(zero, x, num(0)), dim)), dim);
     return tl_add(slope, tl_sub(with_both, tl_mul(x, backwards(sums, pairs, dim))));
@@ -64,7 +64,15 @@ static tl_tensor *positive_share(tl_tensor *g, tl_tensor *x, tl_tensor *y, int64
 static void logcumsumexp_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
     int64_t dim = *(const int64_t *)b->attrs;
     tl_tensor *x = saved(b, 0), *y = saved(b, 1);
-    d[0] = tl_sub(positive_share(widened(g), x, y, dim), positive_share(tl_neg(widened(g)), x, y, dim));
+    g = widened(g);
+    if (!g) return;
+    tl_tensor *up = g, *down = tl_neg(g);
+    if (is_recording()) { /* a logarithm has no slope at 0, so a zero becomes 1 - 1 */
+        tl_tensor *zero = tl_eq(g, num(0));
+        up = tl_add(g, zero);
+        down = tl_where(zero, num(1), down);
+    }
+    d[0] = tl_sub(positive_share(up, x, y, dim), positive_share(down, x, y, dim));
 }
 
 tl_tensor *tl_logcumsumexp(tl_tensor *x, int64_t dim) {

@@ -12,9 +12,9 @@ static tl_tensor *piece_at(const streaming *how, tl_tensor *const *operands, int
 static tl_status add_piece_grad(const backward *b, tl_tensor *g, int64_t start, int64_t *taken, tl_tensor **d) {
     OP_RETURNING(tl_status, "piece", g);
     const streaming *how = b->attrs;
-    bool again = tl_grad_enabled();
+    bool again = is_recording();
     NO_GRAD;
-    tl_set_grad_enabled(true);
+    resume_recording(&(recording){true, was_recording_.forward});
     tl_tensor *operands[MAX_STREAMED], *wanted[MAX_STREAMED];
     int count = 0;
     for (int i = 0; i < b->node->input_count; i++) {
@@ -27,10 +27,10 @@ static tl_status add_piece_grad(const backward *b, tl_tensor *g, int64_t start, 
     }
     tl_tensor *y = piece_at(how, operands, start);
     NEED(y);
-    tl_set_grad_enabled(again);
+    resume_recording(&was_recording_);
     int64_t length = y->size[how->dim];
     tl_tensors grads = tl_gradients(TL_TENSORS(y), TL_TENSORS(tl_narrow(g, how->dim, *taken, length)),
-                                    (tl_tensors){count, wanted}, (tl_backward_options){again, again});
+                                    (tl_tensors){count, wanted}, (tl_backward_options){again, was_recording_.backward});
     NEED(grads.items);
     *taken += length;
     for (int i = 0, next = 0; i < b->node->input_count; i++) {
@@ -52,7 +52,6 @@ static void streamed_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 }
 
 static tl_tensor *joined_pieces(const streaming *how, tl_tensor *const *operands) {
-    NO_GRAD;
     int64_t count = ceil_div(how->rows, how->piece_rows);
     tl_tensor **pieces = new_list(count);
     NEED(pieces);
@@ -68,6 +67,9 @@ tl_tensor *streamed(streaming how, tl_tensors operands) {
     NO_AUTOCAST;
     if (!takes_path("any: a formula a piece at a time", how.rows > how.piece_rows))
         return piece_at(&how, operands.items, 0);
-    return record(joined_pieces(&how, operands.items), streamed_grad, .inputs = operands, .saved = operands,
-                  ATTRS(how));
+    if (current_recording().forward) return joined_pieces(&how, operands.items); /* tangents keep no piece alive */
+    recording was = stop_recording();
+    tl_tensor *joined = joined_pieces(&how, operands.items);
+    resume_recording(&was);
+    return record(joined, streamed_grad, .inputs = operands, .saved = operands, ATTRS(how));
 }

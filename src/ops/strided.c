@@ -54,7 +54,7 @@ tl_tensor *tl_as_strided(tl_tensor *t, tl_ints size, tl_ints stride, int64_t off
     OP("as_strided", t);
     CHECK(check_strides(size, stride));
     if (offset == TL_ABSENT) offset = t->offset;
-    int64_t needed = span(size, stride.items), held = (int64_t)t->storage->bytes / itemsize(t->dtype);
+    int64_t needed = span(size, stride.items), held = (int64_t)bytes_of_one_copy(t->storage) / itemsize(t->dtype);
     REQUIRE(offset >= 0 && needed >= 0 && (needed == 0 || needed <= held - offset), TL_ERR_SHAPE,
             "shape %s with strides %s at offset %" PRId64 " is out of bounds for a storage of %" PRId64 " elements",
             ints_str(size), ints_str(stride), offset, held);
@@ -109,9 +109,10 @@ static tl_tensor *copy_like(tl_tensor *grad, tl_tensor *model) {
 static tl_status has_nan(tl_tensor *t, bool *found) {
     if (is_sparse(t)) t = sparse_of(t)->values;
     int64_t answer = 0;
-    TRY(tl_item_integer(tl_any(tl_ne(t, t), TL_NO_INTS, false), &answer));
+    TRY(tl_item_integer(tl_any(all_copies(tl_ne(t, t)), TL_NO_INTS, false), &answer));
     *found = answer;
     return TL_OK;
 }
 
-const graph_op_table graph_ops = {tl_add, tl_add_, fit, copy_like, has_nan, view_of, with_view_replaced};
+const graph_op_table graph_ops = {tl_add,        tl_add_, fit, copy_like, has_nan, view_of, with_view_replaced,
+                                  sum_over_level};

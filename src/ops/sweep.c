@@ -235,7 +235,7 @@ static void recorded_grad(const backward *b, tl_tensor **d) {
 static void sweep_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
     (void)g;
     NO_AUTOCAST;
-    (tl_grad_enabled() ? recorded_grad : taped_grad)(b, d);
+    (is_recording() ? recorded_grad : taped_grad)(b, d);
 }
 
 tl_tensors sweep(const schedule *plan, tl_tensor *const *operands) {

@@ -61,7 +61,7 @@ tl_tensor *tl_before_update(tl_tensor *t) {
     IF_SPARSE(sparse_before_update(t), t);
     OP("update", t);
     CHECK(check_writable(t, false));
-    if (!tl_grad_enabled() || !is_inexact(t->dtype)) return RESULT(t);
+    if (!is_recording() || !is_inexact(t->dtype)) return RESULT(t);
     tl_tensor *before = exec_empty_like(t, sizes(t), t->dtype);
     CHECK(exec_copy(before, t));
     if (needs_grad(t)) set_history(before, edge_of(t));
@@ -86,7 +86,7 @@ tl_tensor *tl_update(tl_tensor *t, tl_tensor *result) {
             shape_str(result), shape_str(t));
     CHECK(check_result_fits(t, result));
     CHECK(check_writable(t, needs_grad(result)));
-    if (!tl_grad_enabled() || !tl_grad_fn(result) || result->dtype != t->dtype || live_base(result))
+    if (!is_recording() || !tl_grad_fn(result) || result->dtype != t->dtype || live_base(result))
         return RESULT(tl_copy_(t, result));
     CHECK(exec_copy(t, result));
     ++*version_of(t);
@@ -129,7 +129,7 @@ tl_tensor *tl_store(tl_tensor *out, tl_tensor *result) {
 
 /* All of t's storage from its offset on, as a vector. */
 static tl_tensor *rest_of_storage(const tl_tensor *t) {
-    int64_t count = max64((int64_t)t->storage->bytes / itemsize(t->dtype) - t->offset, 0);
+    int64_t count = max64((int64_t)bytes_of_one_copy(t->storage) / itemsize(t->dtype) - t->offset, 0);
     return tensor_view(t, SHAPE(count), (int64_t[]){1}, t->offset);
 }
 

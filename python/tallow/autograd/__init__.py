@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from tallow import _unbuilt
 from tallow.autograd import _methods as _methods
-from tallow.autograd import graph, hooks
+from tallow.autograd import forward_ad, graph, hooks
 from tallow.autograd._passes import backward, grad
 from tallow.autograd.anomaly_mode import detect_anomaly, set_detect_anomaly
 from tallow.autograd.function import Function
@@ -24,6 +24,7 @@ __all__ = [
     "backward",
     "detect_anomaly",
     "enable_grad",
+    "forward_ad",
     "grad",
     "gradcheck",
     "gradgradcheck",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from tallow import _C
 from tallow._C import Tensor
@@ -48,6 +49,20 @@ def _run(
     return grads
 
 
+def _run_for_each(outputs: Tensors, seeds: Gradients, *options: Any) -> tuple[Tensor | None, ...]:
+    """As _run(), for each slice of the seeds."""
+    from tallow.autograd._mapping import vmap
+
+    given = _as_tuple(seeds)
+    if not given or any(seed is None for seed in given):
+        raise RuntimeError("grad(): is_grads_batched=True needs a batch in grad_outputs for each output")
+
+    def found(*each: Tensor) -> dict[int, Tensor]:
+        return {i: gradient for i, gradient in enumerate(_run(outputs, each, *options)) if gradient is not None}
+
+    return tuple(map(vmap(found, randomness="same")(*given).get, range(len(options[0]))))
+
+
 def backward(
     tensors: Tensors,
     grad_tensors: Gradients = None,
@@ -71,15 +86,17 @@ def grad(
     is_grads_batched: bool = False,
     materialize_grads: bool = False,
 ) -> tuple[Tensor, ...]:
-    """Returns the gradients of the outputs with respect to the inputs, and leaves every `grad` as it is."""
-    if not only_inputs or is_grads_batched:
-        raise NotImplementedError(
-            f"grad(): {'is_grads_batched=True' if only_inputs else 'only_inputs=False'} is not supported"
-        )
+    """Returns the gradients of the outputs with respect to the inputs, and leaves every `grad` as it is.
+
+    With `is_grads_batched`, `grad_outputs` and the results have one more dimension in front.
+    """
+    if not only_inputs:
+        raise NotImplementedError("grad(): only_inputs=False is not supported")
     if materialize_grads and allow_unused is False:
         raise ValueError("grad(): materialize_grads=True cannot go with allow_unused=False")
     targets = (inputs,) if isinstance(inputs, Tensor) else tuple(inputs)
-    grads = list(_run(outputs, grad_outputs, targets, retain_graph, create_graph, False))
+    run = _run_for_each if is_grads_batched else _run
+    grads = list(run(outputs, grad_outputs, targets, retain_graph, create_graph, False))
     for i, target in enumerate(targets):
         if grads[i] is None and materialize_grads:
             grads[i] = _C.zeros_like(target, requires_grad=create_graph)

@@ -31,6 +31,7 @@ class FunctionCtx:
     _outputs: list[tuple[Any, ...] | None]  # the shape, dtype and device of each that is a tensor
     _node: object = None  # only during backward: the node owns this object, and must not be owned by it
     _to_save: tuple[Tensor | None, ...] = ()
+    _for_forward: tuple[Tensor | None, ...] = ()
     _saved_count = 0
     _dirty: tuple[Tensor, ...] = ()
     _non_differentiable: tuple[Tensor, ...] = ()
@@ -42,9 +43,15 @@ class FunctionCtx:
             raise TypeError("save_for_backward() takes only tensors and None; keep other values as attributes")
         self._to_save, self._saved_count = tensors, len(tensors)
 
+    def save_for_forward(self, *tensors: Tensor | None) -> None:
+        """Keeps tensors for jvp."""
+        if not all(tensor is None or isinstance(tensor, Tensor) for tensor in tensors):
+            raise TypeError("save_for_forward() takes only tensors and None; keep other values as attributes")
+        self._for_forward = tensors
+
     @property
     def saved_tensors(self) -> tuple[Any, ...]:
-        """What save_for_backward() was given."""
+        """What save_for_backward() was given, or in jvp save_for_forward()."""
         return self._to_save if self._node is None else self._unpack(self._node)
 
     saved_variables = saved_tensors
@@ -72,7 +79,8 @@ class FunctionCtx:
             )
         outer, self._node = self._node, node
         try:
-            results = self._function.backward(self, *grads)
+            function = self._function
+            results = (function.backward if function.vjp is Function.vjp else function.vjp)(self, *grads)
         finally:
             self._node = outer
         results = results if isinstance(results, tuple) else (results,)
@@ -83,9 +91,26 @@ class FunctionCtx:
             )
         return results
 
+    def _push_tangents(self, args: tuple[Any, ...], outputs: tuple[Any, ...], level: int) -> None:
+        """Gives the outputs their tangents of one level. Those that cannot have one are None."""
+        tangents = [_C._unpack_dual(x, level)[1] if isinstance(x, Tensor) else None for x in args]
+        if all(tangent is None for tangent in tangents):
+            return
+        if self._materialize:
+            tangents = [_C.zeros_like(x) if t is None and isinstance(x, Tensor) else t for x, t in zip(args, tangents)]
+        results = self._function.jvp(self, *tangents)
+        results = results if isinstance(results, tuple) else (results,)
+        if len(results) != len(outputs):
+            raise RuntimeError(f"{self._function.__name__}.jvp gave {len(results)} tangents for {len(outputs)} outputs")
+        for output, tangent in zip(outputs, results):
+            if output is not None and tangent is not None:
+                _C._set_tangent(output, tangent, level)
+
 
 class Function:
     """The base of an op with a gradient of its own: define static forward and backward, and call apply."""
+
+    generate_vmap_rule = False  # vmap goes through the ops of any forward that has no rule
 
     @staticmethod
     def forward(*args: Any, **keywords: Any) -> Any:
@@ -102,6 +127,18 @@ class Function:
         """Gives a gradient, or None, for each input from those of the outputs."""
         raise NotImplementedError("a Function must define backward to be differentiated")
 
+    vjp = backward
+
+    @staticmethod
+    def jvp(ctx: Any, *grad_inputs: Any) -> Any:
+        """Gives a tangent for each output from those of the inputs."""
+        raise NotImplementedError("a Function must implement the jvp function to be used with forward mode")
+
+    @staticmethod
+    def vmap(info: Any, in_dims: tuple[Any, ...], *args: Any) -> Any:
+        """Gives `(output, out_dims)` for whole batches. It is for a forward that is not made of ops alone."""
+        raise NotImplementedError("this Function does not define vmap")
+
     def __call__(self, *args: Any, **keywords: Any) -> Any:
         raise RuntimeError(f"a Function is not called as an instance; use {type(self).__name__}.apply(...)")
 
@@ -111,8 +148,23 @@ class Function:
         takes_context = cls.setup_context is Function.setup_context
         if keywords or not takes_context:
             args = _positional(cls.forward, takes_context, args, keywords)
-        ctx, inputs = FunctionCtx(), _tensors_only(args)
+        if cls.vmap is not Function.vmap:
+            from tallow.autograd._mapping import by_own_rule
+
+            is_mapped, result = by_own_rule(cls.vmap, args)
+            if is_mapped:
+                return result
+        ctx, levels = FunctionCtx(), _C._set_forward_levels(0)
         ctx._function = cls
+        try:
+            return cls._record(ctx, takes_context, args, levels)
+        finally:
+            ctx._to_save = ctx._for_forward = ()
+            _C._set_forward_levels(levels)
+
+    @classmethod
+    def _record(cls, ctx: FunctionCtx, takes_context: bool, args: tuple[Any, ...], levels: int) -> Any:
+        inputs = _tensors_only(args)
         ctx.needs_input_grad = tuple(tensor is not None and tensor.requires_grad for tensor in inputs)
         with no_grad():
             result = cls.forward(ctx, *args) if takes_context else cls.forward(*args)
@@ -127,11 +179,29 @@ class Function:
         dirty, saved = ctx._dirty, ctx._to_save
         ctx._dirty = ctx._to_save = ctx._non_differentiable = ()
         recorded = _C._record_function(cls.__name__, ctx, inputs, outputs, dirty, saved)
+        if levels:
+            recorded = _with_tangents(ctx, args, outputs, recorded, dirty, levels)
         values = tuple(
             _dressed_as(old, new) if new is not None else old.detach() if id(old) in constant else old
             for old, new in zip(values, recorded)
         )
         return values if isinstance(result, tuple) else values[0]
+
+
+def _with_tangents(
+    ctx: FunctionCtx, args: tuple[Any, ...], outputs: Any, recorded: Any, dirty: tuple[Tensor, ...], levels: int
+) -> tuple[Tensor | None, ...]:
+    """The recorded outputs. While jvp runs for one level, those outside it are on, so that they differentiate it."""
+    written = set(map(id, dirty))
+    fresh = tuple(y.detach() if y is not None and not y.requires_grad and id(y) not in written else y for y in recorded)
+    renamed = {id(old): new for old, new in zip(outputs, fresh) if not any(old is x for x in args)}
+    ctx._to_save = tuple(renamed.get(id(tensor), tensor) for tensor in ctx._for_forward)
+    inexact = tuple(y if y is not None and (y.is_floating_point() or y.is_complex()) else None for y in fresh)
+    for level in range(levels.bit_length()):
+        _C._set_forward_levels(levels & ((1 << level) - 1))
+        if levels >> level & 1:
+            ctx._push_tangents(args, inexact, level)
+    return fresh
 
 
 def _positional(

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from tallow import _C
 from tallow._C import Tensor
+from tallow.autograd._mapping import vmap
 from tallow.autograd._passes import grad
 from tallow.autograd.grad_mode import enable_grad
 
@@ -78,6 +80,15 @@ def jvp(func: _Function, inputs: Any, v: Any = None, create_graph: bool = False,
     return _like(result, outputs, create_graph), _like(result, products, create_graph)
 
 
+def _rows(y: Tensor, leaves: Sequence[Tensor], create_graph: bool, strict: bool, at_once: bool) -> Sequence[Tensor]:
+    if at_once:
+        with contextlib.suppress(RuntimeError):  # a hook or a Function may read values; another error comes again
+            seeds = _C.eye(len(y), dtype=y.dtype, device=y.device)
+            return tuple(vmap(lambda seed: _pull_back([y], leaves, [seed], create_graph, strict))(seeds))
+    rows = [_pull_back([element], leaves, [None], create_graph, strict) for element in y]
+    return [_C.stack([row[i] for row in rows]) if rows else x.new_empty(0) for i, x in enumerate(leaves)]
+
+
 @enable_grad()
 def jacobian(
     func: _Function,
@@ -87,13 +98,15 @@ def jacobian(
     vectorize: bool = False,
     strategy: str = "reverse-mode",
 ) -> Any:
-    """The derivative of each output element by each input element. `vectorize` and `strategy` are hints for speed."""
+    """The derivative of each output element by each input element. `strategy` is a hint, which changes no result.
+
+    `vectorize` finds all the rows in one backward pass, if that can run under vmap.
+    """
     leaves, result = _evaluate(func, inputs, create_graph)
     blocks = []
     for output in _as_tuple(result):
-        rows = [_pull_back([element], leaves, [None], create_graph, strict) for element in output.reshape(-1)]
-        stacked = [_C.stack([row[i] for row in rows]) if rows else x.new_empty(0) for i, x in enumerate(leaves)]
-        blocks.append(_like(inputs, [t.view(output.shape + x.shape) for t, x in zip(stacked, leaves)], create_graph))
+        stacked = _rows(output.reshape(-1), leaves, create_graph, strict, vectorize)
+        blocks.append(_like(inputs, [t.reshape(output.shape + x.shape) for t, x in zip(stacked, leaves)], create_graph))
     return _like(result, blocks)
 
 

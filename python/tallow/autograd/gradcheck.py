@@ -1,17 +1,20 @@
-"""Checking gradients against finite differences."""
+"""Checking derivatives against finite differences."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from tallow import _C
+from tallow import _C, _core
 from tallow._C import Tensor
+from tallow._caller import warn
+from tallow.autograd import forward_ad
 from tallow.autograd._passes import grad
+from tallow.autograd.function import Function
 
 
 class GradcheckError(RuntimeError):
-    """A gradient disagrees with finite differences."""
+    """A derivative disagrees with finite differences."""
 
 
 def _as_tuple(values: Any) -> tuple[Any, ...]:
@@ -22,25 +25,92 @@ def _differentiable(values: Sequence[Any]) -> list[Tensor]:
     return [value for value in values if isinstance(value, Tensor) and value.requires_grad]
 
 
-def _as_reals(x: Tensor) -> Tensor:
+def _inexact(values: Any) -> list[Tensor]:
+    return [y for y in _as_tuple(values) if isinstance(y, Tensor) and (y.is_floating_point() or y.is_complex())]
+
+
+def _as_vector(*tensors: Tensor) -> Tensor:
     """The two parts of a complex number count as two variables."""
-    return _C.view_as_real(x) if x.is_complex() else x
+    reals = [_C.view_as_real(x) if x.is_complex() else x for x in tensors]
+    return _C.cat([x.reshape(-1).double().to(tensors[0].device) for x in reals]) if reals else _C.zeros(0).double()
 
 
-def _differences(outputs: Callable[[], Tensor], x: Tensor, eps: float) -> Tensor:
-    """(outputs, inputs). It moves x's own elements, so a function may also reach x as a module's parameter."""
-    x = _as_reals(x.data)
-    original, columns = x.detach().clone(), []
-    try:
-        for place in range(x.numel()):
-            nudge = (_C.arange(x.numel(), device=x.device) == place).view(x.shape).to(x.dtype) * eps
-            x.data.copy_(original + nudge)
-            ahead = outputs().detach()
-            x.data.copy_(original - nudge)
-            columns.append((ahead - outputs().detach()) / (2 * eps))
-    finally:
-        x.data.copy_(original)
-    return _C.stack(columns, 1)
+def _shaped_like(x: Tensor, vector: Tensor) -> Tensor:
+    return (_C.view_as_complex(vector.view(*x.shape, 2)) if x.is_complex() else vector.view(x.shape)).to(x)
+
+
+class _PassesNothingBack(Function):
+    @staticmethod
+    def forward(ctx: Any, y: Tensor) -> Tensor:
+        return y.clone()
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> None:
+        return None
+
+
+class _Jacobian:
+    """The derivatives by one input, found in several ways. Each is (weights, directions) of the whole matrix."""
+
+    def __init__(self, func: Callable[..., Any], arguments: tuple[Any, ...], x: Tensor, fast: bool) -> None:
+        self.func, self.arguments, self.x = func, arguments, x
+        draws = _C.Generator().manual_seed(0)  # the program's own numbers stay as they would be
+
+        def probes(like: Tensor) -> Tensor:
+            if not fast:
+                return _C.eye(len(like), dtype=like.dtype, device=like.device)
+            vector = _C.rand(1, len(like), dtype=like.dtype, generator=draws).to(like.device)
+            return vector / vector.norm()
+
+        self.weights, self.directions = probes(self.outputs()), probes(_as_vector(x))
+        self.slack = max((self.weights.sum() * self.directions.sum()).item(), 1) if fast else 1
+
+    def outputs(self) -> Tensor:
+        return _as_vector(*_inexact(self.func(*self.arguments)))
+
+    def numerical(self, eps: float) -> Tensor:
+        """It moves x's own elements, so a function may also reach x as a module's parameter."""
+        data, original, columns = self.x.data, self.x.detach().clone(), []
+        try:
+            for direction in self.directions:
+                nudge = _shaped_like(data, direction * eps)
+                data.copy_(original + nudge)
+                ahead = self.outputs().detach()
+                data.copy_(original - nudge)
+                columns.append((ahead - self.outputs().detach()) / (2 * eps))
+        finally:
+            data.copy_(original)
+        return self.weights @ _C.stack(columns, 1)
+
+    def _each(self, function: Callable[[Tensor], Tensor], rows: Tensor, batched: bool) -> Tensor:
+        from tallow.autograd._mapping import vmap  # here, to keep `import tallow` quick
+
+        return (vmap(function, randomness="same")(rows) if batched else _C.stack(list(map(function, rows)))).detach()
+
+    def backward(self, batched: bool = False) -> Tensor:
+        y = self.outputs()
+
+        def row(seed: Tensor) -> Tensor:
+            found = grad(y, self.x, seed, retain_graph=True, allow_unused=True)[0] if y.requires_grad else None
+            return _as_vector(_C.zeros_like(self.x) if found is None else found)
+
+        return (self._each(row, self.weights, batched) @ self.directions.T).to(y.device)
+
+    def forward(self, batched: bool = False) -> Tensor:
+        def column(direction: Tensor) -> Tensor:
+            with forward_ad.dual_level():
+                dual = forward_ad.make_dual(self.x.detach(), _shaped_like(self.x, direction.clone()))
+                results = self.func(*(dual if value is self.x else value for value in self.arguments))
+                pairs = map(forward_ad.unpack_dual, _inexact(results))
+                return _as_vector(*(_C.zeros_like(y) if tangent is None else tangent for y, tangent in pairs))
+
+        return self.weights @ self._each(column, self.directions, batched).T
+
+    def takes_no_gradient(self) -> bool:
+        """Whether a backward pass in which the outputs get no gradient gives none, or zeros."""
+        roots = [_PassesNothingBack.apply(y) for y in _differentiable(_as_tuple(self.func(*self.arguments)))]
+        found = grad(roots, self.x, list(map(_C.ones_like, roots)), True, allow_unused=True)[0] if roots else None
+        return found is None or not found.any()
 
 
 def gradcheck(
@@ -53,54 +123,76 @@ def gradcheck(
     raise_exception: bool = True,
     nondet_tol: float = 0.0,
     check_undefined_grad: bool = True,
-    fast_mode: bool = False,
+    check_grad_dtypes: bool = False,
     check_batched_grad: bool = False,
+    check_batched_forward_grad: bool = False,
     check_forward_ad: bool = False,
+    check_backward_ad: bool = True,
+    fast_mode: bool = False,
+    masked: bool | None = None,
 ) -> bool:
-    """Whether the whole Jacobian agrees with central differences, and is the same twice. Use float64 or complex128.
+    """Whether the Jacobian agrees with central differences, and is the same twice. Use float64 or complex128.
 
-    `fast_mode` and `check_undefined_grad` only trim PyTorch's checks for speed, so they change nothing.
+    `fast_mode` compares one random projection of it for each input. The `check_` options add forward mode, either mode
+    under vmap, and gradients that are None. A gradient always has its input's dtype, so `check_grad_dtypes` holds.
+    `masked` is for sparse inputs, which are refused.
     """
-    if check_batched_grad or check_forward_ad:
-        raise NotImplementedError("gradcheck: Tallow has neither batched gradients nor forward mode to check")
+    if not check_forward_ad and (check_batched_forward_grad or not check_backward_ad):
+        raise ValueError("gradcheck: these options need check_forward_ad=True")
     arguments = _as_tuple(inputs)
     if not (leaves := _differentiable(arguments)):
         raise ValueError("gradcheck needs at least one input that requires grad")
+    if any(x.dtype not in (_core.float64, _core.complex128) for x in leaves):
+        warn("gradcheck: an input is not of double precision, so the check will likely fail")
+    ways = {
+        "": (check_backward_ad, lambda j: j.backward()),
+        " under vmap": (check_batched_grad, lambda j: j.backward(batched=True)),
+        " computed with forward mode": (check_forward_ad, lambda j: j.forward()),
+        " computed with forward mode under vmap": (check_batched_forward_grad, lambda j: j.forward(batched=True)),
+    }
 
-    def outputs() -> Tensor:
-        results = [_as_reals(y) for y in _as_tuple(func(*arguments)) if isinstance(y, Tensor)]
-        return _C.cat([y.reshape(-1).double() for y in results if y.is_floating_point()])
-
-    def derivatives(x: Tensor) -> Tensor:
-        y = outputs()
-        rows = [grad(e, x, retain_graph=True, materialize_grads=True)[0] if y.requires_grad else x * 0 for e in y]
-        return _as_reals(_C.stack(rows).detach()).reshape(len(y), -1).double()
+    def complaints(i: int, jacobian: _Jacobian) -> Iterator[str]:
+        numerical = jacobian.numerical(eps)
+        for way, (wanted, compute) in ways.items():
+            if wanted and not (found := compute(jacobian)).allclose(numerical, rtol, atol * jacobian.slack):
+                yield f"Jacobian{way} mismatch for input {i}:\nnumerical: {numerical}\nanalytical: {found}"
+            if wanted and not way and not found.allclose(compute(jacobian), 0, nondet_tol):
+                yield f"the gradient of input {i} differs between two runs by more than nondet_tol={nondet_tol}"
+        if check_backward_ad and check_undefined_grad and not jacobian.takes_no_gradient():
+            yield f"input {i} gets a gradient other than zero where the outputs have none"
 
     for i, x in enumerate(leaves):
-        if x.numel() == 0 or outputs().numel() == 0:
-            continue
-        analytical, numerical = derivatives(x), _differences(outputs, x, eps)
-        if not analytical.allclose(numerical, rtol, atol):
-            complaint = f"Jacobian mismatch for input {i}:\nnumerical: {numerical}\nanalytical: {analytical}"
-        elif not analytical.allclose(derivatives(x), 0, nondet_tol):
-            complaint = f"the gradient of input {i} differs between two runs by more than nondet_tol={nondet_tol}"
-        else:
-            continue
-        if raise_exception:
-            raise GradcheckError(complaint)
-        return False
+        jacobian = _Jacobian(func, arguments, x, fast_mode)
+        if x.numel() and jacobian.weights.numel() and (complaint := next(complaints(i, jacobian), None)):
+            if raise_exception:
+                raise GradcheckError(complaint)
+            return False
     return True
 
 
-def gradgradcheck(func: Callable[..., Any], inputs: Any, grad_outputs: Any = None, **options: Any) -> bool:
-    """gradcheck() of the function's gradient."""
+def gradgradcheck(
+    func: Callable[..., Any],
+    inputs: Any,
+    grad_outputs: Any = None,
+    *,
+    gen_non_contig_grad_outputs: bool = False,
+    check_fwd_over_rev: bool = False,
+    check_rev_over_rev: bool = True,
+    **options: Any,
+) -> bool:
+    """gradcheck() of the function's gradient, by a second backward pass or by forward mode."""
     arguments = _as_tuple(inputs)
     if grad_outputs is None:
-        grad_outputs = [_C.randn_like(y, requires_grad=True) for y in _differentiable(_as_tuple(func(*arguments)))]
+        outputs = _differentiable(_as_tuple(func(*arguments)))
+        draws = [_C.randn(*y.shape, 1 + gen_non_contig_grad_outputs, dtype=y.dtype, device=y.device) for y in outputs]
+        grad_outputs = [draw[..., 0].requires_grad_() for draw in draws]
+    wanted = [isinstance(value, Tensor) and value.requires_grad for value in arguments]
 
     def gradient(*values: Any) -> tuple[Tensor, ...]:
         given, seeds = values[: len(arguments)], values[len(arguments) :]
+        leaves = [x.requires_grad_() for x, is_wanted in zip(given, wanted) if is_wanted]
         roots = _differentiable(_as_tuple(func(*given)))
-        return grad(roots, _differentiable(given), seeds, create_graph=True, materialize_grads=True)
+        return grad(roots, leaves, seeds, create_graph=True, materialize_grads=True)
 
+    options = {"check_forward_ad": check_fwd_over_rev, "check_backward_ad": check_rev_over_rev} | options
     return gradcheck(gradient, arguments + _as_tuple(grad_outputs), **options)

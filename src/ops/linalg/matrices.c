@@ -108,7 +108,7 @@ tl_status iterate(decomposition_args how, tl_tensor *matrices, operands *results
 
 tl_status read_largest(tl_tensor *t, double *largest) {
     *largest = 0;
-    if (!t) return failed_status();
+    if (!(t = all_copies(t))) return failed_status();
     return numel(t) == 0 || t->device.type == TL_META ? TL_OK : tl_item(numel(t) == 1 ? t : tl_max(t), largest);
 }
 
@@ -118,7 +118,7 @@ tl_status check_info(tl_tensor *info, const char *fault) {
     CHECK(read_largest(tl_ne(info, whole(0)), &any_failed));
     if (any_failed == 0) return TL_OK;
     int64_t place, code;
-    tl_tensor *codes = tl_reshape(info, SHAPE(-1));
+    tl_tensor *codes = tl_reshape(all_copies(info), SHAPE(-1));
     CHECK(tl_item_integer(first_place(tl_ne(codes, whole(0))), &place));
     CHECK(tl_item_integer(tl_select(codes, 0, place - 1), &code));
     const char *which = info->ndim ? format_text("(Batch element %" PRId64 ") the matrix", place - 1) : "the matrix";

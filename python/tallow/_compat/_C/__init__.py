@@ -6,6 +6,7 @@ import enum
 from tallow import _core, accelerator
 from tallow._C import Tensor
 from tallow._types import LinAlgError, OutOfMemoryError, Size, device, dtype, layout, memory_format
+from tallow.autograd import _mapping
 from tallow.compiler import _never, _nothing
 from tallow.random import Generator, default_generator
 
@@ -29,7 +30,7 @@ _log_api_usage_once = _set_worker_signal_handlers = _remove_worker_pids = _nothi
 _set_graph_executor_optimize = _jit_set_profiling_executor = _jit_set_profiling_mode = _nothing
 _jit_override_can_fuse_on_cpu = _jit_override_can_fuse_on_gpu = _jit_set_fusion_strategy = _nothing
 _jit_set_texpr_fuser_enabled = _jit_set_nvfuser_enabled = _jit_set_nvfuser_guard_mode = _nothing
-_are_functorch_transforms_active = _never
+_are_functorch_transforms_active = _mapping.are_running
 _jit_can_fuse_on_cpu = _jit_can_fuse_on_gpu = _dispatch_has_kernel_for_dispatch_key = _never
 
 

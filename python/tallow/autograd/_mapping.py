@@ -75,11 +75,11 @@ def _map(
     try:
         mapped = [x if dim is None else _C._mapped(x, dim, level) for x, dim in zip(inputs, dims)]
         copies = [
-            (x, copy, dim, _C._storage_writes(copy)) for x, copy, dim in zip(inputs, mapped, dims) if dim is not None
+            (x, copy, dim, copy._storage_writes()) for x, copy, dim in zip(inputs, mapped, dims) if dim is not None
         ]
         results, spec = _pytree.tree_flatten(call(mapped))
         for x, copy, dim, writes in copies:
-            if _C._storage_writes(copy) != writes:
+            if copy._storage_writes() != writes:
                 (x.detach() if x.is_leaf and x.requires_grad else x).copy_(_C._unmapped(copy, dim, level))
         is_wrapped = spec.is_leaf() and isinstance(out_dims, tuple) and len(out_dims) == 1
         places = _dims_for(out_dims[0] if is_wrapped else out_dims, spec, "out_dims")

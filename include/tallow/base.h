@@ -83,7 +83,8 @@ TL_API void tl_set_warning_handler(tl_status (*handle)(const char *message));
     X(TL_FLOAT8_E4M3FN, float8_e4m3fn, 1, FLOATING) \
     X(TL_FLOAT8_E5M2, float8_e5m2, 1, FLOATING)     \
     X(TL_COMPLEX64, complex64, 8, COMPLEX)          \
-    X(TL_COMPLEX128, complex128, 16, COMPLEX)
+    X(TL_COMPLEX128, complex128, 16, COMPLEX)       \
+    X(TL_COMPLEX32, complex32, 4, COMPLEX)
 
 typedef enum tl_dtype {
     TL_DTYPE_AUTO, /* let the op choose */

@@ -11,7 +11,7 @@ TL_API tl_tensor *tl_complex_number(double real, double imag);
 /* The one element of t: its real part, and then its imaginary part, which is 0 if t is real. */
 TL_API tl_status tl_item_complex(tl_tensor *t, double value[2]);
 
-/* These take two tensors that are both float32 or both float64. */
+/* These take two tensors of one dtype: float16, float32 or float64. */
 TL_API tl_tensor *tl_complex(tl_tensor *real, tl_tensor *imag);
 TL_API tl_tensor *tl_polar(tl_tensor *length, tl_tensor *angle);
 

@@ -10,6 +10,7 @@ from typing import Any, Self, TypeVar, overload
 
 from tallow._core.methods import TensorMethods as _TensorMethods
 from tallow._core.sparse import SparseMethods as _SparseMethods
+from tallow._core.spectra import SpectralMethods as _SpectralMethods
 from tallow._types import Size as _Size
 from tallow._types import device as _device
 from tallow._types import dtype as _dtype
@@ -62,7 +63,7 @@ def _event_elapsed(start: object, end: object, /) -> _float: ...
 def _memory_file(label: str, /) -> _int: ...
 def _module_methods(global_hooks: object, call_with_hooks: Callable[..., Any], /) -> dict[str, Any]: ...
 
-class Tensor(_TensorMethods, _SparseMethods, _AutogradMethods, _FunctionalMethods):
+class Tensor(_TensorMethods, _SparseMethods, _SpectralMethods, _AutogradMethods, _FunctionalMethods):
     ndim: _int
     dtype: _dtype
     device: _device

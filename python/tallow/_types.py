@@ -77,7 +77,7 @@ _get_layout.__module__ = "tallow.serialization"
 _SIZES = {
     1: "bool uint8 int8 float8_e4m3fn float8_e5m2",
     2: "int16 uint16 float16 bfloat16",
-    4: "int32 uint32 float32",
+    4: "int32 uint32 float32 complex32",
     8: "int64 uint64 float64 complex64",
     16: "complex128",
 }

@@ -11,6 +11,8 @@ from tallow import _C, _types
 from tallow._C import Tensor
 from tallow._core.entrance import make_entries
 from tallow._core.methods import extend_tensor
+from tallow._core.spectra import istft as istft
+from tallow._core.spectra import stft as stft
 
 __all__ = [
     "alias_copy", "as_strided_copy", "atleast_1d", "atleast_2d", "atleast_3d", "block_diag", "broadcast_shapes",

@@ -17,6 +17,9 @@ _TOLERANCES = {
     _core.bfloat16: (1.6e-2, 1e-5),
     _core.float32: (1.3e-6, 1e-5),
     _core.float64: (1e-7, 1e-7),
+    _core.complex32: (1e-3, 1e-5),
+    _core.complex64: (1.3e-6, 1e-5),
+    _core.complex128: (1e-7, 1e-7),
 }
 
 
@@ -36,8 +39,10 @@ def _leaves(actual: Any, expected: Any, path: str) -> Iterator[tuple[Any, Any, s
 
 
 def _as_tensor(value: Any) -> Tensor:
-    if isinstance(value, (int, float)):
-        return _core.tensor(value, dtype=_core.float64 if isinstance(value, float) else None, device="cpu")
+    if isinstance(value, (int, float, complex)):
+        return _core.tensor(
+            value, dtype={float: _core.float64, complex: _core.complex128}.get(type(value)), device="cpu"
+        )
     if not isinstance(value, Tensor) and not hasattr(value, "__array__"):
         raise TypeError(f"assert_close: cannot compare a {type(value).__name__}")
     return _core.as_tensor(value).detach()
@@ -45,6 +50,7 @@ def _as_tensor(value: Any) -> Tensor:
 
 def _difference(a: Tensor, b: Tensor, rtol: float, atol: float, equal_nan: bool) -> str | None:
     common = _core.float64 if a.is_floating_point() or b.is_floating_point() else _core.int64
+    common = _core.complex128 if a.is_complex() or b.is_complex() else common
     common = _core.complex128 if a.is_complex() or b.is_complex() else common
     a, b = a.cpu().to(common), b.cpu().to(common)
     if common is _core.int64:

@@ -46,7 +46,7 @@ tl_dtype tl_promote_types(tl_dtype a, tl_dtype b) {
     if (low != high && tl_dtype_is_floating(low) && (high == TL_FLOAT8_E4M3FN || high == TL_FLOAT8_E5M2))
         return has_arithmetic(low) ? low : TL_FLOAT16;
     if (low == TL_FLOAT16 && high == TL_BFLOAT16) return TL_FLOAT32;
-    if (low == TL_FLOAT64 && high == TL_COMPLEX64) return TL_COMPLEX128;
+    if (tl_dtype_is_complex(high)) return complex_dtype(tl_promote_types(real_dtype(low), real_dtype(high)));
     return dtype_category(low) > dtype_category(high) ? low : high;
 }
 

@@ -25,17 +25,20 @@ static inline bool has_arithmetic(tl_dtype dtype) { return dtype >= TL_BOOL && d
 
 /* The type that kernels and formulas compute in: int64 for bool and the integers, float32 for the narrow floats. */
 static inline tl_dtype math_dtype(tl_dtype dtype) {
-    return dtype <= TL_INT64 ? TL_INT64 : dtype == TL_FLOAT64 || dtype >= TL_COMPLEX64 ? dtype : TL_FLOAT32;
+    if (dtype >= TL_COMPLEX64) return dtype == TL_COMPLEX32 ? TL_COMPLEX64 : dtype;
+    return dtype <= TL_INT64 ? TL_INT64 : dtype == TL_FLOAT64 ? TL_FLOAT64 : TL_FLOAT32;
 }
 
 /* The dtype of a complex dtype's parts; any other is its own. */
 static inline tl_dtype real_dtype(tl_dtype dtype) {
-    return dtype == TL_COMPLEX64 ? TL_FLOAT32 : dtype == TL_COMPLEX128 ? TL_FLOAT64 : dtype;
+    if (dtype < TL_COMPLEX64) return dtype;
+    return dtype == TL_COMPLEX32 ? TL_FLOAT16 : dtype == TL_COMPLEX64 ? TL_FLOAT32 : TL_FLOAT64;
 }
 
 /* The complex dtype that holds a floating or complex one. */
 static inline tl_dtype complex_dtype(tl_dtype dtype) {
-    return real_dtype(dtype) == TL_FLOAT64 ? TL_COMPLEX128 : TL_COMPLEX64;
+    tl_dtype part = real_dtype(dtype);
+    return part == TL_FLOAT16 ? TL_COMPLEX32 : part == TL_FLOAT64 ? TL_COMPLEX128 : TL_COMPLEX64;
 }
 
 /* 0 for bool, 1 for integers, 2 for floats, 3 for complex numbers: promotion never goes down this ladder. */

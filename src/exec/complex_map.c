@@ -184,12 +184,13 @@ static tl_tensor *converted(tl_tensor *x, tl_dtype dtype) {
 
 tl_tensor *complex_map(scalar_fn fn, tl_dtype common, tl_dtype result, tl_tensors inputs) {
     number operands[3] = {0};
+    tl_dtype part = real_dtype(math_dtype(common));
     for (int i = 0; i < inputs.count; i++) {
         operands[i] = parts_of(inputs.items[i]);
-        if (fn != FN_where || i > 0) operands[i].re = converted(operands[i].re, real_dtype(common));
-        operands[i].im = converted(operands[i].im, real_dtype(common));
+        if (fn != FN_where || i > 0) operands[i].re = converted(operands[i].re, part);
+        operands[i].im = converted(operands[i].im, part);
     }
     number y = apply(fn, operands[0], operands[1], operands[2]);
-    if (!given(y.im)) return y.re;
+    if (!given(y.im)) return converted(y.re, real_dtype(result));
     return is_complex(result) ? from_parts(y, result) : (fail_complex(), NULL);
 }

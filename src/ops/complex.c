@@ -7,9 +7,9 @@ static tl_status check_complex(const tl_tensor *z) {
 }
 
 static tl_status check_part(const tl_tensor *x) {
-    if (x->dtype == TL_FLOAT32 || x->dtype == TL_FLOAT64) return TL_OK;
-    return tl_fail(is_half(x->dtype) ? TL_ERR_UNSUPPORTED : TL_ERR_DTYPE,
-                   "the parts of complex numbers must be float32 or float64, not %s", dtype_str(x));
+    if (x->dtype == real_dtype(complex_dtype(x->dtype))) return TL_OK;
+    return tl_fail(TL_ERR_DTYPE, "the parts of complex numbers must be float16, float32 or float64, not %s",
+                   dtype_str(x));
 }
 
 static tl_status check_parts(tl_tensor *a, tl_tensor *b) {
@@ -32,7 +32,7 @@ static bool lies_in_pairs(const tl_tensor *t) {
     int last = t->ndim - 1;
     bool fits = t->stride[last] == 1 && t->offset % 2 == 0;
     for (int i = 0; i < last; i++) fits = fits && (t->stride[i] % 2 == 0 || t->size[i] == 1);
-    return fits && (!t->storage->exported || (uintptr_t)t->storage->data % 8 == 0);
+    return fits && (!t->storage->exported || (uintptr_t)t->storage->data % min64(2 * itemsize(t->dtype), 8) == 0);
 }
 
 static void view_as_real_grad(const backward *b, tl_tensor *g, tl_tensor **d) {

@@ -219,14 +219,3 @@ tl_tensor *tl_logspace(tl_tensor *start, tl_tensor *end, int64_t count, double b
     CHECK(exec_copy(t, MAP(pow, num(base), evenly_spaced(start, end, count, t))));
     return RESULT(finished(t, options));
 }
-
-tl_tensor *tl_hamming_window(int64_t length, bool periodic, double alpha, double beta, tl_options options) {
-    OP("hamming_window", NO_TENSORS);
-    tl_tensor *t = blank(SHAPE(length), options, tl_default_dtype());
-    NEED(t);
-    REQUIRE(is_floating(t->dtype), TL_ERR_DTYPE, "a window must be floating point, not %s", dtype_str(t));
-    tl_tensor *angle =
-        tl_mul(tl_cast(counting(length, t->device), TL_FLOAT64), num(2 * M_PI / (double)(length - !periodic)));
-    CHECK(exec_copy(t, length == 1 ? num(1) : MAP(fma, tl_cos(angle), num(-beta), num(alpha))));
-    return RESULT(finished(t, options));
-}

@@ -180,6 +180,7 @@ tl_tensor *tl_local_response_norm(tl_tensor *x, int64_t size, double alpha, doub
     OP("local_response_norm", x);
     REQUIRE(x->ndim >= 3 && size > 0, TL_ERR_VALUE, "expected (batch, channels, ...) and a positive size, got shape %s",
             shape_str(x));
+    if (is_complex(x->dtype)) CHECK(check_floats(x));
     if (numel(x) == 0) return RESULT(x);
     tl_tensor *squares = tl_square(tl_movedim(widened(x), SHAPE(1), SHAPE(-1)));
     tl_tensor *near = tl_unfold(tl_pad(squares, SHAPE(size / 2, (size - 1) / 2), "constant", TL_NONE), -1, size, 1);

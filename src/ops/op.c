@@ -200,7 +200,7 @@ tl_tensor *op_map(scalar_fn fn, tl_tensors inputs) {
     return exec_map(fn, common, rule == RESULT_BOOL ? TL_BOOL : common, inputs);
 }
 
-tl_tensor *widened(tl_tensor *t) { return is_half(tl_dtype_of(t)) ? tl_cast(t, TL_FLOAT32) : t; }
+tl_tensor *widened(tl_tensor *t) { return is_half(real_dtype(tl_dtype_of(t))) ? tl_cast(t, math_dtype(t->dtype)) : t; }
 
 tl_tensor *widened_float(tl_tensor *t) {
     return t && given(t) && !t->is_number ? tl_cast(t, math_dtype(float_dtype(t->dtype))) : t;

@@ -32,6 +32,11 @@ tl_tensor *tl_cosine_sum_window(int64_t length, bool periodic, const double *wei
     return RESULT(finish(w, sum, options));
 }
 
+tl_tensor *tl_hamming_window(int64_t length, bool periodic, double alpha, double beta, tl_options options) {
+    OP("hamming_window", NO_TENSORS);
+    return RESULT(tl_cosine_sum_window(length, periodic, (double[]){alpha, beta}, 2, options));
+}
+
 tl_tensor *tl_blackman_window(int64_t length, bool periodic, tl_options options) {
     OP("blackman_window", NO_TENSORS);
     return RESULT(tl_cosine_sum_window(length, periodic, (double[]){0.42, 0.5, 0.08}, 3, options));

@@ -46,8 +46,8 @@ static void check_transform(fft_kind kind, tl_dtype dtype, int64_t batch, int64_
         if (!(error <= worst)) worst = error;
     }
     CHECK_THAT(worst < (dtype == TL_FLOAT32 ? 2e-6 : 1e-13) * sqrt((double)(rows * length)),
-               "kind %d of %s (%d, %d, %d) is off by %g", kind, tl_dtype_name(dtype), (int)batch, (int)rows, (int)length,
-               worst);
+               "kind %d of %s (%d, %d, %d) is off by %g", kind, tl_dtype_name(dtype), (int)batch, (int)rows,
+               (int)length, worst);
     free(in);
     free(out);
 }

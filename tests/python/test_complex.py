@@ -165,6 +165,14 @@ def test_promotion(device):
     assert torch.finfo(torch.complex64).eps == 2**-23
 
 
+def test_half_precision_parts(device):
+    values = draw((4, 4))
+    z = torch.tensor(values, device=device).chalf()
+    assert (z.real.dtype, z.abs().dtype, (z.real * 1j).dtype) == (torch.float16, torch.float16, torch.complex32)
+    assert (z * z.real.float()).dtype == torch.complex64
+    assert_near((z * z + z).cdouble(), values * values + values, 1e-2)
+
+
 def test_numbers_in_and_out(device):
     z = torch.tensor([[1.5 - 2j, 3], [True, 1j]], device=device)
     assert z.tolist() == [[1.5 - 2j, 3], [1, 1j]]
@@ -185,17 +193,23 @@ def test_random_fills_share_the_variance_between_the_parts(device):
     assert torch.rand_like(z).mean().item() == pytest.approx(0.5 + 0.5j, abs=0.02)
 
 
-@pytest.mark.parametrize("name", ["SGD", "Adam", "RMSprop", "Adagrad"])
+@pytest.mark.parametrize("name", ["SGD", "Adam", "RMSprop", "Rprop", "LBFGS"])
 def test_optimizers_treat_the_parts_as_real_parameters(name, device):
     z = torch.tensor(draw((5,)), device=device, requires_grad=True)
     pairs = torch.view_as_real(z).detach().clone().requires_grad_()
-    optimizer = getattr(torch.optim, name)([z, pairs], lr=0.1, weight_decay=0.1)
-    for _ in range(3):
+    optimizer = getattr(torch.optim, name)([z, pairs], lr=0.01)
+
+    def closure():
         optimizer.zero_grad()
-        ((z * z - 1j).abs().sum() + (torch.view_as_complex(pairs) ** 2 - 1j).abs().sum()).backward()
-        optimizer.step()
-    torch.testing.assert_close(torch.view_as_real(z), pairs)
-    assert not np.allclose(z.detach().cpu(), draw((5,)))
+        loss = (torch.cat([z, torch.view_as_complex(pairs)]) ** 2 - 1j).abs().square().sum()
+        loss.backward()
+        return loss
+
+    for _ in range(2):
+        optimizer.step(closure)
+    torch.testing.assert_close(z, torch.view_as_complex(pairs))
+    with pytest.raises(AssertionError):
+        torch.testing.assert_close(z.cpu(), torch.complex(z.real.cpu(), torch.tensor(draw((5,)).imag)))
 
 
 def test_gradcheck_sees_a_missing_conjugate(device):

@@ -39,6 +39,9 @@ sgn(Tensor input) -> Tensor  [function method inplace out]
 
 forms: method
 
+chalf(Tensor input, *, format? memory_format=None) -> Tensor
+    = tl_to(input, SAME_DEVICE, TL_COMPLEX32, false, memory_format)
+    The tensor as complex32.
 cfloat(Tensor input, *, format? memory_format=None) -> Tensor
     = tl_to(input, SAME_DEVICE, TL_COMPLEX64, false, memory_format)
     The tensor as complex64.

@@ -7,6 +7,8 @@ __all__ = [
     "bool",
     "cdouble",
     "cfloat",
+    "chalf",
+    "complex32",
     "complex64",
     "complex128",
     "double",
@@ -45,5 +47,6 @@ float16 = half = DTYPES["float16"]
 bfloat16 = DTYPES["bfloat16"]
 float32 = float = DTYPES["float32"]
 float64 = double = DTYPES["float64"]
+complex32 = chalf = DTYPES["complex32"]
 complex64 = cfloat = DTYPES["complex64"]
 complex128 = cdouble = DTYPES["complex128"]

@@ -22,7 +22,7 @@ class _Exported:
 
     def __init__(self, tensor: Tensor) -> None:
         name, itemsize = tensor.dtype._name, tensor.dtype.itemsize
-        if name == "bfloat16" or name.startswith("float8"):
+        if name in ("bfloat16", "complex32") or name.startswith("float8"):
             raise TypeError(f"NumPy has no {name}: convert the tensor with float() first")
         address, self.lease = tensor._lease()
         self.__array_interface__ = {

@@ -81,7 +81,9 @@ class RuleOptimizer(Optimizer):
 
     def _new_state(self, name: str, param: Tensor, group: Group) -> Tensor:
         value = self._initial_value(name, group)
-        return _number(value) if name in _NUMBERS else _core.full_like(param, float(value))
+        if name in _NUMBERS:
+            return _number(value)
+        return _core.full_like(param, complex(value, value) if param.is_complex() else float(value))
 
     def _gather_state(self, group: Group, params: list[Tensor]) -> list[Tensor]:
         names = self._state_names(group)

@@ -11,6 +11,10 @@ from tallow.optim._rule import require
 from tallow.optim.optimizer import Optimizer, ParamsT, _evaluate
 
 
+def _as_reals(tensor: Tensor) -> Tensor:
+    return _core.view_as_real(tensor) if tensor.is_complex() else tensor
+
+
 def _largest(vector: Tensor) -> float:
     return float(vector.abs().max())
 
@@ -78,12 +82,12 @@ class LBFGS(Optimizer):
         loss = _evaluate(closure)
         self.state[self._params[0]]["func_evals"] += 1
         grads = [_core.zeros_like(param) if param.grad is None else param.grad for param in self._params]
-        return loss, _core.cat([grad.reshape(-1) for grad in grads])
+        return loss, _core.cat([_as_reals(grad).reshape(-1) for grad in grads])
 
     def _move(self, origin: list[Tensor], direction: Tensor, distance: float) -> None:
-        pieces = direction.split([param.numel() for param in self._params])
-        for param, start, piece in zip(self._params, origin, pieces, strict=True):
-            param.copy_(start.add(piece.view(param.shape), alpha=distance))
+        params = [_as_reals(param) for param in self._params]
+        for param, start, piece in zip(params, origin, direction.split([p.numel() for p in params]), strict=True):
+            param.copy_(_as_reals(start).add(piece.view(param.shape), alpha=distance))
 
     def _search(self, closure: Callable[[], Any], start: Point, direction: Tensor, distance: float, most: int) -> Point:
         origin = [param.clone() for param in self._params]

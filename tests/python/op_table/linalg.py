@@ -24,7 +24,7 @@ def dominant(a):
 
 
 def definite(a):
-    return dominant(a @ turned(a))
+    return dominant(a @ turned(a).conj())
 
 
 def each(function, *batches):
@@ -68,11 +68,11 @@ def spectrum(values, vectors):
 
 def singular_parts(u, s, vh):
     k = s.shape[-1]
-    return u[..., :k] ** 2, s, u[..., :k] @ vh[..., :k, :]
+    return abs(u[..., :k]) ** 2, s, u[..., :k] @ vh[..., :k, :]
 
 
 def squared_vectors(values, vectors):
-    return values, vectors**2
+    return values, abs(vectors) ** 2
 
 
 def least_squares(a, b):
@@ -154,10 +154,10 @@ OPS = [
     ),
     row(
         "linalg.eigh",
-        lambda a: squared_vectors(*linalg.eigh(a + a.mT)),
+        lambda a: squared_vectors(*linalg.eigh(a + a.mH)),
         lambda a: squared_vectors(*np.linalg.eigh(a + turned(a))),
     ),
-    row("linalg.eigvalsh", lambda a: linalg.eigvalsh(a + a.mT, "U"), lambda a: np.linalg.eigvalsh(a + turned(a))),
+    row("linalg.eigvalsh", lambda a: linalg.eigvalsh(a + a.mH, "U"), lambda a: np.linalg.eigvalsh(a + turned(a))),
     row("linalg.eig", lambda a: spectrum(*linalg.eig(a)), lambda a: spectrum(*np.linalg.eig(a))),
     *(
         row(

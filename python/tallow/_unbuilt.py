@@ -222,6 +222,8 @@ def _is_unguarded_import() -> bool:
     """Whether the program is at an import statement that no `try` or `with` surrounds, and so is not asking."""
     frame = sys._getframe()
     while frame.f_back and any(part in frame.f_code.co_filename for part in _IMPORTERS):
+        if frame.f_code.co_name == has_submodule.__name__:
+            return False
         frame = frame.f_back
     import dis
 
@@ -259,14 +261,14 @@ def has_submodule(package: str, name: str) -> bool:
     return is_package and name.isidentifier() and bool(find_spec(f"{package}.{name}"))
 
 
-def lookup(module: str, name: str) -> Any:
+def lookup(module: str, name: str, is_last: bool = False) -> Any:
     """For a module's `__getattr__`: its submodule, or the missing name that it stands for, or else AttributeError."""
     inner = module.partition(".")[2]
     if (name == "__config__" or not name.startswith("__")) and has_submodule(f"tallow.{inner}".rstrip("."), name):
         return importlib.import_module(f"{module}.{name}")
     path = ".".join(filter(None, ["torch", inner, name]))
     is_deep = isinstance(sys.modules.get(module), Unlisted) and name[0].isupper()
-    if name not in NAMES.get(inner, "").split() and not is_deep and not _is_wanted_inside(path):
+    if name not in NAMES.get(inner, "").split() and not is_deep and not (is_last and _is_wanted_inside(path)):
         raise AttributeError(f"module {path.rpartition('.')[0]!r} has no attribute {name!r}")
     return _missing(path)
 

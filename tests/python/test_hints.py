@@ -94,6 +94,15 @@ def test_a_private_name_is_there_for_an_import_that_would_fail_but_not_for_one_t
     assert not hasattr(torch.nn.modules.linear, "_inner")
 
 
+def test_a_name_that_is_there_comes_before_one_that_would_refuse():
+    program = """if True:
+        from torch import _check_is_size
+        from torch.sparse._kernels import tuned
+        from torch.utils._pytree import LeafSpec
+        _check_is_size(LeafSpec().num_leaves)"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
 def test_questions_about_what_is_not_built_are_answered():
     askers = [torch.xpu, torch.mps, torch.mtia, torch.backends.mps, torch.backends.mkl, torch.distributed.rpc]
     assert not any(asker.is_available() for asker in askers) and torch.xpu.device_count() == 0

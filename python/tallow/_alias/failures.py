@@ -14,7 +14,7 @@ def _is_ours(module: str | None) -> bool:
 
 
 def _lacking(error: BaseException) -> str | None:
-    if isinstance(error, AttributeError) and error.name:
+    if isinstance(error, AttributeError) and error.name and not error.name.startswith("__"):
         if isinstance(error.obj, ModuleType) and _is_ours(error.obj.__name__):
             return f"{torch_name(error.obj.__name__)}.{error.name}"
         return f"Tensor.{error.name}" if type(error.obj) is _C.Tensor else None

@@ -104,7 +104,7 @@ def _find(path: str, name: str) -> Any:
         for spelling in (name, name.removeprefix(f"{_FORWARDS[path]}_")):  # as in `_C._linalg.linalg_qr`
             if hasattr(target, spelling):
                 return getattr(target, spelling)
-    return _unbuilt.lookup(_native(path), name)
+    return _unbuilt.lookup(_native(path), name, is_last=True)
 
 
 def _complete(path: str, module: ModuleType) -> None:
@@ -121,8 +121,7 @@ def _complete(path: str, module: ModuleType) -> None:
         return _find(path, name)
 
     members["__getattr__"] = attribute
-    if path in _PACKAGES:
-        members.setdefault("__path__", [])
+    members.setdefault("__path__", [])  # PyTorch may have a package where Tallow has one file
 
 
 class _Loader:
@@ -146,7 +145,7 @@ class _Loader:
         if self._loader:
             module.__loader__ = module.__spec__.loader = self._loader
             self._loader.exec_module(module)
-        if not path.startswith("_core"):  # Python looks names up faster in a module with no __getattr__
+        if not path.startswith(("_core", "_compat")):
             _complete(path, sys.modules[native])
         names.rename(native)
 
@@ -161,7 +160,7 @@ class _Finder:
         elif file := _MIRRORED.get(name.removeprefix("tallow.")):
             spec = ModuleSpec(name, _Loader(SourceFileLoader(name, file)), origin=file, is_package=True)  # type: ignore[arg-type]
             spec.has_location = True
-        elif name.removeprefix("tallow.") in _KNOWN or _unbuilt.offer_to_import(name):
+        elif name.removeprefix("tallow.") in _KNOWN or (not spec and _unbuilt.offer_to_import(name)):
             spec = ModuleSpec(name, _Loader(None), is_package=True)  # type: ignore[arg-type]
         return spec
 

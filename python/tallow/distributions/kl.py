@@ -43,8 +43,8 @@ _rules: dict[tuple[type, type], Callable[..., Tensor]] = {}
 
 def register_kl(type_p: type, type_q: type) -> Callable[[_Rule], _Rule]:
     """A decorator that makes a function the divergence for two classes, and for their subclasses."""
-    if not all(isinstance(kind, type) and issubclass(kind, Distribution) for kind in (type_p, type_q)):
-        raise TypeError(f"expected two subclasses of Distribution, not {type_p} and {type_q}")
+    if not all(isinstance(kind, type) for kind in (type_p, type_q)):
+        raise TypeError(f"expected two classes of distributions, not {type_p} and {type_q}")
 
     def register(rule: _Rule) -> _Rule:
         _rules[type_p, type_q] = rule

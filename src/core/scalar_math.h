@@ -55,10 +55,10 @@ static inline double bernoulli_tail(double s, double x) {
     const double weights[] = {1.0 / 12,           -1.0 / 720,     1.0 / 30240,
                               -1.0 / 1209600,     1.0 / 47900160, -691.0 / 1307674368000.0,
                               1.0 / 74724249600.0};
-    double sum = 0, term = s / x;
+    double sum = 0, term = s / x, shrink = 1 / (x * x);
     for (int k = 0; k < 7; k++) {
         sum += weights[k] * term;
-        term *= (s + 2 * k + 1) * (s + 2 * k + 2) / (x * x);
+        term *= (s + 2 * k + 1) * (s + 2 * k + 2) * shrink;
     }
     return sum;
 }
@@ -70,7 +70,8 @@ static inline double inverse_power(double x, double s) { return s == 1 ? 1 / x :
 static inline double power_sum(double s, double x) {
     double sum = 0;
     for (int k = 0; k < 200 && x < 12 + s; k++) sum += inverse_power(x++, s);
-    return sum + inverse_power(x, s) * (0.5 + bernoulli_tail(s, x)) + (s == 1 ? -log(x) : pow(x, 1 - s) / (s - 1));
+    return sum + inverse_power(x, s) * (0.5 + bernoulli_tail(s, x)) +
+           (s == 1 ? -log(x) : inverse_power(x, s - 1) / (s - 1));
 }
 
 /* The derivative of order n + 1 of lgamma. */

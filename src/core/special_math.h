@@ -1,5 +1,5 @@
-/* The special functions that no formula of other ops can give. They share the row `special` of scalar.def, and work in
- * double. Like scalar_math.h, this is compiled as C and as CUDA, though only for the kernels that need it.
+/* The special functions that no formula of other ops can give. They work in double.
+ * Like scalar_math.h, this is compiled as C and as CUDA, though only for the kernels that need it.
  *
  * There are no fitted tables: each function is its own series, continued fraction or integral, run until it settles. */
 #ifndef TALLOW_CORE_SPECIAL_MATH_H
@@ -16,19 +16,16 @@
 #include "core/scalar_math.h"
 #endif
 
-/* What special_function computes of a and b. */
+/* The members of the families below, which are functions of a and b. */
 enum {
     BESSEL_J, /* these four at a, of the whole order b >= 0 */
     BESSEL_Y,
     BESSEL_I_SCALED, /* times exp(-|a|) */
     BESSEL_K_SCALED, /* times exp(a) */
     AIRY,            /* Ai(a), or if b is 1 its derivative */
-    NORMAL_QUANTILE,
-    HURWITZ_ZETA,
-    GAMMA_LOWER, /* the regularised incomplete gamma functions of shape a, at b */
+    GAMMA_LOWER,     /* the regularised incomplete gamma functions of shape a, at b */
     GAMMA_UPPER,
     GAMMA_DENSITY,
-    GAMMA_SLOPE, /* db/da, where GAMMA_LOWER is to stay as it is */
     CHEBYSHEV_T, /* the polynomials at a, of degree b */
     CHEBYSHEV_U,
     CHEBYSHEV_V,
@@ -39,6 +36,7 @@ enum {
     LEGENDRE,
     NEXT_DERIVATIVE, /* added to a polynomial, once for each derivative of it */
     MOST_DERIVATIVES = 7,
+    HIGHEST_DEGREE = 10000000,
 };
 
 #define NEGLIGIBLE 1e-17
@@ -96,6 +94,17 @@ static inline double airy(double x, int derivative) {
     }
     double angle = phase - M_PI / 4 - derivative * M_PI / 2;
     return (even * cos(angle) - odd * sin(angle)) * pow(size, derivative ? 0.25 : -0.25) / sqrt(M_PI);
+}
+
+static inline double bessel(double x, int order, int which) {
+    if (which == BESSEL_J) return fabs(x) == INFINITY ? NAN : jn(order, x);
+    return x == INFINITY ? NAN : yn(order, x);
+}
+
+static inline double scaled_bessel(double x, int order, int which) {
+    return which == AIRY              ? airy(x, order)
+           : which == BESSEL_I_SCALED ? bessel_i_scaled(x, order)
+                                      : bessel_k_scaled(x, order);
 }
 
 /* Distributions */
@@ -170,9 +179,15 @@ static inline double incomplete_gamma(double a, double x, int upper) {
     return upper ? 1 - sum : sum;
 }
 
+static inline double gamma_distribution(double a, double x, int which) {
+    if (which != GAMMA_DENSITY) return incomplete_gamma(a, x, which == GAMMA_UPPER);
+    return x == 0 ? pow(x, a - 1) : x == INFINITY ? 0 : gamma_weight(a, x) / x;
+}
+
 /* The step of a central difference by a shape, which is good to ten digits. */
 static inline double shape_step(double a) { return 1e-5 * sqrt(fmax(a, 1.0)); }
 
+/* dx/da, where x is to keep its quantile in the gamma distribution. */
 static inline double gamma_slope(double a, double x) {
     if (x == 0) return 0;
     if (a > LARGE_SHAPE) return (x == a ? 1 : x * log1p((x - a) / a) / (x - a)) + 1 / (6 * a);
@@ -202,7 +217,7 @@ static inline double beta_fraction(double x, double a, double b) {
     return value;
 }
 
-/* dx/da, where x is to keep its quantile in the beta distribution. */
+/* The same in the beta distribution. */
 static inline double beta_slope(double x, double a, double b) {
     if (!(x > 0 && x < 1 && a > 0 && b > 0)) return x == 0 || x == 1 ? 0 : NAN;
     double h = shape_step(a), y = 1 - x, factor = log(x) + polygamma(a + b, 0);
@@ -233,9 +248,10 @@ static inline polynomial_step polynomial_step_of(int family, double k) {
 }
 
 /* A degree is rounded towards zero. Of a negative one, or NaN, the polynomial is 0. */
-static inline double orthogonal_polynomial(int family, int derivative, double x, double degree) {
+static inline double orthogonal_polynomial(double x, double degree, int which) {
+    int family = which % NEXT_DERIVATIVE, derivative = which / NEXT_DERIVATIVE;
     double now[MOST_DERIVATIVES + 1] = {1}, before[MOST_DERIVATIVES + 1] = {0};
-    if (!(degree > -1 && degree < 0x1p31)) return 0;
+    if (!(degree > -1 && degree <= HIGHEST_DEGREE)) return 0;
     for (int k = 0; k < (int)degree && now[derivative] == now[derivative]; k++) {
         polynomial_step by = polynomial_step_of(family, k);
         for (int j = derivative; j >= 0; j--) {
@@ -245,23 +261,6 @@ static inline double orthogonal_polynomial(int family, int derivative, double x,
         }
     }
     return now[derivative];
-}
-
-static inline double special_function(double a, double b, int which) {
-    switch (which) {
-    case BESSEL_J: return fabs(a) == INFINITY ? NAN : jn((int)b, a);
-    case BESSEL_Y: return a == INFINITY ? NAN : yn((int)b, a);
-    case BESSEL_I_SCALED: return bessel_i_scaled(a, (int)b);
-    case BESSEL_K_SCALED: return bessel_k_scaled(a, b);
-    case AIRY: return airy(a, (int)b);
-    case NORMAL_QUANTILE: return normal_quantile(a);
-    case HURWITZ_ZETA: return hurwitz_zeta(a, b);
-    case GAMMA_LOWER:
-    case GAMMA_UPPER: return incomplete_gamma(a, b, which == GAMMA_UPPER);
-    case GAMMA_DENSITY: return b == 0 ? pow(b, a - 1) : gamma_weight(a, b) / b;
-    case GAMMA_SLOPE: return gamma_slope(a, b);
-    default: return orthogonal_polynomial(which % NEXT_DERIVATIVE, which / NEXT_DERIVATIVE, a, b);
-    }
 }
 
 #endif

@@ -7,7 +7,13 @@ typedef struct {
     int which, order;
 } member;
 
-static tl_tensor *values_of(int which, tl_tensor *a, tl_tensor *b) { return MAP(special, a, b, whole(which)); }
+static tl_tensor *values_of(int which, tl_tensor *a, tl_tensor *b) {
+    scalar_fn fn = which <= BESSEL_Y        ? FN_bessel
+                   : which <= AIRY          ? FN_scaled_bessel
+                   : which <= GAMMA_DENSITY ? FN_igamma
+                                            : FN_polynomial;
+    return op_map(fn, TL_TENSORS(a, b, whole(which)));
+}
 
 /* Bessel and Airy functions */
 
@@ -90,7 +96,7 @@ static void ndtri_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 
 tl_tensor *tl_ndtri(tl_tensor *p) {
     OP("ndtri", p);
-    tl_tensor *y = values_of(NORMAL_QUANTILE, p, whole(0));
+    tl_tensor *y = MAP(ndtri, p);
     return RESULT(record(y, ndtri_grad, INPUTS(p), SAVE(y)));
 }
 
@@ -104,7 +110,7 @@ static void zeta_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 
 tl_tensor *tl_zeta(tl_tensor *s, tl_tensor *q) {
     OP("zeta", s, q);
-    return RESULT(record(values_of(HURWITZ_ZETA, s, q), zeta_grad, INPUTS(s, q), SAVE(s, q)));
+    return RESULT(record(MAP(zeta, s, q), zeta_grad, INPUTS(s, q), SAVE(s, q)));
 }
 
 static tl_tensor *gamma_density(tl_tensor *a, tl_tensor *x);
@@ -152,7 +158,8 @@ static tl_tensor *polynomial(int which, tl_tensor *x, tl_tensor *degree) {
 tl_tensor *tl_orthogonal_polynomial(tl_polynomial_family family, tl_tensor *x, tl_tensor *degree) {
     OP("orthogonal_polynomial", x, degree);
     REQUIRE(family >= TL_CHEBYSHEV_T && family <= TL_SHIFTED_CHEBYSHEV_W, TL_ERR_ARGUMENT, "unknown family %d", family);
-    CHECK(check_all(tl_logical_not(tl_gt(tl_cast(degree, TL_FLOAT64), num(1e7))), "a degree may be 1e7 at most"));
+    CHECK(check_all(tl_logical_not(tl_gt(tl_cast(degree, TL_FLOAT64), num(HIGHEST_DEGREE))),
+                    "a degree may be 1e7 at most"));
     tl_dtype dtype = float_dtype(common_dtype(TL_TENSORS(x, degree)));
     int shifted = family >= TL_SHIFTED_CHEBYSHEV_T, which = CHEBYSHEV_T + (int)family % TL_SHIFTED_CHEBYSHEV_T;
     x = tl_cast(x, TL_FLOAT64);

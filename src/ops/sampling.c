@@ -1,7 +1,6 @@
 /* Gamma, Poisson and binomial samples. Each is a proposal and a test on float64 vectors, repeated for the rejected. */
 #include <float.h>
 
-#include "core/special_math.h"
 #include "exec/loop.h"
 #include "ops/op.h"
 
@@ -77,7 +76,7 @@ static void no_second_gradient(const backward *b, tl_tensor *g, tl_tensor **d) {
 
 tl_tensor *tl_standard_gamma_slope(tl_tensor *concentration, tl_tensor *x) {
     OP("standard_gamma_slope", concentration, x);
-    tl_tensor *slope = MAP(special, concentration, x, whole(GAMMA_SLOPE));
+    tl_tensor *slope = MAP(gamma_slope, concentration, x);
     return RESULT(record(slope, no_second_gradient, INPUTS(concentration, x)));
 }
 

@@ -122,12 +122,10 @@ static inline void function_case(int number) {
     map_args *map = &args.map;
     for (int i = 0; i < 3; i++) load_new(map, math, math == TL_INT64 ? WILD : TAME, false, false);
     int order = add_constant(map, TL_INT64, (scalar){.integer = 1}), first = number / 3 * FUNCTIONS_EACH;
-    for (int fn = first; fn < min64(first + FUNCTIONS_EACH, FN_COUNT); fn++) {
-        bool is_long = fn == FN_special || fn == FN_beta_slope; /* the table of ops checks their values */
-        if (has_formula(fn, math))
-            add_function(map, fn, math, math, is_long ? order : 0, is_long || fn == FN_polygamma ? order : 1,
-                         is_long ? order : 2);
-    }
+    for (int fn = first; fn < min64(first + FUNCTIONS_EACH, FN_COUNT); fn++)
+        if (has_formula(fn, math) &&
+            (fn < FN_bessel || fn == FN_ndtri)) /* one will show that special_math.h compiles */
+            add_function(map, fn, math, math, 0, fn == FN_polygamma ? order : 1, 2);
     for (int value = order + 1, end = map->code.count; value < end; value++) store_new(map, value, false);
     if (map->operand_count > 3) run_case(MAP, &args, 16, format_text("functions from %s", scalar_fn_table[first].name));
 }

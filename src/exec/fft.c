@@ -7,8 +7,7 @@
 tl_tensor *exec_fft(fft_kind kind, tl_tensor *x, int rank, int64_t length) {
     if (!x) return NULL;
     fft_args args = {.kind = kind, .dtype = real_dtype(x->dtype), .batch = product(x->size, x->ndim - rank)};
-    for (int dim = x->ndim - rank; dim < x->ndim - 1; dim++)
-        if (x->size[dim] > 1) args.size[args.rank++] = x->size[dim];
+    for (args.rank = 0; args.rank < rank - 1; args.rank++) args.size[args.rank] = x->size[x->ndim - rank + args.rank];
     args.size[args.rank++] = length;
     dim_list size = to_list(sizes(x));
     size.items[x->ndim - 1] = kind == FFT_TO_REAL ? length : spectrum_length(kind, length);

@@ -86,7 +86,7 @@ static tl_tensor *stored_as(tl_tensor *t, tl_dtype dtype) {
 tl_tensor *stored_map(scalar_fn fn, tl_dtype common, tl_dtype result, tl_tensors inputs) {
     bool compares = scalar_fn_table[fn].result == RESULT_BOOL;
     if (!compares && fn != FN_copy && fn != FN_abs && fn != FN_where && check_arithmetic(common) != TL_OK) return NULL;
-    tl_tensor *values[3];
+    tl_tensor *values[3] = {0};
     for (int i = 0; i < inputs.count; i++) {
         values[i] = decoded(inputs.items[i], fn == FN_copy ? result : common);
         if (common == TL_UINT64 && (fn == FN_lt || fn == FN_le)) values[i] = BITS(bitwise_xor, values[i], INT64_MIN);

@@ -44,6 +44,22 @@ static tl_tensor *transformed_along(tl_tensor *x, fft_kind kind, tl_ints dims, i
     return transformed_along(x, kind == FFT_INVERSE ? FFT_INVERSE : FFT_FORWARD, others, other_length);
 }
 
+/* A dimension of one point is its own transform, so back ends never see one. If it was to be halved, the rest is a
+ * complex transform. */
+static tl_tensor *transformed_where_needed(tl_tensor *x, fft_kind kind, const dim_list *order, const dim_list *signal) {
+    NEED(x);
+    dim_list dims = {0};
+    for (int i = 0; i < order->count; i++)
+        if (signal->items[order->items[i]] > 1) dims.items[dims.count++] = order->items[i];
+    fft_kind asked = kind;
+    if (order->count && signal->items[order->items[order->count - 1]] == 1)
+        kind = kind == FFT_FROM_REAL ? FFT_FORWARD : kind == FFT_TO_REAL ? FFT_INVERSE : kind;
+    tl_dtype dtype = kind == FFT_FROM_REAL ? float_dtype(x->dtype) : complex_dtype(float_dtype(x->dtype));
+    x = tl_to(x, x->device, dtype, dims.count == 0, TL_PRESERVE_FORMAT);
+    if (dims.count) x = transformed_along(x, kind, as_ints(&dims), signal->items[dims.items[dims.count - 1]]);
+    return asked == FFT_TO_REAL && kind != asked ? tl_clone(tl_real_part(x), TL_PRESERVE_FORMAT) : x;
+}
+
 /* Cut, or padded with zeros. */
 static tl_tensor *resized(tl_tensor *x, int64_t dim, int64_t length) {
     NEED(x);
@@ -102,14 +118,12 @@ static tl_tensor *fourier(const char *name, fft_kind kind, bool hermitian, tl_te
 
     tl_tensor *y = hermitian && kind == FFT_TO_REAL ? tl_conj(x) : x;
     double points = 1;
-    int64_t length = 1;
     for (int i = 0; i < order.count; i++) {
-        points *= (double)(length = signal.items[order.items[i]]);
+        int64_t length = signal.items[order.items[i]];
+        points *= (double)length;
         y = resized(y, order.items[i], kind == FFT_TO_REAL && i == order.count - 1 ? length / 2 + 1 : length);
     }
-    dtype = kind == FFT_FROM_REAL ? dtype : complex_dtype(dtype);
-    y = tl_to(y, x->device, dtype, order.count == 0, TL_PRESERVE_FORMAT);
-    y = transformed_along(y, kind, as_ints(&order), length);
+    y = transformed_where_needed(y, kind, &order, &signal);
     if (hermitian && kind == FFT_FROM_REAL) y = tl_conj(y);
     bool is_inverse = (kind == FFT_INVERSE || kind == FFT_TO_REAL) != hermitian;
     if (scaling == ORTHO) return RESULT(tl_mul(y, num(1 / sqrt(points))));

@@ -121,7 +121,7 @@ tl_tensor *tl_istft(tl_tensor *spectra, tl_tensor *taper, tl_stft_options o, int
     tl_tensor *squares = tl_expand(tl_mul(taper, taper), SHAPE(count, o.n_fft));
     tl_tensor *weights = tl_narrow(overlapped(squares, how), -1, start, known);
     double least = 1;
-    if (spectra->device.type != TL_META) CHECK(tl_item(tl_min(all_copies(tl_abs(tl_detach(weights)))), &least));
+    if (spectra->device.type != TL_META) CHECK(tl_item(tl_min(all_copies(tl_abs(all_copies(weights)))), &least));
     REQUIRE(least > 1e-11, TL_ERR_ARGUMENT, "the windows' squares add up to %g at some sample, which is lost", least);
     tl_tensor *frames = (return_complex ? tl_ifft : tl_irfft)(tl_transpose(spectra, -1, -2), o.n_fft, -1,
                                                               o.normalized ? "ortho" : NULL);

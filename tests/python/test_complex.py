@@ -66,22 +66,30 @@ def check_slopes(function, arrays, device):
     assert change == pytest.approx(torch.as_tensor(losses[0] - losses[1]).item() / 2, rel=1e-4, abs=1e-11)
 
 
+def complex_inputs(op):
+    return [draw(shape, i, op.domain) for i, shape in enumerate(op.shapes)]
+
+
+@pytest.mark.parametrize("op", [op for op in OPS if op.name.split()[0] in AS_IN_NUMPY.split()], ids=lambda op: op.name)
+def test_values_of_complex_input(op, device):
+    arrays = complex_inputs(op)
+    results = several(op.call(*[torch.tensor(array, device=device) for array in arrays]))
+    for got, want in zip(results, several(op.reference(*arrays)), strict=True):
+        assert_near(got, want)
+
+
 @pytest.mark.tallow_only
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("op", OPS, ids=lambda op: op.name)
-def test_each_op_refuses_complex_input_or_has_its_derivatives(op, device):
-    arrays = [draw(shape, i, op.domain) for i, shape in enumerate(op.shapes)]
-    is_known = op.name.split()[0] in AS_IN_NUMPY.split()
+@pytest.mark.parametrize("op", [op for op in OPS if op.differentiable], ids=lambda op: op.name)
+def test_each_op_refuses_complex_input_or_has_its_derivatives(op):
+    """The rules are the same on every device, and a GPU would compile thousands of kernels for them."""
+    arrays = complex_inputs(op)
     try:
-        results = several(op.call(*[torch.tensor(array, device=device) for array in arrays]))
+        op.call(*map(torch.tensor, arrays))
     except (RuntimeError, TypeError, ValueError):
-        assert not is_known
         return
-    for got, want in zip(results, several(op.reference(*arrays)) if is_known else ()):
-        assert_near(got, want)
-    if op.differentiable:
-        check_slopes(op.call, arrays, device)
-        check_slopes(lambda *inputs: gradients(op.call, inputs, True), arrays, device)
+    check_slopes(op.call, arrays, "cpu")
+    check_slopes(lambda *inputs: gradients(op.call, inputs, True), arrays, "cpu")
 
 
 @pytest.mark.parametrize("call", [

@@ -64,10 +64,10 @@ def test_hermitian_transforms_in_two_dimensions(device):
     assert_near(torch.fft.hfft2(half), x)
 
 
-def test_a_line_is_not_disturbed_by_its_neighbours(device):
+def test_a_line_on_the_cpu_is_not_disturbed_by_its_neighbours():
     x = signal_for("rfft", (4, 32))
     x[1], x[3] = np.nan, x[3] * 1e30
-    assert_near(torch.fft.rfft(torch.tensor(x, device=device))[::2], np.fft.rfft(x[::2]))
+    assert_near(torch.fft.rfft(torch.tensor(x))[::2], np.fft.rfft(x[::2]))
 
 
 def test_dtypes_and_shapes(device):

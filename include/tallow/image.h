@@ -40,4 +40,9 @@ TL_API tl_tensor *tl_lp_pool(int dims, tl_tensor *x, double p, tl_ints kernel, t
 /* `samples` (batch, channels, dims) lie in [0, 1), and place each plane's windows. */
 TL_API tl_pair tl_fractional_max_pool(int dims, tl_tensor *x, tl_ints kernel, tl_ints size, tl_tensor *samples);
 
+/* Non-maximum suppression. Returns, best first, the indices of the boxes (N, 4), which are (x1, y1, x2, y2), that no
+ * better kept box overlaps by an intersection over union above the threshold. Of equal scores the earlier is better.
+ * Only boxes of one group compete; `groups` has an integer for each, or is TL_NONE. */
+TL_API tl_tensor *tl_nms(tl_tensor *boxes, tl_tensor *scores, tl_tensor *groups, double threshold);
+
 #endif

@@ -47,6 +47,7 @@ const tl_backend cpu_backend = {
     .attention = cpu_attention,
     .fft = cpu_fft,
     .decompose = cpu_decompose,
+    .suppress = cpu_suppress,
     .segment = cpu_segment,
     .has_softmax = cpu_has_softmax,
     .has_attention = cpu_has_attention,

@@ -21,6 +21,7 @@ tl_status cpu_attention(tl_stream *stream, const attention_args *args);
 tl_status cpu_fft(tl_stream *stream, const struct fft_args *args);
 bool cpu_has_phases(tl_stream *stream, pass_list phases);
 bool cpu_has_epilogue(const matmul_args *args, const map_args *map, int product);
+tl_status cpu_suppress(tl_stream *stream, const struct suppression_args *args);
 tl_status cpu_decompose(tl_stream *stream, const struct decomposition_args *args);
 bool cpu_has_softmax(const softmax_args *args);
 bool cpu_has_attention(tl_stream *stream, const attention_args *args);

@@ -22,6 +22,7 @@ const tl_backend cuda_backend = {
     .attention = cuda_attention,
     .fft = cuda_fft,
     .decompose = cuda_decompose,
+    .suppress = cuda_suppress,
     .segment = cuda_segment,
     .has_softmax = cuda_has_softmax,
     .has_attention = cuda_has_attention,

@@ -180,6 +180,7 @@ tl_status cuda_softmax(tl_stream *stream, const softmax_args *args);
 tl_status cuda_attention(tl_stream *stream, const attention_args *args);
 bool cuda_has_phases(tl_stream *stream, pass_list phases);
 bool cuda_has_epilogue(const matmul_args *args, const map_args *map, int product);
+tl_status cuda_suppress(tl_stream *stream, const struct suppression_args *args);
 tl_status cuda_decompose(tl_stream *stream, const struct decomposition_args *args);
 bool cuda_has_softmax(const softmax_args *args);
 bool cuda_has_attention(tl_stream *stream, const attention_args *args);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "core/generator.h"
+#include "core/suppression.h"
 #include "cuda/conv.h"
 #include "cuda/kernel.h"
 #include "cuda_cases.h"
@@ -184,6 +185,8 @@ int main(void) {
         recipe what = {.name = "hermitian", .dtype = i ? TL_FLOAT32 : TL_FLOAT64, .wide = i};
         CHECK_OK(run_recipe(streams[i], &what, 1, ARGUMENTS(ARG((spectrum_job){0}))));
     }
+    for (int i = 0; i < COUNT_OF(streams); i++)
+        CHECK_OK(cuda_suppress(streams[i], &(suppression_args){.dtype = i ? TL_FLOAT32 : TL_FLOAT64, .count = 600}));
     test_kernels_are_compiled_once(folder);
     nftw(folder, remove_file, 4, FTW_DEPTH | FTW_PHYS);
     return check_status();

@@ -96,3 +96,21 @@ def test_each_box_is_pooled_from_the_level_that_suits_it(device):
     }
     squares = torch.tensor([[0.0, 0, side, side] for side in (500, 20, 230)], device=device)
     assert ops.MultiScaleRoIAlign(list(maps), 1, 2)(maps, [squares], [(512, 512)]).flatten().tolist() == [5, 3, 4]
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize(("count", "groups"), [(0, 1), (1, 1), (512, 1), (1300, 1), (1300, 3)])
+def test_suppression_of_many_boxes_is_the_greedy_choice(count, groups, dtype, device):
+    torch.manual_seed(0)
+    corners, scores, labels = (
+        torch.randint(60, (count, 2)),
+        torch.randperm(count).to(dtype),
+        torch.randint(groups, (count,)),
+    )
+    boxes = torch.cat([corners, corners + torch.randint(1, 20, (count, 2))], 1).to(dtype)
+    beats, kept = ((ops.box_iou(boxes, boxes) > 0.3001) & (labels[:, None] == labels)).numpy(), []
+    for box in scores.argsort(descending=True).tolist():
+        kept += [] if beats[box, kept].any() else [box]
+    boxes, scores, labels = boxes.to(device), scores.to(device), labels.to(device)
+    found = ops.nms(boxes, scores, 0.3001) if groups == 1 else ops.batched_nms(boxes, scores, labels, 0.3001)
+    assert found.tolist() == kept

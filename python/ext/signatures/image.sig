@@ -34,3 +34,4 @@ _interpolate(Tensor input, ints size, floats? scales, str mode, bool? align_corn
 _max_unpool(Tensor input, Tensor indices, ints size) -> Tensor
 _lp_pool(int dims, Tensor input, float p, ints kernel_size, ints? stride, bool ceil_mode) -> Tensor
 _fractional_max_pool(int dims, Tensor input, ints kernel_size, ints output_size, Tensor samples) -> Pair
+_nms(Tensor boxes, Tensor scores, Tensor? groups, float threshold) -> Tensor

@@ -4,13 +4,9 @@ from __future__ import annotations
 
 import math
 
-import numpy as np
-
-from tallow import _core
+from tallow import _C, _core
 from tallow._C import Tensor
 from tallow.vision.ops import _box_convert
-
-_NMS_BLOCK = 256
 
 
 def box_convert(boxes: Tensor, in_fmt: str, out_fmt: str) -> Tensor:
@@ -123,32 +119,9 @@ def masks_to_boxes(masks: Tensor) -> Tensor:
 
 def nms(boxes: Tensor, scores: Tensor, iou_threshold: float) -> Tensor:
     """Returns, best first, the indices of the boxes that no better kept box overlaps by more than the threshold."""
-    if boxes.ndim != 2 or boxes.shape[1] != 4 or scores.shape != boxes.shape[:1]:
-        raise RuntimeError(f"nms takes boxes (N, 4) and scores (N), not {tuple(boxes.shape)} and {tuple(scores.shape)}")
-    rest = scores.argsort(descending=True, stable=True)
-    edges, kept = boxes.detach().to(_core.promote_types(boxes.dtype, _core.float32)).T, [rest[:0]]
-    while len(rest):
-        # One fused map compares the best few with all that remain. The host then chooses, one box after another.
-        left, top, right, bottom = columns = edges.index_select(1, rest).contiguous()
-        x1, y1, x2, y2 = columns[:, :_NMS_BLOCK, None]
-        across, down = right.minimum(x2) - left.maximum(x1), bottom.minimum(y2) - top.maximum(y1)
-        overlap, area = across.clamp(min=0) * down.clamp(min=0), (right - left) * (bottom - top)
-        beaten = overlap / (area[:_NMS_BLOCK, None] + area - overlap) > iou_threshold
-        del across, down, overlap  # so that they are never stored
-        dropped = np.zeros(len(rest), bool)
-        for rank, row in enumerate(beaten.cpu().numpy()):
-            if not dropped[rank]:
-                dropped[rank + 1 :] |= row[rank + 1 :]
-        alive = rest[_core.as_tensor(np.flatnonzero(~dropped), device=rest.device)]
-        settled = int((~dropped[:_NMS_BLOCK]).sum())
-        kept.append(alive[:settled])
-        rest = alive[settled:]
-    return _core.cat(kept)
+    return _C._nms(boxes, scores, None, iou_threshold)
 
 
 def batched_nms(boxes: Tensor, scores: Tensor, idxs: Tensor, iou_threshold: float) -> Tensor:
     """Applies `nms` within each category of `idxs`, and returns the kept indices best first."""
-    groups = [(idxs == category).nonzero()[:, 0] for category in sorted(set(idxs.tolist()))]
-    parts = [group[nms(boxes[group], scores[group], iou_threshold)] for group in groups]
-    kept = _core.cat(parts) if parts else boxes.new_empty(0, dtype=_core.int64)
-    return kept[scores[kept].argsort(descending=True, stable=True)]
+    return _C._nms(boxes, scores, idxs, iou_threshold)

@@ -14,7 +14,7 @@ def signal_for(name, shape, seed=0):
 
 def assert_near(got, want, tolerance=1e-13):
     assert got.shape == want.shape
-    assert np.linalg.norm(got.detach().cpu().numpy() - want) <= tolerance * np.linalg.norm(want)
+    assert np.sum(abs(got.detach().cpu().numpy() - want) ** 2) <= tolerance**2 * np.sum(abs(want) ** 2)
 
 
 def check(name, values, device, *args, **keywords):

@@ -14,8 +14,7 @@ static conversion to_other(PyObject *object, tl_tensor **operand, PyObject **con
 /* An operand that no op takes must get its own turn, so nothing may intercept the operator first. */
 static bool takes_both(PyObject *left, PyObject *right) {
     PyObject *other = is_tensor(left) ? right : left;
-    return is_tensor(other) || PyLong_Check(other) || PyFloat_Check(other) || PyComplex_Check(other) ||
-           PyObject_HasAttrString(other, "__array_interface__");
+    return is_tensor(other) || PyNumber_Check(other) || PyObject_HasAttrString(other, "__array_interface__");
 }
 
 static bool is_tensor_like(PyObject *left, PyObject *right) {

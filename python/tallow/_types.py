@@ -152,7 +152,7 @@ class Size(tuple[int, ...]):
     __slots__ = ()
 
     def __new__(cls, sizes: Iterable[SupportsIndex] = (), /) -> Self:
-        return tuple.__new__(cls, map(operator.index, sizes))
+        return tuple.__new__(cls, (size if hasattr(size, "_is_symbolic") else operator.index(size) for size in sizes))
 
     def numel(self) -> int:
         """The product of the sizes."""

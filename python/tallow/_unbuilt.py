@@ -21,8 +21,8 @@ MODULES = """
     _custom_ops _dynamo _higher_order_ops _inductor _prims_common _subclasses ao classes
     distributed._composable distributed._functional_collectives distributed._tensor distributed.algorithms
     distributed.autograd distributed.checkpoint distributed.device_mesh distributed.elastic distributed.fsdp
-    distributed.optim distributed.rpc distributed.tensor export futures fx masked nested
-    nn.attention.flex_attention nn.quantized onnx ops quantization utils._python_dispatch
+    distributed.optim distributed.rpc distributed.tensor futures masked nested
+    nn.attention.flex_attention nn.quantized ops quantization utils._python_dispatch
     utils.mobile_optimizer
 """
 MODULES += """
@@ -32,19 +32,21 @@ MODULES += """
     nn.attention.bias nn.attention.experimental nn.attention.varlen nn.intrinsic nn.qat nn.quantizable numa
     onnx._internal onnx.symbolic_helper onnx.symbolic_opset9 package profiler._utils testing._internal utils._sympy
     utils.benchmark utils.data.datapipes utils.data.graph_settings utils.hipify utils.mkldnn utils.viz
+    export._trace export.decomp_utils export.graph_signature export.passes fx._compatibility fx._lazy_graph_module
+    fx._pytree fx._utils fx.immutable_collections fx.operator_schemas fx.traceback onnx._constants onnx._globals
+    onnx._type_utils onnx.operators onnx.ops onnx.symbolic_opset11 onnx.utils onnx.verification
 """
 
 
 # The missing names of each module, and of Tensor.
 NAMES = {
-    "": "SymBool SymFloat SymInt quantize_per_tensor sparse_bsc_tensor sparse_bsr_tensor",
+    "": "SymBool quantize_per_tensor sparse_bsc_tensor sparse_bsr_tensor",
     "func": "functionalize rearrange",
     "Tensor": "dequantize to_sparse_bsc to_sparse_bsr",
     "distributed.nn": "RemoteModule all_to_all gather reduce reduce_scatter scatter",
     "sparse": """SparseSemiStructuredTensor SparseSemiStructuredTensorCUSPARSELT SparseSemiStructuredTensorCUTLASS
         spsolve to_sparse_semi_structured""",
-    "jit": """CompilationUnit Error RecursiveScriptModule ScriptFunction freeze load optimize_for_inference save trace
-        trace_module""",
+    "jit": """CompilationUnit Error RecursiveScriptModule ScriptFunction freeze load optimize_for_inference save""",
     "library": "get_ctx opcheck register_torch_dispatch triton_op wrap_triton",
 }
 
@@ -132,10 +134,11 @@ NAMES |= {
     "distributed.tensor.parallel": """ColwiseParallel ParallelStyle PrepareModuleInput PrepareModuleInputOutput
         PrepareModuleOutput RowwiseParallel SequenceParallel api ddp fsdp loss_parallel parallelize_module style""",
     "futures": "Future collect_all wait_all",
-    "export": "Dim ExportedProgram export load save",
-    "fx": """Graph GraphModule Interpreter Node Proxy Tracer Transformer graph graph_module map_arg node proxy
-        symbolic_trace""",
-    "onnx": "ONNXProgram OnnxExporterError OperatorExportTypes TrainingMode export",
+    "export": "AdditionalInputs ExportGraphSignature ShapesCollection draft_export load save unflatten",
+    "fx.graph": "CodeGen",
+    "fx.graph_module": "_USER_PRESERVED_ATTRIBUTES_KEY",
+    "fx.subgraph_rewriter": "ReplacedPatterns replace_pattern_with_filters",
+    "onnx": "register_custom_op_symbolic select_model_mode_for_export unregister_custom_op_symbolic",
     "masked": """MaskedTensor amax amin argmax argmin as_masked_tensor cumprod cumsum log_softmax logaddexp logsumexp
         masked_tensor maskedtensor mean median norm normalize prod softmax softmin std sum var""",
     "nested": "as_nested_tensor masked_select narrow nested_tensor nested_tensor_from_jagged to_padded_tensor",

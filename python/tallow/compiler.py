@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Callable
+from _thread import _local
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from tallow import _core
+from tallow._core import entrance
 
 __all__ = ["_assert", "_assert_async", "_check", "_check_with", "compile"]
 
@@ -18,8 +20,35 @@ def _unchanged(function: Any = None, *args: Any, **options: Any) -> Any:
 
 
 def _never(*about: object) -> bool:
-    """Always False: nothing is traced or compiled."""
+    """Always False: nothing is compiled."""
     return False
+
+
+class _Thread(_local):
+    tracers: tuple[str, ...] = ()
+
+
+_thread = _Thread()
+
+
+@contextlib.contextmanager
+def _active(tracer: str) -> Iterator[None]:
+    """Notes that this thread is inside one of the tracers, so that programs can ask."""
+    before = _thread.tracers
+    _thread.tracers = (*before, tracer)
+    try:
+        yield
+    finally:
+        _thread.tracers = before
+
+
+def _is_active(tracer: str) -> bool:
+    return tracer in _thread.tracers
+
+
+def is_exporting() -> bool:
+    """Whether this thread is inside `export.export`, or inside `onnx.export` with dynamo=True."""
+    return _is_active("export")
 
 
 def _nothing(*args: Any, **options: Any) -> None:
@@ -41,6 +70,7 @@ def _check(cond: object, message: Callable[[], object] | None = None) -> None:
     _check_with(RuntimeError, cond, message)
 
 
+@entrance.entry
 def _assert(condition: object, message: str) -> None:
     assert condition, message
 
@@ -92,6 +122,6 @@ def wrap_numpy(fn: Callable[..., Any]) -> Callable[..., Any]:
 
 
 allow_in_graph = assume_constant_result = disable = nested_compile_region = _unchanged
-is_compiling = is_dynamo_compiling = is_exporting = _never
+is_compiling, is_dynamo_compiling = is_exporting, _never
 cudagraph_mark_step_begin = reset = save_cache_artifacts = set_default_backend = set_enable_guard_collectives = _nothing
 set_stance = _Block

@@ -11,6 +11,7 @@ from tallow import _core, _types
 from tallow._C import Tensor
 from tallow._compat._C import Tag
 from tallow._compat.random import thread_safe_generator
+from tallow._core.symbolic import SymFloat, SymInt, sym_float, sym_int, sym_max, sym_min
 from tallow.compiler import _check, _check_with, _nothing
 from tallow.compiler import disable as _disable_dynamo
 from tallow.jit import ScriptFunction, ScriptModule, fork, wait
@@ -18,7 +19,7 @@ from tallow.jit import ScriptFunction, ScriptModule, fork, wait
 torch = __import__("tallow")
 __all__ = ["torch"]
 
-sym_float, sym_int, sym_max, sym_min, sym_not, sym_sum = float, int, max, min, operator.not_, sum
+sym_not, sym_sum = operator.not_, sum
 AcceleratorError = RuntimeError  # what a fault on a GPU raises
 legacy_contiguous_format = _core.contiguous_format
 init_num_threads = _nothing

@@ -8,6 +8,7 @@ from typing import Any
 
 from tallow import _C
 from tallow._C import Tensor
+from tallow._core import entrance
 from tallow.autograd.grad_mode import no_grad
 
 
@@ -145,6 +146,8 @@ class Function:
     @classmethod
     def apply(cls, *args: Any, **keywords: Any) -> Any:
         """Runs forward, and records backward as its gradient."""
+        if _C._is_watched() and _is_recorded_whole(args, keywords):
+            return entrance.offer(cls.apply, (), args, keywords, False)
         takes_context = cls.setup_context is Function.setup_context
         if keywords or not takes_context:
             args = _positional(cls.forward, takes_context, args, keywords)
@@ -202,6 +205,12 @@ def _with_tangents(
         if levels >> level & 1:
             ctx._push_tangents(args, inexact, level)
     return fresh
+
+
+def _is_recorded_whole(args: tuple[Any, ...], keywords: dict[str, Any]) -> bool:
+    """Whether a tracer takes this call as one op. It cannot if a function among the arguments may hide tensors."""
+    is_wanted = any(getattr(mode, "takes_functions", False) for mode in entrance.open_modes()[-1:])
+    return is_wanted and not any(map(callable, (*args, *keywords.values())))
 
 
 def _positional(

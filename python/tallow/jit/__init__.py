@@ -1,4 +1,4 @@
-"""TorchScript's decorators and annotations, which leave Python code as it is. Nothing is traced, saved or loaded."""
+"""`trace`, and TorchScript's decorators and annotations, which leave Python code as it is. There are no files."""
 
 import builtins
 from collections.abc import Callable
@@ -8,25 +8,28 @@ from typing import Any, Final, Generic, NamedTuple, TypeVar, Union, get_args, ge
 from tallow import _unbuilt
 from tallow.compiler import _Block, _never, _nothing, _unchanged
 from tallow.jit import annotations as annotations
-from tallow.nn import Module
+from tallow.jit._trace import ScriptModule, TopLevelTracedModule, TracerWarning, is_tracing, trace, trace_module
 
 _T = TypeVar("_T")
 
-__all__ = ["Final", "ScriptModule", "TracerWarning", "annotate", "is_scripting", "is_tracing", "script"]
+__all__ = [
+    "Final",
+    "ScriptModule",
+    "TopLevelTracedModule",
+    "TracerWarning",
+    "annotate",
+    "is_scripting",
+    "is_tracing",
+    "script",
+    "trace",
+    "trace_module",
+]
 
 script = script_method = export = ignore = unused = interface = _unchanged
 script_if_tracing = _script_if_tracing = _overload = _overload_method = _unchanged
-is_scripting = is_tracing = onednn_fusion_enabled = _never
+is_scripting = onednn_fusion_enabled = _never
 enable_onednn_fusion = set_fusion_strategy = _nothing
 fuser = optimized_execution = strict_fusion = _Block
-
-
-class ScriptModule(Module):
-    """A module whose methods would be scripted. They run as the Python that they are."""
-
-
-class TracerWarning(Warning):
-    """What a tracer would warn with."""
 
 
 def annotate(the_type: Any, the_value: _T) -> _T:

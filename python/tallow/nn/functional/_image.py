@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -53,7 +54,7 @@ def interpolate(
             "interpolate: give either size or scale_factor, and recompute_scale_factor only with the latter"
         )
     factors = None if scale_factor is None else _for_each("scale_factor", scale_factor, input)
-    sizes = [int(n * f) for n, f in zip(input.shape[2:], factors)] if factors else _for_each("size", size, input)
+    sizes = [math.floor(n * f) for n, f in zip(input.shape[2:], factors)] if factors else _for_each("size", size, input)
     if (antialias and (dims != 2 or input.ndim != 4)) or (mode == "lanczos" and (align_corners or not antialias)):
         raise ValueError("interpolate: antialias is for bilinear and bicubic images, and lanczos needs it")
     if kind is None or not 3 <= input.ndim <= 5 or dims not in (None, input.ndim - 2):

@@ -1,3 +1,0 @@
-"""Nothing is traced."""
-
-from tallow.compiler import _never as is_fx_tracing  # noqa: F401

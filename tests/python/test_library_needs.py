@@ -144,3 +144,9 @@ def test_a_library_that_needs_libtorch_is_passed_over_and_its_ops_refuse(tmp_pat
     assert not torch.ops.sounds.has_codecs() and not hasattr(torch.ops.sounds, "reverb")
     with pytest.raises(NotImplementedError, match="sounds::echo.*sounds.so is linked with PyTorch's own libraries"):
         torch.ops.sounds.echo(torch.ones(1))
+
+
+def test_a_module_offers_what_pytorchs_happens_to_import():
+    from torch.nn.modules.conv import Parameter, _pair
+
+    assert (Parameter, _pair(1)) == (nn.Parameter, (1, 1))

@@ -92,8 +92,14 @@ def _extras(path: str) -> dict[str, Any]:
     return {name: value for name, value in members.items() if name in exported or not isinstance(value, ModuleType)}
 
 
+def _neighbours(path: str) -> list[str]:
+    """Programs import from a module what PyTorch's happens to import itself. That comes from one of these, mostly."""
+    packages = [_native(path[:at]) for at in range(len(path), 0, -1) if path[at:].startswith(".")]
+    return [*packages, "tallow.nn.modules.utils", "tallow", "typing"] if packages else []
+
+
 def _find(path: str, name: str) -> Any:
-    if name.startswith("__") and name not in ("__config__", "__future__"):
+    if name.endswith("__") and name not in ("__config__", "__future__"):
         raise AttributeError(name)
     if name in (extras := _extras(path)):
         return vars(sys.modules[_native(path)]).setdefault(name, extras[name])
@@ -104,6 +110,9 @@ def _find(path: str, name: str) -> Any:
         for spelling in (name, name.removeprefix(f"{_FORWARDS[path]}_")):  # as in `_C._linalg.linalg_qr`
             if hasattr(target, spelling):
                 return getattr(target, spelling)
+    for neighbour in _neighbours(path):
+        if name in (members := getattr(sys.modules.get(neighbour), "__dict__", {})) and _unbuilt._is_unguarded_import():
+            return members[name]
     return _unbuilt.lookup(_native(path), name, is_last=True)
 
 

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 from tallow import _core
+from tallow._C import Tensor
 from tallow._caller import warn
 from tallow.autograd.grad_mode import no_grad
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from tallow._C import Tensor
-    from tallow.random import Generator
+from tallow.random import Generator
 
 _UNIT_GAIN = "linear sigmoid conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d"
 _GAINS = dict.fromkeys(_UNIT_GAIN.split(), 1) | {"tanh": 5 / 3, "relu": math.sqrt(2), "selu": 3 / 4}

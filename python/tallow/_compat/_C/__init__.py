@@ -23,6 +23,7 @@ Tag = enum.Enum(
 )
 
 _TensorMeta = type(Tensor)
+_has_cuda, _has_mkldnn, _has_mps, _has_xpu = True, False, False, False
 _LinAlgError = LinAlgError
 _GLIBCXX_USE_CXX11_ABI = has_lapack = True
 
@@ -52,3 +53,15 @@ def _get_tracing_state() -> bool | None:
 
 def _len_torch_dispatch_stack() -> int:
     return 0
+
+
+def _is_tracing() -> bool:
+    return bool(_get_tracing_state())
+
+
+def _is_alias_of(first: Tensor, second: Tensor) -> bool:
+    return first._storage_id() == second._storage_id()
+
+
+def _cuda_getCurrentRawStream(index: int) -> int:
+    return accelerator.current_stream(index).cuda_stream

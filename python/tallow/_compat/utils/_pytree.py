@@ -1,6 +1,6 @@
 """Older names."""
 
-from tallow.utils._pytree import TreeSpec, tree_is_leaf
+from tallow.utils._pytree import SUPPORTED_NODES, TreeSpec, tree_is_leaf
 
 _is_leaf = tree_is_leaf
 
@@ -15,3 +15,6 @@ class _Leaves(type):
 
 class LeafSpec(metaclass=_Leaves):
     """The shape of a single leaf."""
+
+
+_list_flatten, _list_unflatten, _list_flatten_with_keys = SUPPORTED_NODES[list]

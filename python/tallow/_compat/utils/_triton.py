@@ -1,4 +1,4 @@
-"""Triton's kernels need libtorch's streams and tensors."""
+"""These ask whether the compiler can write Triton kernels, and there is no compiler."""
 
 from tallow.compiler import _never
 

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any
 
 from tallow import _C, _core
 from tallow._C import Tensor
 from tallow._C import nn_scaled_dot_product_attention as scaled_dot_product_attention
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
 
 __all__ = ["multi_head_attention_forward", "scaled_dot_product_attention"]
 

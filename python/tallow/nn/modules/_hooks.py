@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import weakref
 from collections import OrderedDict
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tallow import _core
@@ -13,12 +14,10 @@ from tallow.autograd import Function
 from tallow.utils.hooks import RemovableHandle
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-
     from tallow.nn.modules.module import Module
 
-    Hook: TypeAlias = Callable[..., Any]
-    Gradients: TypeAlias = tuple[Tensor | None, ...]
+Hook: TypeAlias = Callable[..., Any]
+Gradients: TypeAlias = tuple[Tensor | None, ...]
 
 _global_forward_pre_hooks: OrderedDict[int, Hook] = OrderedDict()
 _global_forward_hooks: OrderedDict[int, Hook] = OrderedDict()

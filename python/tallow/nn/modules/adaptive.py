@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import itertools
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from tallow import _core
 from tallow._C import Tensor
+from tallow.nn.common_types import _Device, _DType
 from tallow.nn.modules.container import ModuleList, Sequential
 from tallow.nn.modules.linear import Linear
 from tallow.nn.modules.module import Module
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from tallow.nn.common_types import _Device, _DType
 
 
 class _ASMoutput(NamedTuple):

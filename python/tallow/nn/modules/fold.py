@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from tallow._C import Tensor
 from tallow.nn import functional as F
+from tallow.nn.common_types import _size_any_t
 from tallow.nn.modules.module import Module
-
-if TYPE_CHECKING:
-    from tallow.nn.common_types import _size_any_t
 
 
 class Unfold(Module):

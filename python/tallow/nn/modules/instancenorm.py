@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from tallow._C import Tensor
 from tallow.nn import functional as F
+from tallow.nn.common_types import _Device, _DType
 from tallow.nn.modules.batchnorm import _LazyNormBase, _NormBase
-
-if TYPE_CHECKING:
-    from tallow.nn.common_types import _Device, _DType
 
 
 class _InstanceNorm(_NormBase):

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any
 
 from tallow._C import Tensor
 from tallow.nn.modules.module import Module
 from tallow.nn.parameter import Parameter, UninitializedBuffer, UninitializedParameter, is_lazy
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
 
 
 def _own_tensors(module: Module) -> dict[str, Any]:

@@ -1,7 +1,5 @@
 """A classifier's last layer and its loss, as one module."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 from typing import Any, Literal

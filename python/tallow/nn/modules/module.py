@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 from tallow import _C, _core, _unbuilt
 from tallow._C import Tensor
 from tallow.autograd.grad_mode import no_grad
+from tallow.nn.common_types import _Device
 from tallow.nn.modules import _members
 from tallow.nn.modules._hooks import (
+    Hook,
     HookedCall,
     _global_backward_hooks,
     _global_backward_pre_hooks,
@@ -34,12 +36,6 @@ from tallow.nn.modules._hooks import (
 from tallow.nn.modules._state import _IncompatibleKeys, load_tensor, load_tree
 from tallow.nn.parameter import Buffer, Parameter, is_lazy
 from tallow.utils.hooks import RemovableHandle
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
-
-    from tallow.nn.common_types import _Device
-    from tallow.nn.modules._hooks import Hook
 
 __all__ = [
     "Module",

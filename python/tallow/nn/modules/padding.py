@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from tallow._C import Tensor
 from tallow.nn import functional as F
+from tallow.nn.common_types import _size_any_t
 from tallow.nn.modules.module import Module
 from tallow.nn.modules.utils import _check_rank, _expand
-
-if TYPE_CHECKING:
-    from tallow.nn.common_types import _size_any_t
 
 
 class _PadNd(Module):

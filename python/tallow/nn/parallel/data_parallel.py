@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import copy
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any
 
 from tallow import _core, cuda
 from tallow._C import Tensor
 from tallow._caller import warn
+from tallow.nn.common_types import _Device
 from tallow.nn.modules.module import Module
 from tallow.nn.parallel.parallel_apply import parallel_apply
 from tallow.nn.parallel.replicate import replicate
 from tallow.nn.parallel.scatter_gather import gather, scatter_kwargs
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from tallow.nn.common_types import _Device
 
 
 def _moved(value: Any, device: _core.device) -> Any:

@@ -6,17 +6,15 @@ import contextlib
 import weakref
 import zlib
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 from tallow import _core, distributed
 from tallow._C import Tensor
+from tallow.distributed import ProcessGroup
+from tallow.nn.common_types import _Device
 from tallow.nn.modules.module import Module
 from tallow.nn.parallel.data_parallel import _gpu, _moved
 from tallow.nn.parameter import UninitializedParameter
-
-if TYPE_CHECKING:
-    from tallow.distributed import ProcessGroup
-    from tallow.nn.common_types import _Device
 
 
 class DistributedDataParallel(Module):

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import Any
 
 from tallow import _core
 from tallow._C import Tensor
 from tallow._caller import warn
 from tallow.autograd.grad_mode import no_grad
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable
 
 
 def _listed(tensors: Tensor | Iterable[Tensor]) -> list[Tensor]:

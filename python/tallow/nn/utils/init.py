@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from tallow.nn.common_types import _Device
 from tallow.nn.modules.module import Module
-
-if TYPE_CHECKING:
-    from tallow.nn.common_types import _Device
 
 
 def skip_init(module_cls: type[Module], *args: Any, device: _Device = "cpu", **kwargs: Any) -> Module:

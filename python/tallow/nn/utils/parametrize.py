@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import copy
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 from tallow._C import Tensor
 from tallow.autograd.grad_mode import no_grad
 from tallow.nn.modules.container import ModuleDict, ModuleList
 from tallow.nn.modules.module import Module
 from tallow.nn.parameter import Parameter
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
-
 
 _caches: list[dict[tuple[Module, str], Tensor]] = []  # one entry for each open `cached` block, all the same dictionary
 

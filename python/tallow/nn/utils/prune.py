@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from tallow import _core
 from tallow._C import Tensor
 from tallow.nn.modules.module import Module
 from tallow.nn.utils import _derived
-
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
 
 
 def _count(amount: float, total: int) -> int:

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Self
 
 from tallow import _core
 from tallow._C import Tensor
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
 
 
 class _PackedFields(NamedTuple):

@@ -19,7 +19,7 @@ def gif_frames(image: Image.Image, mode: str) -> _Pixels:
     background = Image.new("RGBA", image.size, (*bytes(colours[start : start + 3]).ljust(3, b"\0"), 255))
     frames = (frame.convert("RGBA") for frame in ImageSequence.Iterator(image))
     shown = (frame if "A" in mode else Image.alpha_composite(background, frame) for frame in frames)
-    return np.stack([np.atleast_3d(frame.convert(mode)) for frame in shown])
+    return np.stack([np.atleast_3d(np.asarray(frame.convert(mode))) for frame in shown])
 
 
 def _unpacked(file: IO[bytes], rawmode: str) -> _Pixels:
@@ -30,8 +30,8 @@ def _unpacked(file: IO[bytes], rawmode: str) -> _Pixels:
     return np.asarray(image).astype(np.uint16)
 
 
-def deep_png(file: IO[bytes], image: Image.Image) -> _Pixels | None:
-    """Returns (H, W, C) if the PNG has 16 bits a channel. Of colours, Pillow alone keeps only the high byte."""
+def deep_png(file: IO[bytes], image: Image.Image) -> Any:
+    """Returns (H, W, C) if the PNG has 16 bits a channel, else None. Of colours, Pillow keeps the high byte."""
     file.seek(24)
     kind = file.read(2)
     if kind == b"\x10\x00":

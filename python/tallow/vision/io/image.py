@@ -60,7 +60,7 @@ def _pixels(file: IO[bytes], image: Image.Image, mode: str | None) -> Any:
     if image.format == "PNG" and (deep := _formats.deep_png(file, image)) is not None:
         return _formats.deep_as(deep, mode) if mode else deep
     mode = mode or ("L" if image.mode == "1" else image.mode)
-    pixels = np.atleast_3d(image if mode == image.mode else _images.convert(image, mode))
+    pixels = np.atleast_3d(np.asarray(image if mode == image.mode else _images.convert(image, mode)))
     return 255 - pixels if (image.format, mode) == ("JPEG", "CMYK") else pixels  # as stored; Pillow inverts them
 
 

@@ -16,7 +16,7 @@ from tallow.vision.transforms._presets import IMAGENET_MEAN, IMAGENET_STD
 
 __all__ = ["GoogLeNet", "GoogLeNetOutputs", "GoogLeNet_Weights", "googlenet"]
 
-GoogLeNetOutputs = _GoogLeNetOutputs = namedtuple("GoogLeNetOutputs", ["logits", "aux_logits2", "aux_logits1"])
+GoogLeNetOutputs = namedtuple("GoogLeNetOutputs", ["logits", "aux_logits2", "aux_logits1"])
 
 # The channels of each block: the 1x1 branch, the two layers of each 3x3 branch, and the pooled one.
 _BLOCKS = {

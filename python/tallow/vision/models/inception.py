@@ -18,7 +18,7 @@ from tallow.vision.models.googlenet import centred
 
 __all__ = ["Inception3", "InceptionOutputs", "Inception_V3_Weights", "inception_v3"]
 
-InceptionOutputs = _InceptionOutputs = namedtuple("InceptionOutputs", ["logits", "aux_logits"])
+InceptionOutputs = namedtuple("InceptionOutputs", ["logits", "aux_logits"])
 _ROW, _COLUMN = (1, 7), (7, 1)
 
 

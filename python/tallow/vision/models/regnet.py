@@ -149,6 +149,7 @@ class RegNet(nn.Module):
         self.stem, self.trunk_output = (stem_type or SimpleStemIN)(3, stem_width, *layers), nn.Sequential()
         stages = zip(shapes.widths, shapes.strides, shapes.depths, shapes.group_widths, shapes.bottleneck_multipliers)
         inputs = stem_width
+        inner: list[Any]
         for number, (width, stride, depth, *inner) in enumerate(stages, 1):
             stage = AnyStage()
             for place in range(depth):

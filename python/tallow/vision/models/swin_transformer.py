@@ -141,12 +141,10 @@ class ShiftedWindowAttention(nn.Module):
         return self._table()[self.relative_position_index].t().reshape(1, self.num_heads, places, places)
 
     def forward(self, x: Tensor) -> Tensor:
-        weights = self.qkv.weight, self.proj.weight, self.get_relative_position_bias()
-        settings = self.window_size, self.num_heads, self.shift_size, self.attention_dropout, self.dropout
-        biases = self.qkv.bias, self.proj.bias
-        return shifted_window_attention(
-            x, *weights, *settings, *biases, getattr(self, "logit_scale", None), self.training
-        )
+        weights: Any = self.qkv.weight, self.proj.weight, self.get_relative_position_bias()
+        settings: Any = self.window_size, self.num_heads, self.shift_size, self.attention_dropout, self.dropout
+        rest: Any = self.qkv.bias, self.proj.bias, getattr(self, "logit_scale", None), self.training
+        return shifted_window_attention(x, *weights, *settings, *rest)
 
 
 class ShiftedWindowAttentionV2(ShiftedWindowAttention):

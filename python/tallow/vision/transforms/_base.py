@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Callable, Sized
+from collections.abc import Callable
 from enum import Enum
 from typing import Any
 
@@ -98,7 +98,7 @@ def interval(name: str, value: Any, center: float = 0, least: float | None = Non
     if isinstance(value, numbers.Real):
         low = center - float(value)
         value = (low if least is None else max(low, least), center + float(value))
-    if not isinstance(value, Sized) or isinstance(value, str):
+    if not hasattr(value, "__len__") or isinstance(value, str):
         raise TypeError(f"{name} must be a distance or a pair (low, high), not {value!r}")
     if len(value) != 2 or value[0] > value[1] or (least is not None and value[0] < least):
         floor = "" if least is None else f", from {least} up"

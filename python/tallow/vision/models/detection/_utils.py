@@ -34,7 +34,8 @@ def by_anchor(maps: Iterable[Tensor], columns: int) -> Tensor:
 def best(scores: Tensor, threshold: float, count: int) -> Tensor:
     """Returns the places of the highest few scores above a threshold."""
     places = (scores > threshold).nonzero()[:, 0]
-    return places[scores[places].topk(min(count, len(places))).indices]
+    order: Tensor = scores[places].topk(min(count, len(places))).indices
+    return places[order]
 
 
 def suppressed(boxes: Tensor, scores: Tensor, labels: Tensor, threshold: float, count: int) -> Sample:

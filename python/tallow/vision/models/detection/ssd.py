@@ -144,7 +144,13 @@ class SSDFeatureExtractorVGG(nn.Module):
             nn.Sequential(*list(backbone)[:fourth]),
         )
         # The channels in and out of each further level, and its convolution's kernel, stride and padding.
-        shapes = [(1024, 512, 3, 2, 1), (512, 256, 3, 2, 1), (256, 256, 3), (256, 256, 3), *[(256, 256, 4)] * highres]
+        shapes: Any = [
+            (1024, 512, 3, 2, 1),
+            (512, 256, 3, 2, 1),
+            (256, 256, 3),
+            (256, 256, 3),
+            *[(256, 256, 4)] * highres,
+        ]
         self.extra = nn.ModuleList(
             _further(nn.Conv2d(n, m // 2, 1), nn.Conv2d(m // 2, m, *rest)) for n, m, *rest in shapes
         )

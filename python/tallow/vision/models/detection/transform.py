@@ -21,8 +21,7 @@ def _ratios(original_size: Sequence[int], new_size: Sequence[int]) -> list[float
 
 def resize_boxes(boxes: Tensor, original_size: Sequence[int], new_size: Sequence[int]) -> Tensor:
     """Scales boxes from one (height, width) to another."""
-    dtype = boxes.dtype if boxes.is_floating_point() else _core.float32
-    return boxes * boxes.new_tensor(_ratios(original_size, new_size) * 2, dtype=dtype)
+    return boxes * boxes.new_tensor(_ratios(original_size, new_size) * 2, dtype=_core.float32)
 
 
 def resize_keypoints(keypoints: Tensor, original_size: Sequence[int], new_size: Sequence[int]) -> Tensor:

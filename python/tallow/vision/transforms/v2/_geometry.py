@@ -138,6 +138,7 @@ class RandomCrop(ByFunction, classic.RandomCrop):
     """Cuts out a rectangle of a given size at a random place, after padding if that is asked for."""
 
     _looks_at = "size"
+    padding: Any
 
     @staticmethod
     def _corner(spare_rows: int, spare_columns: int) -> tuple[int, int]:

@@ -90,7 +90,8 @@ class Transform(nn.Module):
 class _RandomApplyTransform(Sometimes, Transform):
     """A transform that happens with the probability `p`."""
 
-    forward = Transform.forward
+    def forward(self, *inputs: Any) -> Any:
+        return Transform.forward(self, *inputs)
 
 
 class ByFunction(Transform, ImageTransform):

@@ -19,9 +19,13 @@ inf = math.inf
 class OutOfMemoryError(RuntimeError):
     """A GPU has no room for a tensor."""
 
+    __module__ = "tallow"
+
 
 class LinAlgError(RuntimeError):
     """A matrix is singular, indefinite or not finite where that matters."""
+
+    __module__ = "tallow.linalg"
 
 
 class _Named:
@@ -99,10 +103,8 @@ class device:
     __slots__ = ("_key", "index", "type")
 
     # The library's numbers for them. The others can be named, as programs do to ask whether they are there.
-    _TYPES: ClassVar[dict[str, int]] = {"cpu": 1, "cuda": 2, "meta": 3} | dict.fromkeys(
-        ["mps", "xpu", "xla", "hpu", "mtia"], 0
-    )
-    _known: ClassVar[dict[object, device]] = {}
+    _TYPES = {"cpu": 1, "cuda": 2, "meta": 3} | dict.fromkeys(["mps", "xpu", "xla", "hpu", "mtia"], 0)
+    _known: dict[object, Any] = {}
 
     type: str
     index: int | None

@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tallow import _core, _types
-from tallow._C import Tensor
+from tallow._C import Tensor, _standard_gamma
 from tallow._compat._C import Tag
 from tallow._compat.random import thread_safe_generator
 from tallow._core.symbolic import SymFloat, SymInt, sym_float, sym_int, sym_max, sym_min
-from tallow.compiler import _check, _check_with, _nothing
+from tallow.compiler import _check, _check_with, _never, _nothing
 from tallow.compiler import disable as _disable_dynamo
 from tallow.jit import ScriptFunction, ScriptModule, fork, wait
 
@@ -22,7 +22,9 @@ __all__ = ["torch"]
 sym_not, sym_sum = operator.not_, sum
 AcceleratorError = RuntimeError  # what a fault on a GPU raises
 legacy_contiguous_format = _core.contiguous_format
-init_num_threads = _nothing
+clear_autocast_cache = init_num_threads = set_autocast_cache_enabled = set_vital = _nothing
+is_autocast_cache_enabled = _never  # casts are fused, and none is kept
+has_cuda, has_mkldnn, has_mps = True, False, False
 
 # Dtypes and quantisation schemes that can be named, as tables in libraries do, but that no tensor has.
 _BYTES = "bits8 float4_e2m1fn_x2 float8_e4m3fnuz float8_e5m2fnuz float8_e8m0fnu qint8 quint2x4 quint4x2 quint8"

@@ -4,7 +4,7 @@
  * take sparse tensors, and every other op fails with TL_ERR_UNSUPPORTED:
  * - tl_to, tl_cast, tl_clone, tl_copy_, tl_zero_, tl_zeros_like, tl_empty_like, tl_detach, and the ops in place;
  * - tl_add, tl_sub, tl_mul, tl_div by a number, tl_pow to a positive number, and the functions that keep 0 as it is;
- * - tl_mm, tl_bmm, tl_mv, tl_matmul, tl_addmm, tl_linear, tl_sum;
+ * - tl_mm, tl_bmm, tl_mv, tl_matmul, tl_addmm, tl_linear, tl_sum, and tl_vector_norm of the whole;
  * - tl_t, tl_transpose, tl_permute, tl_select, tl_index_select, tl_unsqueeze, tl_cat, tl_stack.
  * An op whose count of entries depends on the indices waits for the device. */
 #ifndef TALLOW_SPARSE_H

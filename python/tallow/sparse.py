@@ -8,7 +8,7 @@ from typing import Any
 
 from tallow import _C, _core
 from tallow._C import Tensor
-from tallow._core import entrance
+from tallow._core import entrance, legacy
 from tallow._core.sparse import parts_of
 
 __all__ = [
@@ -62,6 +62,22 @@ def spdiags(diagonals: Tensor, offsets: Tensor, shape: Sequence[int], layout: _c
 
 
 entrance.make_entries(globals(), set(__all__) - {"as_sparse_gradcheck", "check_sparse_tensor_invariants"})
+
+
+class _OldType(type):
+    """A class that names a dtype, such as FloatTensor, and takes indices, values and a size, or sizes alone."""
+
+    dtype: _core.dtype
+
+    def __call__(cls, *args: Any, device: Any = None) -> Tensor:
+        parts = args if args and not isinstance(args[0], int) else (args or (0,),)
+        return _core.sparse_coo_tensor(*parts, dtype=cls.dtype, device=device)
+
+    def __instancecheck__(cls, instance: Any) -> bool:
+        return isinstance(instance, Tensor) and instance.is_sparse and instance.dtype is cls.dtype
+
+
+globals().update({name: _OldType(name, (), {"dtype": kind.dtype}) for name, kind in legacy.ON_CPU.items()})
 
 
 class check_sparse_tensor_invariants:

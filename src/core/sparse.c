@@ -22,8 +22,7 @@ tl_tensor *sparse_new(tl_ints size, sparse_parts parts) {
     storage->failure = strdup("a sparse tensor has no dense memory; call to_dense() first");
     sparse_parts *own = storage->failure ? malloc(sizeof *own) : NULL;
     if (!own) return fail_no_memory(sizeof *own), NULL;
-    *own = (sparse_parts){parts.layout, parts.coalesced || indices->size[1] < 2, tl_retain(indices), tl_retain(values),
-                          tl_retain(starts)};
+    *own = (sparse_parts){parts.layout, parts.coalesced, tl_retain(indices), tl_retain(values), tl_retain(starts)};
     storage->deleter = free_sparse_parts;
     storage->context = own;
     return t;

@@ -3,6 +3,7 @@
 #include "ops/layer.h"
 #include "ops/order.h"
 #include "ops/reduce.h"
+#include "ops/sparse.h"
 #include "ops/stream.h"
 
 static tl_tensor *norm_of(tl_tensor *x, double order, const axes *over) {
@@ -15,6 +16,7 @@ static tl_tensor *norm_of(tl_tensor *x, double order, const axes *over) {
 }
 
 tl_tensor *tl_vector_norm(tl_tensor *x, double order, tl_ints dims, bool keepdim, tl_dtype dtype) {
+    if (order >= 0 && dims.count == 0 && !keepdim) IF_SPARSE(sparse_norm(x, order, dtype), x);
     OP("norm", x);
     axes over;
     CHECK(axes_of(x, dims, keepdim, &over));

@@ -11,6 +11,8 @@ static tl_status check_same_shape(const tl_tensor *a, const tl_tensor *b) {
 static tl_tensor *joined(tl_tensor *a, tl_tensor *b) {
     NO_GRAD;
     NEED(a && b);
+    if (entry_count(a) == 0 && sparse_dims(a) != sparse_dims(b)) return tl_clone(b, TL_PRESERVE_FORMAT);
+    if (entry_count(b) == 0) return tl_clone(a, TL_PRESERVE_FORMAT);
     REQUIRE(sparse_dims(a) == sparse_dims(b), TL_ERR_SHAPE, "the tensors have %d and %d sparse dimensions",
             sparse_dims(a), sparse_dims(b));
     tl_tensor *y = coo_of(sizes(a), tl_cat(TL_TENSORS(indices_of(a), indices_of(b)), 1),
@@ -98,6 +100,13 @@ tl_tensor *sparse_sum(tl_tensor *t, tl_ints dims, bool keepdim, tl_dtype dtype) 
     if (kept == 0) return RESULT(tl_reshape(values, as_ints(&size)));
     tl_tensor *y = merged(coo_of(as_ints(&size), tl_stack((tl_tensors){kept, rows}, 0), values, false));
     return RESULT(kept == 2 ? in_layout(y, tl_layout_of(t)) : y);
+}
+
+/* One zero stands for all that are left out. */
+tl_tensor *sparse_norm(tl_tensor *t, double order, tl_dtype dtype) {
+    OP_WITH_SPARSE("norm", t);
+    tl_tensor *values = tl_pad(tl_flatten(values_of(merged(t)), 0, -1), SHAPE(0, 1), "constant", TL_NONE);
+    return RESULT(tl_vector_norm(values, order, TL_NO_INTS, false, dtype));
 }
 
 tl_tensor *tl_sparse_softmax(tl_tensor *t, int64_t dim, bool logarithm) {

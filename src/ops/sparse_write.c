@@ -29,14 +29,14 @@ tl_tensor *sparse_zeros_like(tl_tensor *model, tl_options options) {
 }
 
 static tl_status check_rewritable(tl_tensor *t) {
-    if (!is_recorded(TL_TENSORS(t)) || tl_grad_fn(t)) return TL_OK;
+    if (!tl_grad_enabled() || !t->history.requires_grad || tl_grad_fn(t)) return TL_OK;
     return tl_fail(TL_ERR_AUTOGRAD, "a leaf Variable that requires grad is being used in an in-place operation");
 }
 
 tl_tensor *sparse_before_update(tl_tensor *t) {
     OP_WITH_SPARSE("update", t);
     CHECK(check_rewritable(t));
-    if (!tl_grad_enabled()) return RESULT(t);
+    if (!is_recording()) return RESULT(t);
     tl_tensor *before = with_values(t, tl_clone(sparse_of(t)->values, TL_PRESERVE_FORMAT));
     if (before && needs_grad(t)) set_history(before, edge_of(t));
     return RESULT(before);
@@ -45,9 +45,9 @@ tl_tensor *sparse_before_update(tl_tensor *t) {
 /* Where the entries stay, so does the memory of the values, which users may hold. */
 tl_tensor *sparse_update(tl_tensor *t, tl_tensor *result) {
     OP_WITH_SPARSE("update", t, result);
+    if (!is_sparse(t)) return RESULT(tl_update(t, tl_to_dense(result, false)));
     REQUIRE(tl_layout_of(t) == tl_layout_of(result), TL_ERR_UNSUPPORTED,
-            "the result is %s, and cannot be written to a tensor of another layout",
-            is_sparse(result) ? "sparse" : "dense");
+            "a result of another layout cannot be written to a sparse tensor");
     REQUIRE(same_shape(t, result) && same_device(t->device, result->device), TL_ERR_SHAPE,
             "a result of shape %s on %s does not fit in a tensor of shape %s on %s", shape_str(result),
             device_str(result->device), shape_str(t), device_str(t->device));
@@ -64,12 +64,13 @@ tl_tensor *sparse_update(tl_tensor *t, tl_tensor *result) {
         swap_sparse_parts(t, spare);
     }
     ++*version_of(t);
-    if (tl_grad_enabled() && (needs_grad(t) || needs_grad(result))) set_history(t, edge_of(result));
+    if (is_recorded(TL_TENSORS(t, result))) CHECK(rebase_history(t, result));
     return RESULT(t);
 }
 
 tl_tensor *sparse_copy_(tl_tensor *t, tl_tensor *source) {
     OP_WITH_SPARSE("copy_", t, source);
+    REQUIRE(is_sparse(t), TL_ERR_UNSUPPORTED, "a sparse tensor cannot be copied to a dense one; call to_dense() first");
     return RESULT(sparse_update(t, tl_to(source, t->device, t->dtype, true, TL_PRESERVE_FORMAT)));
 }
 
@@ -80,4 +81,14 @@ tl_tensor *sparse_become_(tl_tensor *t, tl_tensor *other) {
     CHECK(tl_set_data(t, other));
     ++*version_of(t);
     return RESULT(t);
+}
+
+tl_tensor *sparse_store(tl_tensor *out, tl_tensor *result) {
+    OP_WITH_SPARSE("out", out, result);
+    REQUIRE(is_sparse(out) && is_sparse(result), TL_ERR_UNSUPPORTED,
+            "out and the result must both be sparse, or neither");
+    REQUIRE(!is_recorded(TL_TENSORS(out, result)), TL_ERR_AUTOGRAD,
+            "out= does not support automatic differentiation, but one of the arguments requires grad");
+    if (!same_shape(out, result)) NEED(sparse_become_(out, sparse_zeros_like(result, options_of(out))));
+    return RESULT(sparse_update(out, result));
 }

@@ -109,6 +109,7 @@ tl_tensor *tl_mul_(tl_tensor *t, tl_tensor *other) { return binary_in_place("mul
 tl_tensor *tl_div_(tl_tensor *t, tl_tensor *other) { return binary_in_place("div_", tl_div, t, other); }
 
 tl_tensor *tl_store(tl_tensor *out, tl_tensor *result) {
+    IF_SPARSE(sparse_store(out, result), out, result);
     OP("out", out, result);
     REQUIRE(!is_recorded(TL_TENSORS(out, result)), TL_ERR_AUTOGRAD,
             "out= does not support automatic differentiation, but one of the arguments requires grad");

@@ -79,6 +79,12 @@ def test_writes_in_place_reach_aliases_and_the_values():
     assert matrix.zero_()._nnz() == 0
 
 
+def test_out_norms_and_the_old_constructor():
+    old = torch.sparse.FloatTensor(example()._indices(), example()._values(), torch.Size([2, 3]))
+    assert torch.neg(old, out=torch.sparse_coo_tensor(size=(1,))).to_dense().tolist() == [[-2, 0, 0], [0, 0, -4]]
+    assert (old.norm().item(), torch.ones(2, 3).mul_(old).sum().item()) == (pytest.approx(20**0.5), 6)
+
+
 def test_which_products_give_a_sparse_leaf_a_dense_gradient(device):
     right = torch.arange(6.0, device=device).view(3, 2)
     for multiply, expected in [(torch.mm, [[1, 5, 9], [1, 5, 9]]), (torch.sparse.mm, [[1, 0, 0], [0, 0, 9]])]:

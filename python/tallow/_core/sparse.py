@@ -13,8 +13,8 @@ from tallow._core.creation import DeviceLike
 from tallow._types import sparse_coo, sparse_csc, sparse_csr
 
 __all__ = [
-    "dsmm", "hspmm", "smm", "sparse_compressed_tensor", "sparse_coo_tensor", "sparse_csc_tensor", "sparse_csr_tensor",
-    "spmm", "sspaddmm",
+    "dsmm", "hsmm", "hspmm", "saddmm", "smm", "sparse_compressed_tensor", "sparse_coo_tensor", "sparse_csc_tensor",
+    "sparse_csr_tensor", "spmm", "sspaddmm",
 ]  # fmt: skip
 
 LAYOUTS = (_types.strided, sparse_coo, sparse_csr, sparse_csc)
@@ -61,7 +61,8 @@ def sparse_coo_tensor(
         size = indices if size is None else size
         indices, values = _C.empty((len(size), 0), dtype=dtypes.int64, device="cpu"), []
     index, values = _parts(values, [indices], dtype, device, pin_memory)
-    made = _C._sparse_coo(index, values if values.ndim else values.view(1), size, bool(is_coalesced))
+    values = values if values.ndim else values.view(1)
+    made = _C._sparse_coo(index, values, size, len(values) < 2 if is_coalesced is None else is_coalesced)
     return made.requires_grad_() if requires_grad else made
 
 
@@ -112,6 +113,9 @@ def hspmm(mat1: Tensor, mat2: Tensor) -> Tensor:
     return _C._to_sparse(_C.mm(mat1, mat2), _number_of(sparse_coo), 1)
 
 
+hsmm = hspmm
+
+
 def smm(input: Tensor, mat: Tensor) -> Tensor:
     """The product of a sparse matrix and a dense one, as a sparse matrix."""
     return _C._to_sparse(_C.mm(input, mat), _number_of(sparse_coo), None)
@@ -120,6 +124,9 @@ def smm(input: Tensor, mat: Tensor) -> Tensor:
 def sspaddmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
     """beta * input + alpha * smm(mat1, mat2)."""
     return (input * beta).add(smm(mat1, mat2), alpha=alpha)
+
+
+saddmm = sspaddmm
 
 
 def _of(tensor: Tensor, layout: _types.layout, name: str) -> Tensor:

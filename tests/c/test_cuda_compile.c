@@ -5,6 +5,7 @@
 
 #include "core/generator.h"
 #include "core/suppression.h"
+#include "core/segment.h"
 #include "cuda/conv.h"
 #include "cuda/kernel.h"
 #include "cuda_cases.h"
@@ -120,6 +121,15 @@ static void run_casts(int64_t count) {
     run_case(MAP, &args, 0, "casts");
 }
 
+static void segment_kernels(void) {
+    static const tl_dtype dtypes[] = {TL_FLOAT32, TL_BFLOAT16, TL_FLOAT64, TL_BOOL};
+    for (int i = 0; i < COUNT_OF(streams); i++)
+        for (int k = 0; k < COUNT_OF(dtypes); k++) {
+            segment_args args = {dtypes[k], 9, 8 + k / 3, 9, 9, .others = k % 3 == 1 ? dtypes : NULL};
+            CHECK_OK(cuda_segment(streams[i], &args));
+        }
+}
+
 static int damage_file(const char *path, const struct stat *facts, int kind, struct FTW *place) {
     return kind == FTW_F ? truncate(path, facts->st_size / 2) : 0;
 }
@@ -176,6 +186,7 @@ int main(void) {
     run_cases(sort_case, 1);
     run_cases(softmax_case, 2);
     run_cases(index_case, 6);
+    segment_kernels();
     run_cases(random_case, 4);
     run_cases(matmul_case, 1);
     run_cases(conv_case, 3);

@@ -6,6 +6,7 @@
 #include "cuda/solver.h"
 
 enum { TINY_SIDE = 8, SMALL_SIDE = 32, LARGEST_SIDE = 256, LARGEST_JACOBI_SIDE = 64, LONGEST_SIDE = 4096 };
+enum { BLOCK = 2 * WARP };
 
 /* The kernel takes as long for a batch as for one matrix, and cuSOLVER takes them in turn. */
 static bool suits_own_kernel(const decomposition_args *args) {
@@ -22,7 +23,7 @@ tl_status cuda_decompose(tl_stream *stream, const decomposition_args *args) {
     bool alone =
         takes_path("cuda: decomposition with a thread each", goes_by_columns(args) || long_side(args) <= TINY_SIDE);
     if (!alone) note_path("cuda: decomposition with a block each");
-    int64_t threads = alone ? 2 * WARP : long_side(args) <= WARP ? WARP : 4 * WARP, team = alone ? 1 : threads;
+    int64_t team = alone ? 1 : BLOCK;
     SCRATCH scratch = {0};
     if (iterates(args))
         TRY(cuda_allocate(stream, args->batch * small_form_scratch(args) * itemsize(args->dtype), &scratch));
@@ -30,7 +31,7 @@ tl_status cuda_decompose(tl_stream *stream, const decomposition_args *args) {
                    NULL,
                    real_dtype(args->dtype),
                    true,
-                   {{"KIND", args->kind}, {"COMPLEX", is_complex(args->dtype)}, {"TEAM", team}, {"BLOCK", threads}}};
+                   {{"KIND", args->kind}, {"COMPLEX", is_complex(args->dtype)}, {"TEAM", team}, {"BLOCK", BLOCK}}};
     return run_recipe(stream, &what, args->batch * (goes_by_columns(args) ? args->columns : team),
                       ARGUMENTS(ARG(*args), ARG(scratch.data)));
 }

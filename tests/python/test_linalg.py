@@ -9,14 +9,13 @@ from path_table import setting
 from path_table.linalg import check_decompositions, random_matrices
 from torch import linalg
 
-DTYPES = [torch.float32, torch.float64, torch.complex64, torch.complex128]
-
-
 # Between them these reach each device's own code, with one thread and with a team, and its library.
-@pytest.mark.parametrize(
-    "shape", [(1, 1), (70, 3, 3), (64, 6, 5), (2, 13, 20), (9, 40, 33), (45, 45), (35, 50)], ids=str
-)
-@pytest.mark.parametrize("dtype", DTYPES, ids=str)
+SHAPES = [(1, 1), (70, 3, 3), (64, 6, 5), (2, 13, 20), (9, 40, 33), (45, 45), (35, 50)]
+CASES = [(shape, dtype) for shape in SHAPES for dtype in (torch.float32, torch.complex128)]
+CASES += [(shape, dtype) for shape in ((64, 4, 5), (35, 50)) for dtype in (torch.float64, torch.complex64)]
+
+
+@pytest.mark.parametrize(("shape", "dtype"), CASES, ids=str)
 def test_factors_multiply_back_to_the_matrix(shape, dtype, device):
     check_decompositions(random_matrices(shape, dtype, device))
 

@@ -90,7 +90,7 @@ ROWS = [
         within=four_threads,
     ),
     Row("cuda: decomposition with a thread each", decomposing(300, 4, 3)),
-    Row("cuda: decomposition with a block each", decomposing(20, 64, 50)),
+    Row("cuda: decomposition with a block each", decomposing(20, 60, 50)),
     Row("cuda: decomposition with a block each", decomposing(24, 150, 40), note="longer than a block"),
     Row("cuda: decomposition by cuSOLVER", decomposing(2, 300, 260)),
 ]

@@ -31,6 +31,9 @@ TL_API tl_tensor *tl_base(tl_tensor *t);
 /* How many times t's memory has been written in place. */
 TL_API int64_t tl_write_count(const tl_tensor *t);
 
+/* Counts a write that was made through a pointer, so that a gradient which needs the old values fails. */
+TL_API tl_status tl_count_write(tl_tensor *t);
+
 /* t's memory without its history. Writes through tl_untracked's result also go uncounted, so autograd cannot see them.
  */
 TL_API tl_tensor *tl_detach(tl_tensor *t);
@@ -121,11 +124,28 @@ TL_API tl_tensor *tl_node_leaf(tl_node *node); /* a new reference, or TL_NONE */
  * replacements[i] a tensor, which the library then owns, or TL_NONE, to be sent on in place of made.items[i]. */
 typedef tl_status (*tl_node_hook_fn)(void *context, tl_tensors got, tl_tensors made, tl_tensor **replacements);
 
-/* The hook runs each time that the node has. Its handle is like tl_add_hook's. A leaf's node takes none. */
+/* The hook runs each time that the node has, which for a leaf's is when a gradient has been added. Its handle is like
+ * tl_add_hook's. A prehook runs before the node, and `made` is the same as `got`, so it can replace those. */
 TL_API tl_hook *tl_add_node_hook(tl_node *node, tl_node_hook_fn fn, void *context, void (*free_context)(void *));
+TL_API tl_hook *tl_add_node_prehook(tl_node *node, tl_node_hook_fn fn, void *context, void (*free_context)(void *));
+
+/* As tl_visit_hooks, for every context on a node that is freed by `free_context`. */
+TL_API int tl_visit_node(tl_node *node, void (*free_context)(void *), int (*visit)(void *context, void *state),
+                         void *state);
+
+/* Zeros with the history of one of a node's outputs, to name that in a backward pass. */
+TL_API tl_tensor *tl_node_output(tl_node *node, int output);
+
+/* Which of its tensors a node saved: an input by its number, or an output by -1 less its number. TL_ABSENT if it is
+ * neither, or nothing was saved there. */
+TL_API int tl_saved_count(const tl_node *node);
+TL_API int64_t tl_saved_role(const tl_node *node, int index);
 
 /* The context of a custom function whose gradient is `backward`, else NULL. */
 TL_API void *tl_node_context(const tl_node *node, tl_backward_fn backward);
+
+/* Gives an op's node a context, once, which tl_node_context(node, NULL) returns. */
+TL_API tl_status tl_set_node_context(tl_node *node, void *context, void (*free_context)(void *));
 
 /* While set, the calling thread's nodes keep what `pack` makes of each saved tensor, and get it back from `unpack`.
  * Both return NULL on failure. NULL ends it; the struct is borrowed until then. */

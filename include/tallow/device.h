@@ -62,6 +62,9 @@ TL_API int tl_library_version(tl_library library);
 /* Starts all the work that is pending on any device, without waiting for a GPU to finish it. */
 TL_API tl_status tl_flush(void);
 
+/* The same for only the work that t's values need. */
+TL_API tl_status tl_compute(tl_tensor *t);
+
 /* Runs the device's pending work and waits for all of it. A bad index that a GPU met is reported here. */
 TL_API tl_status tl_synchronize(tl_device device);
 

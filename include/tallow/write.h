@@ -42,6 +42,9 @@ TL_API tl_status tl_check_overlap(tl_tensor *written, tl_tensor *read);
 /* Gives t a new contiguous shape. A storage that is too small grows, for all its views; if it cannot, t leaves it. */
 TL_API tl_tensor *tl_resize_(tl_tensor *t, tl_ints size, tl_memory_format format);
 
+/* The same with a model's shape. The format to preserve is the model's. */
+TL_API tl_tensor *tl_resize_as_(tl_tensor *t, tl_tensor *model, tl_memory_format format);
+
 /* Makes t the same view as `view`, which is one of its own, such as its transpose: t.t_() is tl_become_(t, tl_t(t)). */
 TL_API tl_tensor *tl_become_(tl_tensor *t, tl_tensor *view);
 

@@ -2,6 +2,8 @@
  * thread, so an exception that a callback raises simply stays set until the pass has returned. */
 #include "binding.h"
 
+#include <structmember.h>
+
 static void free_lists(tl_tensors *lists, int count) {
     for (int i = 0; i < count; i++) PyMem_Free((void *)lists[i].items);
 }
@@ -99,9 +101,12 @@ static tl_status call_node_hook(void *function, tl_tensors got, tl_tensors made,
 
 static PyObject *add_node_hook(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *capsule, *function;
-    tl_node *node = PyArg_ParseTuple(args, "OO", &capsule, &function) ? PyCapsule_GetPointer(capsule, "tl_node") : NULL;
+    int before;
+    tl_node *node =
+        PyArg_ParseTuple(args, "OOp", &capsule, &function, &before) ? PyCapsule_GetPointer(capsule, "tl_node") : NULL;
     if (!node) return NULL;
-    tl_hook *hook = tl_add_node_hook(node, call_node_hook, Py_NewRef(function), drop_reference);
+    tl_hook *hook =
+        (before ? tl_add_node_prehook : tl_add_node_hook)(node, call_node_hook, Py_NewRef(function), drop_reference);
     return hook ? handle_object(hook, "tl_hook", free_hook) : raise_error();
 }
 
@@ -154,6 +159,48 @@ static PyObject *describe_node(PyObject *Py_UNUSED(module), PyObject *capsule) {
     if (!edges) return NULL;
     PyObject *context = tl_node_context(node, call_backward);
     return Py_BuildValue("NsON", PyLong_FromVoidPtr(node), tl_node_name(node), context ? context : Py_None, edges);
+}
+
+/* A dictionary that lives as long as the node of an op. */
+static PyObject *node_metadata(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    tl_node *node = PyCapsule_GetPointer(capsule, "tl_node");
+    PyObject *entries = node ? tl_node_context(node, NULL) : NULL;
+    if (!node || entries) return Py_XNewRef(entries);
+    if (!(entries = PyDict_New())) return NULL;
+    return tl_set_node_context(node, entries, drop_reference) == TL_OK ? Py_NewRef(entries) : raise_error();
+}
+
+/* The base of Node. It shows the garbage collector the hooks of a node that nothing else holds. */
+typedef struct {
+    PyObject_HEAD PyObject *capsule;
+} node_holder;
+
+static int holder_traverse(PyObject *self, visitproc visit, void *arg) {
+    PyObject *capsule = ((node_holder *)self)->capsule;
+    Py_VISIT(Py_TYPE(self));
+    if (!capsule || Py_REFCNT(capsule) > 1 || !PyCapsule_IsValid(capsule, "tl_node")) return 0;
+    return tl_visit_node(PyCapsule_GetPointer(capsule, "tl_node"), drop_reference, visit_context,
+                         &(visitor){visit, arg});
+}
+
+static void holder_dealloc(PyObject *self) {
+    PyTypeObject *type = Py_TYPE(self);
+    PyObject_GC_UnTrack(self);
+    Py_CLEAR(((node_holder *)self)->capsule);
+    PyObject_GC_Del(self);
+    Py_DECREF(type);
+}
+
+int add_node_type(PyObject *module) {
+    static PyMemberDef members[] = {{"_handle", T_OBJECT, offsetof(node_holder, capsule), 0, NULL}, {0}};
+    PyType_Slot slots[] = {
+        {Py_tp_traverse, holder_traverse}, {Py_tp_dealloc, holder_dealloc}, {Py_tp_members, members}, {0}};
+    PyType_Spec spec = {"tallow._C._NodeHolder", sizeof(node_holder), 0,
+                        Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC, slots};
+    PyObject *type = PyType_FromSpec(&spec);
+    int status = PyModule_AddObjectRef(module, "_NodeHolder", type);
+    Py_XDECREF(type);
+    return status;
 }
 
 /* The context is a function that turns a tensor into a function which gives it back. */
@@ -210,6 +257,8 @@ PyMethodDef autograd_functions[] = {
     {"_record_function", record_function, METH_VARARGS, NULL},
     {"_grad_fn", grad_fn, METH_O, NULL},
     {"_describe_node", describe_node, METH_O, NULL},
+    {"_node_metadata", node_metadata, METH_O, NULL},
+    {"_swap_tensors", swap_tensors, METH_VARARGS, NULL},
     {"_set_save_hook", set_save_hook, METH_O, NULL},
     {"_set_anomaly_detection", set_anomaly_detection, METH_VARARGS, NULL},
     {0},

@@ -89,6 +89,8 @@ int warn_caller(const char *message);
 PyObject *item_of(tl_tensor *t);
 
 /* autograd.c */
+PyObject *swap_tensors(PyObject *module, PyObject *args);
+int add_node_type(PyObject *module);
 int visit_hooks(tl_tensor *t, visitproc visit, void *state);
 
 /* entrance.c */

@@ -52,6 +52,18 @@ bool unwrap_tuple(PyObject *tuple, tl_tensors *list) {
     return true;
 }
 
+/* Two objects exchange their handles, and all that they keep beside those. */
+PyObject *swap_tensors(PyObject *Py_UNUSED(module), PyObject *args) {
+    tensor_object *a, *b;
+    if (!PyArg_ParseTuple(args, "O!O!", tensor_type, &a, tensor_type, &b)) return NULL;
+    tensor_object was = *a;
+    a->handle = b->handle, a->dict = b->dict, a->grad = b->grad;
+    b->handle = was.handle, b->dict = was.dict, b->grad = was.grad;
+    *tl_wrapper_slot(a->handle) = a;
+    *tl_wrapper_slot(b->handle) = b;
+    Py_RETURN_NONE;
+}
+
 static int tensor_traverse(PyObject *object, visitproc visit, void *arg) {
     tensor_object *self = (tensor_object *)object;
     Py_VISIT(Py_TYPE(object));

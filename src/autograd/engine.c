@@ -121,6 +121,16 @@ static tl_status accumulate(task *t, int output) {
     return status;
 }
 
+static tl_status accumulate_between_hooks(task *t) {
+    TRY(run_prehooks(t->node, t->grads));
+    int64_t mark = scope_open();
+    tl_tensor *grad = scope_adopt(tl_retain(t->grads[0]));
+    tl_status status = given(grad) ? accumulate(t, 0) : TL_OK;
+    if (status == TL_OK) status = run_node_hooks(t->node, &grad, t->needs, t->grads); /* it has no inputs */
+    scope_close(mark, NULL);
+    return status;
+}
+
 /* An output's gradient is complete: its hooks see it, and then whoever asked for it gets it. */
 static tl_status complete_output(engine *e, task *t, int output) {
     TRY(run_hooks(&t->node->outputs[output], TL_HOOK_GRADIENT, &t->grads[output]));
@@ -130,7 +140,8 @@ static tl_status complete_output(engine *e, task *t, int output) {
         asked_for = true;
         if (e->caught) e->caught[i] = tl_retain(t->grads[output]);
     }
-    return asked_for && !e->caught ? accumulate(t, output) : TL_OK;
+    if (!asked_for || e->caught) return TL_OK;
+    return is_leaf_node(t->node) && t->node->hooks ? accumulate_between_hooks(t) : accumulate(t, output);
 }
 
 static tl_status deliver_all(const engine *e, const task *t, tl_tensor *const *results) {
@@ -177,14 +188,17 @@ static tl_status run_node(const engine *e, task *t) {
     return tl_fail(status, "%s\nThe forward call of %s was made here:\n%s", tl_last_error(), node->name, node->note);
 }
 
+static bool has_any_grad(const task *t) {
+    for (int i = 0; i < t->node->output_count; i++)
+        if (given(t->grads[i])) return true;
+    return false;
+}
+
 static tl_status run_task(engine *e, task *t) {
-    bool any = false;
-    for (int i = 0; i < t->node->output_count; i++) {
-        if (!given(t->grads[i])) continue;
-        any = true;
-        TRY(complete_output(e, t, i));
-    }
-    if (any && t->runs) TRY(run_node(e, t));
+    for (int i = 0; i < t->node->output_count; i++)
+        if (given(t->grads[i])) TRY(complete_output(e, t, i));
+    if (t->runs && t->node->hooks && has_any_grad(t)) TRY(run_prehooks(t->node, t->grads));
+    if (t->runs && has_any_grad(t)) TRY(run_node(e, t));
     drop_grads(t);
     for (int i = 0; i < t->node->input_count; i++)
         if (t->needs[i] && --t->next[i]->waiting == 0) push_ready(&e->tasks, t->next[i]);
@@ -201,7 +215,7 @@ static tl_status mark_targets(engine *e) {
         if (!t) return TL_ERR_MEMORY;
         t->wanted = true;
         if (i == 0 || t->node->sequence < e->tasks.oldest_wanted) e->tasks.oldest_wanted = t->node->sequence;
-        if (!e->caught) TRY(tl_retain_grad(e->inputs.items[i]));
+        if (!e->caught && !t->node->outputs[e->targets[i].output].keeper) TRY(tl_retain_grad(e->inputs.items[i]));
     }
     return TL_OK;
 }

@@ -28,8 +28,8 @@ typedef struct {
 
 struct tl_hook {
     atomic_int refs;
-    tl_hook_time when;
-    union { /* NULL once removed */
+    tl_hook_time when; /* for one on a node: TL_HOOK_GRADIENT before it runs, and TL_HOOK_ACCUMULATED after */
+    union {            /* NULL once removed */
         tl_hook_fn fn;
         tl_node_hook_fn node_fn;
     };
@@ -53,6 +53,7 @@ typedef struct {
     tl_tensor *original; /* the tensor itself, if it is a leaf or a custom function saved it; else NULL */
     edge source;         /* for one of the node's own outputs, `node` is NULL and `own` is set */
     bool own;
+    int input; /* which of the node's inputs it is, or -1 */
     unsigned version;
     void *packed;
     tl_tensor *(*unpack)(void *);
@@ -143,6 +144,7 @@ tl_status run_hooks(node_output *output, tl_hook_time when, tl_tensor **value);
 
 /* Runs the hooks on a node, which may replace its results. The open scope owns those. */
 tl_status run_node_hooks(tl_node *node, tl_tensor *const *grads, const bool *needs, tl_tensor **results);
+tl_status run_prehooks(tl_node *node, tl_tensor **grads); /* the gradients are owned references */
 void free_hooks(tl_hook *first);
 
 bool checks_for_nan(void);

@@ -199,6 +199,12 @@ tl_status tl_set_requires_grad(tl_tensor *t, bool on) {
     return TL_OK;
 }
 
+tl_status tl_count_write(tl_tensor *t) {
+    TRY(check_given("increment_version", t));
+    ++*version_of(t);
+    return TL_OK;
+}
+
 tl_status tl_retain_grad(tl_tensor *t) {
     TRY(check_given("retain_grad", t));
     if (!tl_requires_grad(t)) return tl_fail(TL_ERR_AUTOGRAD, "retain_grad: the tensor has requires_grad=False");

@@ -59,19 +59,24 @@ tl_hook *tl_add_hook(tl_tensor *t, tl_hook_time when, tl_hook_fn fn, void *conte
     return hook;
 }
 
-tl_hook *tl_add_node_hook(tl_node *node, tl_node_hook_fn fn, void *context, void (*free_context)(void *)) {
-    tl_hook *hook = NULL;
-    if (!node || is_leaf_node(node))
-        tl_fail(TL_ERR_UNSUPPORTED, "register_hook: a leaf's node takes no hook; put one on the tensor");
-    else if (!(hook = malloc(sizeof *hook)))
-        fail_no_memory(sizeof *hook);
+static tl_hook *add_to_node(tl_node *node, tl_hook made) {
+    tl_hook *hook = node ? malloc(sizeof *hook) : NULL;
     if (!hook) {
-        if (free_context) call_deleter(free_context, context);
+        node ? fail_no_memory(sizeof *hook) : tl_fail(TL_ERR_ARGUMENT, "register_hook: there is no node");
+        if (made.free_context) call_deleter(made.free_context, made.context);
         return NULL;
     }
-    *hook = (tl_hook){.refs = 2, .node_fn = fn, .context = context, .free_context = free_context};
+    *hook = made;
     append(&node->hooks, hook);
     return hook;
+}
+
+tl_hook *tl_add_node_hook(tl_node *node, tl_node_hook_fn fn, void *context, void (*free_context)(void *)) {
+    return add_to_node(node, (tl_hook){2, TL_HOOK_ACCUMULATED, {.node_fn = fn}, context, free_context, NULL});
+}
+
+tl_hook *tl_add_node_prehook(tl_node *node, tl_node_hook_fn fn, void *context, void (*free_context)(void *)) {
+    return add_to_node(node, (tl_hook){2, TL_HOOK_GRADIENT, {.node_fn = fn}, context, free_context, NULL});
 }
 
 /* The hook after `hook`, or the first, with a reference that keeps it in the list. Gives up the one to `hook`. */
@@ -118,20 +123,65 @@ static tl_status fit_results(const tl_node *node, const bool *needs, tl_tensor *
     return TL_OK;
 }
 
-tl_status run_node_hooks(tl_node *node, tl_tensor *const *grads, const bool *needs, tl_tensor **results) {
-    TRY(fit_results(node, needs, results));
-    tl_tensors got = {node->output_count, grads}, made = {node->input_count, results};
+/* The open scope owns what the hooks put in `results`. */
+static tl_status call_node_hooks(tl_node *node, tl_hook_time when, tl_tensors got, tl_tensor **results, int count) {
     for (tl_hook *hook = advance(&node->hooks, NULL); hook; hook = advance(&node->hooks, hook)) {
         tl_node_hook_fn fn = hook->node_fn;
-        if (!fn) continue;
-        tl_tensor **replacements = (tl_tensor **)scope_alloc(made.count, sizeof(tl_tensor *));
+        if (!fn || hook->when != when) continue;
+        tl_tensor **replacements = (tl_tensor **)scope_alloc(count + 1, sizeof(tl_tensor *));
         outer_frame outer = frame_push();
-        tl_status status = frame_pop(outer, replacements ? fn(hook->context, got, made, replacements) : TL_ERR_MEMORY);
-        for (int i = 0; replacements && i < made.count; i++)
+        tl_status status = frame_pop(
+            outer, replacements ? fn(hook->context, got, (tl_tensors){count, results}, replacements) : TL_ERR_MEMORY);
+        for (int i = 0; replacements && i < count; i++)
             if (replacements[i]) results[i] = scope_adopt(replacements[i]);
         if (status != TL_OK) return tl_hook_free(hook), status;
     }
     return TL_OK;
+}
+
+tl_status run_node_hooks(tl_node *node, tl_tensor *const *grads, const bool *needs, tl_tensor **results) {
+    TRY(fit_results(node, needs, results));
+    return call_node_hooks(node, TL_HOOK_ACCUMULATED, (tl_tensors){node->output_count, grads}, results,
+                           node->input_count);
+}
+
+/* A rule relies on the kinds of its gradients, and on their being there. */
+static tl_status replace_gradient(const node_output *output, tl_tensor **grad, tl_tensor *replacement) {
+    if (replacement == *grad) return TL_OK;
+    if (given(replacement) &&
+        (!same_ints(sizes(replacement), as_ints(&output->size)) || replacement->dtype != output->dtype ||
+         !same_device(replacement->device, output->device)))
+        return tl_fail(TL_ERR_AUTOGRAD, "backward: a prehook changed the shape, dtype or device of a gradient");
+    tl_release(*grad);
+    *grad = tl_retain(replacement);
+    return TL_OK;
+}
+
+tl_status run_prehooks(tl_node *node, tl_tensor **grads) {
+    int64_t mark = scope_open();
+    int count = node->output_count;
+    tl_tensor **now = (tl_tensor **)scope_alloc(count, sizeof(tl_tensor *));
+    if (now) memcpy((void *)now, (const void *)grads, count * sizeof(tl_tensor *));
+    tl_status status =
+        now ? call_node_hooks(node, TL_HOOK_GRADIENT, (tl_tensors){count, now}, now, count) : TL_ERR_MEMORY;
+    for (int i = 0; i < count && status == TL_OK; i++) status = replace_gradient(&node->outputs[i], &grads[i], now[i]);
+    scope_close(mark, NULL);
+    return status;
+}
+
+static int visit_list(const tl_hook *hook, void (*free_context)(void *), int (*visit)(void *, void *), void *state) {
+    int result = 0;
+    for (; hook && !result; hook = hook->next)
+        if (hook->fn && hook->free_context == free_context) result = visit(hook->context, state);
+    return result;
+}
+
+int tl_visit_node(tl_node *node, void (*free_context)(void *), int (*visit)(void *context, void *state), void *state) {
+    if (node->refs != 1) return 0;
+    int result = visit_list(node->hooks, free_context, visit, state);
+    for (int i = 0; i < node->output_count && !result; i++)
+        result = visit_list(node->outputs[i].hooks, free_context, visit, state);
+    return !result && node->free_context == free_context ? visit(node->context, state) : result;
 }
 
 int tl_visit_hooks(tl_tensor *t, tl_hook_fn fn, int (*visit)(void *context, void *state), void *state) {

@@ -41,7 +41,10 @@ tl_node *tl_node_retain(tl_node *node) {
 void free_saved(tl_node *node) {
     for (saved_tensor *s = node->saved; s < node->saved + node->saved_count; s++) {
         saved_tensor old = *s;
-        *s = (saved_tensor){.value = given(old.value) ? NULL : TL_NONE};
+        *s = (saved_tensor){.value = given(old.value) ? NULL : TL_NONE,
+                            .source.output = old.source.output,
+                            .own = old.own,
+                            .input = old.input};
         tl_release(old.value);
         tl_release(old.original);
         tl_node_release(old.source.node);
@@ -96,8 +99,8 @@ static tl_status pack(saved_tensor *s) {
     return frame_pop(outer, s->packed ? TL_OK : failed_status());
 }
 
-static tl_status save(saved_tensor *s, tl_tensor *t, tl_tensors outputs, bool is_custom) {
-    *s = (saved_tensor){.value = t && given(t) ? unowned_alias(t) : t};
+static tl_status save(saved_tensor *s, tl_tensor *t, tl_tensors outputs, const recipe *how) {
+    *s = (saved_tensor){.value = t && given(t) ? unowned_alias(t) : t, .input = -1};
     if (!s->value) return tl_last_status();
     if (!given(t)) return TL_OK;
     s->version = *version_of(t);
@@ -106,9 +109,11 @@ static tl_status save(saved_tensor *s, tl_tensor *t, tl_tensors outputs, bool is
         s->source.output = i;
     }
     if (!s->own) s->source = edge_of(t);
+    for (int i = 0; i < how->inputs.count && s->input < 0; i++)
+        if (how->inputs.items[i] == t) s->input = i;
     tl_node_retain(s->source.node);
     if (save_hooks && !t->is_number) return pack(s);
-    if (!s->own && (is_custom || (s->source.node && is_leaf_node(s->source.node)))) s->original = tl_retain(t);
+    if (!s->own && (!how->rule || (s->source.node && is_leaf_node(s->source.node)))) s->original = tl_retain(t);
     return TL_OK;
 }
 
@@ -152,7 +157,7 @@ tl_node *node_new(tl_tensors outputs, const recipe *how) {
     for (; node->output_count < outputs.count; node->output_count++)
         describe_output(&node->outputs[node->output_count], outputs.items[node->output_count]);
     for (int i = 0; i < how->saved.count; i++)
-        if (save(&node->saved[node->saved_count++], how->saved.items[i], outputs, !how->rule) != TL_OK)
+        if (save(&node->saved[node->saved_count++], how->saved.items[i], outputs, how) != TL_OK)
             return tl_node_release(node), NULL;
     node->sequence = sequence++;
     node->oldest_leaf = how->inputs.count || how->rule ? oldest_leaf_behind(node) : node->sequence;
@@ -257,25 +262,9 @@ tl_tensor *tl_saved(tl_node *node, int index) {
     return t;
 }
 
-const char *tl_node_name(const tl_node *node) { return node->name; }
-int tl_node_input_count(const tl_node *node) { return node->input_count; }
-
-tl_node *tl_node_next(const tl_node *node, int input, int *output) {
-    edge next = input >= 0 && input < node->input_count ? node->inputs[input] : (edge){0};
-    *output = next.output;
-    return next.node;
-}
-
 tl_tensor *keeper_of(node_output *output) {
     graph_lock();
     tl_tensor *keeper = output->keeper && tensor_try_retain(output->keeper) ? output->keeper : NULL;
     graph_unlock();
     return keeper;
 }
-
-tl_tensor *tl_node_leaf(tl_node *node) {
-    tl_tensor *leaf = is_leaf_node(node) ? keeper_of(node->outputs) : NULL;
-    return leaf ? scope_adopt(leaf) : TL_NONE;
-}
-
-void *tl_node_context(const tl_node *node, tl_backward_fn fn) { return node->custom == fn ? node->context : NULL; }

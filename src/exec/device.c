@@ -124,6 +124,12 @@ tl_status tl_flush(void) {
     return TL_OK;
 }
 
+tl_status tl_compute(tl_tensor *t) {
+    if (!t || !given(t)) return t ? TL_OK : tl_last_status();
+    LOCK(q, queue_of(t->device));
+    return t->storage->pending ? queue_prepare(q, t->storage, false) : TL_OK;
+}
+
 tl_status tl_synchronize(tl_device device) {
     TRY(resolve_device(&device));
     LOCK(q, queue_of(device));

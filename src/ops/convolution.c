@@ -13,34 +13,42 @@ typedef struct {
     bool channels_last[3]; /* how each tensor, and so its gradient, is reported */
 } convolution;
 
-static tl_tensor *convolve(convolution c, tl_tensor *const t[3], tl_ints size);
+/* The two tensors that each form takes. A node's inputs are these, and then the bias. */
+static const int operands_of[3][2] = {[Y] = {X, W}, [X] = {Y, W}, [W] = {Y, X}};
+
+static tl_tensor *convolve(convolution c, tl_tensor *const t[3], tl_tensor *bias, tl_ints size);
+
+static tl_tensor *with_bias(tl_tensor *y, tl_tensor *bias) {
+    if (!y || !given(bias)) return y;
+    return tl_add(y, tl_view(bias, (tl_ints){y->ndim - 1, (int64_t[]){y->size[1], 1, 1, 1}}));
+}
 
 static void convolve_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
     convolution c = *(const convolution *)b->attrs;
     int made = c.form;
-    for (int i = 0; i < 3; i++) {
+    if (b->needs[2]) d[2] = tl_sum(g, (tl_ints){g->ndim - 1, (int64_t[]){0, 2, 3, 4}}, false, TL_DTYPE_AUTO);
+    for (int i = 0; i < 2; i++) {
         if (!b->needs[i]) continue;
-        int other = 3 - made - i;
-        tl_tensor *t[3];
+        tl_tensor *t[3] = {TL_NONE, TL_NONE, TL_NONE};
         t[made] = g;
-        t[other] = saved(b, other);
-        t[i] = TL_NONE;
-        c.form = i;
-        d[i] = convolve(c, t, input_size(b, i));
+        t[operands_of[made][1 - i]] = saved(b, 1 - i);
+        c.form = operands_of[made][i];
+        d[i] = convolve(c, t, TL_NONE, input_size(b, i));
     }
 }
 
 /* The tensor that c.form gives has shape `size`, and is TL_NONE in t. */
-static tl_tensor *convolve(convolution c, tl_tensor *const t[3], tl_ints size) {
-    int first = (int)(c.form + 1) % 3, second = (int)(c.form + 2) % 3;
-    OP("convolution", t[first], t[second]);
-    tl_tensor *all[3] = {t[0], t[1], t[2]}, *kept[3] = {TL_NONE, TL_NONE, TL_NONE};
-    tl_tensor *result = all[c.form] =
-        exec_empty_images(size, c.channels_last[c.form], t[first]->dtype, t[first]->device);
+static tl_tensor *convolve(convolution c, tl_tensor *const t[3], tl_tensor *bias, tl_ints size) {
+    tl_tensor *first = t[operands_of[c.form][0]], *second = t[operands_of[c.form][1]], *all[3] = {t[0], t[1], t[2]};
+    OP("convolution", first, second);
+    tl_tensor *result = all[c.form] = exec_empty_images(size, c.channels_last[c.form], first->dtype, first->device);
     CHECK(exec_conv(c.form, c.window, c.groups, all[X], all[W], all[Y]));
-    kept[first] = if_grad(t[second], t[first]);
-    kept[second] = if_grad(t[first], t[second]);
-    return RESULT(record(result, convolve_grad, .inputs = {3, t}, .saved = {3, kept}, ATTRS(c)));
+    if (given(bias)) {
+        NO_GRAD;
+        result = with_bias(result, bias);
+    }
+    return RESULT(record(result, convolve_grad, INPUTS(first, second, bias),
+                         SAVE(if_grad(second, first), if_grad(first, second)), ATTRS(c)));
 }
 
 static tl_status check_operands(tl_tensor *x, tl_tensor *weight, tl_tensor *bias, int64_t groups, bool transposed) {
@@ -126,10 +134,9 @@ static tl_tensor *conv(int dims, tl_tensor *input, tl_tensor *weight, tl_tensor 
 
     tl_dtype dtype = x->dtype, exact = is_integer(dtype) ? TL_FLOAT64 : dtype;
     x = tl_cast(x, exact);
-    tl_tensor *y = convolve(
-        c, (tl_tensor *[]){transposed ? x : TL_NONE, transposed ? TL_NONE : x, tl_cast(weight, exact)}, as_ints(&size));
-    y = tl_cast(y, dtype);
-    if (given(bias)) y = tl_add(y, tl_view(bias, (tl_ints){dims + 1, (int64_t[]){size.items[1], 1, 1, 1}}));
+    tl_tensor *operands[3] = {transposed ? x : TL_NONE, transposed ? TL_NONE : x, tl_cast(weight, exact)};
+    tl_tensor *y = convolve(c, operands, exact == dtype ? bias : TL_NONE, as_ints(&size));
+    if (exact != dtype) y = with_bias(tl_cast(y, dtype), bias);
     return batched_as(y, input, dims);
 }
 
@@ -184,6 +191,6 @@ tl_tensor *tl_conv_grad(int dims, bool of_weight, tl_ints size, tl_tensor *other
             "the output's gradient must have shape %s, not %s", ints_str(as_ints(&made)), shape_str(output_grad));
     REQUIRE(is_floating(other->dtype) && output_grad->dtype == other->dtype, TL_ERR_DTYPE,
             "expected one floating point dtype, got %s and %s", dtype_str(other), dtype_str(output_grad));
-    return RESULT(
-        convolve(c, (tl_tensor *[]){output_grad, of_weight ? x : TL_NONE, of_weight ? TL_NONE : weight}, size));
+    return RESULT(convolve(c, (tl_tensor *[]){output_grad, of_weight ? x : TL_NONE, of_weight ? TL_NONE : weight},
+                           TL_NONE, size));
 }

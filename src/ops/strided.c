@@ -106,6 +106,18 @@ static tl_tensor *copy_like(tl_tensor *grad, tl_tensor *model) {
     return tl_copy_(tl_empty_like(model, (tl_options){0}, TL_PRESERVE_FORMAT), grad);
 }
 
+tl_tensor *tl_node_output(tl_node *node, int output) {
+    OP("GradientEdge", NO_TENSORS);
+    REQUIRE(node && output >= 0 && output < node->output_count && is_inexact(node->outputs[output].dtype), TL_ERR_INDEX,
+            "the node has no output %d that takes a gradient", output);
+    const node_output *like = &node->outputs[output];
+    tl_tensor *zero = tl_zeros(TL_NO_INTS, (tl_options){.dtype = like->dtype, .device = like->device});
+    tl_tensor *zeros = zero ? tensor_view(zero, as_ints(&like->size), (int64_t[TL_MAX_DIMS]){0}, 0) : NULL;
+    NEED(zeros);
+    set_history(zeros, (edge){node, output});
+    return RESULT(zeros);
+}
+
 static tl_status has_nan(tl_tensor *t, bool *found) {
     if (is_sparse(t)) t = sparse_of(t)->values;
     int64_t answer = 0;

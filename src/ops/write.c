@@ -148,6 +148,15 @@ static tl_tensor *grown_storage(tl_tensor *t, int64_t count) {
     return rest_of_storage(t);
 }
 
+tl_tensor *tl_resize_as_(tl_tensor *t, tl_tensor *model, tl_memory_format format) {
+    OP("resize_as_", t, model);
+    if (format == TL_PRESERVE_FORMAT)
+        format = !looks_channels_last(model) ? TL_CONTIGUOUS_FORMAT
+                 : model->ndim == 4          ? TL_CHANNELS_LAST
+                                             : TL_CHANNELS_LAST_3D;
+    return RESULT(tl_resize_(t, sizes(model), format));
+}
+
 tl_tensor *tl_resize_(tl_tensor *t, tl_ints size, tl_memory_format format) {
     OP("resize_", t);
     if (same_ints(size, sizes(t)) && format == TL_PRESERVE_FORMAT) return RESULT(t);

@@ -8,6 +8,13 @@ _next_node_number() -> int
 _count_flops(bool on) -> Status
 _oldest_leaf(Tensor input) -> int
     = tl_requires_grad(input) ? (int64_t)tl_oldest_leaf(input) : INT64_MAX
+_count_write(Tensor input) -> Status
+_compute(Tensor input) -> Status
+_node_output(Handle<tl_node> node, int output) -> Tensor
+    = tl_node_output(node, (int)output)
+_saved_count(Handle<tl_node> node) -> int
+_saved_role(Handle<tl_node> node, int index) -> int
+    = tl_saved_role(node, (int)index)
 
 _forward_begin() -> int
 _forward_end() -> Status

@@ -111,9 +111,11 @@ zero_(Tensor input) -> Tensor  [function method]
     Sets every element to zero.
 resize_(Tensor input, ints... size, *, format? memory_format=None) -> Tensor
     Gives the tensor a new contiguous shape, with more memory if it needs that.
+resize_as_(Tensor input, Tensor the_template, *, format memory_format) -> Tensor
+    = tl_resize_as_(input, the_template, memory_format)
+    Gives the tensor the shape of another.
 resize_as_(Tensor input, Tensor the_template, *, format? memory_format=None) -> Tensor
     = tl_resize_(input, tl_sizes(the_template), memory_format)
-    Gives the tensor the shape of another.
 _set_(Tensor input, Tensor source) -> Tensor
 _store(Tensor out, Tensor result) -> Tensor  [function]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -13,21 +14,41 @@ Tensors = Tensor | Sequence[Tensor]
 Gradients = Tensor | Sequence[Tensor | None] | None
 
 
-def _as_tuple(tensors: Gradients) -> tuple[Tensor | None, ...]:
-    return () if tensors is None else (tensors,) if isinstance(tensors, Tensor) else tuple(tensors)
+def _as_tuple(tensors: Any) -> tuple[Any, ...]:
+    """A GradientEdge becomes a tensor with its history."""
+    if isinstance(tensors, Tensor) or hasattr(tensors, "_as_tensor"):
+        tensors = (tensors,)
+    return tuple(x._as_tensor() if isinstance(x, tuple) else x for x in (() if tensors is None else tensors))  # type: ignore[attr-defined]
 
 
-_this_thread = threading.local()
+class Pass:
+    """What hooks can know of a backward pass, and leave with it."""
+
+    def __init__(self, selective: bool, outer: Pass | None) -> None:
+        self.number = next(_numbers)
+        self.selective = selective  # it was asked for the gradients of certain inputs alone
+        self.outermost: Pass | None = outer and (outer.outermost or outer)
+        self.endings: list[Callable[[], object]] = []  # are called when it has succeeded
+        self.notes: dict[object, Any] = {}
+
+
+class _ThisThread(threading.local):
+    running: Pass | None = None
+
+
+_this_thread, _numbers = _ThisThread(), itertools.count()
+
+
+def current() -> Pass:
+    """The innermost backward pass that this thread is in."""
+    if _this_thread.running is None:
+        raise RuntimeError("this can only be called during a backward pass")
+    return _this_thread.running
 
 
 def _after_backward(callback: Callable[[], object]) -> None:
     """For a hook: has `callback` run when this thread's outermost backward pass has succeeded."""
-    _this_thread.callbacks.append(callback)
-
-
-def _is_selective() -> bool:
-    """Whether the backward pass that this thread is in was asked for the gradients of certain inputs alone."""
-    return getattr(_this_thread, "selective", False)
+    (current().outermost or current()).endings.append(callback)
 
 
 def _run(
@@ -37,15 +58,14 @@ def _run(
     if inputs is not None and not targets:
         raise RuntimeError("the list of inputs is empty")
     given = (None,) * len(roots) if seeds is None else _as_tuple(seeds)
-    outer, own = getattr(_this_thread, "callbacks", None), list[Callable[[], object]]()
-    was_selective = _is_selective()
-    _this_thread.callbacks, _this_thread.selective = own if outer is None else outer, bool(targets)
+    outer = _this_thread.running
+    own = _this_thread.running = Pass(bool(targets), outer)
     try:
         grads = _C._run_backward(roots, given, targets, create if retain is None else retain, create, accumulate)
-        for callback in own:
+        for callback in own.endings:
             callback()
     finally:
-        _this_thread.callbacks, _this_thread.selective = outer, was_selective
+        _this_thread.running = outer
     return grads
 
 
@@ -94,7 +114,7 @@ def grad(
         raise NotImplementedError("grad(): only_inputs=False is not supported")
     if materialize_grads and allow_unused is False:
         raise ValueError("grad(): materialize_grads=True cannot go with allow_unused=False")
-    targets = (inputs,) if isinstance(inputs, Tensor) else tuple(inputs)
+    targets = _as_tuple(inputs)
     run = _run_for_each if is_grads_batched else _run
     grads = list(run(outputs, grad_outputs, targets, retain_graph, create_graph, False))
     for i, target in enumerate(targets):

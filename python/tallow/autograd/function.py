@@ -38,6 +38,11 @@ class FunctionCtx:
     _non_differentiable: tuple[Tensor, ...] = ()
     _materialize = True
 
+    @functools.cached_property
+    def metadata(self) -> dict[Any, Any]:
+        """A dictionary for the program's own use."""
+        return {}
+
     def save_for_backward(self, *tensors: Tensor | None) -> None:
         """Keeps tensors for backward, which fails if one has been written in between."""
         if not all(tensor is None or isinstance(tensor, Tensor) for tensor in tensors):
@@ -189,6 +194,13 @@ class Function:
             for old, new in zip(values, recorded)
         )
         return values if isinstance(result, tuple) else values[0]
+
+
+class InplaceFunction(Function):
+    """An old base class, which adds only a flag."""
+
+    def __init__(self, inplace: bool = False) -> None:
+        self.inplace = inplace
 
 
 def _with_tangents(

@@ -31,7 +31,8 @@ def _inexact(values: Any) -> list[Tensor]:
 
 def _as_vector(*tensors: Tensor) -> Tensor:
     """The two parts of a complex number count as two variables."""
-    reals = [_C.view_as_real(x) if x.is_complex() else x for x in tensors]
+    dense = [x if x.layout is _core.strided else x.to_dense() for x in tensors]
+    reals = [_C.view_as_real(x) if x.is_complex() else x for x in dense]
     return _C.cat([x.reshape(-1).double().to(tensors[0].device) for x in reals]) if reals else _C.zeros(0).double()
 
 

@@ -10,12 +10,13 @@ from tallow import _C
 class HookHandle:
     """Removes a hook when told to, or at the end of a `with` block."""
 
-    def __init__(self, handle: object) -> None:
-        self._handle = handle
+    def __init__(self, *handles: object) -> None:
+        self._handles = handles
 
     def remove(self) -> None:
         """Removes the hook."""
-        _C._hook_remove(self._handle)
+        for handle in self._handles:
+            _C._hook_remove(handle)
 
     def __enter__(self) -> Self:
         return self

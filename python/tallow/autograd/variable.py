@@ -3,10 +3,19 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 from tallow import _C
 from tallow._C import Tensor
+from tallow.autograd import _passes
+
+
+class _Engine:
+    @staticmethod
+    def queue_callback(callback: Callable[[], object]) -> None:
+        """For a hook: has `callback` run when the present backward pass has succeeded."""
+        _passes.current().endings.append(callback)
 
 
 class _VariableType(type):
@@ -16,6 +25,8 @@ class _VariableType(type):
 
 class Variable(metaclass=_VariableType):
     """Gives a tensor that shares the data's memory, and has no history."""
+
+    _execution_engine = _Engine()
 
     def __new__(cls, data: Tensor | None = None, requires_grad: bool = False, volatile: bool = False) -> Any:
         if volatile:

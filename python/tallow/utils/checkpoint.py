@@ -4,15 +4,23 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from tallow import _C, _core, autograd
 from tallow._C import Tensor
-from tallow.autograd._passes import _is_selective
+from tallow.autograd import _passes
 from tallow.autograd.grad_mode import enable_grad
 
-__all__ = ["CheckpointError", "CheckpointFunction", "checkpoint", "checkpoint_sequential"]
+__all__ = [
+    "CheckpointError",
+    "CheckpointFunction",
+    "checkpoint",
+    "checkpoint_sequential",
+    "detach_variable",
+    "set_checkpoint_early_stop",
+]
 
 
 class CheckpointError(RuntimeError):
@@ -48,8 +56,9 @@ class _Setting:
             self._write(*present)
 
 
-def _detached(values: Iterable[Any]) -> list[Any]:
-    return [x.detach().requires_grad_(x.requires_grad) if isinstance(x, Tensor) else x for x in values]
+def detach_variable(inputs: Iterable[Any]) -> tuple[Any, ...]:
+    """The values, with a new leaf in the place of each tensor."""
+    return tuple(x.detach().requires_grad_(x.requires_grad) if isinstance(x, Tensor) else x for x in inputs)
 
 
 class CheckpointFunction(autograd.Function):
@@ -64,9 +73,9 @@ class CheckpointFunction(autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *grads: Any) -> Any:
-        if _is_selective():
+        if _passes.current().selective:
             raise RuntimeError("checkpoint: grad() and backward(inputs=...) need use_reentrant=False")
-        args = _detached(other if x is None else x for x, other in zip(ctx.saved_tensors, ctx.others))
+        args = detach_variable(other if x is None else x for x, other in zip(ctx.saved_tensors, ctx.others))
         with ctx.setting.restored():
             result = ctx.function(*args)
         outputs = result if isinstance(result, tuple) else (result,)
@@ -77,11 +86,33 @@ class CheckpointFunction(autograd.Function):
         return None, None, *(x.grad if isinstance(x, Tensor) else None for x in args)
 
 
+class _Enough(Exception):
+    """Ends a function that is run again, once it has saved all that is needed."""
+
+
+class _Overrides(threading.local):
+    early_stop: bool | None = None
+
+
+_overrides = _Overrides()
+
+
+@contextlib.contextmanager
+def set_checkpoint_early_stop(enable: bool) -> Iterator[None]:
+    """Overrides `early_stop` for the checkpoints that are made in the block."""
+    before, _overrides.early_stop = _overrides.early_stop, enable
+    try:
+        yield
+    finally:
+        _overrides.early_stop = before
+
+
 class _Replay:
     """The other form: the graph is recorded as usual, but holds numbers in place of the tensors that it saves."""
 
-    def __init__(self, run: functools.partial[Any], setting: _Setting, context: Any) -> None:
-        self.run, self.setting, self.context = run, setting, context
+    def __init__(self, run: functools.partial[Any], setting: _Setting, context: Any, early_stop: bool) -> None:
+        self.run, self.setting, self.context, self.early_stop = run, setting, context, early_stop
+        self.has_returned = False
         self.versions = [(x, x._version) for x in run.args if isinstance(x, Tensor)]
         self.shapes: list[_core.Size] = []
         self.values: dict[int, Tensor] = {}
@@ -94,20 +125,22 @@ class _Replay:
         if any(x._version != version for x, version in self.versions):
             raise CheckpointError("checkpoint: an input of the function has been modified by an inplace operation")
         saved: list[Tensor] = []
-        with (
-            self.setting.restored(),
-            self.context,
-            autograd.graph.saved_tensors_hooks(saved.append, _unreachable),
-        ):
+
+        def keep(tensor: Tensor) -> Tensor:
+            saved.append(tensor)
+            if len(saved) == len(self.shapes) and (self.early_stop or not self.has_returned):
+                for each in reversed(saved):  # the op that is saving fails, and would take its results with it
+                    _C._compute(each)
+                raise _Enough
+            return tensor
+
+        hooks = autograd.graph.saved_tensors_hooks(keep, _C.detach)
+        with self.setting.restored(), self.context, hooks, contextlib.suppress(_Enough):
             self.run()
         if [tensor.shape for tensor in saved] != self.shapes:
             raise CheckpointError("checkpoint: the function saved different tensors when it was run again")
         self.values = {number: tensor.detach() for number, tensor in enumerate(saved)}
         saved.clear()
-
-
-def _unreachable(packed: Any) -> Tensor:
-    raise CheckpointError("checkpoint: the function must not differentiate its own results")
 
 
 class _Ticket:
@@ -136,7 +169,10 @@ def checkpoint(
     early_stop: bool = True,
     **kwargs: Any,
 ) -> Any:
-    """Calls the function without keeping what its gradient needs. It is always run again whole, and checked."""
+    """Calls the function without keeping what its gradient needs, and calls it again for that.
+
+    With `early_stop`, the second call ends at the last op that saves a tensor. The shapes are always checked.
+    """
     if debug:
         raise NotImplementedError("checkpoint: Tallow does not have debug=True")
     if use_reentrant is None or use_reentrant:
@@ -145,9 +181,12 @@ def checkpoint(
         return CheckpointFunction.apply(function, preserve_rng_state, *args)
     first, second = context_fn() if context_fn else (contextlib.nullcontext(), contextlib.nullcontext())
     setting = _Setting((*args, *kwargs.values()), preserve_rng_state)
-    replay = _Replay(functools.partial(function, *args, **kwargs), setting, second)
+    early_stop = early_stop if _overrides.early_stop is None else _overrides.early_stop
+    replay = _Replay(functools.partial(function, *args, **kwargs), setting, second, early_stop)
     with first, autograd.graph.saved_tensors_hooks(replay.pack, _Ticket.redeem):
-        return replay.run()
+        result = replay.run()
+    replay.has_returned = True
+    return result
 
 
 def checkpoint_sequential(

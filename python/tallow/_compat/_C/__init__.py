@@ -6,7 +6,7 @@ import enum
 from tallow import _core, accelerator
 from tallow._C import Tensor
 from tallow._types import LinAlgError, OutOfMemoryError, Size, device, dtype, layout, memory_format
-from tallow.autograd import _mapping
+from tallow.autograd import _mapping, _passes
 from tallow.compiler import _never, _nothing
 from tallow.random import Generator, default_generator
 
@@ -65,3 +65,8 @@ def _is_alias_of(first: Tensor, second: Tensor) -> bool:
 
 def _cuda_getCurrentRawStream(index: int) -> int:
     return accelerator.current_stream(index).cuda_stream
+
+
+def _current_graph_task_id() -> int:
+    running = _passes._this_thread.running
+    return -1 if running is None else running.number

@@ -145,7 +145,8 @@ class RNNBase(Module):
 
     def __getstate__(self) -> dict[str, Any]:
         """PyTorch stores these two lists, where Tallow works them out."""
-        lists = {"_flat_weights_names": self._flat_weights_names, "_flat_weights": self._flat_weights}
+        weights = [weight if weight.is_leaf else weight.detach() for weight in self._flat_weights]
+        lists = {"_flat_weights_names": self._flat_weights_names, "_flat_weights": weights}
         return super().__getstate__() | lists
 
     def __setstate__(self, state: dict[str, Any]) -> None:

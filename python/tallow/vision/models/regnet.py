@@ -141,11 +141,8 @@ class RegNet(nn.Module):
         activation: Layer | None = None,
     ) -> None:
         super().__init__()
-        layers, block, shapes = (
-            (norm_layer or nn.BatchNorm2d, activation or nn.ReLU),
-            block_type or ResBottleneckBlock,
-            block_params,
-        )
+        layers, shapes = (norm_layer or nn.BatchNorm2d, activation or nn.ReLU), block_params
+        block: Any = block_type or ResBottleneckBlock
         self.stem, self.trunk_output = (stem_type or SimpleStemIN)(3, stem_width, *layers), nn.Sequential()
         stages = zip(shapes.widths, shapes.strides, shapes.depths, shapes.group_widths, shapes.bottleneck_multipliers)
         inputs = stem_width

@@ -50,6 +50,10 @@ class ImageTransform(nn.Module):
             check_padding_mode(value)
         super().__setattr__(name, InterpolationMode(value) if name == "interpolation" else value)
 
+    def _given(self, fill: Any) -> Any:
+        """The classic warps take None as black, which they blend in at the edges."""
+        return 0 if fill is None else fill
+
     def _happens(self) -> bool:
         return True
 

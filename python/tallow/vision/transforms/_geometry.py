@@ -94,6 +94,8 @@ def resize(
         return img
     if is_pillow(img):
         return img.resize(size[::-1], pil_modes_mapping[mode])
+    if mode.value in ("box", "hamming"):
+        raise NotImplementedError(f"{mode.value} interpolation is for Pillow images, not for tensors")
     smooth = {"align_corners": False, "antialias": bool(antialias)} if "nearest" not in mode.value else {}
     batch = as_batch(img)
     batch = functional.interpolate(batch, size, mode=mode.value, **smooth)

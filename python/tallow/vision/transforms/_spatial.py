@@ -176,7 +176,7 @@ class RandomRotation(ImageTransform):
         self, degrees: Any, interpolation: Any = NEAREST, expand: bool = False, center: Any = None, fill: Any = 0
     ) -> None:
         super().__init__(degrees=list(interval("degrees", degrees)), interpolation=interpolation, expand=expand)
-        self.center, self.fill = _center(center), fill
+        self.center, self.fill = _center(center), self._given(fill)
 
     @staticmethod
     def get_params(degrees: Any) -> float:
@@ -211,7 +211,7 @@ class RandomAffine(ImageTransform):
         if shear is not None and not (isinstance(shear, list | tuple) and len(shear) == 4):
             shear = list(interval("shear", shear))
         super().__init__(degrees=list(interval("degrees", degrees)), translate=translate, scale=scale, shear=shear)
-        self.interpolation, self.fill, self.center = interpolation, fill, _center(center)
+        self.interpolation, self.fill, self.center = interpolation, self._given(fill), _center(center)
 
     @staticmethod
     def get_params(degrees: Any, translate: Any, scale_ranges: Any, shears: Any, img_size: Any) -> tuple[Any, ...]:
@@ -238,7 +238,7 @@ class RandomPerspective(Sometimes):
         if not 0 <= distortion_scale <= 1:
             raise ValueError(f"distortion_scale must be from 0 to 1, not {distortion_scale}")
         super().__init__(p)
-        self.distortion_scale, self.interpolation, self.fill = distortion_scale, interpolation, fill
+        self.distortion_scale, self.interpolation, self.fill = distortion_scale, interpolation, self._given(fill)
 
     @staticmethod
     def get_params(width: int, height: int, distortion_scale: float) -> tuple[list[list[int]], list[list[int]]]:

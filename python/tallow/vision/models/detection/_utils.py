@@ -33,7 +33,7 @@ def by_anchor(maps: Iterable[Tensor], columns: int) -> Tensor:
 
 def best(scores: Tensor, threshold: float, count: int) -> Tensor:
     """Returns the places of the highest few scores above a threshold."""
-    places = (scores > threshold).nonzero()[:, 0]
+    places: Tensor = (scores > threshold).nonzero()[:, 0]
     order: Tensor = scores[places].topk(min(count, len(places))).indices
     return places[order]
 

@@ -110,6 +110,8 @@ class ToDtype(Transform):
             dtype = self.dtype.get(type(inpt), self.dtype.get("others"))
         else:
             raise ValueError(f"{self.dtype} has no entry for {type(inpt).__name__}, and none for 'others'")
+        if dtype is None and self.scale and _utils.check_type(inpt, _utils.IMAGES):
+            warn(f"scale=True has no effect on {type(inpt).__name__}, for which ToDtype has no dtype")
         return inpt if dtype is None else self._call_kernel(F.to_dtype, inpt, dtype, self.scale)
 
 

@@ -112,6 +112,9 @@ class ByFunction(Transform, ImageTransform):
         shape = (_utils.query_size if self._looks_at == "size" else _utils.query_chw)(flat_inputs)
         return self._draw(_core.empty(shape, device="meta"))
 
+    def _given(self, fill: Any) -> Any:
+        return fill
+
     def _settings(self, inpt: Any) -> Arguments:
         settings = {name: getattr(self, name) for name in self._passed}
         if "fill" in settings:

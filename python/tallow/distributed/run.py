@@ -11,60 +11,19 @@ import socket
 import subprocess
 import sys
 from collections.abc import Sequence
-from typing import Any
 
-from tallow import _alias, cuda
-from tallow.distributed._call import describe_exit, polls
+from tallow import _alias
+from tallow.distributed._call import DistError, describe_exit, polls
 from tallow.distributed._environment import DEFAULT_PORT, LOOPBACK, Place, outside_mpi
+from tallow.distributed._logs import Logs
+from tallow.distributed._options import get_args_parser as get_args_parser
+from tallow.distributed._options import settle
+from tallow.distributed._rendezvous import meet
 
-_GRACE_SECONDS = 10.0  # between asking ranks to end and killing them
 _PR_SET_PDEATHSIG = 1
 _STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
-
-def _count(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
-    return int(text)
-
-
-def _nodes(text: str) -> int:
-    if len(set(text.split(":"))) > 1:
-        raise argparse.ArgumentTypeError("a number of nodes that changes is not supported")
-    return _count(text.partition(":")[0])
-
-
-def _processes(text: str) -> int:
-    if text == "gpu" or (text == "auto" and cuda.is_available()):
-        return cuda.device_count()
-    return len(os.sched_getaffinity(0)) if text in ("cpu", "auto") else _count(text)
-
-
-def _parser() -> argparse.ArgumentParser:
-    about = "Starts this host's ranks. An option's default may be given in a variable, such as PET_NPROC_PER_NODE."
-    parser = argparse.ArgumentParser("tallow run", description=about, allow_abbrev=False)
-
-    def add(names: str, summary: str, **options: Any) -> None:
-        if (given := os.environ.get(f"PET_{names.split()[0].replace('-', '_').upper()}")) is not None:
-            options["default"] = given not in ("", "0") if "action" in options else given
-        spellings = dict.fromkeys(f"--{each}" for name in names.split() for each in (name, name.replace("-", "_")))
-        parser.add_argument(*spellings, help=summary, **options)
-
-    add("nproc-per-node nproc", "ranks on this host: a number, gpu, cpu or auto", type=_processes, default=1)
-    add("nnodes nnode", "hosts in the job; each runs this command", type=_nodes, default=1)
-    add("node-rank", "this host's number, from 0", type=_count)
-    add("master-addr", f"the address of host 0 (default: {LOOPBACK})")
-    add("master-port", f"its port (default: a free one, or {DEFAULT_PORT} for several hosts)", type=_count)
-    add("standalone", "one host, on loopback and a free port", action="store_true")
-    add("rdzv-endpoint", "HOST[:PORT], in place of --master-addr and --master-port")
-    add("rdzv-backend", "either gives Tallow's one rendezvous", choices=["static", "c10d"])
-    add("rdzv-id", "the value of TORCHELASTIC_RUN_ID", default="none")
-    add("max-restarts", "how often to start this host's ranks again after a failure", type=_count, default=0)
-    add("no-python", "the program is an executable, not a Python script", action="store_true")
-    parser.add_argument("-m", "--module", action="store_true", help="the program is a module")
-    parser.add_argument("program")
-    parser.add_argument("arguments", nargs=argparse.REMAINDER)
-    return parser
+_Commands = dict[int, tuple[list[str], dict[str, str]]]  # for each rank, with its variables
 
 
 def _reserve_port(holder: socket.socket) -> int:
@@ -74,17 +33,14 @@ def _reserve_port(holder: socket.socket) -> int:
     return int(holder.getsockname()[1])
 
 
-def _master(options: argparse.Namespace, parser: argparse.ArgumentParser, holder: socket.socket) -> dict[str, str]:
-    host, port = options.master_addr, options.master_port
-    if options.rdzv_endpoint:
-        name, colon, number = options.rdzv_endpoint.rpartition(":")
-        host, port = (name.strip("[]"), int(number)) if colon and number.isdecimal() else (options.rdzv_endpoint, port)
-    if options.nnodes > 1 and (options.standalone or not host or options.node_rank is None):
-        parser.error("--nnodes above 1 needs --master-addr and --node-rank, and cannot go with --standalone")
-    if options.standalone:
-        host = port = None
+def _find_place(options: argparse.Namespace, holder: socket.socket) -> tuple[int, str, int]:
+    """Returns this host's number, and the master's address and port."""
+    if options.nnodes > 1 and options.node_rank is None:
+        return meet(options, _reserve_port(holder))
+    host, port = options.rdzv_endpoint or (options.master_addr, None)
+    host, port = (None, None) if options.standalone else (host, options.master_port if port is None else port)
     port = port or (DEFAULT_PORT if options.nnodes > 1 else _reserve_port(holder))
-    return {"MASTER_ADDR": host or LOOPBACK, "MASTER_PORT": str(port)}
+    return options.node_rank or 0, host or LOOPBACK, port
 
 
 def _variables(place: Place) -> dict[str, str]:
@@ -105,7 +61,7 @@ def _signal_all(ranks: Sequence[subprocess.Popen[bytes]], number: int) -> None:
             os.killpg(process.pid, number)
 
 
-def _supervise(commands: dict[int, tuple[list[str], dict[str, str]]]) -> tuple[int, bool]:
+def _supervise(commands: _Commands, logs: Logs | None = None, grace: float = 10) -> tuple[int, bool]:
     """Runs ranks until all have succeeded or one has failed. Returns the exit status, and whether a signal came."""
     ranks: dict[int, subprocess.Popen[bytes]] = {}
     prctl, awaited, status, stop = ctypes.CDLL(None).prctl, {signal.SIGCHLD, *_STOPS}, 0, None
@@ -116,10 +72,19 @@ def _supervise(commands: dict[int, tuple[list[str], dict[str, str]]]) -> tuple[i
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     try:
-        for rank, (command, variables) in commands.items():
+        for local, (rank, (command, variables)) in enumerate(commands.items()):
+            out, err = (logs.target(local, stream) if logs else None for stream in (1, 2))
             ranks[rank] = subprocess.Popen(
-                command, env=variables, close_fds=False, start_new_session=True, preexec_fn=prepare
+                command,
+                env=variables,
+                stdout=out,
+                stderr=err,
+                close_fds=False,
+                start_new_session=True,
+                preexec_fn=prepare,
             )
+        if logs:
+            logs.follow(list(ranks.values()))
         while not status and any(process.returncode is None for process in ranks.values()):
             if (number := signal.sigwait(awaited)) != signal.SIGCHLD:
                 status, stop = 128 + number, number
@@ -133,10 +98,12 @@ def _supervise(commands: dict[int, tuple[list[str], dict[str, str]]]) -> tuple[i
     finally:
         _signal_all(processes := list(ranks.values()), stop or signal.SIGTERM)
         _signal_all(processes, signal.SIGCONT)
-        next(t for t in polls(0.05) if t > _GRACE_SECONDS or all(each.poll() is not None for each in processes))
+        next(t for t in polls(0.05) if t > grace or all(each.poll() is not None for each in processes))
         _signal_all(processes, signal.SIGKILL)
         for process in processes:
             process.wait()
+        if logs:
+            logs.end_attempt()
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
     return status, stop is not None
 
@@ -147,31 +114,57 @@ def run_under_mpi(place: Place, arguments: list[str]) -> int:
     return _supervise({place.rank: ([sys.executable, *arguments], {**master, **os.environ, **_variables(place)})})[0]
 
 
-def main(arguments: Sequence[str] | None = None, passes_local_rank: bool = False) -> int:
-    """Launches as torchrun does, and returns the exit status."""
-    parser = _parser()
-    if passes_local_rank:
-        parser.add_argument("--use-env", "--use_env", action="store_true", help="do not pass --local-rank")
-    options = parser.parse_args(arguments)
-    count, node = options.nproc_per_node, options.node_rank or 0
-    if count < 1 or node >= options.nnodes or (options.module and options.no_python):
-        parser.error("--nproc-per-node must be at least 1, --node-rank below --nnodes, and -m without --no-python")
-    program = [*([] if options.no_python else [sys.executable, "-u"]), *["-m"] * options.module, options.program]
-    _alias.export()
-    for restart in range(options.max_restarts + 1):
-        holder = socket.socket()
-        shared = outside_mpi() | _master(options, parser, holder) | {"TORCHELASTIC_RUN_ID": options.rdzv_id}
-        shared |= {"TORCHELASTIC_RESTART_COUNT": str(restart), "TORCHELASTIC_MAX_RESTARTS": str(options.max_restarts)}
-        commands = {}
+def _attempt(options: argparse.Namespace, logs: Logs) -> tuple[int, bool]:
+    python = [] if options.no_python else [sys.executable, "-u", *["-m"] * options.module]
+    count, commands = options.nproc_per_node, {}
+    with socket.socket() as holder:
+        node, address, port = _find_place(options, holder)
+        shared = outside_mpi() | {
+            "MASTER_ADDR": address,
+            "MASTER_PORT": str(port),
+            "ROLE_NAME": options.role,
+            "TORCHELASTIC_RUN_ID": options.rdzv_id,
+            "TORCHELASTIC_RESTART_COUNT": str(logs.attempt),
+            "TORCHELASTIC_MAX_RESTARTS": str(options.max_restarts),
+        }
         for local in range(count):
             place = Place(node * count + local, options.nnodes * count, local, count)
-            extra = [f"--local-rank={local}"] if passes_local_rank and not options.use_env else []
-            commands[place.rank] = [*program, *extra, *options.arguments], shared | _variables(place)
-        with holder:
-            status, interrupted = _supervise(commands)
-        if status == 0 or interrupted:
-            break
-    return status
+            extra = [] if getattr(options, "use_env", True) else [f"--local-rank={local}"]
+            command = [*python, options.training_script, *extra, *options.training_script_args]
+            commands[place.rank] = command, shared | _variables(place)
+        return _supervise(commands, logs, options.shutdown_timeout)
+
+
+def _launch(options: argparse.Namespace) -> int:
+    _alias.export()
+    try:
+        logs = Logs(options)
+        while True:
+            status, interrupted = _attempt(options, logs)
+            if status == 0 or interrupted or logs.attempt > options.max_restarts:
+                return status
+    except (DistError, OSError) as error:
+        print(f"tallow run: {error}", file=sys.stderr)
+        return 1
+
+
+def parse_args(args: Sequence[str] | None) -> argparse.Namespace:
+    """Returns the options in a command line."""
+    return get_args_parser().parse_args(args)
+
+
+def run(args: argparse.Namespace) -> None:
+    """Launches with options that are parsed already, and exits if the job fails."""
+    if status := _launch(settle(args, get_args_parser())):
+        sys.exit(status)
+
+
+def main(arguments: Sequence[str] | None = None, passes_local_rank: bool = False) -> int:
+    """Launches as torchrun does, and returns the exit status."""
+    parser = get_args_parser()
+    if passes_local_rank:
+        parser.add_argument("--use-env", "--use_env", action="store_true", help="do not pass --local-rank")
+    return _launch(settle(parser.parse_args(arguments), parser))
 
 
 if __name__ == "__main__":

@@ -269,6 +269,62 @@ def nccl_for_another_cuda(w):
     library(w.nvidia / "libnccl.so.2", text=["NCCL version 2.28.9+cuda13.0"])
 
 
+@fault("unmet-requirement", "typing-extensions is 4.1.0", "install 'typing-extensions>=4.8'")
+def requirement_too_old(w):
+    w.package("torch", "2.5.1+cu124", "typing-extensions>=4.8", "absent; extra == 'more'")
+    w.package("typing_extensions", "4.1.0")
+
+
+@fault("unmet-requirement", "sympy is not installed", "UV_PYTHON=", "uv pip install sympy")
+def requirement_absent_under_uv(w):
+    write(w.prefix / "pyvenv.cfg", "uv = 0.9.0\nversion_info = 3.12.1\n")
+    w.package("torch", "2.5.1+cu124", "sympy")
+
+
+@fault("unmet-requirement", "nvidia-curand-cu12 is 10.4.0", "install nvidia-curand-cu12==10.3.5")
+def nvidia_wheel_off_its_pin(w):
+    w.package("torch", "2.5.1+cu124", "nvidia-curand-cu12==10.3.5; platform_system == 'Linux'")
+    w.package("nvidia_curand_cu12", "10.4.0")
+
+
+@fault("unmet-requirement", "pkg_resources", "install 'setuptools<82'")
+def setuptools_too_new(w):
+    write(w.torch / "utils/cpp_extension.py", "from pkg_resources import packaging\n")
+    w.package("setuptools", "82.0.0")
+
+
+@fault("leftover-folder", "site-packages/torchaudio", "rm -r", "install torchaudio")
+def folder_left_by_an_uninstall(w):
+    write(w.site / "torchaudio/lib/notes")
+
+
+def record(w, name, file):
+    w.package(name, "12.4.127")
+    write(w.site / f"{name}-12.4.127.dist-info/RECORD", f"{file.relative_to(w.site)},,{file.stat().st_size}\ngone.h,,1")
+    return file
+
+
+@fault("incomplete-install", "libnvJitLink.so.12 is absent", "--force-reinstall", "nvidia-nvjitlink-cu12==12.4.127")
+def recorded_library_absent(w):
+    record(w, "nvidia_nvjitlink_cu12", w.nvidia / "libnvJitLink.so.12").unlink()
+
+
+@fault("incomplete-install", "has 5000 of its", "nvidia-nvjitlink-cu12==12.4.127")
+def library_shorter_than_its_record(w):
+    os.truncate(record(w, "nvidia_nvjitlink_cu12", w.nvidia / "libnvJitLink.so.12"), 5000)
+
+
+@fault("incomplete-install", "libtorch_cpu.so ends before its ELF segments", "torch==2.5.1+cu124")
+def library_shorter_than_its_segments(w):
+    os.truncate(w.torch / "lib/libtorch_cpu.so", 5000)
+
+
+@fault("missing-library", "libcufft.so.11", "install nvidia-cufft-cu12==11.2.1.3")
+def wheel_that_torch_pins_is_absent(w):
+    w.package("torch", "2.5.1+cu124", "nvidia-cufft-cu12==11.2.1.3")
+    w.torch_library("libtorch_cuda.so", [library(w.top / "libcufft.so.11")], gpu_code=[(2, 80)])
+
+
 @fault("pybind11-abi", "cxxabi1011", "cxxabi1016", "incompatible function argument")
 def pybind11_tags_differ(w):
     w.extension(needs=["libtorch_python.so"], text=[PYBIND11.replace("1016", "1011")])
@@ -355,6 +411,17 @@ def test_tallow_is_examined_by_its_own_order_of_places(w):
     assert w.doctor() == []
     library(core, text=["options: DEBUG=0 USE_CUDA=0"])
     assert [finding["fault"] for finding in w.doctor()] == ["cpu-build"]
+
+
+def test_an_extension_for_libtorch_is_named_where_tallow_is_to_run_it(w):
+    file = w.extension(needs=["libtorch_python.so"], defines=["PyInit_ops"])
+    write(w.site / "tallow/__init__.py")
+    library(w.site / "tallow/_C.abi3.so")
+    assert w.doctor(file) == []
+    shutil.rmtree(w.torch)
+    for arguments in ([file], []):
+        (finding,) = [found for found in w.doctor(*arguments) if found["fault"] != "cpu-build"]
+        assert (finding["fault"], "libtorch_python.so" in finding["evidence"][0]) == ("built-for-libtorch", True)
 
 
 def test_a_path_that_is_no_python_is_refused(w, capsys):

@@ -133,6 +133,21 @@ def read(path: Path) -> Elf | None:
         return None
 
 
+def is_cut_short(path: Path) -> bool:
+    """Whether a library ends before its segments do, which is a bus error when it is loaded."""
+    try:
+        with open(path, "rb") as file:
+            if not b"\x7fELF".startswith(file.read(4)):
+                return False
+            elf: Any = ELFFile(file)
+            ends = (header.p_offset + header.p_filesz for header in map(elf._get_segment_header, range(elf["e_phnum"])))
+            return bool(max(ends, default=0) > path.stat().st_size)
+    except OSError:
+        return False
+    except Exception:  # as above
+        return True
+
+
 def links_with(path: Path, pattern: str) -> bool:
     """Whether a file needs a library whose name matches. It reads far less than `read` does."""
     try:

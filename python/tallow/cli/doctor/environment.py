@@ -26,9 +26,10 @@ class Environment:
         if not elf.read(python):
             raise ValueError(f"{python} is not an interpreter; give the path in its sys.executable, not a shim")
         self.python = Path(os.path.abspath(python))
-        self.pip = f"{shlex.quote(str(self.python))} -m pip"
         self.base = python.resolve().parent.parent
         venv = text_of(self.python.parent.parent / "pyvenv.cfg")
+        quoted = shlex.quote(str(self.python))
+        self.pip = f"UV_PYTHON={quoted} uv pip" if first(r"^uv *= *(.)", venv) else f"{quoted} -m pip"
         self.prefix = self.python.parent.parent if venv else self.base
         libraries = [folder.parent.name for folder in self.prefix.glob("lib/python*/site-packages")]
         self.version = (
@@ -45,7 +46,7 @@ class Environment:
         variables, name = self.machine.variables, f"python{self.version}"
         user = Path(variables.get("PYTHONUSERBASE") or os.path.join(variables.get("HOME", "/"), ".local"))
         prefixes = [] if self.isolated else [*[user] * ("PYTHONNOUSERSITE" not in variables), self.base]
-        prefixes = [self.prefix] * (self.prefix != self.base) + prefixes
+        prefixes = [self.prefix] * (self.isolated or self.prefix != self.base) + prefixes
         places = (f"lib/{name}/site-packages", f"lib64/{name}/site-packages")
         places += (f"local/lib/{name}/dist-packages", "lib/python3/dist-packages")  # type: ignore[assignment]
         folders = (prefix / place for prefix in prefixes for place in places)
@@ -113,6 +114,11 @@ class Environment:
             if not requirement.marker or requirement.marker.evaluate(here):
                 found.append(requirement)
         return found
+
+    def pinned(self, requirement: str) -> str:
+        """torch's own pin of a wheel, if it has one, since any other release may not suit it."""
+        pins = (pin for pin in self.requirements("torch") if pin.name == requirement.strip("'").partition("=")[0])
+        return next((shlex.quote(f"{pin.name}{pin.specifier}") for pin in pins), requirement)
 
     def conda_package(self, name: str) -> str | None:
         """Its version and build, such as "2.1.0-cpu_0"."""

@@ -7,25 +7,27 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from tallow.cli.doctor import elf
+from tallow.cli.doctor import elf, records
 from tallow.cli.doctor.case import TORCH_LIBRARIES, TORCH_SYMBOL, Case, Finding
 from tallow.cli.doctor.elf import Symbol
 from tallow.cli.doctor.loader import Library
 from tallow.cli.doctor.machine import first, numbers
 
 _WHEELS = {"cudart": "cuda-runtime", "nvrtc": "cuda-nvrtc", "cupti": "cuda-cupti", "cublasLt": "cublas"}
-_WHEELS |= {name: name.lower() for name in ("cublas", "cusparse", "nvJitLink")}
+_WHEELS |= {name: name.lower() for name in ("cublas", "cusparse", "nvJitLink", "cufft", "curand", "cusolver", "cufile")}
+_OWN_NUMBERS = ("cusparse", "cufft", "curand", "cusolver", "cufile")  # their major version is not CUDA's
 _NEW_STRINGS = re.compile(r"__cxx11|B5cxx11")
 
 
 def nvidia_wheel(soname: str, cuda: int | None = None) -> str | None:
     """The requirement that brings a library. Unless it is given, the release of CUDA is that in the library's name."""
     stem, major = first(r"^lib([A-Za-z]+)", soname) or "", numbers(first(r"\.so\.(.*)", soname))[:1]
-    if stem in ("cudnn", "nccl"):
-        return f"'nvidia-{stem}-cu{cuda}=={major[0]}.*'" if cuda and major else None
-    if stem not in _WHEELS or not major or major[0] < 11:
+    if stem in ("cudnn", "nccl", "cusparseLt", "nvshmem"):
+        return f"'nvidia-{stem.lower()}-cu{cuda}=={major[0]}.*'" if cuda and major else None
+    if stem not in _WHEELS or not major:
         return None
-    cuda = (cuda or major[0]) if stem == "cusparse" else major[0]
+    if (cuda := (cuda or major[0]) if stem in _OWN_NUMBERS else major[0]) < 11:
+        return None
     return f"'nvidia-{_WHEELS[stem]}=={major[0]}.*'" if cuda >= 13 else f"nvidia-{_WHEELS[stem]}-cu{cuda}"
 
 
@@ -39,9 +41,10 @@ def _add_to_runpath(asker: Library, folder: Path) -> str:
     return f"patchelf --add-rpath {shlex.quote(str(folder))} {shlex.quote(str(asker.elf.path))}"
 
 
-def _make_findable(case: Case, asker: Library, folder: Path) -> str:
-    if asker.path.name == "libtallow.so":
-        return f"{case.environment.pip} install 'tallow[cu{case.newest_cuda(case.process)}]'"
+def _make_findable(case: Case, name: str, asker: Library, folder: Path) -> str:
+    cuda = case.newest_cuda(case.process)
+    if asker.path.name == "libtallow.so" and (wheel := nvidia_wheel(name, cuda)):
+        return f"{case.environment.pip} install {wheel}  # or all that Tallow uses, with 'tallow[cu{cuda}]'"
     return _add_to_runpath(asker, folder)
 
 
@@ -73,6 +76,9 @@ def missing_libraries(case: Case) -> Iterator[Finding]:
     for name, asker in case.process.missing.items():
         if name == "libcuda.so.1" and not case.files:
             continue  # it is needed only where there is a GPU, and the driver's own check says more
+        if incomplete := list(records.cut_short(environment, name)):
+            yield from incomplete
+            continue
         folders = [asker.path.parent, *likely]
         stem = name.partition(".so")[0]
         others = sorted({str(file) for folder in folders for file in folder.glob(f"{stem}.so*") if file.name != name})
@@ -83,11 +89,11 @@ def missing_libraries(case: Case) -> Iterator[Finding]:
         cuda = numbers(case.torch_cuda)[0] if case.torch_cuda else case.newest_cuda(case.process)
         if folder := next((folder for folder in folders if elf.read(folder / name)), None):
             evidence.append(f"it is in {folder}, which is not searched")
-            fix = _make_findable(case, asker, folder)
+            fix = _make_findable(case, name, asker, folder)
         elif name == "libcuda.so.1":
             fix = "install NVIDIA's driver, or start the container with `--gpus all`"
         elif wheel := nvidia_wheel(name, cuda):
-            fix = f"{environment.pip} install {wheel}"
+            fix = f"{environment.pip} install {environment.pinned(wheel)}"
         elif re.match(TORCH_LIBRARIES, name) and not case.is_torch:
             fix = f"import torch first; `tallow doctor --python PYTHON {asker.path}` examines it beside that PyTorch"
         else:
@@ -104,7 +110,7 @@ def found_only_by_this_shell(case: Case) -> Iterator[Finding]:
                 "shell-only-library",
                 f"{name} is found only through this shell's LD_LIBRARY_PATH, so an editor will not find it",
                 [f"{asker} needs it", f"here it is {found}"],
-                _make_findable(case, asker, found.path.parent),
+                _make_findable(case, name, asker, found.path.parent),
             )
 
 
@@ -244,6 +250,16 @@ def pybind11_tags(case: Case) -> Iterator[Finding]:
                 [f"{path} has {tag}", f"{tags[0][0]} has {tags[0][1]}"],
                 f"build {path.name} again with the pybind11, compiler and ABI flags of {tags[0][0].name}",
             )
+
+
+def built_for_libtorch(files: list[Path]) -> Iterator[Finding]:
+    """Such a file knows only libtorch's tensors, even where it finds libtorch and loads."""
+    for path in files:
+        file = elf.read(path)
+        if needed := [name for name in (file.needed if file else ()) if re.match(TORCH_LIBRARIES, name)]:
+            cause = f"{path.name} was built against libtorch, so it cannot take Tallow's tensors"
+            fix = "tallow pip install --no-build-isolation .  # build it again under Tallow, from a clean source folder"
+            yield Finding("built-for-libtorch", cause, [f"{path} needs {', '.join(needed)}"], fix)
 
 
 def numpy_abi(case: Case) -> Iterator[Finding]:

@@ -37,7 +37,8 @@ def hidden_package(environment: Environment, name: str) -> Iterator[Finding]:
         yield Finding("hidden-package", f"{found} was built for another Python", evidence, fix)
 
 
-def _version(environment: Environment, name: str) -> Version | None:
+def parsed_version(environment: Environment, name: str) -> Version | None:
+    """None if the package is absent, or its version is not one."""
     try:
         return Version(environment.version_of(name) or "")
     except InvalidVersion:
@@ -51,7 +52,7 @@ def _vision_for(torch: Version) -> int | None:
 
 def torch_versions(environment: Environment) -> Iterator[Finding]:
     """Whether the packages that depend on torch accept the one that is installed."""
-    if not (torch := _version(environment, "torch")):
+    if not (torch := parsed_version(environment, "torch")):
         return
     pip = environment.pip
     for site in environment.site_folders:
@@ -59,7 +60,7 @@ def torch_versions(environment: Environment) -> Iterator[Finding]:
             fix = f"{pip} uninstall torch  # until none is left, then install it once"
             yield Finding("torch-version", "pip has several records of torch", [*map(str, records)], fix)
     for name in environment.distributions:
-        own, reinstall = _version(environment, name), f"{pip} install --upgrade torch {name}"
+        own, reinstall = parsed_version(environment, name), f"{pip} install --upgrade torch {name}"
         pins = [pin for pin in environment.requirements(name) if pin.name == "torch"]
         is_unpinned = not any(pin.specifier for pin in pins)
         if failed := next((pin for pin in pins if not pin.specifier.contains(torch, prereleases=True)), None):

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from tallow import _C, __config__
-from tallow.cli.doctor import elf, linking, nvidia, packages
+from tallow.cli.doctor import elf, linking, nvidia, packages, records
 from tallow.cli.doctor.case import TORCH_LIBRARIES, TORCH_SYMBOL, Case, Finding
 from tallow.cli.doctor.environment import Environment
 from tallow.cli.doctor.machine import Machine, architecture, gcc_release
@@ -33,6 +33,16 @@ def _cases(environment: Environment, files: list[Path], is_own: bool) -> list[Ca
         return [Case(environment, torch if uses_torch else tallow if uses_tallow else None, files)]
     present = [tallow] if is_own else [package for package in (torch, tallow) if package]
     return [Case(environment, package) for package in present or [None]]
+
+
+def _meant_for_tallow(environment: Environment, files: list[Path], is_own: bool) -> list[Path]:
+    """The files that need libtorch but would run under Tallow. Installed ones are PyTorch's affair, if it is there."""
+    is_alone = not environment.built("torch") and (is_own or environment.built("tallow"))
+    if not (is_alone or (files and is_own)):
+        return []
+    installed = (file for site in environment.site_folders for file in sorted(site.rglob("*.so")))
+    foreign = [file for file in files or installed if elf.links_with(file, TORCH_LIBRARIES)]
+    return [file for file in foreign if files or ((found := elf.read(file)) and found.text(rb"\0PyInit_"))]
 
 
 def _libraries(case: Case) -> dict[str, dict[str, str | None]]:
@@ -108,6 +118,12 @@ def examine(python: Path | None, files: list[Path], root: Path | None) -> Report
     cases = _cases(environment, files, is_own=python is None)
     checks = linking.CHECKS + nvidia.LIBRARY_CHECKS + (() if files else nvidia.MACHINE_CHECKS)
     found = [finding for case in cases for check in checks for finding in check(case)]
+    if foreign := list(linking.built_for_libtorch(_meant_for_tallow(environment, files, is_own=python is None))):
+        found = foreign + [finding for finding in found if not re.match(TORCH_LIBRARIES, finding.cause)]
+    if not files:
+        fixes = {finding.fix for finding in found}
+        about_records = records.examine(environment, ("torch", "tallow") if python else ("tallow",))
+        found += [finding for finding in about_records if finding.fix not in fixes]
     if python and not files:
         found += [finding for name in ("torch", "tallow") for finding in packages.hidden_package(environment, name)]
         found += packages.torch_versions(environment)

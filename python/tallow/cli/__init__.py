@@ -10,6 +10,7 @@ from tallow._version import __version__
 
 _COMMANDS = {
     "run": "run a script or module as python does, with torch, torchvision and torchtext resolving to Tallow",
+    "check": "list what a script or package uses that Tallow lacks, without running it",
     "pip": "run pip so that a package which asks for torch, such as timm, does not bring PyTorch",
     "alias": "make plain python and Jupyter in this environment resolve torch to Tallow, or undo that",
     "bench": "time a set of programs under Tallow and under PyTorch",

@@ -9,7 +9,27 @@ from tallow.optim.optimizer import ParamsT
 
 
 class Adadelta(RuleOptimizer):
-    """Steps scaled by the ratio of recent steps to recent gradients."""
+    """Steps scaled by the ratio of recent steps to recent gradients.
+
+    Args:
+        params: tensors, or groups with options of their own, as in [{"params": ..., "lr": 0.1}].
+        lr: the learning rate.
+        weight_decay: this much of each parameter is added to its gradient.
+        rho: how much of both running averages each step keeps.
+        eps: added under both roots. It sets the size of the first steps.
+        maximize: whether to climb and not descend.
+        foreach: a speed hint, which changes nothing.
+        capturable, differentiable: must be False.
+
+    Example:
+        >>> w = torch.ones(1, requires_grad=True)
+        >>> optimizer = optim.Adadelta([w], lr=1.0)
+        >>> optimizer.zero_grad()
+        >>> (3 * w).sum().backward()
+        >>> optimizer.step()
+        >>> round(w.item(), 3)
+        0.997
+    """
 
     def __init__(
         self,

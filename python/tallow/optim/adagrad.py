@@ -9,7 +9,28 @@ from tallow.optim.optimizer import ParamsT
 
 
 class Adagrad(RuleOptimizer):
-    """Steps scaled by the sum of all the squared gradients so far."""
+    """Steps scaled by the sum of all the squared gradients so far.
+
+    Args:
+        params: tensors, or groups with options of their own, as in [{"params": ..., "lr": 0.1}].
+        lr: the learning rate.
+        weight_decay: this much of each parameter is added to its gradient.
+        lr_decay: after n steps the rate is lr / (1 + n * lr_decay).
+        initial_accumulator_value: where the sum starts.
+        eps: added to the divisor, to keep it above zero.
+        maximize: whether to climb and not descend.
+        foreach, fused: speed hints, which change nothing.
+        differentiable: must be False.
+
+    Example:
+        >>> w = torch.ones(1, requires_grad=True)
+        >>> optimizer = optim.Adagrad([w], lr=0.1)
+        >>> optimizer.zero_grad()
+        >>> (3 * w).sum().backward()
+        >>> optimizer.step()
+        >>> round(w.item(), 3)
+        0.9
+    """
 
     def __init__(
         self,

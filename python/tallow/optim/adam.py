@@ -10,7 +10,31 @@ from tallow.optim.optimizer import ParamsT
 
 
 class Adam(RuleOptimizer):
-    """Steps scaled by running averages of the gradient and of its square."""
+    """Steps scaled by running averages of the gradient and of its square.
+
+    With m and v those averages, corrected for their start at zero, a step subtracts lr * m / (sqrt(v) + eps).
+
+    Args:
+        params: tensors, or groups with options of their own, as in [{"params": ..., "lr": 0.1}].
+        lr: the learning rate.
+        weight_decay: this much of each parameter is added to its gradient.
+        betas: how much of m and of v each step keeps.
+        eps: added to the divisor, to keep it above zero.
+        amsgrad: whether to divide by the largest v so far.
+        decoupled_weight_decay: whether to decay as `AdamW` does.
+        maximize: whether to climb and not descend.
+        foreach, fused: speed hints, which change nothing.
+        capturable, differentiable: must be False.
+
+    Example:
+        >>> w = torch.ones(1, requires_grad=True)
+        >>> optimizer = optim.Adam([w], lr=0.1)
+        >>> optimizer.zero_grad()
+        >>> (3 * w).sum().backward()
+        >>> optimizer.step()
+        >>> round(w.item(), 3)
+        0.9
+    """
 
     def __init__(
         self,

@@ -9,7 +9,31 @@ from tallow.optim.optimizer import ParamsT
 
 
 class AdamW(Adam):
-    """Adam whose weight decay shrinks the parameters directly, and stays out of the averages."""
+    """Adam whose weight decay shrinks the parameters directly, and stays out of the averages.
+
+    With m and v averages of grad and its square, corrected for starting at zero, a step subtracts lr * m / (sqrt(v) +
+    eps).
+
+    Args:
+        params: tensors, or groups with options of their own, as in [{"params": ..., "lr": 0.1}].
+        lr: the learning rate.
+        weight_decay: each step first multiplies the parameters by 1 - lr * weight_decay.
+        betas: how much of m and of v each step keeps.
+        eps: added to the divisor, to keep it above zero.
+        amsgrad: whether to divide by the largest v so far.
+        maximize: whether to climb and not descend.
+        foreach, fused: speed hints, which change nothing.
+        capturable, differentiable: must be False.
+
+    Example:
+        >>> w = torch.ones(1, requires_grad=True)
+        >>> optimizer = optim.AdamW([w], lr=0.1)
+        >>> optimizer.zero_grad()
+        >>> (3 * w).sum().backward()
+        >>> optimizer.step()
+        >>> round(w.item(), 3)
+        0.899
+    """
 
     def __init__(
         self,

@@ -9,7 +9,29 @@ from tallow.optim.optimizer import ParamsT
 
 
 class RMSprop(RuleOptimizer):
-    """Steps scaled by a running average of the squared gradient."""
+    """Steps scaled by a running average of the squared gradient.
+
+    Args:
+        params: tensors, or groups with options of their own, as in [{"params": ..., "lr": 0.1}].
+        lr: the learning rate.
+        weight_decay: this much of each parameter is added to its gradient.
+        alpha: how much of the average each step keeps.
+        eps: added to the divisor, to keep it above zero.
+        momentum: how much of the last step is added to this one.
+        centered: whether to scale by the gradient's variance, and not its mean square.
+        maximize: whether to climb and not descend.
+        foreach: a speed hint, which changes nothing.
+        capturable, differentiable: must be False.
+
+    Example:
+        >>> w = torch.ones(1, requires_grad=True)
+        >>> optimizer = optim.RMSprop([w], lr=0.01)
+        >>> optimizer.zero_grad()
+        >>> (3 * w).sum().backward()
+        >>> optimizer.step()
+        >>> round(w.item(), 3)
+        0.9
+    """
 
     def __init__(
         self,

@@ -10,7 +10,29 @@ from tallow.optim.optimizer import ParamsT
 
 
 class SGD(RuleOptimizer):
-    """Stochastic gradient descent, with optional momentum."""
+    """Stochastic gradient descent, with optional momentum.
+
+    Each step makes v = momentum * v + (1 - dampening) * grad, and subtracts lr * v. With no momentum, v is grad.
+
+    Args:
+        params: tensors, or groups with options of their own, as in [{"params": ..., "lr": 0.1}].
+        lr: the learning rate.
+        weight_decay: this much of each parameter is added to its gradient.
+        momentum, dampening: as in the formula. The first v is the gradient itself.
+        nesterov: whether to step along grad + momentum * v.
+        maximize: whether to climb and not descend.
+        foreach, fused: speed hints, which change nothing.
+        differentiable: must be False.
+
+    Example:
+        >>> w = torch.ones(1, requires_grad=True)
+        >>> optimizer = optim.SGD([w], lr=0.1)
+        >>> optimizer.zero_grad()
+        >>> (3 * w).sum().backward()
+        >>> optimizer.step()
+        >>> round(w.item(), 3)
+        0.7
+    """
 
     def __init__(
         self,

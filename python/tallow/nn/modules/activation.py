@@ -30,14 +30,37 @@ class _InPlace(Module):
 
 
 class ReLU(_InPlace):
-    """Computes `max(x, 0)`."""
+    """Computes `max(x, 0)`.
+
+    Args:
+        inplace: whether to overwrite the input, which saves memory.
+
+    Shapes:
+        Any, and the output has the same.
+
+    Example:
+        >>> nn.ReLU()(torch.tensor([-1.0, 2.0])).tolist()
+        [0.0, 2.0]
+    """
 
     def forward(self, input: Tensor) -> Tensor:
         return F.relu(input, self.inplace)
 
 
 class LeakyReLU(_InPlace):
-    """Multiplies negative elements by `negative_slope`."""
+    """Multiplies negative elements by `negative_slope`.
+
+    Args:
+        negative_slope: the slope below zero.
+        inplace: whether to overwrite the input, which saves memory.
+
+    Shapes:
+        Any, and the output has the same.
+
+    Example:
+        >>> nn.LeakyReLU(0.25)(torch.tensor([-1.0, 2.0])).tolist()
+        [-0.25, 2.0]
+    """
 
     _repr_fields = ("negative_slope",)
 
@@ -162,7 +185,18 @@ class SELU(_InPlace):
 
 
 class SiLU(_InPlace):
-    """Computes `x * sigmoid(x)`."""
+    """Computes `x * sigmoid(x)`.
+
+    Args:
+        inplace: whether to overwrite the input, which saves memory.
+
+    Shapes:
+        Any, and the output has the same.
+
+    Example:
+        >>> nn.SiLU()(torch.tensor([0.0, 20.0])).tolist()
+        [0.0, 20.0]
+    """
 
     def forward(self, input: Tensor) -> Tensor:
         return F.silu(input, self.inplace)
@@ -196,7 +230,18 @@ class Hardswish(_InPlace):
 
 
 class GELU(Module):
-    """Multiplies x by the normal distribution's CDF at x, or by its tanh approximation."""
+    """Multiplies x by the normal distribution's CDF at x, or by its tanh approximation.
+
+    Args:
+        approximate: "none" or "tanh".
+
+    Shapes:
+        Any, and the output has the same.
+
+    Example:
+        >>> nn.GELU()(torch.tensor([0.0, 10.0])).tolist()
+        [0.0, 10.0]
+    """
 
     approximate = "none"
 
@@ -225,14 +270,30 @@ class GLU(Module):
 
 
 class Sigmoid(Module):
-    """Computes `1 / (1 + exp(-x))`."""
+    """Computes `1 / (1 + exp(-x))`.
+
+    Shapes:
+        Any, and the output has the same.
+
+    Example:
+        >>> nn.Sigmoid()(torch.tensor([0.0, 20.0])).tolist()
+        [0.5, 1.0]
+    """
 
     def forward(self, input: Tensor) -> Tensor:
         return input.sigmoid()
 
 
 class Tanh(Module):
-    """Computes the hyperbolic tangent."""
+    """Computes the hyperbolic tangent.
+
+    Shapes:
+        Any, and the output has the same.
+
+    Example:
+        >>> nn.Tanh()(torch.tensor([0.0, -20.0])).tolist()
+        [0.0, -1.0]
+    """
 
     def forward(self, input: Tensor) -> Tensor:
         return input.tanh()
@@ -305,7 +366,20 @@ class _AlongDim(Module):
 
 
 class Softmax(_AlongDim):
-    """Turns scores into probabilities along a dimension."""
+    """Turns scores into probabilities along a dimension.
+
+    `CrossEntropyLoss` takes the scores themselves, so leave this out before it.
+
+    Args:
+        dim: the dimension along which the results sum to 1.
+
+    Shapes:
+        Any, and the output has the same.
+
+    Example:
+        >>> nn.Softmax(dim=1)(torch.tensor([[3.0, 3.0]])).tolist()
+        [[0.5, 0.5]]
+    """
 
     def forward(self, input: Tensor) -> Tensor:
         return F.softmax(input, self.dim)
@@ -319,7 +393,18 @@ class Softmin(_AlongDim):
 
 
 class LogSoftmax(_AlongDim):
-    """Turns scores into log-probabilities along a dimension."""
+    """Turns scores into log-probabilities along a dimension.
+
+    Args:
+        dim: the dimension along which the results' exponentials sum to 1.
+
+    Shapes:
+        Any, and the output has the same.
+
+    Example:
+        >>> nn.LogSoftmax(dim=1)(torch.tensor([[200.0, 0.0]])).tolist()
+        [[0.0, -200.0]]
+    """
 
     def forward(self, input: Tensor) -> Tensor:
         return F.log_softmax(input, self.dim)
@@ -334,7 +419,28 @@ class Softmax2d(Module):
 
 
 class MultiheadAttention(Module):
-    """Projects queries, keys and values, attends with several heads, and projects the result."""
+    """Projects queries, keys and values, attends with several heads, and projects the result.
+
+    Args:
+        embed_dim, num_heads: E, the size of a query and of the output, and how many heads share it equally.
+        dropout: the probability of dropping an attention weight in training.
+        bias: whether the projections have biases.
+        add_bias_kv, add_zero_attn: whether to append a learnt key and value, or ones of zeros.
+        kdim, vdim: the size of a key and of a value, if not E.
+        batch_first: whether sequences are (N, L, ...) and not (L, N, ...).
+        device, dtype: where the parameters are made, and of what type.
+
+    Shapes:
+        query (L, N, E), key (S, N, kdim) and value (S, N, vdim) give the output (L, N, E) and the weights (N, L, S).
+        `key_padding_mask` is (N, S), and `attn_mask` (L, S) or (N * num_heads, L, S). True hides a position;
+        floats are added to the scores. With `need_weights=False` the weights are None, which is faster.
+
+    Example:
+        >>> x = torch.randn(2, 5, 16)
+        >>> output, weights = nn.MultiheadAttention(16, 4, batch_first=True)(x, x, x)
+        >>> output.shape, weights.shape
+        (torch.Size([2, 5, 16]), torch.Size([2, 5, 5]))
+    """
 
     batch_first = False
     _qkv_same_embed_dim = True

@@ -98,13 +98,49 @@ class _BatchNorm(_NormBase):
 
 
 class BatchNorm1d(_BatchNorm):
-    """Normalises each channel of (N, C) or (N, C, L) over the batch."""
+    """Normalises each channel of (N, C) or (N, C, L) over the batch.
+
+    Training uses the batch's mean and variance, and keeps running averages of them, which serve after `eval()`.
+
+    Args:
+        num_features: C.
+        eps: added to the variance, before its root is taken.
+        momentum: the share of each batch in the running statistics, or None for the plain mean of all batches.
+        affine, bias: whether to learn a scale for each channel, and with it a shift.
+        track_running_stats: if False, evaluation too uses the batch's own statistics.
+        device, dtype: where the parameters are made, and of what type.
+
+    Shapes:
+        The output has the input's shape. Parameters and running statistics are (C,).
+
+    Example:
+        >>> nn.BatchNorm1d(4)(torch.randn(8, 4)).shape
+        torch.Size([8, 4])
+    """
 
     _ranks = (2, 3)
 
 
 class BatchNorm2d(_BatchNorm):
-    """Normalises each channel of (N, C, H, W) over the batch."""
+    """Normalises each channel of (N, C, H, W) over the batch.
+
+    Training uses the batch's mean and variance, and keeps running averages of them, which serve after `eval()`.
+
+    Args:
+        num_features: C.
+        eps: added to the variance, before its root is taken.
+        momentum: the share of each batch in the running statistics, or None for the plain mean of all batches.
+        affine, bias: whether to learn a scale for each channel, and with it a shift.
+        track_running_stats: if False, evaluation too uses the batch's own statistics.
+        device, dtype: where the parameters are made, and of what type.
+
+    Shapes:
+        The output has the input's shape. Parameters and running statistics are (C,).
+
+    Example:
+        >>> nn.BatchNorm2d(4)(torch.randn(8, 4, 5, 5)).shape
+        torch.Size([8, 4, 5, 5])
+    """
 
     _ranks = (4,)
 

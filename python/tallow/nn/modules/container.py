@@ -87,7 +87,18 @@ class _ModuleSequence(Module):
 
 
 class Sequential(_ModuleSequence):
-    """Runs its modules in order, each on the output of the one before."""
+    """Runs its modules in order, each on the output of the one before.
+
+    Args:
+        *args: the modules, or one OrderedDict of them by name.
+
+    Shapes:
+        What the first module takes gives what the last returns.
+
+    Example:
+        >>> nn.Sequential(nn.Linear(4, 8), nn.ReLU(), nn.Linear(8, 2))(torch.randn(3, 4)).shape
+        torch.Size([3, 2])
+    """
 
     def __init__(self, *args: Any) -> None:
         super().__init__()
@@ -120,7 +131,17 @@ class Sequential(_ModuleSequence):
 
 
 class ModuleList(_ModuleSequence):
-    """A list of modules."""
+    """A list of modules.
+
+    Unlike those in a plain list, they are trained, moved and saved with their owner. It has no `forward`.
+
+    Args:
+        modules: those to begin with.
+
+    Example:
+        >>> len(list(nn.ModuleList(nn.Linear(4, 4) for _ in range(3)).parameters()))
+        6
+    """
 
     def __init__(self, modules: Iterable[Module] | None = None) -> None:
         super().__init__()

@@ -137,19 +137,76 @@ class _Conv(_ConvNd):
 
 
 class Conv1d(_Conv):
-    """A convolution over (N, C, L) or (C, L)."""
+    """A convolution over (N, C, L) or (C, L).
+
+    Args:
+        in_channels, out_channels: C, before and after.
+        kernel_size, stride, dilation: the window, its step, and the spacing of its taps. Each, like `padding`, is one
+            number or one for each dimension.
+        padding: added to both ends of each dimension; or "valid" for none, or "same" to keep the size at stride 1.
+        groups: how many separate sets the channels form. It must divide both counts.
+        bias: whether to learn a bias for each output channel.
+        padding_mode: "zeros", "reflect", "replicate" or "circular".
+        device, dtype: where the parameters are made, and of what type.
+
+    Shapes:
+        L becomes (size + 2 * padding - dilation * (kernel_size - 1) - 1) // stride + 1.
+        `weight` is (out_channels, in_channels // groups, *kernel_size).
+
+    Example:
+        >>> nn.Conv1d(4, 8, 3)(torch.randn(2, 4, 10)).shape
+        torch.Size([2, 8, 8])
+    """
 
     _dims, _function = 1, "conv1d"
 
 
 class Conv2d(_Conv):
-    """A convolution over (N, C, H, W) or (C, H, W)."""
+    """A convolution over (N, C, H, W) or (C, H, W).
+
+    Args:
+        in_channels, out_channels: C, before and after.
+        kernel_size, stride, dilation: the window, its step, and the spacing of its taps. Each, like `padding`, is one
+            number or one for each dimension.
+        padding: added to both ends of each dimension; or "valid" for none, or "same" to keep the size at stride 1.
+        groups: how many separate sets the channels form. It must divide both counts.
+        bias: whether to learn a bias for each output channel.
+        padding_mode: "zeros", "reflect", "replicate" or "circular".
+        device, dtype: where the parameters are made, and of what type.
+
+    Shapes:
+        Each of H, W becomes (size + 2 * padding - dilation * (kernel_size - 1) - 1) // stride + 1.
+        `weight` is (out_channels, in_channels // groups, *kernel_size).
+
+    Example:
+        >>> nn.Conv2d(3, 16, 3, stride=2, padding=1)(torch.randn(2, 3, 32, 32)).shape
+        torch.Size([2, 16, 16, 16])
+    """
 
     _dims, _function = 2, "conv2d"
 
 
 class Conv3d(_Conv):
-    """A convolution over (N, C, D, H, W) or (C, D, H, W)."""
+    """A convolution over (N, C, D, H, W) or (C, D, H, W).
+
+    Args:
+        in_channels, out_channels: C, before and after.
+        kernel_size, stride, dilation: the window, its step, and the spacing of its taps. Each, like `padding`, is one
+            number or one for each dimension.
+        padding: added to both ends of each dimension; or "valid" for none, or "same" to keep the size at stride 1.
+        groups: how many separate sets the channels form. It must divide both counts.
+        bias: whether to learn a bias for each output channel.
+        padding_mode: "zeros", "reflect", "replicate" or "circular".
+        device, dtype: where the parameters are made, and of what type.
+
+    Shapes:
+        Each of D, H, W becomes (size + 2 * padding - dilation * (kernel_size - 1) - 1) // stride + 1.
+        `weight` is (out_channels, in_channels // groups, *kernel_size).
+
+    Example:
+        >>> nn.Conv3d(1, 4, 3, padding="same")(torch.randn(2, 1, 5, 6, 7)).shape
+        torch.Size([2, 4, 5, 6, 7])
+    """
 
     _dims, _function = 3, "conv3d"
 
@@ -218,7 +275,28 @@ class ConvTranspose1d(_ConvTransposeNd):
 
 
 class ConvTranspose2d(_ConvTransposeNd):
-    """The transpose of a `Conv2d`, which makes its input larger."""
+    """The transpose of a `Conv2d`, which makes its input larger.
+
+    Args:
+        in_channels, out_channels: C, before and after.
+        kernel_size, stride, dilation: the window, its step, and the spacing of its taps. Each, like `padding`, is one
+            number or one for each dimension.
+        padding: cut from both ends of the output.
+        output_padding: added to one end of the output, to choose among the sizes that a stride allows.
+        groups: how many separate sets the channels form. It must divide both counts.
+        bias: whether to learn a bias for each output channel.
+        padding_mode: only "zeros".
+        device, dtype: where the parameters are made, and of what type.
+
+    Shapes:
+        (N, in_channels, H, W) gives (N, out_channels, H', W'), where each size becomes
+        (size - 1) * stride - 2 * padding + dilation * (kernel_size - 1) + output_padding + 1.
+        `weight` is (in_channels, out_channels // groups, *kernel_size).
+
+    Example:
+        >>> nn.ConvTranspose2d(8, 3, 4, stride=2, padding=1)(torch.randn(2, 8, 7, 7)).shape
+        torch.Size([2, 3, 14, 14])
+    """
 
     _dims, _function = 2, "conv_transpose2d"
 

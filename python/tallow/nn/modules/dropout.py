@@ -18,7 +18,21 @@ class _DropoutNd(Module):
 
 
 class Dropout(_DropoutNd):
-    """Zeroes each element with probability `p`, and scales the rest up to keep the mean."""
+    """Zeroes each element with probability `p`, and scales the rest up to keep the mean.
+
+    After `eval()` it returns its input.
+
+    Args:
+        p: from 0 to 1. What is kept is divided by 1 - p.
+        inplace: whether to overwrite the input, which saves memory.
+
+    Shapes:
+        Any, and the output has the same.
+
+    Example:
+        >>> sorted(set(nn.Dropout(0.5)(torch.ones(100)).tolist()))
+        [0.0, 2.0]
+    """
 
     def forward(self, input: Tensor) -> Tensor:
         return F.dropout(input, self.p, self.training, self.inplace)

@@ -12,7 +12,18 @@ if TYPE_CHECKING:
 
 
 class Flatten(Module):
-    """Merges a range of dimensions, by default all but the first."""
+    """Merges a range of dimensions, by default all but the first.
+
+    Args:
+        start_dim, end_dim: the first and the last dimension to merge.
+
+    Shapes:
+        By default (N, A, B, ...) gives (N, A * B * ...).
+
+    Example:
+        >>> nn.Flatten()(torch.randn(8, 3, 4, 4)).shape
+        torch.Size([8, 48])
+    """
 
     _repr_fields = ("start_dim", "end_dim")
 

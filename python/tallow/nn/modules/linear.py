@@ -29,7 +29,20 @@ class Identity(Module):
 
 
 class Linear(Module):
-    """Computes `input @ weight.T + bias` over the last dimension."""
+    """Computes `input @ weight.T + bias` over the last dimension.
+
+    Args:
+        in_features, out_features: the size of the last dimension, before and after.
+        bias: whether to learn a bias.
+        device, dtype: where the parameters are made, and of what type.
+
+    Shapes:
+        (..., in_features) gives (..., out_features). `weight` is (out_features, in_features).
+
+    Example:
+        >>> nn.Linear(20, 5)(torch.randn(8, 20)).shape
+        torch.Size([8, 5])
+    """
 
     def __init__(
         self, in_features: int, out_features: int, bias: bool = True, device: _Device = None, dtype: _DType = None

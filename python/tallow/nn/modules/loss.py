@@ -41,14 +41,38 @@ class _WeightedLoss(_Loss):
 
 
 class L1Loss(_Loss):
-    """The absolute difference."""
+    """The absolute difference.
+
+    Args:
+        reduction: "mean" or "sum" for one number, or "none" for each loss.
+        size_average, reduce: an older way to choose `reduction`.
+
+    Shapes:
+        Any, the same for input and target. Beware that (N, 1) and (N,) broadcast to (N, N).
+
+    Example:
+        >>> nn.L1Loss()(torch.tensor([1.0, 3.0]), torch.zeros(2)).item()
+        2.0
+    """
 
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
         return F.l1_loss(input, target, reduction=self.reduction)
 
 
 class MSELoss(_Loss):
-    """The squared difference."""
+    """The squared difference.
+
+    Args:
+        reduction: "mean" or "sum" for one number, or "none" for each loss.
+        size_average, reduce: an older way to choose `reduction`.
+
+    Shapes:
+        Any, the same for input and target. Beware that (N, 1) and (N,) broadcast to (N, N).
+
+    Example:
+        >>> nn.MSELoss()(torch.tensor([1.0, 3.0]), torch.zeros(2)).item()
+        5.0
+    """
 
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
         return F.mse_loss(input, target, reduction=self.reduction)
@@ -81,7 +105,21 @@ class HuberLoss(_Loss):
 
 
 class NLLLoss(_WeightedLoss):
-    """The negated log-probability of each target class."""
+    """The negated log-probability of each target class.
+
+    Args:
+        weight: a factor for each class, (C,). For class indices, the mean divides by the sum of the targets' factors.
+        ignore_index: a target that adds no loss, and does not count in the mean.
+        reduction: "mean" or "sum" for one number, or "none" for each loss.
+        size_average, reduce: an older way to choose `reduction`.
+
+    Shapes:
+        Log-probabilities (N, C, ...), as from `LogSoftmax`, go with int64 classes (N, ...).
+
+    Example:
+        >>> nn.NLLLoss()(torch.tensor([[-0.5, -1.0]]), torch.tensor([1])).item()
+        1.0
+    """
 
     def __init__(
         self,
@@ -103,7 +141,22 @@ class NLLLoss2d(NLLLoss):
 
 
 class CrossEntropyLoss(_WeightedLoss):
-    """The cross entropy between scores and target classes or probabilities."""
+    """The cross entropy between scores and target classes or probabilities.
+
+    Args:
+        weight: a factor for each class, (C,). For class indices, the mean divides by the sum of the targets' factors.
+        ignore_index: a target that adds no loss, and does not count in the mean.
+        label_smoothing: the share of the target that is spread evenly over all classes.
+        reduction: "mean" or "sum" for one number, or "none" for each loss.
+        size_average, reduce: an older way to choose `reduction`.
+
+    Shapes:
+        Raw scores (N, C, ...) go with int64 classes (N, ...), or with probabilities of their own shape.
+
+    Example:
+        >>> round(nn.CrossEntropyLoss()(torch.zeros(3, 10), torch.tensor([1, 0, 9])).item(), 3)  # log(10)
+        2.303
+    """
 
     label_smoothing = 0.0
 
@@ -131,14 +184,41 @@ class CrossEntropyLoss(_WeightedLoss):
 
 
 class BCELoss(_WeightedLoss):
-    """The binary cross entropy of probabilities."""
+    """The binary cross entropy of probabilities.
+
+    Args:
+        weight: factors for the losses, broadcast to the input's shape.
+        reduction: "mean" or "sum" for one number, or "none" for each loss.
+        size_average, reduce: an older way to choose `reduction`.
+
+    Shapes:
+        Any, the same for input and target. Both are floats from 0 to 1.
+
+    Example:
+        >>> round(nn.BCELoss()(torch.tensor([0.5]), torch.ones(1)).item(), 3)  # log(2)
+        0.693
+    """
 
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
         return F.binary_cross_entropy(input, target, weight=self.weight, reduction=self.reduction)
 
 
 class BCEWithLogitsLoss(_WeightedLoss):
-    """The binary cross entropy of scores, without the rounding of a separate sigmoid."""
+    """The binary cross entropy of scores, without the rounding of a separate sigmoid.
+
+    Args:
+        weight: factors for the losses, broadcast to the input's shape.
+        pos_weight: factors for the positive targets' part alone, broadcast likewise.
+        reduction: "mean" or "sum" for one number, or "none" for each loss.
+        size_average, reduce: an older way to choose `reduction`.
+
+    Shapes:
+        Any, the same for input and target. The target is floats from 0 to 1.
+
+    Example:
+        >>> round(nn.BCEWithLogitsLoss()(torch.zeros(1), torch.ones(1)).item(), 3)  # log(2)
+        0.693
+    """
 
     def __init__(
         self,

@@ -18,7 +18,21 @@ if TYPE_CHECKING:
 
 
 class LayerNorm(Module):
-    """Normalises over the last dimensions, then scales and shifts."""
+    """Normalises over the last dimensions, then scales and shifts.
+
+    Args:
+        normalized_shape: the size of the last dimension, or the sizes of the last few.
+        eps: added to the variance, before its root is taken.
+        elementwise_affine, bias: whether to learn a scale for each element, and with it a shift.
+        device, dtype: where the parameters are made, and of what type.
+
+    Shapes:
+        (..., *normalized_shape), and the output has the same.
+
+    Example:
+        >>> nn.LayerNorm(2)(torch.tensor([10.0, 30.0])).round().tolist()
+        [-1.0, 1.0]
+    """
 
     def __init__(
         self,
@@ -49,7 +63,21 @@ class LayerNorm(Module):
 
 
 class RMSNorm(Module):
-    """Divides by the root mean square over the last dimensions, then scales."""
+    """Divides by the root mean square over the last dimensions, then scales.
+
+    Args:
+        normalized_shape: the size of the last dimension, or the sizes of the last few.
+        eps: added to the mean square. By default it is as small as the arithmetic can tell from 1.
+        elementwise_affine: whether to learn a scale for each element.
+        device, dtype: where the parameters are made, and of what type.
+
+    Shapes:
+        (..., *normalized_shape), and the output has the same.
+
+    Example:
+        >>> nn.RMSNorm(2)(torch.tensor([4.0, -4.0])).round().tolist()
+        [1.0, -1.0]
+    """
 
     def __init__(
         self,
@@ -77,7 +105,22 @@ class RMSNorm(Module):
 
 
 class GroupNorm(Module):
-    """Normalises each group of a sample's channels, then scales and shifts each channel."""
+    """Normalises each group of a sample's channels, then scales and shifts each channel.
+
+    Args:
+        num_groups: how many groups there are. It must divide `num_channels`.
+        num_channels: C.
+        eps: added to the variance, before its root is taken.
+        affine, bias: whether to learn a scale for each channel, and with it a shift.
+        device, dtype: where the parameters are made, and of what type.
+
+    Shapes:
+        (N, C, ...), and the output has the same.
+
+    Example:
+        >>> nn.GroupNorm(2, 6)(torch.randn(8, 6, 5)).shape
+        torch.Size([8, 6, 5])
+    """
 
     def __init__(
         self,

@@ -44,7 +44,23 @@ class MaxPool1d(_MaxPoolNd):
 
 
 class MaxPool2d(_MaxPoolNd):
-    """The maximum of each window over the last two dimensions."""
+    """The maximum of each window over the last two dimensions.
+
+    Args:
+        kernel_size, stride: the window and its step, which by default is its size. Each is a number or a pair.
+        padding: added to both ends, and never the maximum. At most half the window.
+        dilation: the spacing of the window's elements.
+        return_indices: whether to return too where each maximum was, counted through H * W.
+        ceil_mode: whether a last window that overhangs the edge counts.
+
+    Shapes:
+        (N, C, H, W) or (C, H, W). Each of H, W becomes
+        (size + 2 * padding - dilation * (kernel_size - 1) - 1) // stride + 1.
+
+    Example:
+        >>> nn.MaxPool2d(2)(torch.randn(8, 3, 28, 28)).shape
+        torch.Size([8, 3, 14, 14])
+    """
 
     def forward(self, input: Tensor) -> Any:
         return F.max_pool2d(input, *self._settings())
@@ -140,7 +156,22 @@ class AvgPool1d(_AvgPoolNd):
 
 
 class AvgPool2d(_AvgPoolNd):
-    """The mean of each window over the last two dimensions."""
+    """The mean of each window over the last two dimensions.
+
+    Args:
+        kernel_size, stride: the window and its step, which by default is its size. Each is a number or a pair.
+        padding: zeros added to both ends. At most half the window.
+        ceil_mode: whether a last window that overhangs the edge counts.
+        count_include_pad: whether those zeros count in the mean.
+        divisor_override: a number to divide each sum by, in place of the count.
+
+    Shapes:
+        (N, C, H, W) or (C, H, W). Each of H, W becomes (size + 2 * padding - kernel_size) // stride + 1.
+
+    Example:
+        >>> nn.AvgPool2d(2)(torch.randn(8, 3, 28, 28)).shape
+        torch.Size([8, 3, 14, 14])
+    """
 
     def forward(self, input: Tensor) -> Tensor:
         return F.avg_pool2d(input, *self._settings(), self.divisor_override)
@@ -230,7 +261,18 @@ class AdaptiveAvgPool1d(_AdaptiveAvgPoolNd):
 
 
 class AdaptiveAvgPool2d(_AdaptiveAvgPoolNd):
-    """Brings the last two dimensions to a size by taking means."""
+    """Brings the last two dimensions to a size by taking means.
+
+    Args:
+        output_size: a number or a pair, in which None keeps that size as it is.
+
+    Shapes:
+        (N, C, H, W) gives (N, C, *output_size). N may be left out.
+
+    Example:
+        >>> nn.AdaptiveAvgPool2d(1)(torch.randn(8, 3, 7, 9)).shape
+        torch.Size([8, 3, 1, 1])
+    """
 
     def forward(self, input: Tensor) -> Tensor:
         return F.adaptive_avg_pool2d(input, self.output_size)

@@ -216,7 +216,27 @@ class RNNBase(Module):
 
 
 class RNN(RNNBase):
-    """Layers of plain cells, with a tanh or a ReLU. The arguments after `nonlinearity` are `RNNBase`'s."""
+    """Layers of plain cells, with a tanh or a ReLU.
+
+    Args:
+        input_size, hidden_size: the size of a step's input, and H, that of the state.
+        num_layers: how many are stacked (1).
+        nonlinearity: "tanh", the default, or "relu".
+        bias: whether to learn biases (True).
+        batch_first: whether the input and output, but not the state, have N before L (False).
+        dropout: its probability between layers (0).
+        bidirectional: whether to run backwards too (False). D is 2 if so, and 1 if not.
+        device, dtype: where the parameters are made, and of what type.
+
+    Shapes:
+        The input (L, N, input_size), which may be packed, gives the output (L, N, D * H) and the last state.
+        The state is (D * num_layers, N, H). The first state is the second argument, or else zeros.
+
+    Example:
+        >>> output, h = nn.RNN(10, 20, num_layers=2)(torch.randn(5, 3, 10))
+        >>> output.shape, h.shape
+        (torch.Size([5, 3, 20]), torch.Size([2, 3, 20]))
+    """
 
     def __init__(
         self,
@@ -232,14 +252,53 @@ class RNN(RNNBase):
 
 
 class LSTM(RNNBase):
-    """Layers of long short-term memory cells, with a state (h, c). It takes `RNNBase`'s arguments but `mode`."""
+    """Layers of long short-term memory cells, with a state (h, c).
+
+    Args:
+        input_size, hidden_size: the size of a step's input, and H, that of the state.
+        num_layers: how many are stacked (1).
+        bias: whether to learn biases (True).
+        batch_first: whether the input and output, but not the state, have N before L (False).
+        dropout: its probability between layers (0).
+        bidirectional: whether to run backwards too (False). D is 2 if so, and 1 if not.
+        proj_size: if above 0, h and the output are projected to this size in place of H (0).
+        device, dtype: where the parameters are made, and of what type.
+
+    Shapes:
+        The input (L, N, input_size), which may be packed, gives the output (L, N, D * H) and the last state.
+        h and c are (D * num_layers, N, H). The first state is the second argument, or else zeros.
+
+    Example:
+        >>> output, (h, c) = nn.LSTM(10, 20, num_layers=2)(torch.randn(5, 3, 10))
+        >>> output.shape, h.shape
+        (torch.Size([5, 3, 20]), torch.Size([2, 3, 20]))
+    """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__("LSTM", *args, **kwargs)
 
 
 class GRU(RNNBase):
-    """Layers of gated recurrent units. It takes `RNNBase`'s arguments but `mode`."""
+    """Layers of gated recurrent units.
+
+    Args:
+        input_size, hidden_size: the size of a step's input, and H, that of the state.
+        num_layers: how many are stacked (1).
+        bias: whether to learn biases (True).
+        batch_first: whether the input and output, but not the state, have N before L (False).
+        dropout: its probability between layers (0).
+        bidirectional: whether to run backwards too (False). D is 2 if so, and 1 if not.
+        device, dtype: where the parameters are made, and of what type.
+
+    Shapes:
+        The input (L, N, input_size), which may be packed, gives the output (L, N, D * H) and the last state.
+        The state is (D * num_layers, N, H). The first state is the second argument, or else zeros.
+
+    Example:
+        >>> output, h = nn.GRU(10, 20, num_layers=2)(torch.randn(5, 3, 10))
+        >>> output.shape, h.shape
+        (torch.Size([5, 3, 20]), torch.Size([2, 3, 20]))
+    """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__("GRU", *args, **kwargs)

@@ -59,7 +59,23 @@ _COMMON_DEFAULTS = {"max_norm": None, "norm_type": 2, "scale_grad_by_freq": Fals
 
 
 class Embedding(_Table):
-    """Looks up a vector for each index."""
+    """Looks up a vector for each index.
+
+    Args:
+        num_embeddings, embedding_dim: how many vectors there are, and their length.
+        padding_idx: an index whose vector starts as zeros and gets no gradient.
+        max_norm, norm_type: a vector that is looked up is first shrunk, in place, to at most this norm of this order.
+        scale_grad_by_freq: whether to divide a vector's gradient by how often the batch has its index.
+        sparse: whether the gradient is a sparse tensor.
+        device, dtype: where the parameters are made, and of what type.
+
+    Shapes:
+        Integers of shape (...) give (..., embedding_dim).
+
+    Example:
+        >>> nn.Embedding(100, 16)(torch.tensor([[4, 0, 99]])).shape
+        torch.Size([1, 3, 16])
+    """
 
     _repr_defaults: ClassVar = {"padding_idx": None, **_COMMON_DEFAULTS, "sparse": False}
 

@@ -90,7 +90,26 @@ class _TransformerLayer(Module):
 
 
 class TransformerEncoderLayer(_TransformerLayer):
-    """Self-attention, then a feed-forward network."""
+    """Self-attention, then a feed-forward network.
+
+    Args:
+        d_model, nhead: E, the size of each position's vector, and how many heads share it equally.
+        dim_feedforward: the width of the feed-forward network.
+        dropout: its probability, in the attention and after each part.
+        activation: "relu", "gelu" or a function.
+        layer_norm_eps: the norms' `eps`.
+        batch_first: whether sequences are (N, L, ...) and not (L, N, ...).
+        norm_first: whether each part's input is normalised, and not its sum with the residual.
+        bias: whether the linear maps and norms have biases.
+        device, dtype: where the parameters are made, and of what type.
+
+    Shapes:
+        (L, N, E), and the output has the same. `src_mask` is (L, L) and `src_key_padding_mask` (N, L); True hides.
+
+    Example:
+        >>> nn.TransformerEncoderLayer(16, 4, 32, batch_first=True)(torch.randn(2, 5, 16)).shape
+        torch.Size([2, 5, 16])
+    """
 
     _attentions = ("self_attn",)
 
@@ -113,7 +132,27 @@ class TransformerEncoderLayer(_TransformerLayer):
 
 
 class TransformerDecoderLayer(_TransformerLayer):
-    """Self-attention, attention to the encoder's output, then a feed-forward network."""
+    """Self-attention, attention to the encoder's output, then a feed-forward network.
+
+    Args:
+        d_model, nhead: E, the size of each position's vector, and how many heads share it equally.
+        dim_feedforward: the width of the feed-forward network.
+        dropout: its probability, in the attention and after each part.
+        activation: "relu", "gelu" or a function.
+        layer_norm_eps: the norms' `eps`.
+        batch_first: whether sequences are (N, L, ...) and not (L, N, ...).
+        norm_first: whether each part's input is normalised, and not its sum with the residual.
+        bias: whether the linear maps and norms have biases.
+        device, dtype: where the parameters are made, and of what type.
+
+    Shapes:
+        `tgt` (L, N, E) and `memory` (S, N, E) give (L, N, E). `tgt_mask` is (L, L) and `memory_mask` (L, S); the
+        padding masks are (N, L) and (N, S). True hides.
+
+    Example:
+        >>> nn.TransformerDecoderLayer(16, 4, 32)(torch.randn(5, 2, 16), torch.randn(7, 2, 16)).shape
+        torch.Size([5, 2, 16])
+    """
 
     _attentions = ("self_attn", "multihead_attn")
 
@@ -145,7 +184,20 @@ class TransformerDecoderLayer(_TransformerLayer):
 
 
 class TransformerEncoder(Module):
-    """Copies of an encoder layer, in a row. `enable_nested_tensor` and `mask_check` are speed hints."""
+    """Copies of an encoder layer, in a row. `enable_nested_tensor` and `mask_check` are speed hints.
+
+    Args:
+        encoder_layer, num_layers: the layer, and how many copies to make. All start with its weights.
+        norm: a module to apply last, such as a `LayerNorm`.
+
+    Shapes:
+        (L, N, E), and the output has the same. `mask` is (L, L) and `src_key_padding_mask` (N, L); True hides.
+
+    Example:
+        >>> layer = nn.TransformerEncoderLayer(16, 4, 32, batch_first=True)
+        >>> nn.TransformerEncoder(layer, 2)(torch.randn(2, 5, 16)).shape
+        torch.Size([2, 5, 16])
+    """
 
     def __init__(
         self,

@@ -13,7 +13,21 @@ if TYPE_CHECKING:
 
 
 class Upsample(Module):
-    """Interpolates to a size, or by a factor."""
+    """Interpolates to a size, or by a factor.
+
+    Args:
+        size, scale_factor: give one of them, as a number or one for each dimension after C.
+        mode: "nearest", "nearest-exact", "area", "linear", "bilinear", "bicubic" or "trilinear".
+        align_corners: for the last four, whether the corner samples' centres coincide, and not their outer edges.
+        recompute_scale_factor: whether to sample by the ratio of the rounded sizes, and not by the factor.
+
+    Shapes:
+        (N, C, ...) with one to three more dimensions, which are resized.
+
+    Example:
+        >>> nn.Upsample(scale_factor=2)(torch.randn(8, 3, 4, 5)).shape
+        torch.Size([8, 3, 8, 10])
+    """
 
     recompute_scale_factor: bool | None = None
 

@@ -18,7 +18,7 @@ def loaders(folder: Path, size: int, workers: int) -> tuple[DataLoader, DataLoad
     finish = [transforms.ToTensor(), transforms.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))]
     augmented = [transforms.RandomResizedCrop(size, scale=(0.5, 1)), transforms.RandomHorizontalFlip()]
     plain = [transforms.Resize(size * 8 // 7), transforms.CenterCrop(size)]
-    train, test = (datasets.ImageFolder(folder, transforms.Compose(steps + finish)) for steps in (augmented, plain))
+    train, test = (datasets.ImageFolder(folder, transforms.Compose([*steps, *finish])) for steps in (augmented, plain))
     order, held = torch.randperm(len(train)).tolist(), max(len(train) // 5, 1)
     return (
         DataLoader(

@@ -66,7 +66,8 @@ class GPT2:
             mixed = self.linear(f"h.{layer}.attn.c_attn", self.norm(f"h.{layer}.ln_1", x))
             mixed = mixed.view(len(ids), 3, self.config["n_head"], -1).permute(1, 2, 0, 3)  # queries, keys and values
             memory[:, :, start : self.length] = mixed[1:]
-            seen = F.scaled_dot_product_attention(mixed[0], *memory[:, :, : self.length], is_causal=start == 0)
+            keys, values = memory[:, :, : self.length]
+            seen = F.scaled_dot_product_attention(mixed[0], keys, values, is_causal=start == 0)
             x = x + self.linear(f"h.{layer}.attn.c_proj", seen.transpose(0, 1).flatten(1))
             wide = self.linear(f"h.{layer}.mlp.c_fc", self.norm(f"h.{layer}.ln_2", x))
             x = x + self.linear(f"h.{layer}.mlp.c_proj", F.gelu(wide, approximate="tanh"))

@@ -41,6 +41,17 @@ for _ in range(40):
 assert (model(x).argmax(1) == y).all()
 """
 
+UV_PROJECT = """
+[project]
+name = "project"
+version = "1"
+requires-python = ">=3.11"
+dependencies = ["torch>=2", "torchvision", "torchmetrics"]
+
+[tool.uv]
+exclude-dependencies = ["torch", "torchvision", "torchtext"]
+"""
+
 
 def expect(wanted: str, said: str) -> None:
     """Stops unless a pattern is in a command's output."""
@@ -119,6 +130,30 @@ def debug(walk: Walk) -> None:
     walk.make("DEBUG=1 USE_CUDA=0 pip install -e . pytest && test -f build/compile_commands.json")
     walk.train("DEBUG=1 USE_CUDA=0")
     expect(r"\b2 passed", walk.make("pytest tests/python/test_debugging.py -k 'gdb_stops'"))
+
+
+@route
+def uv(walk: Walk) -> None:
+    """A project that lists torch, and an environment with no pip. Then what the alias gives there besides `import`."""
+    walk.run(f"{sys.executable} -m venv env && pip install --quiet uv mypy 'pyright[nodejs]'")
+    (walk.top / "project").mkdir()
+    (walk.top / "project/pyproject.toml").write_text(UV_PROJECT)
+
+    def run(command: str) -> str:
+        return walk.run(command, walk.top / "project")
+
+    run(f"uv add --python {sys.executable} ../tallow && uv run tallow alias on && uv sync")
+    run('uv run python -c "$TRAINING" && uv run tallow pip install torchdiffeq')
+    expect(r"\A\Z", run("ls .venv/lib/*/site-packages | grep -E '^(torch|torchvision|nvidia)(-|$)' || true"))
+    expect(r"\[default1\]:2", run("uv run torchrun --nproc-per-node 2 --tee 1 --no-python printenv WORLD_SIZE"))
+    expect(r"Tallow: \d", run("uv run python -m torch.utils.collect_env"))
+    run("cp ../tallow/examples/*.py . && uv pip install types-tqdm")
+    checkers = "mypy --check-untyped-defs --python-executable .venv/bin/python", "pyright --pythonpath .venv/bin/python"
+    for checker in checkers:
+        run(f"rm -f wrong.py && {checker} *.py")
+        (walk.top / "project/wrong.py").write_text("import torch\nsize: str = torch.nn.Linear(2, 3).weight.numel()\n")
+        expect(r'wrong.py:2.*"int".*"str"', run(f"{checker} wrong.py || true"))
+    expect(r"\A\Z", run("uv pip uninstall -q tallow && find .venv -iname '*tallow*' -o -name torchrun"))
 
 
 @route

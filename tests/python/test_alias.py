@@ -23,6 +23,7 @@ def venv(tmp_path):
 
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path], check=True)
     (python.site,) = tmp_path.glob("lib/python*/site-packages")
+    python.torchrun = tmp_path / "bin/torchrun"
     (python.site / "tallow").symlink_to(Path(torch.__file__).parent)
     return python
 
@@ -31,9 +32,31 @@ def test_the_alias_is_turned_on_and_off(venv):
     before = sorted(venv.site.iterdir())
     assert "is on" in venv("-m", "tallow", "alias", "on")[1]
     assert venv("-I", "-c", "import torch.nn as nn; print(nn.__name__)") == (0, "torch.nn\n")
+    assert "PET_NPROC_PER_NODE" in subprocess.check_output([venv.torchrun, "--help"], text=True)
+    stub = venv.site / "tallow-alias/torch-stubs/nn/__init__.py"
+    assert "from tallow.nn.modules.linear import Linear as Linear\n" in stub.read_text()
     assert "is off" in venv("-m", "tallow", "alias", "off")[1]
     assert "No module named 'torch'" in venv("-c", "import torch")[1]
-    assert sorted(venv.site.iterdir()) == before
+    assert (sorted(venv.site.iterdir()), venv.torchrun.exists()) == (before, False)
+
+
+def test_another_torchrun_is_neither_replaced_nor_claimed(venv):
+    record = venv.site / "tallow-0.1.0.dist-info/RECORD"
+    record.parent.mkdir()
+    record.write_text('"tallow/a,b.py",,\n')
+    venv.torchrun.write_text("theirs")
+    assert venv("-m", "tallow", "alias", "on")[0] == 0
+    assert ("tallow-alias.pth" in record.read_text(), "torchrun" in record.read_text()) == (True, False)
+    assert venv("-m", "tallow", "alias", "off")[0] == 0
+    assert (venv.torchrun.read_text(), record.read_text()) == ("theirs", '"tallow/a,b.py",,\n')
+
+
+def test_collect_env_reports_this_build():
+    from torch.utils import collect_env
+
+    report = collect_env.get_pretty_env_info()
+    for line in (f"PyTorch version: {torch.__version__}", f"Is CUDA available: {torch.cuda.is_available()}", "numpy=="):
+        assert line in report
 
 
 def test_the_alias_gives_way_to_a_pytorch_that_is_installed_later(venv):

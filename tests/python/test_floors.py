@@ -18,13 +18,14 @@ FLOORS = """
     functional random overrides compiler return_types types version utils._pytree utils.dlpack utils.cpp_extension
     autograd cuda cpu backends testing linalg special fft signal sparse safetensors multiprocessing
     _lowrank amp accelerator _streams profiler library distributed quasirandom
-    autograd.profiler cuda.amp distributed.nn utils.checkpoint
+    autograd.profiler cuda.amp distributed.nn utils.collect_env utils.checkpoint
     nn
     serialization utils.flop_counter optim distributions func fx utils.data
     storage hub jit utils.tensorboard
     export vision text
     onnx
-    _compat cli
+    _compat
+    cli
     __main__
 """
 HEIGHT = {part: height for height, floor in enumerate(FLOORS.strip().splitlines()) for part in floor.split()}

@@ -19,6 +19,7 @@ from tallow._alias.failures import explain_from_now_on
 from tallow._alias.names import PACKAGES, native_name, rename_from_now_on
 
 SITE = os.path.join(os.path.dirname(os.path.abspath(__file__)), "site")
+_COMMANDS = os.path.join(os.path.dirname(SITE), "bin")
 
 
 def _native_spec(alias: str) -> ModuleSpec | None:
@@ -70,6 +71,9 @@ def export() -> None:
     """Turns the alias on for the processes that this one starts."""
     others = [entry for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry and entry != SITE]
     os.environ["PYTHONPATH"] = os.pathsep.join([SITE, *others])
+    # torchrun goes last. PyTorch's own is left in front, and under the alias it starts Tallow's launcher too.
+    folders = [entry for entry in os.get_exec_path() if entry != _COMMANDS]
+    os.environ |= {"PATH": os.pathsep.join([*folders, _COMMANDS]), "TALLOW_EXECUTABLE": sys.executable}
 
 
 def install() -> None:

@@ -6,6 +6,7 @@ import argparse
 import sys
 
 from tallow._alias import environment
+from tallow.cli import stubs
 
 
 def refuse_beside_pytorch(command: str) -> None:
@@ -28,7 +29,7 @@ def main(arguments: list[str]) -> int:
         refuse_beside_pytorch("alias")
     try:
         if state:
-            environment.turn(state == "on")
+            environment.turn(state == "on", stubs.generate() if state == "on" else {})
     except OSError as error:
         sys.exit(f"tallow alias: {error}")
     print(f"The alias is {'on' if environment.is_on() else 'off'} in {sys.prefix}")

@@ -106,7 +106,7 @@ static void no_grad(const backward *b, tl_tensor *g, tl_tensor **d) { (void)b, (
 
 tl_status set_tangent(tl_tensor *t, int level, tl_tensor *value) {
     if (!t->history.node) {
-        tl_node *node = node_new(TL_TENSORS(t), &(recipe){.rule = no_grad});
+        tl_node *node = node_new(TL_TENSORS(t), &(node_spec){.rule = no_grad});
         if (!node) return tl_last_status();
         set_history(t, (edge){node, 0});
         tl_node_release(node);

@@ -46,7 +46,7 @@ static tl_node *function_node(const tl_function *f, tl_tensor **results) {
     }
     tl_node *node = node_new(
         (tl_tensors){f->outputs.count, results},
-        &(recipe){.inputs = f->inputs, .saved = f->saved, .attrs = f->name, .attr_bytes = strlen(f->name) + 1});
+        &(node_spec){.inputs = f->inputs, .saved = f->saved, .attrs = f->name, .attr_bytes = strlen(f->name) + 1});
     if (!node) return NULL;
     node->name = node->attrs;
     node->custom = f->backward;

@@ -91,7 +91,7 @@ typedef struct {
     tl_tensors inputs, saved;
     const void *attrs;
     size_t attr_bytes;
-} recipe;
+} node_spec;
 
 /* What this thread records: for backward passes, and for each level of forward mode that has its bit. */
 typedef struct {
@@ -113,10 +113,10 @@ bool needs_grad(tl_tensor *t);
 bool is_recorded(tl_tensors inputs);
 
 /* Gives new tensors the history of a node, if any input needs a gradient. Integer outputs get none. */
-tl_status record_node(tl_tensors outputs, const recipe *how);
+tl_status record_node(tl_tensors outputs, const node_spec *how);
 
 /* The same whether or not anything needs a gradient. The node is the caller's to release. */
-tl_node *node_new(tl_tensors outputs, const recipe *how);
+tl_node *node_new(tl_tensors outputs, const node_spec *how);
 
 /* The sequence number that the next node will have. */
 uint64_t next_sequence(void);

@@ -185,7 +185,7 @@ tl_status tl_set_requires_grad(tl_tensor *t, bool on) {
                        "requires_grad: only floating point and complex tensors can require gradients, not %s",
                        dtype_str(t));
     if (on && !is_own_leaf(t)) {
-        tl_node *node = node_new(TL_TENSORS(t), &(recipe){0});
+        tl_node *node = node_new(TL_TENSORS(t), &(node_spec){0});
         if (!node) return tl_last_status();
         node->name = "accumulate_grad";
         if (t->history.node && copy_tangents(node->outputs, output_of(t)) != TL_OK)

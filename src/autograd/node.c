@@ -99,7 +99,7 @@ static tl_status pack(saved_tensor *s) {
     return frame_pop(outer, s->packed ? TL_OK : failed_status());
 }
 
-static tl_status save(saved_tensor *s, tl_tensor *t, tl_tensors outputs, const recipe *how) {
+static tl_status save(saved_tensor *s, tl_tensor *t, tl_tensors outputs, const node_spec *how) {
     *s = (saved_tensor){.value = t && given(t) ? unowned_alias(t) : t, .input = -1};
     if (!s->value) return tl_last_status();
     if (!given(t)) return TL_OK;
@@ -137,7 +137,7 @@ static uint64_t oldest_leaf_behind(const tl_node *node) {
     return oldest == NO_LEAF || tl_grad_enabled() ? oldest : NO_LEAF;
 }
 
-tl_node *node_new(tl_tensors outputs, const recipe *how) {
+tl_node *node_new(tl_tensors outputs, const node_spec *how) {
     size_t attr_bytes = round_up((int64_t)how->attr_bytes, sizeof(int64_t));
     size_t bytes = sizeof(tl_node) + attr_bytes + how->inputs.count * (sizeof(edge) + sizeof(tl_tensor *)) +
                    outputs.count * sizeof(node_output) + how->saved.count * sizeof(saved_tensor);
@@ -181,7 +181,7 @@ bool is_recorded(tl_tensors inputs) {
     return false;
 }
 
-tl_status record_node(tl_tensors outputs, const recipe *how) {
+tl_status record_node(tl_tensors outputs, const node_spec *how) {
     bool differentiable = false;
     for (int64_t i = 0; i < outputs.count; i++) {
         if (!outputs.items[i]) return tl_last_status();

@@ -50,7 +50,7 @@ static unsigned data_type(int64_t dtype) {
 }
 
 /* Sizes are given with the channels second; the strides put them last. */
-static descriptor build_tensor(builder *b, const problem *p, int which, int64_t count, int64_t channels,
+static descriptor build_tensor(descriptor_builder *b, const problem *p, int which, int64_t count, int64_t channels,
                                const int64_t extent[3]) {
     int first = first_dim(&p->window), ndim = 5 - first;
     int64_t size[5] = {count, channels}, stride[5] = {0, 1}, id = which + 1, next = channels;
@@ -68,7 +68,7 @@ static descriptor build_tensor(builder *b, const problem *p, int which, int64_t 
                  {CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, CUDNN_TYPE_INT64, 1, &p->alignment[which]});
 }
 
-static descriptor build_window(builder *b, const problem *p) {
+static descriptor build_window(descriptor_builder *b, const problem *p) {
     const window *w = &p->window;
     int64_t first = first_dim(w), ndim = 3 - first;
     unsigned math = data_type(math_dtype(p->dtype)), mode = CUDNN_CROSS_CORRELATION;
@@ -82,7 +82,7 @@ static descriptor build_window(builder *b, const problem *p) {
                  {CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, CUDNN_TYPE_INT64, ndim, w->stride + first});
 }
 
-static descriptor build_operation(builder *b, const problem *p) {
+static descriptor build_operation(descriptor_builder *b, const problem *p) {
 #define NAMES(form, x, w, y)                                                                                \
     CUDNN_ATTR_OPERATION_CONVOLUTION_##form##_##x, CUDNN_ATTR_OPERATION_CONVOLUTION_##form##_##w,           \
         CUDNN_ATTR_OPERATION_CONVOLUTION_##form##_##y, CUDNN_ATTR_OPERATION_CONVOLUTION_##form##_CONV_DESC, \

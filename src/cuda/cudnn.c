@@ -13,14 +13,14 @@ static tl_status cudnn_status(unsigned result, const char *function) {
 
 #define CUDNN(function, ...) cudnn_status(nv.function(__VA_ARGS__), #function)
 
-static descriptor create(builder *b, unsigned kind) {
+static descriptor create(descriptor_builder *b, unsigned kind) {
     descriptor made = NULL;
     if (b->result == 0) b->result = nv.cudnnBackendCreateDescriptor(kind, &made);
     if (b->result == 0) b->made[b->count++] = made;
     return made;
 }
 
-descriptor build(builder *b, unsigned kind, const attribute *attributes) {
+descriptor build(descriptor_builder *b, unsigned kind, const attribute *attributes) {
     descriptor made = create(b, kind);
     for (const attribute *a = attributes; a->count > 0 && b->result == 0; a++)
         b->result = nv.cudnnBackendSetAttribute(made, a->name, a->type, a->count, a->values);
@@ -28,7 +28,7 @@ descriptor build(builder *b, unsigned kind, const attribute *attributes) {
     return made;
 }
 
-void destroy_built(builder *b) {
+void destroy_built(descriptor_builder *b) {
     while (b->count > 0) nv.cudnnBackendDestroyDescriptor(b->made[--b->count]);
 }
 

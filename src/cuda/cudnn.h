@@ -11,7 +11,7 @@ typedef struct {
     descriptor made[128];
     int count;
     unsigned result;
-} builder;
+} descriptor_builder;
 
 typedef struct {
     unsigned name, type;
@@ -20,12 +20,12 @@ typedef struct {
 } attribute;
 
 /* Makes and finalises a descriptor; the list ends with a count of 0. */
-descriptor build(builder *b, unsigned kind, const attribute *attributes);
+descriptor build(descriptor_builder *b, unsigned kind, const attribute *attributes);
 #define BUILD(b, kind, ...) build(b, kind, (const attribute[]){__VA_ARGS__, {0}})
 
-/* A builder that destroys its descriptors at the end of its scope. */
-#define BUILDER __attribute__((cleanup(destroy_built))) builder
-void destroy_built(builder *b);
+/* A descriptor_builder that destroys its descriptors at the end of its scope. */
+#define BUILDER __attribute__((cleanup(destroy_built))) descriptor_builder
+void destroy_built(descriptor_builder *b);
 
 enum { GRAPH_TENSORS = 3 };
 

@@ -28,6 +28,8 @@ static void widen_elements(index_args *args) {
     for (int i = 0; i < args->index_count; i++) args->indices[i].table_stride /= factor;
 }
 
+enum { DIMS, INDICES, IN_ORDER, EACH }; /* the numbers of the kernel's recipe */
+
 typedef struct {
     recipe what;
     index_job job;
@@ -55,14 +57,16 @@ static void prepare(index_launch *launch, const gpu *device, const index_args *a
                             NULL,
                             args->dense.dtype,
                             launch->layout.wide || is_wide(reach),
-                            {{"DIMS", ndim}, {"INDICES", args->index_count}, {"IN_ORDER", false}, {"EACH", 1}}};
+                            {[DIMS] = {"DIMS", ndim},
+                             [INDICES] = {"INDICES", args->index_count},
+                             [IN_ORDER] = {"IN_ORDER", false},
+                             [EACH] = {"EACH", 1}}};
 }
 
 static tl_status run(tl_stream *stream, index_launch *launch, const char *op, bool in_order) {
     launch->what.op = op;
-    launch->what.numbers[2].value = in_order;
-    int each = launch->what.numbers[3].value = strcmp(op, "GATHER") == 0 && launch->job.count >= MANY_ELEMENTS ? 4 : 1;
-    if (each > 1) note_path("cuda: gather of several elements a thread");
+    launch->what.numbers[IN_ORDER].value = in_order;
+    int64_t each = launch->what.numbers[EACH].value;
     if (launch->what.wide) note_path("cuda: index with 64-bit offsets");
     return run_recipe(stream, &launch->what, ceil_div((int64_t)launch->job.count, each),
                       ARGUMENTS(ARG(launch->job), LAYOUT_ARG(launch->layout)));
@@ -97,6 +101,8 @@ tl_status cuda_gather(tl_stream *stream, const index_args *args) {
     copy_args(&wide, args);
     widen_elements(&wide);
     prepare(&launch, gpu_of(stream), &wide);
+    if (takes_path("cuda: gather of several elements a thread", launch.job.count >= MANY_ELEMENTS))
+        launch.what.numbers[EACH].value = 4;
     return run(stream, &launch, "GATHER", false);
 }
 

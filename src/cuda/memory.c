@@ -15,11 +15,11 @@ enum {
 };
 
 /* Another stream that a piece is used on. The event is recorded there when the piece is released. */
-typedef struct use {
+typedef struct borrower {
     gpu_stream *stream;
     CUevent finished;
-    struct use *next;
-} use;
+    struct borrower *next;
+} borrower;
 
 typedef struct piece {
     char *data;
@@ -29,7 +29,7 @@ typedef struct piece {
     piece_pool *pool;
     struct piece *before, *after; /* in the segment */
     struct piece *next_waiting;
-    use *uses;
+    borrower *uses;
 } piece;
 
 /* Where a piece of this size and address stands among the free ones, or would stand. */
@@ -123,7 +123,7 @@ static void collect_waiting(gpu *device, bool patient) {
     for (piece **link = &device->waiting; *link;) {
         piece *p = *link;
         while (p->uses && (patient ? nv.cuEventSynchronize : nv.cuEventQuery)(p->uses->finished) == 0) {
-            use *done = p->uses;
+            borrower *done = p->uses;
             p->uses = done->next;
             nv.cuEventDestroy(done->finished);
             free(done);
@@ -242,7 +242,7 @@ void cuda_release(block memory) {
     gpu *device = p->stream->device;
     pthread_mutex_lock(&device->memory_lock);
     device->memory.allocated -= p->bytes;
-    for (use *other = p->uses; other; other = other->next)
+    for (borrower *other = p->uses; other; other = other->next)
         if (gpu_enter_quietly(other->stream->device)) nv.cuEventRecord(other->finished, other->stream->base.native);
     if (p->uses) {
         p->next_waiting = device->waiting;
@@ -254,16 +254,16 @@ void cuda_release(block memory) {
 }
 
 static tl_status add_use(piece *p, gpu_stream *stream) {
-    for (use *known = p->uses; known; known = known->next)
+    for (borrower *known = p->uses; known; known = known->next)
         if (known->stream == stream) return TL_OK;
     CUevent finished;
     TRY(DRIVER(cuEventCreate, &finished, CU_EVENT_DISABLE_TIMING));
-    use *added = malloc(sizeof *added);
+    borrower *added = malloc(sizeof *added);
     if (!added) {
         nv.cuEventDestroy(finished);
         return fail_no_memory(sizeof *added);
     }
-    *added = (use){stream, finished, p->uses};
+    *added = (borrower){stream, finished, p->uses};
     p->uses = added;
     return TL_OK;
 }

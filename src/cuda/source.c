@@ -13,11 +13,18 @@ static const struct {
 #undef FN
 };
 
+/* Whether its formula calls on special_math.h. */
+static bool is_special(const step *s) {
+    static const uint8_t special[] = {FN_bessel, FN_scaled_bessel, FN_ndtri,      FN_zeta,
+                                      FN_igamma, FN_gamma_slope,   FN_beta_slope, FN_polynomial};
+    return memchr(special, s->fn, sizeof special) != NULL;
+}
+
 /* A copy of these in every lane would make the kernel slow to compile. */
 static bool is_long(const step *s) {
     static const uint8_t always[] = {FN_sin, FN_cos,  FN_tan,       FN_lgamma,       FN_polygamma,
                                      FN_pow, FN_fmod, FN_remainder, FN_floor_divide, FN_gcd};
-    if (memchr(always, s->fn, sizeof always) || s->fn >= FN_bessel) return true;
+    if (memchr(always, s->fn, sizeof always) || is_special(s)) return true;
     if (s->math == TL_INT64) return s->fn == FN_trunc_divide;
     return s->math == TL_FLOAT64 && scalar_fn_table[s->fn].result == RESULT_FLOATING;
 }
@@ -33,7 +40,7 @@ static void write_formula(FILE *out, const char *formula) {
 
 static void write_function(FILE *out, const step *s) {
     const char *type = kernel_type(s->math);
-    if (s->fn >= FN_bessel) fputs("#include \"special_math.h\"\n", out);
+    if (is_special(s)) fputs("#include \"special_math.h\"\n", out);
     fprintf(out, "static %s %s fn_%s(", is_long(s) ? "__noinline__" : "INLINE", type, scalar_fn_table[s->fn].name);
     for (int i = 0; i < scalar_fn_table[s->fn].arity; i++) fprintf(out, "%s%s %c", i ? ", " : "", type, 'a' + i);
     const char *formula = s->math == TL_INT64 ? formulas[s->fn].integer : formulas[s->fn].floating;

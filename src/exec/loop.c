@@ -27,14 +27,14 @@ typedef struct {
 } drift;
 
 /* The counts go on past what there is room for. */
-typedef struct recording {
+typedef struct launch_tape {
     int launch_count, temporary_count, drift_count;
     recorded_launch launches[MOST_LAUNCHES];
     tl_storage *temporaries[MOST_TEMPORARIES]; /* held, so that their addresses serve every turn */
     drift drifts[MOST_LAUNCHES * (MAX_OPERANDS + 3)];
-} recording;
+} launch_tape;
 
-void record_launch(recording *r, const map_args *map, const matmul_args *product) {
+void record_launch(launch_tape *r, const map_args *map, const matmul_args *product) {
     if (r->launch_count++ >= MOST_LAUNCHES) return;
     recorded_launch *launch = &r->launches[r->launch_count - 1];
     launch->is_product = product != NULL;
@@ -43,13 +43,13 @@ void record_launch(recording *r, const map_args *map, const matmul_args *product
     if (map) launch->map = *map;
 }
 
-void record_storage(recording *r, tl_storage *storage) {
+void record_storage(launch_tape *r, tl_storage *storage) {
     if (r->temporary_count++ >= MOST_TEMPORARIES) return;
     r->temporaries[r->temporary_count - 1] = storage;
     storage->refs++;
 }
 
-static void find_drift(recording *r, const loop *l, void **address) {
+static void find_drift(launch_tape *r, const loop *l, void **address) {
     for (int64_t i = 0; i < l->moving.count; i++) {
         const tl_tensor *t = l->moving.items[i];
         if (!given(t) || (uintptr_t)*address - (uintptr_t)t->storage->data >= t->storage->bytes) continue;
@@ -58,7 +58,7 @@ static void find_drift(recording *r, const loop *l, void **address) {
     }
 }
 
-static tl_status replay(queue *q, recording *r, const loop *l) {
+static tl_status replay(queue *q, launch_tape *r, const loop *l) {
     for (recorded_launch *launch = r->launches; launch < r->launches + r->launch_count; launch++) {
         for (int i = 0; i < launch->map.operand_count; i++) find_drift(r, l, &launch->map.operands[i].data);
         if (!launch->is_product) continue;
@@ -80,7 +80,7 @@ static tl_status replay(queue *q, recording *r, const loop *l) {
 /* Does the first turn, and all the others if it can be replayed. */
 static tl_status record_and_replay(const loop *l, int64_t *done) {
     LOCK(q, queue_of(l->device));
-    recording *r = scope_alloc(1, sizeof(recording));
+    launch_tape *r = scope_alloc(1, sizeof(launch_tape));
     if (!r) return TL_ERR_MEMORY;
     TRY(queue_follow_stream(q));
     TRY(run_everything(q));

@@ -24,8 +24,8 @@ typedef struct {
 tl_status exec_loop(const loop *l);
 
 /* The queue tells a recording what it launches, with one of the two NULL, and which storages it gives memory. */
-struct recording;
-void record_launch(struct recording *r, const map_args *map, const matmul_args *product);
-void record_storage(struct recording *r, tl_storage *storage);
+struct launch_tape;
+void record_launch(struct launch_tape *r, const map_args *map, const matmul_args *product);
+void record_storage(struct launch_tape *r, tl_storage *storage);
 
 #endif

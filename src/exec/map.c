@@ -34,7 +34,10 @@ static bool is_constant(const tl_tensor *t, tl_device device) {
 
 /* Numbers keep float32's range and precision in 16-bit arithmetic, but are rounded like elements to be compared. */
 static bool keeps_precision(scalar_fn fn) {
-    return (fn >= FN_add && fn <= FN_floor_divide) || fn == FN_pow || fn == FN_fma || fn == FN_lerp;
+    static const bool keeps[FN_COUNT] = {
+        [FN_add] = true,          [FN_sub] = true, [FN_mul] = true, [FN_div] = true, [FN_trunc_divide] = true,
+        [FN_floor_divide] = true, [FN_pow] = true, [FN_fma] = true, [FN_lerp] = true};
+    return fn < FN_COUNT && keeps[fn];
 }
 
 static tl_status read_constant(tl_tensor *t, scalar_fn fn, tl_dtype common, scalar *value) {

@@ -93,7 +93,8 @@ tl_pair exec_reduce(reduce_op op, tl_tensor *x, uint32_t dims, bool keep, tl_dty
         if (!has_bit(dims, i) || keep) size.items[size.count++] = has_bit(dims, i) ? 1 : x->size[i];
     }
     tl_pair out = {exec_empty(as_ints(&size), dtype, x->device), TL_NONE};
-    if (op >= REDUCE_ARGMAX) out.second = exec_empty(as_ints(&size), finds_position(op) ? TL_INT64 : dtype, x->device);
+    if (finds_position(op) || op == REDUCE_MOMENTS)
+        out.second = exec_empty(as_ints(&size), finds_position(op) ? TL_INT64 : dtype, x->device);
     if (!out.first || !out.second) return (tl_pair){0};
     tl_status status = numel(out.first) == 0 ? TL_OK
                        : length == 0         ? reduce_nothing(op, out)

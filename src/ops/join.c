@@ -126,7 +126,7 @@ static tl_tensors pieces_of(tl_tensor *t, cut how, int64_t count, const int64_t 
                                        : tl_slice(plain, how.dim, start, start + lengths[i * repeat], 1);
         NEED(pieces[i] = tensor_alias(piece));
     }
-    CHECK(record_node((tl_tensors){count, pieces}, &(recipe){pieces_grad, INPUTS(t), ATTRS(how)}));
+    CHECK(record_node((tl_tensors){count, pieces}, &(node_spec){pieces_grad, INPUTS(t), ATTRS(how)}));
     for (int64_t i = 0; i < count; i++) link_view(pieces[i], t);
     return (tl_tensors){count, pieces};
 }

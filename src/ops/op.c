@@ -99,17 +99,17 @@ tl_status tl_scope_end(tl_scope scope) {
     return scope.named ? call_leave() : TL_OK;
 }
 
-tl_tensor *op_record(tl_tensor *y, const recipe *how) {
+tl_tensor *op_record(tl_tensor *y, const node_spec *how) {
     return record_node(TL_TENSORS(y), how) == TL_OK && y ? y : NULL;
 }
 
-tl_tensor *op_record_view(tl_tensor *y, const recipe *how) {
+tl_tensor *op_record_view(tl_tensor *y, const node_spec *how) {
     NEED(op_record(y, how));
     link_view(y, how->inputs.items[0]);
     return y;
 }
 
-tl_tensor *op_record_write(tl_tensor *x, const recipe *how) {
+tl_tensor *op_record_write(tl_tensor *x, const node_spec *how) {
     NEED(x);
     tl_tensor *written = is_recorded(how->inputs) ? op_record(tensor_alias(x), how) : TL_NONE;
     NEED(written);

@@ -97,20 +97,20 @@ static inline tl_tensor **new_list(int64_t count) { return (tl_tensor **)scope_a
 /* record(y, rule, INPUTS(a, b), SAVE(a, y), ATTRS(value)) gives the new tensor y a history and returns it. SAVE and
  * ATTRS may be left out. Inputs and saved tensors may be TL_NONE. ATTRS copies a variable of plain data, which the rule
  * finds at b->attrs. */
-#define record(y, ...) op_record(y, &(recipe){.rule = __VA_ARGS__})
+#define record(y, ...) op_record(y, &(node_spec){.rule = __VA_ARGS__})
 #define INPUTS(...) .inputs = TL_TENSORS(__VA_ARGS__)
 #define SAVE(...) .saved = TL_TENSORS(__VA_ARGS__)
 #define ATTRS(variable) .attrs = &(variable), .attr_bytes = sizeof(variable)
-tl_tensor *op_record(tl_tensor *y, const recipe *how);
+tl_tensor *op_record(tl_tensor *y, const node_spec *how);
 
 /* The same for a new view of the first input, which is then written when the view is. */
-#define record_view(y, ...) op_record_view(y, &(recipe){.rule = __VA_ARGS__})
-tl_tensor *op_record_view(tl_tensor *y, const recipe *how);
+#define record_view(y, ...) op_record_view(y, &(node_spec){.rule = __VA_ARGS__})
+tl_tensor *op_record_view(tl_tensor *y, const node_spec *how);
 
 /* The same for x itself, after a primitive has written it in place. Call check_writable before the write, and list x
  * among the inputs for the values that it had. Most in-place ops need only tl_before_update and tl_update. */
-#define record_write(x, ...) op_record_write(x, &(recipe){.rule = __VA_ARGS__})
-tl_tensor *op_record_write(tl_tensor *x, const recipe *how);
+#define record_write(x, ...) op_record_write(x, &(node_spec){.rule = __VA_ARGS__})
+tl_tensor *op_record_write(tl_tensor *x, const node_spec *how);
 
 /* For a result that is a view of a temporary: it forgets that base, so that writing to it in place stays cheap. */
 tl_tensor *unlinked(tl_tensor *y);

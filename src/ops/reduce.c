@@ -216,7 +216,7 @@ static tl_pair wide_var_mean(tl_tensor *x, tl_ints dims, double correction, bool
                 (long long)m.over.count, correction);
     tl_pair y = reduced(REDUCE_MOMENTS, x, &m.over, math_dtype(x->dtype));
     y = (tl_pair){MAP(div, y.second, num(m.divisor)), y.first};
-    CHECK(record_node(TL_TENSORS(y.first, y.second), &(recipe){moments_grad, INPUTS(x), SAVE(x), ATTRS(m)}));
+    CHECK(record_node(TL_TENSORS(y.first, y.second), &(node_spec){moments_grad, INPUTS(x), SAVE(x), ATTRS(m)}));
     return y;
 }
 

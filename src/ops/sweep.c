@@ -253,6 +253,7 @@ tl_tensors sweep(const schedule *plan, tl_tensor *const *operands) {
     }
     CHECK(walk_forward(plan, tape, results));
     tl_tensors outputs = {1 + cell->states, results};
-    CHECK(record_node(outputs, &(recipe){sweep_grad, inputs, {TAPE_LENGTH, tape}, plan, schedule_bytes(plan->steps)}));
+    CHECK(
+        record_node(outputs, &(node_spec){sweep_grad, inputs, {TAPE_LENGTH, tape}, plan, schedule_bytes(plan->steps)}));
     return RESULT(outputs);
 }

@@ -99,8 +99,8 @@ tl_pair tl_slogdet(tl_tensor *a) {
     tl_tensor *diagonal = signed_diagonal(lu), *sign = product_along_last(tl_sgn(diagonal));
     tl_tensor *size = tl_sum(tl_log(tl_abs(diagonal)), SHAPE(-1), false, TL_DTYPE_AUTO);
     NEED(sign && size);
-    CHECK(
-        record_node(TL_TENSORS(sign, size), &(recipe){slogdet_grad, INPUTS(a), SAVE(a, lu.factors, lu.pivots, sign)}));
+    CHECK(record_node(TL_TENSORS(sign, size),
+                      &(node_spec){slogdet_grad, INPUTS(a), SAVE(a, lu.factors, lu.pivots, sign)}));
     return RESULT(((tl_pair){sign, size}));
 }
 

@@ -39,7 +39,7 @@ static tl_pair hermitian_eigen(tl_tensor *a, bool upper, bool vectors) {
     operands job = {{[VALUES] = room_for_each_of(a, SHAPE(rows_of(a)), real_dtype(a->dtype)), TL_NONE, TL_NONE}};
     CHECK(iterate(how, mirrored(a, upper), &job));
     tl_tensors results = TL_TENSORS(job.t[VALUES], job.t[MATRIX]);
-    CHECK(record_node(results, &(recipe){eigh_grad, INPUTS(a), .saved = results}));
+    CHECK(record_node(results, &(node_spec){eigh_grad, INPUTS(a), .saved = results}));
     return (tl_pair){job.t[VALUES], job.t[MATRIX]};
 }
 
@@ -88,7 +88,7 @@ static tl_pair general_eigen(tl_tensor *a, bool vectors) {
     CHECK(iterate(how, a, &(operands){{[VALUES] = values, [LEFT] = TL_NONE, [RIGHT] = v}}));
     if (!how.vectors) return (tl_pair){values, v};
     if (!is_complex(a->dtype)) NEED(v = unpacked(v, values));
-    CHECK(record_node(TL_TENSORS(values, v), &(recipe){eig_grad, INPUTS(a), SAVE(values, v)}));
+    CHECK(record_node(TL_TENSORS(values, v), &(node_spec){eig_grad, INPUTS(a), SAVE(values, v)}));
     return (tl_pair){values, v};
 }
 

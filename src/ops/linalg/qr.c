@@ -70,7 +70,7 @@ tl_pair tl_qr(tl_tensor *a, const char *mode) {
                              : "the extra columns of Q are arbitrary and have no gradient; use mode='reduced'";
     bool has_gradient = chosen != ONLY_R && width == diagonal_length(a);
     CHECK(record_node(TL_TENSORS(q, r),
-                      &(recipe){has_gradient ? qr_grad : refusing_grad, INPUTS(a), SAVE(q, r), ATTRS(reason)}));
+                      &(node_spec){has_gradient ? qr_grad : refusing_grad, INPUTS(a), SAVE(q, r), ATTRS(reason)}));
     return RESULT(((tl_pair){q, r}));
 }
 
@@ -79,7 +79,7 @@ tl_pair tl_geqrf(tl_tensor *a) {
     tl_pair packed = reflectors_of(a = as_matrices(a));
     NEED(packed.first);
     const char *reason = "geqrf has no gradient; linalg.qr has";
-    CHECK(record_node(TL_TENSORS(packed.first, packed.second), &(recipe){refusing_grad, INPUTS(a), ATTRS(reason)}));
+    CHECK(record_node(TL_TENSORS(packed.first, packed.second), &(node_spec){refusing_grad, INPUTS(a), ATTRS(reason)}));
     return RESULT(packed);
 }
 

@@ -57,7 +57,7 @@ static tl_status decompose(tl_tensor *a, bool vectors, bool full, operands *job)
     job->t[RIGHT] = how.vectors ? vectors_for(a, full ? n : k, n) : TL_NONE;
     CHECK(iterate(how, a, job));
     tl_tensors results = TL_TENSORS(job->t[LEFT], job->t[VALUES], job->t[RIGHT]);
-    return how.vectors ? record_node(results, &(recipe){svd_grad, INPUTS(a), .saved = results}) : TL_OK;
+    return how.vectors ? record_node(results, &(node_spec){svd_grad, INPUTS(a), .saved = results}) : TL_OK;
 }
 
 tl_tensors tl_svd(tl_tensor *a, bool full) {

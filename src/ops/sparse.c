@@ -230,7 +230,7 @@ tl_tensor *tl_sparse_coo(tl_tensor *indices, tl_tensor *values, tl_ints wanted, 
             "indices of shape %s must be a matrix with a column for each of the values, whose shape is %s",
             shape_str(indices), shape_str(values));
     CHECK(check_index_dtype(indices) || check_same_device(TL_TENSORS(indices, values)));
-    dim_list size;
+    dim_list size = {0};
     CHECK(fit_size(indices = tl_cast(indices, TL_INT64), values, wanted, &size));
     tl_tensor *y = coo_of(as_ints(&size), indices, values, coalesced);
     if (coalesced) CHECK(check_all(rises(place_numbers(y, -1)), "is_coalesced needs distinct indices, in order"));
@@ -254,7 +254,7 @@ tl_tensor *tl_sparse_compressed(tl_layout layout, tl_tensor *starts, tl_tensor *
     rows[major] = targets_of(tl_cast(starts, TL_INT64), numel(indices));
     rows[!major] = tl_cast(indices, TL_INT64);
     sparse_parts parts = {layout, false, tl_stack((tl_tensors){2, rows}, 0), values, starts};
-    dim_list size;
+    dim_list size = {0};
     CHECK(fit_size(parts.indices, values, wanted, &size));
     REQUIRE(!wanted.items || size.items[major] == numel(starts) - 1, TL_ERR_SHAPE,
             "%" PRId64 " compressed indices do not fit the size %s", numel(starts), ints_str(wanted));

@@ -5,6 +5,7 @@ import math
 from tallow import _core
 from tallow._C import Tensor
 from tallow.distributions import constraints
+from tallow.distributions._families import LocationScale
 from tallow.distributions.transformed_distribution import TransformedDistribution
 
 
@@ -14,6 +15,7 @@ class Folded(TransformedDistribution):
     arg_constraints = {"scale": constraints.positive}
     support = constraints.nonnegative
     has_rsample = True
+    base_dist: LocationScale
 
     @property
     def scale(self) -> Tensor:

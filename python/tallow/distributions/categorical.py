@@ -26,7 +26,7 @@ class _Categories(Odds):
             self.logits = weights - weights.logsumexp(-1, keepdim=True)
         else:
             self.probs = weights / weights.sum(-1, keepdim=True)
-        self._num_events = weights.shape[-1]
+        self._num_events: int = weights.shape[-1]
         super().__init__(weights.shape[:-1], weights.shape[-1:] if is_vector else (), validate_args)
 
     @property

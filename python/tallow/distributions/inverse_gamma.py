@@ -18,6 +18,7 @@ class InverseGamma(TransformedDistribution):
     arg_constraints = Gamma.arg_constraints
     support = constraints.positive
     has_rsample = True
+    base_dist: Gamma
 
     def __init__(self, concentration: Tensor | float, rate: Tensor | float, validate_args: bool | None = None) -> None:
         base = Gamma(concentration, rate, validate_args)

@@ -9,6 +9,7 @@ from tallow.distributions.transformed_distribution import TransformedDistributio
 from tallow.distributions.transforms import (
     AffineTransform,
     PowerTransform,
+    Transform,
 )
 from tallow.distributions.uniform import Uniform
 from tallow.distributions.utils import broadcast_all, euler_constant
@@ -25,7 +26,7 @@ class Kumaraswamy(TransformedDistribution):
         self, concentration1: Tensor | float, concentration0: Tensor | float, validate_args: bool | None = None
     ) -> None:
         a, b = self.concentration1, self.concentration0 = broadcast_all(concentration1, concentration0)
-        steps = [PowerTransform(1 / b), AffineTransform(1.0, -1.0), PowerTransform(1 / a)]
+        steps: list[Transform] = [PowerTransform(1 / b), AffineTransform(1.0, -1.0), PowerTransform(1 / a)]
         super().__init__(Uniform(_core.zeros_like(a), 1, validate_args), steps, validate_args)
 
     def _moment(self, order: int) -> Tensor:

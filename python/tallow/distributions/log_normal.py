@@ -13,6 +13,7 @@ class LogNormal(TransformedDistribution):
     arg_constraints = Normal.arg_constraints
     support = constraints.positive
     has_rsample = True
+    base_dist: Normal
 
     def __init__(self, loc: Tensor | float, scale: Tensor | float, validate_args: bool | None = None) -> None:
         super().__init__(Normal(loc, scale, validate_args), ExpTransform(), validate_args)

@@ -18,14 +18,15 @@ class LogisticNormal(TransformedDistribution):
 
     def __init__(self, loc: Tensor | float, scale: Tensor | float, validate_args: bool | None = None) -> None:
         base = Normal(loc, scale, validate_args)
-        super().__init__(base.expand(base.batch_shape or (1,)), StickBreakingTransform(), validate_args)
+        self._normal: Normal = base.expand(base.batch_shape or (1,))
+        super().__init__(self._normal, StickBreakingTransform(), validate_args)
 
     @property
     def loc(self) -> Tensor:
         """The means of the Gaussians."""
-        return self.base_dist.base_dist.loc
+        return self._normal.loc
 
     @property
     def scale(self) -> Tensor:
         """Their standard deviations."""
-        return self.base_dist.base_dist.scale
+        return self._normal.scale

@@ -45,6 +45,7 @@ class RelaxedBernoulli(TransformedDistribution):
     arg_constraints = Odds.arg_constraints
     support = constraints.unit_interval
     has_rsample = True
+    base_dist: LogitRelaxedBernoulli
 
     def __init__(
         self,

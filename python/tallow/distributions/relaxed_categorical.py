@@ -49,6 +49,7 @@ class RelaxedOneHotCategorical(TransformedDistribution):
     arg_constraints = _Categories.arg_constraints
     support = constraints.simplex
     has_rsample = True
+    base_dist: ExpRelaxedCategorical
 
     def __init__(
         self,

@@ -18,7 +18,7 @@ class TransformedDistribution(Family):
     """The samples of another distribution, passed through some transforms."""
 
     arg_constraints: dict[str, constraints.Constraint] = {}
-    base_dist: Any
+    base_dist: Distribution
 
     def __init__(
         self,

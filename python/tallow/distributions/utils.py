@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from functools import cached_property
 from numbers import Number
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from tallow import _core
 from tallow._C import Tensor
@@ -30,9 +30,11 @@ _Value = TypeVar("_Value")
 class lazy_property(cached_property[_Value]):
     """An attribute that is computed at its first use, with gradients even if that use has none."""
 
-    def __get__(self, instance: Any, owner: Any = None) -> Any:
-        with enable_grad():
-            return super().__get__(instance, owner)
+    if not TYPE_CHECKING:  # which goes by cached_property's overloads
+
+        def __get__(self, instance: Any, owner: Any = None) -> Any:
+            with enable_grad():
+                return super().__get__(instance, owner)
 
 
 def broadcast_all(*values: Tensor | float) -> tuple[Tensor, ...]:

@@ -8,6 +8,7 @@ from tallow.distributions.transformed_distribution import TransformedDistributio
 from tallow.distributions.transforms import (
     AffineTransform,
     PowerTransform,
+    Transform,
 )
 from tallow.distributions.utils import broadcast_all, euler_constant
 
@@ -21,7 +22,7 @@ class Weibull(TransformedDistribution):
     def __init__(self, scale: Tensor | float, concentration: Tensor | float, validate_args: bool | None = None) -> None:
         self.scale, self.concentration = broadcast_all(scale, concentration)
         self.concentration_reciprocal = 1 / self.concentration
-        steps = [PowerTransform(self.concentration_reciprocal), AffineTransform(0, self.scale)]
+        steps: list[Transform] = [PowerTransform(self.concentration_reciprocal), AffineTransform(0, self.scale)]
         super().__init__(Exponential(_core.ones_like(self.scale), validate_args), steps, validate_args)
 
     def _moment(self, order: int) -> Tensor:

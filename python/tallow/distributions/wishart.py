@@ -3,7 +3,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from tallow import _core, linalg
+from tallow import _core
 from tallow._C import Tensor
 from tallow.distributions import constraints
 from tallow.distributions._covariance import Covariance, log_volume
@@ -80,7 +80,7 @@ class Wishart(Covariance, ExponentialFamily):
     def log_prob(self, value: Tensor) -> Tensor:
         power = (self.df - self.event_shape[-1] - 1) / 2
         trace = (self.precision_matrix * self._checked(value)).sum((-2, -1))
-        return power * linalg.slogdet(value)[1] - trace / 2 - self._log_total()
+        return power * _core.logdet(value) - trace / 2 - self._log_total()
 
     def entropy(self) -> Tensor:
         size = self.event_shape[-1]
@@ -94,4 +94,4 @@ class Wishart(Covariance, ExponentialFamily):
     def _log_normalizer(self, *natural_params: Tensor) -> Tensor:
         (matrix, power), size = natural_params, self.event_shape[-1]
         half_df = power + (size + 1) / 2
-        return half_df.mvlgamma(size) - half_df * linalg.slogdet(-matrix)[1]
+        return half_df.mvlgamma(size) - half_df * _core.logdet(-matrix)

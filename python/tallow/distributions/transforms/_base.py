@@ -199,8 +199,8 @@ class ComposeTransform(_Builtin):
         return math.prod(part.sign for part in self.parts)
 
     def with_cache(self, cache_size: int = 1) -> Transform:
-        new: Any = super().with_cache(cache_size)
-        if new is not self:
+        new = super().with_cache(cache_size)
+        if isinstance(new, ComposeTransform) and new is not self:
             new.parts = [part.with_cache(cache_size) for part in self.parts]
         return new
 

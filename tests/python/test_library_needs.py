@@ -2,6 +2,7 @@
 
 import gc
 import subprocess
+import typing
 
 import numpy as np
 import pytest
@@ -150,3 +151,11 @@ def test_a_module_offers_what_pytorchs_happens_to_import():
     from torch.nn.modules.conv import Parameter, _pair
 
     assert (Parameter, _pair(1)) == (nn.Parameter, (1, 1))
+
+
+@pytest.mark.tallow_only
+def test_annotations_can_be_evaluated_as_configuration_libraries_do():
+    classes = [value for module in (nn, torch.optim) for value in vars(module).values() if isinstance(value, type)]
+    for kind in (*classes, torch.device, DataLoader):
+        typing.get_type_hints(kind), typing.get_type_hints(kind.__init__)
+    assert typing.get_type_hints(nn.Linear.__init__)["in_features"] is int

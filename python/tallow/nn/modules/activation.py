@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from tallow._C import Tensor
 from tallow.nn import functional as F
 from tallow.nn import init
+from tallow.nn.common_types import _Device, _DType
 from tallow.nn.modules.linear import NonDynamicallyQuantizableLinear
 from tallow.nn.modules.module import Module
 from tallow.nn.modules.utils import _check_rank
 from tallow.nn.parameter import _blank
-
-if TYPE_CHECKING:
-    from tallow.nn.common_types import _Device, _DType
 
 
 class _InPlace(Module):

@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 import sys
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Sequence
+from typing import Any, ClassVar
 
 from tallow import _core
 from tallow._C import Tensor
 from tallow.nn import functional as F
 from tallow.nn import init
+from tallow.nn.common_types import _Device, _DType
 from tallow.nn.modules.lazy import _LazyLayer
 from tallow.nn.modules.module import Module
 from tallow.nn.modules.utils import _check_rank
 from tallow.nn.parameter import _blank
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from tallow.nn.common_types import _Device, _DType
 
 
 class _NormBase(Module):

@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
 
 from tallow._C import Tensor
 from tallow.nn import functional as F
 from tallow.nn import init
+from tallow.nn.common_types import _Device, _DType, _size_any_t
 from tallow.nn.modules.lazy import _LazyLayer
 from tallow.nn.modules.module import Module
 from tallow.nn.modules.utils import _check_rank, _expand, _reverse_repeat_tuple
 from tallow.nn.parameter import _blank
-
-if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
-
-    from tallow.nn.common_types import _Device, _DType, _size_any_t
-
 
 _PADDING_MODES = ("zeros", "reflect", "replicate", "circular")
 

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 from tallow._C import Tensor
 from tallow.nn.modules.module import Module
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
 
 
 class Flatten(Module):

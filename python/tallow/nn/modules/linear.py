@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any
 
 from tallow._C import Tensor
 from tallow.nn import functional as F
 from tallow.nn import init
+from tallow.nn.common_types import _Device, _DType
 from tallow.nn.modules.lazy import _LazyLayer
 from tallow.nn.modules.module import Module
 from tallow.nn.parameter import _blank
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from tallow.nn.common_types import _Device, _DType
 
 
 class Identity(Module):

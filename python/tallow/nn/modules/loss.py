@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 from tallow._C import Tensor
 from tallow._caller import warn
 from tallow.nn import functional as F
 from tallow.nn.modules.distance import PairwiseDistance
 from tallow.nn.modules.module import Module
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
 
 
 class _Loss(Module):

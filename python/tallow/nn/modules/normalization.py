@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 from tallow._C import Tensor
 from tallow.nn import functional as F
 from tallow.nn import init
+from tallow.nn.common_types import _Device, _DType
 from tallow.nn.modules.module import Module
 from tallow.nn.modules.utils import _expand
 from tallow.nn.parameter import _blank
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from tallow.nn.common_types import _Device, _DType
 
 
 class LayerNorm(Module):

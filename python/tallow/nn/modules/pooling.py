@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Sequence
+from typing import Any, ClassVar
 
 from tallow._C import Tensor
 from tallow.nn import functional as F
+from tallow.nn.common_types import _ratio_any_t, _size_any_t
 from tallow.nn.modules.module import Module
 from tallow.nn.modules.utils import _expand
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from tallow.nn.common_types import _ratio_any_t, _size_any_t
 
 
 class _MaxPoolNd(Module):

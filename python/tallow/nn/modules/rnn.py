@@ -3,23 +3,19 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any
 
 from tallow import _C
 from tallow._C import Tensor
 from tallow._caller import warn
 from tallow.amp.autocast_mode import is_autocast_enabled
 from tallow.nn import init
+from tallow.nn.common_types import _Device, _DType
 from tallow.nn.modules.module import Module
 from tallow.nn.modules.utils import _check_rank
 from tallow.nn.parameter import _blank
 from tallow.nn.utils.rnn import PackedSequence
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from tallow.nn.common_types import _Device, _DType
-
 
 _GATES = {"RNN_TANH": 1, "RNN_RELU": 1, "GRU": 3, "LSTM": 4}
 

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from tallow._C import Tensor
 from tallow.nn import functional as F
 from tallow.nn import init
+from tallow.nn.common_types import _Device, _DType
 from tallow.nn.modules.module import Module
 from tallow.nn.parameter import Parameter, _blank
-
-if TYPE_CHECKING:
-    from tallow.nn.common_types import _Device, _DType
 
 
 class _Table(Module):

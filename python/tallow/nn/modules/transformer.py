@@ -4,23 +4,20 @@ from __future__ import annotations
 
 import copy
 import math
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Callable
+from typing import Any, ClassVar
 
 from tallow import _core
 from tallow._C import Tensor
 from tallow.nn import functional as F
 from tallow.nn import init
+from tallow.nn.common_types import _Device, _DType
 from tallow.nn.modules.activation import MultiheadAttention
 from tallow.nn.modules.container import ModuleList
 from tallow.nn.modules.dropout import Dropout
 from tallow.nn.modules.linear import Linear
 from tallow.nn.modules.module import Module
 from tallow.nn.modules.normalization import LayerNorm
-
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from tallow.nn.common_types import _Device, _DType
 
 
 def _get_clones(module: Module, count: int) -> ModuleList:

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tallow._C import Tensor
 from tallow.nn import functional as F
+from tallow.nn.common_types import _ratio_any_t, _size_any_t
 from tallow.nn.modules.module import Module
-
-if TYPE_CHECKING:
-    from tallow.nn.common_types import _ratio_any_t, _size_any_t
 
 
 class Upsample(Module):

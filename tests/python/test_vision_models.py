@@ -6,7 +6,7 @@ import zlib
 import pytest
 import torch
 from torchvision import models
-from torchvision.models.feature_extraction import create_feature_extractor
+from torchvision.models.feature_extraction import create_feature_extractor, get_graph_node_names
 
 # A checksum of the keys and shapes of each state_dict.
 LAYOUTS = {
@@ -88,6 +88,19 @@ def test_the_older_names_in_published_files_load(monkeypatch):
         }
     )
     assert all(map(torch.equal, first.parameters(), second.parameters()))
+
+
+def test_nodes_have_torchvisions_names_and_an_extractor_keeps_only_what_it_runs():
+    model, x = models.resnet.ResNet(models.resnet.BasicBlock, [1] * 4), torch.randn(2, 3, 32, 32)
+    inner = ["conv1", "bn1", "relu", "conv2", "bn2", "add", "relu_1"]
+    assert get_graph_node_names(model)[1][4:12] == ["maxpool", *(f"layer1.0.{name}" for name in inner)]
+    extractor = create_feature_extractor(model, {"layer1": "stage", "maxpool": "stem"}).eval()
+    features = extractor(x)
+    assert list(features) == ["stem", "stage"] and not hasattr(extractor, "layer2")
+    assert torch.equal(features["stage"], model.layer1(features["stem"]))
+    vit = models.VisionTransformer(32, 16, 1, 2, 8, 8).eval()
+    tokens = create_feature_extractor(vit, ["encoder.ln", "getitem_5"])(x)
+    assert torch.equal(tokens["getitem_5"], tokens["encoder.ln"][:, 0])
 
 
 def test_features_are_the_results_of_inner_modules(device):

@@ -46,7 +46,7 @@ class Symbolic:
         return hash(self._fixed())
 
     def __bool__(self) -> bool:
-        return self != 0
+        return bool(_apply(operator.ne, self, 0))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         import numpy

@@ -5,7 +5,6 @@ from __future__ import annotations
 
 import builtins
 import dataclasses
-import functools
 import keyword
 import math
 import operator
@@ -65,7 +64,9 @@ class PythonCode:
 
 def _is_at(path: str, value: object) -> bool:
     root, *rest = path.split(".")
-    found = functools.reduce(lambda owner, name: getattr(owner, name, None), rest, sys.modules[names.native_name(root)])
+    found: Any = sys.modules[names.native_name(root)]
+    for name in rest:
+        found = getattr(found, name, None)
     return found is value
 
 

@@ -153,7 +153,7 @@ class Tracer(TracerBase):
         concrete = dict(zip(parameters, concrete)) if isinstance(concrete, tuple) else concrete or {}
         if strays := concrete.keys() - parameters.keys():
             raise ValueError(f"concrete_args has {sorted(strays)}, which are not among {list(parameters)}")
-        args, kwargs = [], {}
+        args, kwargs = list[Any](), dict[str, Any]()
         for name, p in parameters.items():
             stars = "*" if p.kind is p.VAR_POSITIONAL else "**" if p.kind is p.VAR_KEYWORD else ""
             default, kind = () if p.default is p.empty else (p.default,), p.annotation
@@ -165,7 +165,7 @@ class Tracer(TracerBase):
                 continue
             value = self._fixed(value, concrete.get(name, PH), name)
             if stars == "**" or p.kind is p.KEYWORD_ONLY:
-                kwargs.update(value if stars else {name: value})  # type: ignore[arg-type]
+                kwargs.update(value if stars else {name: value})
             else:
                 args.extend(value if stars else [value])
         return args, kwargs

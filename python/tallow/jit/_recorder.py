@@ -70,7 +70,7 @@ def _mirror(module: Module, made: dict[int, Module]) -> Module:
 def _place() -> tuple[str, bool]:
     """The program's line, and whether it is Tallow's own code, called from there, that is running."""
     frame: Any = sys._getframe(1)
-    inside = tuple(_caller._PACKAGE + part for part in ("jit", "_core/symbolic", "_core/entrance"))
+    inside = tuple(_caller._PACKAGE + part for part in ("jit", "onnx/_translator", "_core/symbolic", "_core/entrance"))
     while frame.f_code.co_filename.startswith(inside) or frame.f_globals.get("__name__", "").startswith("numpy."):
         frame = frame.f_back
     inner = frame
@@ -258,7 +258,7 @@ class Recorder(entrance.TorchFunctionMode):
         draws = call.draws and (call.written or all(result is not item for item in call.operands))
         meta = {"varies": bool(varied or draws), "resizes": resizes}
         if any(result is item for item in call.operands) and not call.written:
-            meta |= self.node_of(result).meta
+            meta = {"varies": False, "resizes": False} | self.node_of(result).meta
         for tensor in call.written if meta["varies"] else ():
             self._computed.setdefault(tensor._storage_id(), []).append(tensor)
         self._note(result, node, meta, {item._storage_id() for item in tensors_in(call.operands)})

@@ -39,7 +39,7 @@ _FORMULAS: dict[str, Callable[[Tensor], Any]] = {
     "ceil": lambda x: Op("Ceil", x) if x.is_floating_point() else x,
     "trunc": lambda x: x.sign() * x.abs().floor() if x.is_floating_point() else x,
     "bitwise_not": lambda x: Op("Not", x) if x.dtype == _core.bool else -1 - x,
-} | {kind.lower(): lambda x, kind=kind: Op(kind, x) for kind in _UNARY.split()}  # type: ignore[misc]
+} | {kind.lower(): lambda x, kind=kind: Op(kind, x) for kind in _UNARY.split()}
 
 
 def _unary(formula: Callable[[Tensor], Any]) -> Callable[..., Any]:

@@ -191,8 +191,8 @@ def export(
     survey.judge(is_strict=dynamo)
     graph = builder.model(
         [
-            described(name, tensor.dtype, input_shape(*rest))
-            for name, tensor, *rest in zip(inputs, example.tensors, shapes, free)
+            described(name, tensor.dtype, input_shape(shape, dims))
+            for name, tensor, shape, dims in zip(inputs, example.tensors, shapes, free)
         ],
         [
             described(name, tensor.dtype, output_shape(name, tensor))

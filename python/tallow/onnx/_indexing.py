@@ -16,7 +16,7 @@ def _is_mask(item: Any) -> bool:
 def _spelt_out(input: Tensor, index: Any) -> list[Any]:
     """An index with positions in place of masks, and slices in place of `...`."""
     items: list[Any] = []
-    for item in Tensor._index_items(index):  # type: ignore[attr-defined]
+    for item in Tensor._index_items(index):
         if type(item) is bool or (_is_mask(item) and item.ndim == 0):
             raise NotImplementedError("with a single truth value as an index")
         items += _C.where(item) if _is_mask(item) else [item]
@@ -64,7 +64,7 @@ def places_of(tensor: Tensor) -> Tensor:
     return _C.arange(tensor.numel(), device=tensor.device).reshape(tensor.shape)
 
 
-def put(tensor: Tensor, places: Tensor, values: Any, **how: str) -> Op:
+def put(tensor: Tensor, places: Tensor, values: Any, **how: Any) -> Op:
     """A tensor with values at some of its `places_of`."""
     spread = Op("Reshape", Op("Expand", values, Op("Shape", places)), [-1])
     return Op(
@@ -92,7 +92,7 @@ def _scatter(
 ) -> Op:
     source = typed(value if src is None else src, input.dtype)
     source = source[tuple(slice(size) for size in index.shape)] if source.ndim else source.expand_as(index)
-    how = {"reduction": reduce.replace("multiply", "mul")} if reduce else {}
+    how: dict[str, Any] = {"reduction": reduce.replace("multiply", "mul")} if reduce else {}
     return Op("ScatterElements", input, index, source, axis=int(dim), **how)
 
 

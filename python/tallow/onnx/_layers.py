@@ -27,7 +27,7 @@ def _convolution(
         pads = [total // 2 for total in totals] + [total - total // 2 for total in totals]
     else:
         pads = fixed(0 if isinstance(padding, str) else padding, dims) * 2
-    settings = {
+    settings: dict[str, Any] = {
         "dilations": dilations,
         "pads": pads,
         "strides": fixed(how["stride"], dims),
@@ -52,7 +52,7 @@ def _pool(
 ) -> Op:
     kernel = fixed(kernel_size, dims)
     strides = fixed([] if stride is None else stride, dims) or kernel
-    settings = {
+    settings: dict[str, Any] = {
         "kernel_shape": kernel,
         "strides": strides,
         "pads": fixed(padding, dims) * 2,
@@ -85,7 +85,7 @@ def _avg_pool(count_include_pad: bool, divisor: int | None, **how: Any) -> Op:
     return _pool("AveragePool", count_include_pad=int(count_include_pad), **how)
 
 
-def _adaptive_windows(input: Tensor, dim: int, count: Any) -> Tensor:
+def _adaptive_windows(input: Tensor, dim: int, count: Any) -> Any:
     """For each window along a dimension, which elements it has."""
     size = input.size(dim)
     places, windows = _C.arange(size, device=input.device), _C.arange(count, device=input.device)[:, None]

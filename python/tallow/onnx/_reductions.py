@@ -48,9 +48,7 @@ def _extreme(name: str) -> Callable[..., Any]:
 
 
 @rule("var")
-def _var(
-    input: Tensor, dim: Any = None, keepdim: bool = False, unbiased: bool = True, correction: Any = None
-) -> Tensor:
+def _var(input: Tensor, dim: Any = None, keepdim: bool = False, unbiased: bool = True, correction: Any = None) -> Any:
     axes = _axes(input, dim)
     freedom = math.prod(input.size(each) for each in axes) - (int(unbiased) if correction is None else correction)
     return (input - input.mean(axes, True)).square().sum(axes, keepdim) / sym_max(freedom, 0)

@@ -74,7 +74,7 @@ def _arange(end: Any, dtype: _core.dtype, start: Any = 0, step: Any = 1) -> Op:
 
 
 @rule("linspace")
-def _linspace(start: Any, end: Any, steps: Any) -> Tensor:
+def _linspace(start: Any, end: Any, steps: Any) -> Any:
     places = _C.arange(steps, dtype=_core.float64)
     return places / typed(steps - 1, _core.float64).clamp(min=1) * (end - start) + start
 

@@ -105,7 +105,9 @@ def _viewer(call: Call, base: Tensor, index: int) -> Callable[[Tensor], Tensor]:
 
     def view(tensor: Tensor) -> Tensor:
         args, kwargs = map_aggregate((call.args, call.kwargs), lambda item: tensor if item is base else item)
-        function = {Tensor.view: Tensor.reshape, Tensor.view_as: Tensor.reshape_as}.get(call.function, call.function)
+        function: Any = {Tensor.view: Tensor.reshape, Tensor.view_as: Tensor.reshape_as}.get(
+            call.function, call.function
+        )
         return tensors_in(
             function(
                 *args,
@@ -148,7 +150,7 @@ class Translator(Recorder):
 
     def _constant(self, tensor: Tensor) -> str:
         known = self._constants[tensor._storage_id()]
-        if id(self._value(tensor).tensor) not in known:
+        if id(tensor) not in known:
             with DisableTorchFunction():
                 known[id(tensor)] = self.builder.constant(tensor, self.state.get(id(tensor)))
             if id(tensor) in self.state:

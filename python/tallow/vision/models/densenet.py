@@ -102,7 +102,8 @@ class DenseNet(nn.Module):
         return {re.sub(r"(denselayer\d+\.[a-z]+)\.(\d)", r"\1\2", key): value for key, value in state.items()}
 
     def forward(self, x: Tensor) -> Any:
-        return self.classifier(self.features(x).relu_().mean((2, 3)))
+        x = nn.functional.relu(self.features(x), inplace=True)
+        return self.classifier(nn.functional.adaptive_avg_pool2d(x, 1).flatten(1))
 
 
 def _define(layers: int, checksum: str, *shape: Any) -> Any:

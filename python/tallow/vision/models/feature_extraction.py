@@ -1,14 +1,82 @@
-"""The results of a model's inner modules. Hooks gather them, so any model will do, but a node must be a module."""
+"""The results of a model's inner steps, by the names that torchvision gives to the nodes of its graph."""
 
 from __future__ import annotations
 
 import contextlib
+import inspect
+import math
 import re
 from collections import Counter
+from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
-from tallow import nn
+from tallow import fx, nn
+from tallow._caller import warn
+from tallow.fx.graph_module import _copy_member
+from tallow.vision import ops
+
+__all__ = ["create_feature_extractor", "get_graph_node_names"]
+
+_Wanted = dict[str, str]  # from a node's name to the key of its result
+
+
+class LeafModuleAwareTracer(fx.Tracer):
+    """Takes the classes in `leaf_modules` as leaves too."""
+
+    def __init__(self, *args: Any, leaf_modules: Any = (), **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.leaf_modules = tuple(leaf_modules)
+
+    def is_leaf_module(self, m: nn.Module, module_qualified_name: str) -> bool:
+        """Whether a module's call is one node."""
+        return isinstance(m, self.leaf_modules) or super().is_leaf_module(m, module_qualified_name)
+
+
+class NodePathTracer(LeafModuleAwareTracer):
+    """Names each node by the path of the module that it is in: `layer1.0.add`, and `layer1.0.add_1` for a second."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.node_to_qualname: dict[fx.Node, str] = {}
+        self._path, self._counts = "", Counter[str]()
+
+    def call_module(self, m: nn.Module, forward: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+        """Notes the path of the module that is running."""
+        outer, self._path = self._path, self.path_of_module(m)
+        try:
+            return super().call_module(m, forward, args, kwargs)
+        finally:
+            self._path = outer
+
+    def create_proxy(self, *args: Any, **kwargs: Any) -> fx.Proxy:
+        """Adds a node, and names it."""
+        proxy = super().create_proxy(*args, **kwargs)
+        name = self._path if proxy.node.op == "call_module" else f"{self._path}.{proxy.node.name}".lstrip(".")
+        name = re.sub(r"_\d+$", "", name)
+        self.node_to_qualname[proxy.node] = f"{name}_{self._counts[name]}" if self._counts[name] else name
+        self._counts[name] += 1
+        return proxy
+
+
+class DualGraphModule(fx.GraphModule):
+    """Has one graph for training and another for evaluation."""
+
+    def __init__(
+        self, root: nn.Module, train_graph: fx.Graph, eval_graph: fx.Graph, class_name: str = "GraphModule"
+    ) -> None:
+        graph, other = (train_graph, eval_graph) if root.training else (eval_graph, train_graph)
+        super().__init__(root, graph, class_name)
+        for node in other.nodes:
+            if node.op in ("get_attr", "call_module"):
+                _copy_member(root, self, node.target)
+        self.train_graph, self.eval_graph = train_graph, eval_graph
+
+    def train(self, mode: bool = True) -> Self:
+        """Changes the mode, and the graph with it."""
+        if mode != self.training:
+            self.graph = self.train_graph if mode else self.eval_graph
+        return super().train(mode)
 
 
 class _Gathered(BaseException):
@@ -16,6 +84,8 @@ class _Gathered(BaseException):
 
 
 class _Extractor(nn.Module):
+    """Gathers the results of modules with hooks, where a model cannot be traced, or a module lies inside a leaf."""
+
     def __init__(self, model: nn.Module, train_nodes: Any, eval_nodes: Any) -> None:
         super().__init__()
         self.__dict__["_model"] = model  # its members are entered below, under their own names
@@ -63,6 +133,49 @@ class _Extractor(nn.Module):
         return results
 
 
+def _trace_both(model: nn.Module, options: Any, is_quiet: bool, concrete_args: Any) -> list[NodePathTracer]:
+    """Traces the model in training and in evaluation. The layers and functions of `ops` are always leaves."""
+    options = dict(options or {})
+    options["autowrap_modules"] = (math, ops, *options.get("autowrap_modules", ()))
+    layers = [kind for _, kind in inspect.getmembers(ops, inspect.isclass) if issubclass(kind, nn.Module)]
+    options["leaf_modules"] = [*layers, *options.get("leaf_modules", ())]
+    modes, tracers = {module: module.training for module in model.modules()}, []
+    try:
+        for training in (True, False):
+            tracers.append(NodePathTracer(**options))
+            tracers[-1].trace(model.train(training), concrete_args)
+    finally:
+        for module, mode in modes.items():
+            module.training = mode
+    if not is_quiet and [*tracers[0].node_to_qualname.values()] != [*tracers[1].node_to_qualname.values()]:
+        warn("the model has other nodes in training than in evaluation; see train_return_nodes and eval_return_nodes")
+    return tracers
+
+
+def _cut(tracer: NodePathTracer, wanted: _Wanted) -> fx.Graph:
+    """Has the graph return the wanted nodes. A module's name stands for the last node in it."""
+    keys, graph = {}, tracer.graph
+    for query, key in wanted.items():
+        nodes = [node for node, name in tracer.node_to_qualname.items() if f"{name}.".startswith(f"{query}.")]
+        if not nodes:
+            raise ValueError(f"node: '{query}' is not present in model; get_graph_node_names lists those that are")
+        keys[key] = nodes[-1]
+    order = {node: place for place, node in enumerate(graph.nodes)}
+    results = dict(sorted(keys.items(), key=lambda item: order[item[1]]))
+    graph.output_node().args = (results,)
+    last = max(map(order.__getitem__, results.values()))
+    graph.eliminate_dead_code(lambda node: node.is_impure(False) and (order[node] < last or "call" not in node.op))
+    return graph
+
+
+def get_graph_node_names(
+    model: nn.Module, tracer_kwargs: Any = None, suppress_diff_warning: bool = False, concrete_args: Any = None
+) -> tuple[list[str], list[str]]:
+    """The names of the model's nodes in the order that they run: in training, and in evaluation."""
+    training, evaluation = _trace_both(model, tracer_kwargs, suppress_diff_warning, concrete_args)
+    return list(training.node_to_qualname.values()), list(evaluation.node_to_qualname.values())
+
+
 def create_feature_extractor(
     model: nn.Module,
     return_nodes: Any = None,
@@ -70,16 +183,24 @@ def create_feature_extractor(
     eval_return_nodes: Any = None,
     tracer_kwargs: Any = None,
     suppress_diff_warning: bool = False,
+    concrete_args: Any = None,
 ) -> nn.Module:
-    """Returns a module that runs the model as far as it must, and gives the named modules' results as a dict.
+    """A module that runs as much of the model as it must, and gives a dict of the named nodes' results.
 
-    Nothing is traced, so `tracer_kwargs` has nothing to steer and there is no warning to suppress.
+    The nodes come as a list of names, or as a dict from each name to its key in the result. `tracer_kwargs` may hold
+    `leaf_modules`, and the arguments of `fx.Tracer`.
     """
     if [not train_return_nodes, not eval_return_nodes] != [bool(return_nodes)] * 2:
         raise ValueError("give either return_nodes, or both train_return_nodes and eval_return_nodes")
-    return _Extractor(model, return_nodes or train_return_nodes, return_nodes or eval_return_nodes)
-
-
-def get_graph_node_names(model: nn.Module, *args: Any, **kwargs: Any) -> Any:
-    """Not built, since Tallow traces no graph."""
-    raise NotImplementedError("get_graph_node_names needs torch.fx; the nodes here are those of model.named_modules()")
+    wanted = [
+        {str(name): str(nodes[name] if isinstance(nodes, dict) else name) for name in nodes}
+        for nodes in (return_nodes or train_return_nodes, return_nodes or eval_return_nodes)
+    ]
+    try:
+        tracers = _trace_both(model, tracer_kwargs, suppress_diff_warning, concrete_args)
+        return DualGraphModule(model, _cut(tracers[0], wanted[0]), _cut(tracers[1], wanted[1]), type(model).__name__)
+    except Exception:
+        with contextlib.suppress(ValueError):
+            if concrete_args is None:
+                return _Extractor(model, *wanted)
+        raise

@@ -64,7 +64,7 @@ class MobileNetV2(nn.Module):
         initialize(self)
 
     def forward(self, x: Tensor) -> Any:
-        return self.classifier(self.features(x).mean((2, 3)))
+        return self.classifier(nn.functional.adaptive_avg_pool2d(self.features(x), 1).flatten(1))
 
 
 mobilenet_v2, MobileNet_V2_Weights = define(

@@ -8,6 +8,7 @@ from typing import Any
 
 from tallow import _core, nn
 from tallow._C import Tensor
+from tallow.compiler import _assert
 from tallow.vision.models._api import define, published
 from tallow.vision.models._utils import Layer, initialize
 from tallow.vision.ops.misc import MLP, rename_keys
@@ -133,14 +134,14 @@ class VisionTransformer(nn.Module):
         initialize(self.heads.head, linear=nn.init.zeros_)
 
     def _process_input(self, x: Tensor) -> Any:
-        if x.shape[2:] != (self.image_size,) * 2:
-            raise AssertionError(
-                f"this model takes images of (N, 3, {self.image_size}, {self.image_size}), not {tuple(x.shape)}"
-            )
+        _, _, height, width = x.shape
+        for side in (height, width):
+            _assert(side == self.image_size, f"this model takes images of (N, 3, {self.image_size}, {self.image_size})")
         return self.conv_proj(x).flatten(2).transpose(1, 2)
 
     def forward(self, x: Tensor) -> Any:
-        tokens = _core.cat([self.class_token.expand(len(x), -1, -1), self._process_input(x)], 1)
+        patches = self._process_input(x)
+        tokens = _core.cat([self.class_token.expand(patches.shape[0], -1, -1), patches], 1)
         return self.heads(self.encoder(tokens)[:, 0])
 
 

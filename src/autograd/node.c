@@ -172,8 +172,9 @@ tl_node *node_new(tl_tensors outputs, const node_spec *how) {
 
 bool is_recorded(tl_tensors inputs) {
     for (int64_t i = 0; i < inputs.count; i++) {
-        if (!needs_grad(inputs.items[i])) continue;
+        if (!inputs.items[i] || !given(inputs.items[i])) continue;
         const tensor_history *history = &inputs.items[i]->history;
+        if ((!history->node && !history->base) || !needs_grad(inputs.items[i])) continue;
         recording now = current_recording();
         if (now.backward || (now.forward && now.forward & tangent_levels(&history->node->outputs[history->output])))
             return true;

@@ -74,7 +74,12 @@ int64_t scope_open(void) {
 
 tl_tensor *scope_close(int64_t mark, tl_tensor *kept) {
     scope_stack *stack = &owned;
-    if (kept && stack->count > mark && entry_at(stack, stack->count - 1)->pointer == kept)
+    bool is_last = kept && stack->count > mark && entry_at(stack, stack->count - 1)->pointer == kept;
+    if (is_last && stack->count == mark + 1 && this_call.scopes > 1) { /* the outer scope has it where it is */
+        this_call.scopes--;
+        return kept;
+    }
+    if (is_last)
         stack->count--; /* a result is mostly the last tensor made, so its reference can just move */
     else
         tl_retain(kept);
@@ -85,5 +90,5 @@ tl_tensor *scope_close(int64_t mark, tl_tensor *kept) {
         stack->extra_capacity = 0;
     }
     this_call.scopes--;
-    return adopt(stack, (entry){kept, true});
+    return kept ? adopt(stack, (entry){kept, true}) : NULL;
 }

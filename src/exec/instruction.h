@@ -49,6 +49,7 @@ typedef enum {
 typedef struct {
     int index; /* in the selection, or -1 */
     int stage, latest, wanted, group, rank;
+    int turn; /* within the group: its index, but a map of a reduce's results comes as soon as it can */
     bool follows_reduce;
 } placement;
 

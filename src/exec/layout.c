@@ -120,7 +120,7 @@ static tl_status check_inside(const tl_tensor *t) {
                    shape_str(t), bytes_str((double)needed), bytes_str((double)t->storage->bytes));
 }
 
-tl_status settle_for(queue *q, const tl_tensor *t) {
+tl_status settle_if_needed(queue *q, const tl_tensor *t) {
     location at;
     if (t->storage->shrunk) TRY(check_inside(t));
     if (!t->storage->hidden.channels || numel(t) == 0 || translate(t, &at)) return TL_OK;

@@ -12,7 +12,11 @@ typedef struct {
 
 /* Where t's elements really are. If its storage's hidden order cannot express t, that storage is settled first, which
  * moves its other views too: so `settle_for` every tensor of an instruction before locating any. */
-tl_status settle_for(queue *q, const tl_tensor *t);
+tl_status settle_if_needed(queue *q, const tl_tensor *t);
+static inline tl_status settle_for(queue *q, const tl_tensor *t) {
+    return t->storage->shrunk || t->storage->hidden.channels ? settle_if_needed(q, t) : TL_OK;
+}
+
 location locate(const tl_tensor *t);
 
 /* Puts a storage in the order that its tensors report, for good. */

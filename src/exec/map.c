@@ -16,14 +16,16 @@ void drop_unit_dims(dim_list *shape, tl_ints size) {
 
 use *add_use(instruction *it, const tl_tensor *t, tl_ints size, const dim_list *shape) {
     use *u = &it->uses[it->use_count++];
-    location at = locate(t);
+    location hidden;
+    if (t->storage->hidden.channels) hidden = locate(t);
+    const int64_t *stride = t->storage->hidden.channels ? hidden.stride : t->stride;
     u->storage = t->storage;
     u->writes = u->creates = false;
     u->dtype = t->dtype;
-    u->offset = at.offset;
+    u->offset = t->storage->hidden.channels ? hidden.offset : t->offset;
     u->shape = shape;
     for (int i = 0, own = t->ndim - size.count, kept = 0; i < size.count; i++, own++)
-        if (size.items[i] != 1) u->stride[kept++] = own >= 0 && t->size[own] != 1 ? at.stride[own] : 0;
+        if (size.items[i] != 1) u->stride[kept++] = own >= 0 && t->size[own] != 1 ? stride[own] : 0;
     return u;
 }
 

@@ -143,7 +143,9 @@ static const instruction *fellow_reader(const use *u) {
 static tl_status assign_stages(queue *q) {
     for (int i = 0; i < q->selected_count; i++) {
         instruction *it = q->selected[i];
-        it->place.group = it->place.rank = i;
+        it->place.group = it->place.rank = it->place.turn = i;
+        int latest_turn = 0;
+        bool rides = false;
         const instruction *fellow = it->kind == DO_reduce ? fellow_reader(it->uses) : NULL;
         if (fellow) it->place.stage = fellow->place.stage;
         FOR_EACH_AWAITED(earlier, u, it) {
@@ -154,7 +156,10 @@ static tl_status assign_stages(queue *q) {
             dependency d = {earlier->owner, it, can_fuse(earlier, u)};
             q->dependencies[q->dependency_count++] = d;
             it->place.stage = (int)max64(it->place.stage, d.from->place.stage + !d.fusable);
+            latest_turn = (int)max64(latest_turn, d.from->place.turn);
+            rides |= d.fusable && (d.from->kind == DO_reduce || d.from->place.turn < d.from->place.index);
         }
+        if (rides && it->kind == DO_map) it->place.turn = latest_turn;
     }
     return TL_OK;
 }
@@ -197,7 +202,8 @@ static void join_fellow_readers(queue *q, const instruction *it) {
 
 static bool earlier_in_plan(const instruction *a, const instruction *b) {
     if (a->place.rank != b->place.rank) return a->place.rank < b->place.rank;
-    return a->place.stage != b->place.stage ? a->place.stage < b->place.stage : a->place.group < b->place.group;
+    if (a->place.stage != b->place.stage) return a->place.stage < b->place.stage;
+    return a->place.group != b->place.group ? a->place.group < b->place.group : a->place.turn < b->place.turn;
 }
 
 /* A group runs where its last member stands in the program, or sooner if something needs it. Keeping close to program

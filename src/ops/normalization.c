@@ -42,13 +42,18 @@ static statistics saved_statistics(const backward *b, tl_tensor *x) {
     return is_recording() ? statistics_of(x, b->attrs) : (statistics){saved(b, 2), saved(b, 3)};
 }
 
+/* a b + c, where c may be left out. It is one step unless it needs a history. */
+static tl_tensor *times_plus(tl_tensor *a, tl_tensor *b, tl_tensor *c) {
+    NEED(a && b && c);
+    return !given(c) ? tl_mul(a, b) : is_recording() ? tl_add(tl_mul(a, b), c) : MAP(fma, a, b, c);
+}
+
 /* `pull` is the weighted gradient. `summed` is that, and that times the deviation, or else partial sums of the two. */
 static tl_tensor *input_grad(const norm_setup *n, tl_tensor *x, statistics s, tl_tensor *pull, tl_pair summed) {
-    tl_tensor *share = num(1 / (double)n->over.count);
-    tl_tensor *slope = tl_mul(sum_over(summed.second, &n->over, true), share);
+    tl_tensor *share = tl_mul(s.inverse_std, num(-1 / (double)n->over.count));
+    tl_tensor *slope = tl_mul(tl_mul(sum_over(summed.second, &n->over, true), s.inverse_std), s.inverse_std);
     tl_tensor *offset = n->centred ? tl_mul(sum_over(summed.first, &n->over, true), share) : TL_NONE;
-    tl_tensor *d = tl_sub(pull, tl_mul(deviation(x, s), tl_mul(tl_mul(slope, s.inverse_std), s.inverse_std)));
-    return tl_mul(given(offset) ? tl_sub(d, offset) : d, s.inverse_std);
+    return times_plus(pull, s.inverse_std, times_plus(deviation(x, s), tl_mul(slope, share), offset));
 }
 
 static void norm_grad(const backward *b, tl_tensor *g, tl_tensor **d) {

@@ -174,6 +174,8 @@ tl_status op_choose(int *index, tl_status status, const char *text, const char *
 }
 
 tl_dtype common_dtype(tl_tensors operands) {
+    const tl_tensor *a = operands.count == 2 ? operands.items[0] : NULL, *b = a ? operands.items[1] : NULL;
+    if (b && given(a) && given(b) && a->dtype == b->dtype && !a->is_number) return a->dtype;
     tl_dtype ranks[3] = {0}; /* among tensors with dimensions, those without, and numbers */
     for (int64_t i = 0; i < operands.count; i++) {
         const tl_tensor *t = operands.items[i];

@@ -134,7 +134,7 @@ wheelhouse: wheel
 test: build $(call needs,test)
 	@$(call require,"$(PY_PATH)" -c 'import pytest',$(PY) lacks a package: install pytest)
 	@cd build && $(WITH_TOOLS) ctest --output-on-failure --parallel $(JOBS)
-	@$(IN_PLACE) -m pytest -q
+	@$(IN_PLACE) -m pytest -q $$("$(PY_PATH)" -c 'import xdist' 2>/dev/null && echo --numprocesses $(JOBS) --dist worksteal)
 
 # The build writes the stub that mypy reads, and the sources that clang-tidy includes.
 lint: build $(call needs,test dev)

@@ -220,4 +220,5 @@ def help(
 ) -> str | None:
     """The docstring of one of a repository's models."""
     with _hubconf(_fetched(github, force_reload, trust_repo, True, skip_validation)) as module:
-        return _entry_point(module, model).__doc__
+        text: str | None = _entry_point(module, model).__doc__
+    return text

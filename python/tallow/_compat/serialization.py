@@ -11,7 +11,7 @@ from tallow._caller import warn
 
 MAP_LOCATION = serialization._location.MapLocation
 FILE_LIKE = serialization._File
-LoadEndianness = enum.Enum("LoadEndianness", "NATIVE LITTLE BIG")  # type: ignore[misc]
+LoadEndianness = enum.Enum("LoadEndianness", "NATIVE LITTLE BIG")
 
 
 def _is_zipfile(f: BinaryIO) -> bool:
@@ -48,7 +48,7 @@ def set_default_mmap_options(flags: int) -> None:
 def check_module_version_greater_or_equal(module: Any, req_version_tuple: Any, error_if_malformed: bool = True) -> bool:
     """Compares a module's `__version__` with a tuple of numbers."""
     if _version._release(module.__version__):
-        return _version.Version(module.__version__) >= req_version_tuple
+        return bool(_version.Version(module.__version__) >= req_version_tuple)
     message = f"{module.__name__} has the version {module.__version__!r}, which is not made of numbers"
     if error_if_malformed:
         raise RuntimeError(message)

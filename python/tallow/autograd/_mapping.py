@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from tallow import _C
+from tallow import _C, random
 from tallow._C import Tensor
 from tallow.utils import _pytree
 
@@ -44,7 +44,7 @@ def _dims_for(dims: Any, spec: _pytree.TreeSpec, what: str) -> list[int | None]:
 
 
 def _batch_size(inputs: Sequence[Any], dims: Sequence[int | None]) -> int:
-    sizes = set()
+    sizes: set[int] = set()
     for value, dim in zip(inputs, dims):
         if dim is not None and not isinstance(value, Tensor):
             raise ValueError(f"vmap: got in_dim={dim} for an input of type {type(value).__name__}; give it None")
@@ -97,10 +97,8 @@ def _in_chunks(
     chunk: int,
     same: bool,
 ) -> tuple[list[Any], _pytree.TreeSpec]:
-    from tallow import random  # loaded after this package
-
     parts = []
-    devices = {x.device.index for x in inputs if isinstance(x, Tensor) and x.is_cuda}
+    devices = {x.device for x in inputs if isinstance(x, Tensor) and x.is_cuda}
     for start in range(0, size, chunk):
         count = min(chunk, size - start)
         with random.fork_rng(devices, enabled=same and start + count < size):

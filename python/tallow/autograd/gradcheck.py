@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from tallow import _C, _core
+from tallow import _C, _core, random
 from tallow._C import Tensor
 from tallow._caller import warn
 from tallow.autograd import forward_ad
@@ -55,7 +55,7 @@ class _Jacobian:
 
     def __init__(self, func: Callable[..., Any], arguments: tuple[Any, ...], x: Tensor, fast: bool) -> None:
         self.func, self.arguments, self.x = func, arguments, x
-        draws = _C.Generator().manual_seed(0)  # the program's own numbers stay as they would be
+        draws = random.Generator().manual_seed(0)  # the program's own numbers stay as they would be
 
         def probes(like: Tensor) -> Tensor:
             if not fast:
@@ -145,7 +145,7 @@ def gradcheck(
         raise ValueError("gradcheck needs at least one input that requires grad")
     if any(x.dtype not in (_core.float64, _core.complex128) for x in leaves):
         warn("gradcheck: an input is not of double precision, so the check will likely fail")
-    ways = {
+    ways: dict[str, tuple[bool, Callable[[_Jacobian], Tensor]]] = {
         "": (check_backward_ad, lambda j: j.backward()),
         " under vmap": (check_batched_grad, lambda j: j.backward(batched=True)),
         " computed with forward mode": (check_forward_ad, lambda j: j.forward()),

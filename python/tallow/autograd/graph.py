@@ -59,7 +59,7 @@ class Node(_C._NodeHolder):
     @property
     def metadata(self) -> dict[Any, Any]:
         """A dictionary for the program's own use, which lives as long as the node."""
-        return _C._node_metadata(self._handle) if self._context is None else self._context.metadata  # type: ignore[no-any-return]
+        return _C._node_metadata(self._handle) if self._context is None else self._context.metadata
 
     def register_hook(self, hook: Callable[..., Any]) -> HookHandle:
         """Calls `hook(grad_inputs, grad_outputs)` after the node has run; a result takes grad_inputs' place."""

@@ -47,7 +47,7 @@ def _like(nest: Any, spec: _pytree.TreeSpec, what: str, model: str) -> list[Tens
 def _split_aux(result: Any, has_aux: bool) -> tuple[Any, Any]:
     if has_aux and not (isinstance(result, tuple) and len(result) == 2):
         raise RuntimeError("with has_aux=True, the output of the function should be a tuple: (output, aux)")
-    return result if has_aux else (result, None)  # type: ignore[no-any-return]
+    return result if has_aux else (result, None)
 
 
 def of_some(func: Function, argnums: Places, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[Function, Any]:

@@ -135,12 +135,22 @@ def impl(qualname: str | Library, types: _Devices, func: Any = None, *, lib: Lib
     if isinstance(qualname, Library):
         return _registering(None, lambda function: qualname.impl(types, function, func or ""))
     library = lib or Library(qualname.partition("::")[0], "FRAGMENT")
-    return _registering(func, lambda function: [library.impl(qualname, function, key) for key in _keys(types)])
+
+    def register(function: _Function) -> None:
+        for key in _keys(types):
+            library.impl(qualname, function, key)
+
+    return _registering(func, register)
 
 
 def register_kernel(op: Any, device_types: _Devices, func: _Function | None = None, /, *, lib: object = None) -> Any:
     """Registers an op's kernel for kinds of device; None means all."""
-    return _registering(func, lambda function: [_set_kernel(_find(op), key, function) for key in _keys(device_types)])
+
+    def register(function: _Function) -> None:
+        for key in _keys(device_types):
+            _set_kernel(_find(op), key, function)
+
+    return _registering(func, register)
 
 
 def register_fake(

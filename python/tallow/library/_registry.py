@@ -50,7 +50,7 @@ class _Recorded(Function):
             raise RuntimeError(f"{ctx._op.name()} has no gradient: give it one with register_autograd")
         given = tree_unflatten(grads, ctx._output_layout)
         results = ctx._op._backward(ctx, *(given if isinstance(given, tuple) else [given]))
-        flat = []
+        flat: list[Any] = []
         for needs, result in zip(ctx.needs_input_grad, results if isinstance(results, tuple) else [results]):
             flat += [None] * len(tree_leaves(needs)) if result is None else tree_leaves(result)
         return None, *flat

@@ -34,7 +34,8 @@ def run(model, **inputs):
 
 def check(function, shape, other, opset=None, device="cpu"):
     """Exports at one shape, with the dimensions in which the other differs left free, and compares at both."""
-    model, free = Of(function).eval().to(device), {i: f"n{i}" for i in range(len(shape)) if shape[i] != other[i]}
+    model, ranges = Of(function).eval().to(device), enumerate(map(sorted, zip(shape, other)))
+    free = {i: torch.export.Dim(f"n{i}", min=low, max=high) for i, (low, high) in ranges if low < high}
     proto = torch.onnx.export(
         model, (torch.randn(shape).to(device),), dynamic_shapes=[free], opset_version=opset
     ).model_proto
@@ -146,8 +147,10 @@ OPS = {
 }  # fmt: skip
 
 
-@pytest.mark.parametrize("opset", [11, 20])
-@pytest.mark.parametrize("name", OPS)
+OLDEST_TOO = ("activations", "integers", "logic", "reductions")  # whose rules differ by opset
+
+
+@pytest.mark.parametrize(("name", "opset"), [*((name, 20) for name in OPS), *((name, 11) for name in OLDEST_TOO)])
 def test_ops(name, opset):
     check(OPS[name], (3, 5, 8), (4, 7, 8), opset)
 
@@ -275,7 +278,7 @@ def test_failures_name_their_cause_and_leave_the_old_file(tmp_path):
     for function, how, error, why in [
         (lambda x: x.lgamma() + x.cummax(0)[0], {}, NotImplementedError, "lgamma; cummax"),
         (lambda x: torch.einsum("ii", x), {"opset_version": 11}, NotImplementedError, "Einsum.*opset 11"),
-        (lambda x: x.view(len(x), -1), free, RuntimeError, r"test_onnx\.py.*fixes the dynamic dimension"),
+        (lambda x: x.view(int(x.size(0)), -1), free, RuntimeError, r"test_onnx\.py.*fixes the dynamic dimension"),
         (lambda x: F.avg_pool1d(x.T, len(x)), free, RuntimeError, r"test_onnx\.py.*fixes the dynamic dimension"),
         (lambda x: x if x.sum() else -x, {}, RuntimeError, "inputs' data"),
         (lambda x: object(), {}, TypeError, "result of type object"),
@@ -286,4 +289,4 @@ def test_failures_name_their_cause_and_leave_the_old_file(tmp_path):
             torch.onnx.export(Of(function), (x,), path, **how)
     assert path.read_text() == "old" and len(list(tmp_path.iterdir())) == 1
     with pytest.warns(torch.jit.TracerWarning, match="fixes the dynamic dimension"):
-        torch.onnx.export(Of(lambda x: x * len(x)), x, path, dynamo=False, **free)
+        torch.onnx.export(Of(lambda x: x * int(x.size(0))), x, path, dynamo=False, **free)

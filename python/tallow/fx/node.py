@@ -32,6 +32,8 @@ def has_side_effect(fn: _F) -> _F:
 
 def map_aggregate(a: Any, fn: Callable[[Any], Any]) -> Any:
     """Applies a function to all that lies inside tuples, lists, dicts and slices."""
+    if not isinstance(a, (tuple, list, dict, slice)):
+        return fn(a)
     if isinstance(a, tuple):
         items = [map_aggregate(item, fn) for item in a]
         return type(a)(*items) if hasattr(a, "_make") else tuple(items)
@@ -39,9 +41,7 @@ def map_aggregate(a: Any, fn: Callable[[Any], Any]) -> Any:
         return [map_aggregate(item, fn) for item in a]
     if isinstance(a, dict):
         return {key: map_aggregate(item, fn) for key, item in a.items()}
-    if isinstance(a, slice):
-        return slice(*map_aggregate((a.start, a.stop, a.step), fn))
-    return fn(a)
+    return slice(*map_aggregate((a.start, a.stop, a.step), fn))
 
 
 def map_arg(a: Any, fn: Callable[[Node], Any]) -> Any:

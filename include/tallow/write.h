@@ -35,6 +35,9 @@ TL_API tl_tensor *tl_div_(tl_tensor *t, tl_tensor *other);
  * the result's order. */
 TL_API tl_tensor *tl_store(tl_tensor *out, tl_tensor *result);
 
+/* Fails if tl_store would refuse these dense tensors, and writes nothing. */
+TL_API tl_status tl_check_store(tl_tensor *out, tl_tensor *result);
+
 /* Fails if `written` shares only part of its memory with `read`, where an op done in place would have no clear meaning.
  */
 TL_API tl_status tl_check_overlap(tl_tensor *written, tl_tensor *read);

@@ -66,7 +66,8 @@ static PyObject *tolist(PyObject *self, PyObject *Py_UNUSED(nothing)) {
 static PyObject *data_ptr(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     ENTER("data_ptr", false, self, NULL, 0);
     void *data;
-    return tl_data(handle_of(self), &data) == TL_OK ? PyLong_FromVoidPtr(data) : raise_error();
+    if (tl_data(handle_of(self), &data) != TL_OK) return raise_error();
+    return PyLong_FromVoidPtr(tl_numel(handle_of(self)) > 0 ? data : NULL);
 }
 
 static void end_lease(void *lease) { tl_lease_end(lease); }
@@ -247,7 +248,7 @@ static PyObject *read_into(PyObject *self, PyObject *object) {
 PyMethodDef data_methods[] = {
     {"item", item, METH_NOARGS, "The value of a tensor of one element, as a Python number."},
     {"tolist", tolist, METH_NOARGS, "The values as nested lists of Python numbers."},
-    {"data_ptr", data_ptr, METH_NOARGS, "The address of the first element."},
+    {"data_ptr", data_ptr, METH_NOARGS, "The address of the first element, or 0 if there is none."},
     {"_lease", lease, METH_NOARGS, NULL},
     {"_move_storage", move_storage, METH_O, NULL},
     {"_read_into", read_into, METH_O, NULL},

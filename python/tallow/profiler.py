@@ -87,6 +87,9 @@ class EventList(list[Event]):
                 setattr(total, field, getattr(total, field) + getattr(event, field))
         return EventList(sums.values())
 
+    def __str__(self) -> str:
+        return self.table()
+
     def table(self, sort_by: str | None = None, row_limit: int = 100, max_name_column_width: int = 55) -> str:
         """The events as text, with the largest of an attribute such as 'device_time_total' first."""
         events = sorted(self, key=lambda event: -getattr(event, sort_by)) if sort_by else list(self)

@@ -108,13 +108,18 @@ tl_tensor *tl_sub_(tl_tensor *t, tl_tensor *other) { return binary_in_place("sub
 tl_tensor *tl_mul_(tl_tensor *t, tl_tensor *other) { return binary_in_place("mul_", tl_mul, t, other); }
 tl_tensor *tl_div_(tl_tensor *t, tl_tensor *other) { return binary_in_place("div_", tl_div, t, other); }
 
-tl_tensor *tl_store(tl_tensor *out, tl_tensor *result) {
-    IF_SPARSE(sparse_store(out, result), out, result);
-    OP("out", out, result);
+tl_status tl_check_store(tl_tensor *out, tl_tensor *result) {
+    OP_RETURNING(tl_status, "out", out, result);
     REQUIRE(!is_recorded(TL_TENSORS(out, result)), TL_ERR_AUTOGRAD,
             "out= does not support automatic differentiation, but one of the arguments requires grad");
     CHECK(check_result_fits(out, result));
-    CHECK(check_writable(out, false));
+    return RESULT(check_writable(out, false));
+}
+
+tl_tensor *tl_store(tl_tensor *out, tl_tensor *result) {
+    IF_SPARSE(sparse_store(out, result), out, result);
+    OP("out", out, result);
+    CHECK(tl_check_store(out, result));
     if (!same_shape(out, result)) {
         if (numel(out) > 0)
             tl_warn("An output with one or more elements was resized since it had shape %s, which does not match the "

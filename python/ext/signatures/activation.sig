@@ -48,9 +48,9 @@ rrelu(Tensor input, float lower=1/8, float upper=1/3, bool training=False, bool 
     leaky_relu() with a random slope for each element in training, and else the mean slope.
 gelu(Tensor input, str approximate='none') -> Tensor
     x times the normal distribution's share below x, or with 'tanh' a cheaper likeness.
-softplus(Tensor input, float beta=1.0, float threshold=20.0) -> Tensor
+softplus(Tensor input, float beta=1.0, float threshold=20.0) -> Tensor  [functional out]
     log(1 + exp(beta * x)) / beta, or x where beta * x is above the threshold.
-logsigmoid(Tensor input) -> Tensor
+logsigmoid(Tensor input) -> Tensor  [functional out]
     The logarithm of sigmoid(), without its underflow.
 softshrink(Tensor input, float lambd=0.5) -> Tensor
     Each element moved towards zero by lambd.

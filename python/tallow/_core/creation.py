@@ -101,6 +101,8 @@ def _converted(data: Any, dtype: _types.dtype | None) -> tuple[Tensor, bool]:
         return made, False
     if _is_numpy(data):
         return _from_array(data), True
+    if hasattr(data, "_as_tensor") and (stored := getattr(data, "dtype", dtype)):  # a storage, typed or not
+        return data._as_tensor(stored), True
     if hasattr(data, "__cuda_array_interface__"):
         return gpu_arrays.borrow(data), True
     if hasattr(data, "__array__") and (array := data.__array__()).dtype.name in DTYPES:  # such as a pandas Series

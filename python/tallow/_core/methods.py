@@ -159,6 +159,20 @@ class TensorMethods:
         """Replaces each element with what a Python function makes of it."""
         return self.copy_(self.new_tensor([callable(item) for item in self.flatten().tolist()]).view(self.shape))
 
+    def module_load(self: Tensor, other: Tensor, assign: bool = False) -> Tensor:
+        """What `load_state_dict` swaps into a parameter, if `__future__` says to swap. Subclasses may override it."""
+        return (other if assign else self.copy_(other)).detach()
+
+    @property
+    def grad_dtype(self: Tensor) -> _types.dtype:
+        """The dtype of the gradient, which is always the tensor's own."""
+        return self.dtype
+
+    @grad_dtype.setter
+    def grad_dtype(self: Tensor, dtype: _types.dtype | None) -> None:
+        if dtype is not self.dtype:
+            _unbuilt.refuse("a grad_dtype other than the tensor's own dtype")
+
     # Storage
 
     def untyped_storage(self: Tensor) -> UntypedStorage:

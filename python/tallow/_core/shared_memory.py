@@ -15,6 +15,7 @@ class Segment(mmap.mmap):
     """A shared mapping of the start of a file, whose descriptor it owns. The storage over it keeps it alive."""
 
     descriptor: int
+    filename: str | None = None
 
     def __new__(cls, descriptor: int, size: int) -> Segment:
         try:
@@ -30,12 +31,19 @@ class Segment(mmap.mmap):
 _segments: weakref.WeakValueDictionary[int, Segment] = weakref.WeakValueDictionary()  # by the storage's identity
 
 
-def attach(descriptor: int, size: int) -> Tensor:
+def attach(descriptor: int, size: int, filename: str | None = None) -> Tensor:
     """Returns the first bytes of a file as a tensor that shares them, and takes over the descriptor."""
     segment = Segment(descriptor, size)
+    segment.filename = filename
     tensor = creation.frombuffer(segment, dtype=dtypes.uint8)
     _segments[tensor._storage_id()] = segment
     return tensor
+
+
+def filename_of(tensor: Tensor) -> str | None:
+    """The named file that writes to the tensor reach, if there is one."""
+    segment = _segments.get(tensor._storage_id())
+    return None if segment is None else segment.filename
 
 
 def is_shared(tensor: Tensor) -> bool:

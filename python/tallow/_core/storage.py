@@ -10,7 +10,7 @@ from typing import Any, Self
 from tallow import _C, _types
 from tallow._C import Tensor
 from tallow._core import creation, dtypes
-from tallow._core.shared_memory import attach
+from tallow._core.shared_memory import attach, filename_of
 
 __all__ = [
     "BFloat16Storage", "BoolStorage", "ByteStorage", "CharStorage", "ComplexDoubleStorage", "ComplexFloatStorage",
@@ -127,7 +127,7 @@ class _Storage:
                 mapping = mmap.mmap(descriptor, length, access=mmap.ACCESS_COPY)
                 return cls._of(creation.frombuffer(mapping, dtype=dtypes.uint8))
             os.ftruncate(descriptor, max(length, available))
-            return cls._of(attach(os.dup(descriptor), length))
+            return cls._of(attach(os.dup(descriptor), length, os.fsdecode(filename)))
         finally:
             os.close(descriptor)
 
@@ -140,6 +140,11 @@ class _Storage:
     def is_cuda(self) -> bool:
         """Whether the memory is a GPU's."""
         return self._tensor.is_cuda
+
+    @property
+    def filename(self) -> str | None:
+        """The file that `from_file` mapped with `shared=True`, or else None."""
+        return filename_of(self._tensor)
 
     def nbytes(self) -> int:
         """Returns the size in bytes."""
@@ -171,6 +176,8 @@ class _Storage:
         yield from self.tolist()
 
     def __getitem__(self, index: int | slice) -> Any:
+        if self._tensor.is_meta:
+            raise NotImplementedError("a storage on the meta device has no elements to read")
         part = self._elements()[index]
         if not isinstance(index, slice):
             return part.item()

@@ -113,7 +113,7 @@ def jacobian(
 def _gradient(func: _Function, inputs: Any, strict: bool, results: list[Tensor]) -> _Function:
     def gradient(*leaves: Tensor) -> Any:
         results.append(func(*leaves))
-        if not isinstance(results[-1], Tensor) or results[-1].numel() != 1:
+        if _as_tuple(results[-1])[0] is not results[-1] or results[-1].numel() != 1:
             raise RuntimeError("the function must return a single Tensor with one element")
         return _like(inputs, _pull_back(results[-1:], leaves, [None], True, strict))
 

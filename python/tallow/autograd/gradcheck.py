@@ -29,6 +29,35 @@ def _inexact(values: Any) -> list[Tensor]:
     return [y for y in _as_tuple(values) if isinstance(y, Tensor) and (y.is_floating_point() or y.is_complex())]
 
 
+def _is_sparse(value: Any) -> bool:
+    return isinstance(value, Tensor) and value.layout is not _core.strided
+
+
+def _by_values(x: Tensor, masked: bool) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+    """A sparse tensor's elements as a dense leaf, and the way back. Unless `masked`, its zeros are among them."""
+    listed = x.detach().to_sparse().coalesce()
+    every = _C.ones(x.shape[: listed.sparse_dim()], device=x.device)
+    indices = listed.indices() if masked else every.nonzero().T
+
+    def rebuild(values: Tensor) -> Tensor:
+        return _core.sparse_coo_tensor(indices, values, x.shape, is_coalesced=True).to_sparse(layout=x.layout)
+
+    return listed.to_dense()[tuple(indices)].requires_grad_(), rebuild
+
+
+def _on_dense(
+    func: Callable[..., Any], arguments: tuple[Any, ...], masked: bool
+) -> tuple[Callable[..., Any], tuple[Any, ...]]:
+    """The same function and arguments, with dense tensors wherever a derivative is taken."""
+    sparse = {i: _by_values(x, masked) for i, x in enumerate(arguments) if _is_sparse(x) and x.requires_grad}
+
+    def dense(*values: Any) -> tuple[Any, ...]:
+        results = func(*(sparse[i][1](value) if i in sparse else value for i, value in enumerate(values)))
+        return tuple(y.to_dense() if _is_sparse(y) else y for y in _as_tuple(results))
+
+    return dense, tuple(sparse[i][0] if i in sparse else value for i, value in enumerate(arguments))
+
+
 def _as_vector(*tensors: Tensor) -> Tensor:
     """The two parts of a complex number count as two variables."""
     dense = [x if x.layout is _core.strided else x.to_dense() for x in tensors]
@@ -136,11 +165,11 @@ def gradcheck(
 
     `fast_mode` compares one random projection of it for each input. The `check_` options add forward mode, either mode
     under vmap, and gradients that are None. A gradient always has its input's dtype, so `check_grad_dtypes` holds.
-    `masked` is for sparse inputs, which are refused.
+    With `masked`, only the elements that a sparse input lists are variables.
     """
     if not check_forward_ad and (check_batched_forward_grad or not check_backward_ad):
-        raise ValueError("gradcheck: these options need check_forward_ad=True")
-    arguments = _as_tuple(inputs)
+        raise AssertionError("gradcheck: these options need check_forward_ad=True")
+    func, arguments = _on_dense(func, _as_tuple(inputs), bool(masked))
     if not (leaves := _differentiable(arguments)):
         raise ValueError("gradcheck needs at least one input that requires grad")
     if any(x.dtype not in (_core.float64, _core.complex128) for x in leaves):

@@ -21,6 +21,19 @@ class profile(profiler.profile):
             activities=activities, schedule=None if enabled else lambda _: profiler.ProfilerAction.NONE, **options
         )
 
+    @property
+    def function_events(self) -> profiler.EventList:
+        """All that was recorded."""
+        return self.events()
+
+    @property
+    def self_cpu_time_total(self) -> float:
+        """The host's time in all the events, in microseconds."""
+        return sum(event.self_cpu_time_total for event in self.events())
+
+    def __str__(self) -> str:
+        return str(self.events())
+
     def table(self, *args: Any, **options: Any) -> str:
         """Each event as a line of text."""
         return self.events().table(*args, **options)

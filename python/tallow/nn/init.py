@@ -163,6 +163,8 @@ def xavier_normal_(tensor: Tensor, gain: float = 1.0, generator: Generator | Non
 
 
 def _kaiming_std(tensor: Tensor, a: float, mode: str, nonlinearity: str) -> float:
+    if tensor.numel() == 0:
+        warn(f"Initializing zero-element tensors does nothing, and this one has shape {tuple(tensor.shape)}")
     return calculate_gain(nonlinearity, a) / math.sqrt(_calculate_correct_fan(tensor, mode) or 1)
 
 

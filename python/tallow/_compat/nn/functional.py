@@ -8,9 +8,12 @@ from typing import Any
 
 from tallow import _core
 from tallow._C import Tensor
+from tallow.nn import grad
 from tallow.nn.functional import threshold
 from tallow.nn.functional.attention import _additive
 from tallow.overrides import handle_torch_function, has_torch_function, has_torch_function_variadic
+
+__all__ = ["grad"]
 
 has_torch_function_unary = has_torch_function_variadic
 _threshold = threshold

@@ -156,9 +156,13 @@ def dropout1d(input: Tensor, p: float = 0.5, training: bool = True, inplace: boo
 
 def dropout2d(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
     """dropout() of whole channels of (batch, channels, ...)."""
+    if input.ndim != 4:
+        warn(f"dropout2d: expected 4 dimensions; of shape {tuple(input.shape)}, the second is taken for the channels")
     return _drop_channels(input, True, p, training, inplace)
 
 
 def dropout3d(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
     """dropout() of whole channels of (batch, channels, depth, height, width), with or without the batch."""
+    if input.ndim not in (4, 5):
+        warn(f"dropout3d: expected 4 or 5 dimensions, got shape {tuple(input.shape)}; dropout() drops single elements")
     return _drop_channels(input, input.ndim == 5, p, training, inplace)

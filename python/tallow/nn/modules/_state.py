@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tallow._C import Tensor
 from tallow.autograd.grad_mode import no_grad
+from tallow.nn.modules._conversion import swap_into, switches
 from tallow.nn.parameter import Parameter, is_lazy
 
 if TYPE_CHECKING:
@@ -41,7 +42,13 @@ def load_tensor(module: Module, name: str, current: Tensor, key: str, saved: Any
         if saved.shape != current.shape:
             return f"size mismatch for {key}: the checkpoint has {saved.shape}, the model has {current.shape}."
     try:
-        if not assign:
+        if switches["swap"] and not is_lazy(current):
+            with no_grad():
+                loaded = current.module_load(saved, assign=assign)
+            if loaded is current or loaded is saved:
+                raise RuntimeError("module_load must return a new tensor; detach() the one that it returns")
+            swap_into(current, loaded)
+        elif not assign:
             with no_grad():
                 current.copy_(saved)
         elif not isinstance(current, Parameter):

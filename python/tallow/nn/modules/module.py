@@ -11,6 +11,7 @@ from tallow._C import Tensor
 from tallow.autograd.grad_mode import no_grad
 from tallow.nn.common_types import _Device
 from tallow.nn.modules import _members
+from tallow.nn.modules._conversion import converted
 from tallow.nn.modules._hooks import (
     Hook,
     HookedCall,
@@ -346,7 +347,7 @@ class Module:
         with no_grad():
             for name, parameter in self._parameters.items():
                 if parameter is not None:
-                    self.__convert_parameter(name, parameter, fn)
+                    self._parameters[name] = converted(parameter, fn)
         for name, buffer in self._buffers.items():
             if is_lazy(buffer):
                 buffer.data = fn(buffer)
@@ -354,22 +355,10 @@ class Module:
                 self._buffers[name] = fn(buffer)
         return self
 
-    def __convert_parameter(self, name: str, parameter: Parameter, fn: Callable[[Tensor], Tensor]) -> None:
-        """Keeps the parameter's identity, which optimizers hold, unless it gains or loses its elements."""
-        grad, converted = parameter.grad, fn(parameter)
-        if converted.is_meta != parameter.is_meta and not is_lazy(parameter):
-            fresh = Parameter(converted, parameter.requires_grad)
-            fresh.grad = None if grad is None else fn(grad)
-            self._parameters[name] = fresh
-        elif converted is not parameter:
-            parameter.data = converted
-            if grad is not None:
-                grad.data = fn(grad)
-
     def to(self, *args: Any, memory_format: Any = None, **kwargs: Any) -> Self:
         """Moves the module to a device, casts its floating-point tensors, or both, in place."""
         device, dtype, non_blocking = _conversion(*args, **kwargs)
-        if dtype is not None and not (dtype.is_floating_point or dtype.is_complex):
+        if dtype is not None and not (isinstance(dtype, _core.dtype) and (dtype.is_floating_point or dtype.is_complex)):
             raise TypeError(f"Module.to takes a floating-point dtype, got {dtype}")
 
         def convert(tensor: Tensor) -> Tensor:

@@ -6,6 +6,7 @@ from tallow import _C, __config__
 from tallow._version import __version__ as __version__
 
 tallow = _C._version()
+cuda: str | None  # found when it is asked for
 hip = None
 debug = "DEBUG=1" in __config__._entries()["options"]
 git_version = __config__._entries()["commit"]

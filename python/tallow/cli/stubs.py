@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 
-from tallow import __config__, _compat, _unbuilt
+from tallow import __config__, _compat, _core, _unbuilt
 from tallow._alias.names import native_name, torch_name
 
 _OWN = ("tallow.cli", "tallow._alias", "tallow._compat", "tallow._core", "tallow.share", "tallow.__main__")
@@ -35,30 +35,34 @@ def _load(name: str) -> ModuleType | None:
         return None
 
 
-def _source(native: str, name: str) -> str:
-    """Where it is defined, since a checker cannot see what a module is only lent as the program runs."""
+def _import(native: str, name: str) -> str:
+    """It is taken from where it is defined, since a checker cannot see what a module is only lent as it runs."""
     try:
         value = getattr(sys.modules[native], name, None)
     except ImportError:
-        return native
+        value = None
+    if type(value) is type(_core.FloatTensor):  # these are made in a loop, and people write them in annotations
+        return f"{name} = _Tensor"
     home = native_name(str(getattr(value, "__module__", "")))
     is_there = home.startswith("tallow.") and getattr(sys.modules.get(home), "__dict__", {}).get(name) is value
-    return home if is_there else native
+    return f"from {home if is_there else native} import {name} as {name}"
 
 
 def _lines(native: str, children: list[str]) -> Iterator[str]:
+    yield from ("from typing import Any as _Any", "from tallow._C import Tensor as _Tensor")
     yield from (f"from . import {child} as {child}" for child in children)
     path, module = native.partition(".")[2], _load(native)
     if module is None:
         yield f"from {native} import *"
-    lent = _compat._extras(path) if module else {}
-    for name in sorted({*(dir(module) if module else ()), *lent} - {*children}):
+        return
+    offered = {*dir(module), *vars(module).get("__annotations__", ()), *_compat._extras(path)}
+    switches = set(dir(type(module))) - set(dir(ModuleType))
+    untyped = {*switches, *_unbuilt.NAMES.get(path, "").split()}
+    for name in sorted((offered | untyped) - {*children}):
         if name.isidentifier() and not keyword.iskeyword(name) and (name == "__version__" or name[:2] != "__"):
-            yield f"from {_source(native, name)} import {name} as {name}"
-    yield "import typing as _typing"
-    yield from (f"{name}: _typing.Any" for name in _unbuilt.NAMES.get(path, "").split() if name not in children)
+            yield f"{name}: _Any" if name in untyped else _import(native, name)
     if path in _compat._FORWARDS:
-        yield "def __getattr__(name: str) -> _typing.Any: ..."
+        yield "def __getattr__(name: str) -> _Any: ..."
 
 
 def generate() -> dict[str, str]:

@@ -82,7 +82,7 @@ __all__ = [
     "ToTensor",
 ]
 
-_Steps = Sequence[Callable[[Any], Any]]
+_Steps = Sequence[Any]  # mypy takes a list of unlike callables for a list of objects
 
 
 class _Plain:

@@ -104,11 +104,12 @@ class device:
 
     # The library's numbers for them. The others can be named, as programs do to ask whether they are there.
     _TYPES = {"cpu": 1, "cuda": 2, "meta": 3} | dict.fromkeys(["mps", "xpu", "xla", "hpu", "mtia"], 0)
-    _known: dict[object, Any] = {}
+    _known = dict[object, Any]()
 
-    type: str
-    index: int | None
-    _key: int
+    if TYPE_CHECKING:  # or they would be evaluated in the package, where `int` is a dtype
+        type: str
+        index: int | None
+        _key: int
 
     def __new__(cls, type: str | int | device, index: int | None = None) -> device:
         if isinstance(type, device):

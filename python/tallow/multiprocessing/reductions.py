@@ -40,6 +40,7 @@ def _reduce_tensor(tensor: Tensor) -> Any:
 
 ForkingPickler.register(Segment, _reduce_segment)
 ForkingPickler.register(UntypedStorage, _reduce_storage)
-for _kind in [TypedStorage, *TypedStorage.__subclasses__()]:
+_TYPED: list[type] = [TypedStorage, *TypedStorage.__subclasses__()]
+for _kind in _TYPED:
     ForkingPickler.register(_kind, TypedStorage.__reduce__)  # by way of its untyped storage
 ForkingPickler.register(Tensor, _reduce_tensor)

@@ -11,7 +11,8 @@ _is_amx_tile_supported = _is_vnni_supported = _never  # by Tallow's kernels
 
 def current_stream(device: object = None) -> Stream:
     """The CPU's one stream."""
-    return Stream("cpu")
+    only: Stream = Stream("cpu")
+    return only
 
 
 def is_initialized() -> bool:

@@ -200,3 +200,9 @@ def test_anomaly_detection_finds_a_nan(x):
     with torch.autograd.set_detect_anomaly(True, check_nan=False):
         assert grad(((x - 1).sqrt() * 0).sum(), x)[0][0].isnan()
     assert not torch.is_anomaly_enabled()
+
+
+def test_a_gradient_comes_back_from_another_device(device):
+    x = torch.arange(3.0, requires_grad=True)
+    (x.to(device, torch.float64).square().cpu() * 2).sum().backward()
+    assert (x.grad.tolist(), x.grad.dtype, x.grad.device.type) == ([0, 4, 8], torch.float32, "cpu")

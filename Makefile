@@ -5,6 +5,7 @@
 # make sanitize   runs the C tests under AddressSanitizer and UndefinedBehaviorSanitizer
 # make parity     compares with real PyTorch; PEER= names its Python, or else one is installed in build/peer
 # make libraries  runs short jobs on transformers, Lightning and others in build/libraries; ARGS= goes to pytest
+# make extensions builds the tests' extension under both ABIs, as C++17 and 20, and its CUDA part where there is nvcc
 # make wheel      builds dist/*.whl for any Linux with glibc 2.28; CONDA= names micromamba, mamba or conda
 # make wheelhouse gathers in wheelhouse/ what a machine with no network needs; EXTRAS=cu13 adds NVIDIA's wheels
 # make routes     walks every way to install Tallow, or those in ROUTES=; make timings measures the builds
@@ -17,7 +18,7 @@
 MAKEFLAGS += --no-print-directory --no-builtin-rules
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
-.PHONY: build run run-c test lint format sanitize wheel wheelhouse routes timings parity libraries clean prerequisites configure
+.PHONY: build run run-c test lint format sanitize wheel wheelhouse routes timings parity libraries extensions clean prerequisites configure
 
 WERROR ?= OFF
 JOBS ?= $(or $(MAX_JOBS),$(shell nproc))
@@ -179,6 +180,9 @@ build/libraries/has-all: tests/libraries/requirements.txt
 
 libraries: build build/libraries/has-all
 	@PYTHONPATH="$(CURDIR)/python" build/libraries/bin/python -m tallow run -m pytest -q tests/libraries $(ARGS)
+
+extensions: build $(call needs,test)
+	@$(WITH_TOOLS) TALLOW_TEST_EXTENSIONS=all $(IN_PLACE) -m pytest -q tests/python/test_extension.py
 
 clean:
 	rm -rf build dist .venv .mypy_cache .pytest_cache .ruff_cache wheelhouse $(if $(wildcard .git),cmake/commit.txt)

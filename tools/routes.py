@@ -198,13 +198,15 @@ def c(walk: Walk) -> None:
 def others(walk: Walk) -> None:
     """What is built or installed on top of Tallow: C, an extension, timm and Jupyter."""
     walk.venv()
-    walk.make("pip install '.[cpp]' wheel")
+    walk.make("pip install '.[cpp]'")
     walk.run("cp -r tallow/examples . && rm -rf tallow")
     walk.run("cmake -S examples/cmake -B out -Dtallow_DIR=$(tallow config --cmake-dir) && cmake --build out")
     walk.run("cc examples/fashion_mnist.c $(tallow config --cflags --libs) -lm -o train")
     expect(r"test accuracy: 0\.(8[5-9]|9)", walk.run("out/train"))
     walk.run("pip install --no-build-isolation examples/extension")
     expect(r"0\.7311", walk.run("python -c 'import swish, tallow; print(swish.swish(tallow.ones(1)))'"))
+    walk.run("tallow pip install --no-build-isolation examples/libtorch")
+    expect(r"1\., 8\.", walk.run("tallow run -c 'import torch, cube; print(cube.cube(torch.arange(3.0)))'"))
     expect("No faults", walk.run("tallow doctor env/lib/*/site-packages/swish*.so"))
     walk.run("tallow pip install timm && tallow alias on && pip install torchmetrics ipykernel jupyter-client")
     expect(r"\A\Z", walk.run("ls env/lib/*/site-packages | grep -E '^(torch|torchvision|nvidia)(-|$)' || true"))

@@ -15,6 +15,7 @@
 #include "tallow/create.h"
 #include "tallow/device.h"
 #include "tallow/elementwise.h"
+#include "tallow/extension.h"
 #include "tallow/fft.h"
 #include "tallow/image.h"
 #include "tallow/index.h"

@@ -1,4 +1,4 @@
-/* A header-only C++17 wrapper of the C API. It is not libtorch's C++ API: there is no at::Tensor or torch::nn.
+/* A header-only C++17 wrapper of the C API, in Tallow's own words. libtorch/torch.hpp has libtorch's.
  *
  * No C++ type crosses into the library, so any compiler, standard library and _GLIBCXX_USE_CXX11_ABI will do. */
 #ifndef TALLOW_TALLOW_HPP
@@ -21,6 +21,7 @@ using Ints = std::vector<int64_t>;
 /* What every failure throws. */
 struct Error : std::runtime_error {
     explicit Error(tl_status why = tl_last_status()) : std::runtime_error(tl_last_error()), status(why) {}
+    Error(tl_status why, const std::string &message) : std::runtime_error(message), status(why) {}
     tl_status status;
 };
 

@@ -81,6 +81,7 @@ int init_tensor_type(PyObject *module);
 extern PyType_Slot operator_slots[], indexing_slots[];
 extern PyMethodDef data_methods[], data_functions[], autograd_functions[], device_functions[], safetensors_functions[];
 extern PyMethodDef dlpack_functions[], entrance_functions[], member_functions[], system_functions[];
+extern PyMethodDef kernel_functions[];
 
 /* module.c: a UserWarning at the line that called into Tallow. Returns -1 if that raises. */
 int warn_caller(const char *message);

@@ -171,9 +171,9 @@ def parse_row(number: int, lines: list[str], forms: str) -> Signature:
     )
 
 
-def read_signatures() -> list[Signature]:
+def read_signatures(folder: Path = HERE / "signatures") -> list[Signature]:
     signatures: list[Signature] = []
-    for path in sorted(HERE.glob("signatures/*.sig")):
+    for path in sorted(folder.glob("*.sig")):
         forms, home = "", "_C"
         for row in re.findall(r"^[^\s#].*(?:\n +\S.*)*", path.read_text(), re.MULTILINE):
             lines = [line.strip() for line in row.splitlines()]

@@ -69,8 +69,9 @@ PyMODINIT_FUNC PyInit__C(void) {
                                      .m_methods = own_functions};
     PyObject *module = init_values() == 0 ? PyModule_Create(&definition) : NULL;
     if (!module) return NULL;
-    PyMethodDef *tables[] = {data_functions,   autograd_functions, device_functions, safetensors_functions,
-                             dlpack_functions, entrance_functions, member_functions, system_functions};
+    PyMethodDef *tables[] = {data_functions,        autograd_functions, device_functions,
+                             safetensors_functions, dlpack_functions,   entrance_functions,
+                             member_functions,      system_functions,   kernel_functions};
     bool ready =
         init_tensor_type(module) == 0 && add_node_type(module) == 0 && add_ops(module) == 0 && add_api(module) == 0;
     for (int i = 0; ready && i < COUNT_OF(tables); i++) ready = PyModule_AddFunctions(module, tables[i]) == 0;

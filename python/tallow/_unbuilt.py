@@ -47,7 +47,7 @@ NAMES = {
     "sparse": """SparseSemiStructuredTensor SparseSemiStructuredTensorCUSPARSELT SparseSemiStructuredTensorCUTLASS
         spsolve to_sparse_semi_structured""",
     "jit": """CompilationUnit Error RecursiveScriptModule ScriptFunction freeze load optimize_for_inference save""",
-    "library": "get_ctx opcheck register_torch_dispatch triton_op wrap_triton",
+    "library": "get_ctx register_torch_dispatch triton_op wrap_triton",
 }
 
 _QUANTISED = "int_repr q_per_channel_axis q_per_channel_scales q_per_channel_zero_points q_scale q_zero_point"

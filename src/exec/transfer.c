@@ -111,6 +111,7 @@ tl_status exec_lease(tl_tensor *t, bool stays, void **start) {
     }
     if (storage->data) TRY(settle_for(q, t));
     storage->leases++;
+    storage->writes++; /* for all that a cache can know */
     *start = storage->data;
     return TL_OK;
 }

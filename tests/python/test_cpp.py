@@ -83,11 +83,3 @@ def test_load_builds_again_only_when_a_header_changes(cpp_extension, tmp_path):
         assert ctypes.CDLL(path).answer() == value
         stamps.append(Path(path).stat().st_mtime_ns)
     assert stamps[0] == stamps[1] != stamps[2]
-
-
-@needs_cxx
-def test_what_needs_libtorch_or_nvcc_is_refused_by_name(cpp_extension):
-    with pytest.raises(RuntimeError, match="does not have libtorch's C"):
-        cpp_extension.load_inline("theirs", "#include <torch/extension.h>", no_implicit_headers=True)
-    with pytest.raises(NotImplementedError, match="CUDA sources"):
-        cpp_extension.load("kernel", ["kernel.cu"])

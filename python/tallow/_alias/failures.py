@@ -36,7 +36,8 @@ def _first_lack(error: BaseException | None) -> str | None:
 
 
 def explain_from_now_on() -> None:
-    """Wraps the hook that prints an uncaught exception."""
+    """Wraps the hook that prints an uncaught exception, and has binaries for PyTorch fail where they are imported."""
+    _foreign.refuse_modules_from_now_on()
     usual = sys.excepthook
 
     def explain(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:

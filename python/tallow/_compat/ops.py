@@ -8,7 +8,7 @@ from typing import Any
 
 from tallow import _foreign
 from tallow._compat._ops import BuiltInPacket
-from tallow.library._registry import packets
+from tallow.library._registry import adopt_extensions, packets
 
 _BUILT_IN = (
     "aten",
@@ -29,6 +29,7 @@ class _Namespace:
 
     def __getattr__(self, name: str) -> Any:
         whole = f"{self._name}::{name}"
+        adopt_extensions()
         if found := packets.get(whole) or _foreign.op(self._name, name):
             return found
         if self._name in _BUILT_IN and not (name.startswith("__") and name not in _OPERATORS):
@@ -36,13 +37,15 @@ class _Namespace:
         raise AttributeError(f"nobody has registered the op {whole}")
 
     def __dir__(self) -> list[str]:
+        adopt_extensions()
         return [name.partition("::")[2] for name in packets if name.startswith(f"{self._name}::")]
 
 
 def load_library(path: str | os.PathLike[str]) -> None:
     """Loads a shared library, unless it needs libtorch: then its ops refuse when they are used."""
     if not _foreign.skip(path):
-        ctypes.CDLL(os.fspath(path))
+        ctypes.CDLL(os.path.realpath(path) if os.path.exists(path) else os.fspath(path))
+        adopt_extensions()
 
 
 def __getattr__(name: str) -> _Namespace:

@@ -14,12 +14,14 @@ from typing import Any
 
 from tallow import _core, _unbuilt
 from tallow.library import _registry
+from tallow.library._opcheck import opcheck
 from tallow.library._registry import ANY_DEVICE, COMPOSITE, DEVICE_KEYS, OpOverload
 from tallow.library._schema import FunctionSchema, infer_schema
 
 __all__ = [
     "CustomOpDef", "Library", "custom_op", "define", "fallthrough_kernel", "get_kernel", "impl", "impl_abstract",
-    "infer_schema", "register_autocast", "register_autograd", "register_fake", "register_kernel", "register_vmap",
+    "infer_schema", "opcheck", "register_autocast", "register_autograd", "register_fake", "register_kernel",
+    "register_vmap",
 ]  # fmt: skip
 
 _Function = Callable[..., Any]
@@ -44,10 +46,7 @@ def fallthrough_kernel() -> None:
 
 
 def _set_kernel(op: OpOverload, key: str, function: _Function) -> None:
-    key = _SPELLINGS.get(key, key)
-    op._kernels[key] = function
-    if function is fallthrough_kernel:
-        del op._kernels[key]
+    op._set_kernel(_SPELLINGS.get(key, key), None if function is fallthrough_kernel else function)
 
 
 class Library:

@@ -68,6 +68,16 @@ class _Call:
         return tree_unflatten(outputs, self.output_layout)
 
 
+class _Native:
+    """A kernel of an extension, which takes all its arguments by position."""
+
+    def __init__(self, call: Kernel) -> None:
+        self.call = call
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        return self.call(*args, *keywords.values())
+
+
 class OpOverload:
     """One op, with its schema and its kernels."""
 
@@ -78,6 +88,8 @@ class OpOverload:
         self._qualified_name = str(self)
         self.tags: tuple[object, ...] = ()
         self._kernels: dict[str, Kernel] = {}
+        self._shortcuts: dict[int, Kernel] = {}
+        self._arity = len(schema.arguments) if not any(argument.kwarg_only for argument in schema.arguments) else -1
         self._backward: Kernel | None = None
         self._setup_context: Kernel | None = None
 
@@ -95,7 +107,24 @@ class OpOverload:
         return self
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        if len(args) == self._arity and not keywords and (kernel := self._shortcuts.get(_C._plain_call(args))):
+            return kernel(*args)
         return entrance.call(self, self._run, args, keywords)
+
+    def _set_kernel(self, key: str, kernel: Kernel | None) -> None:
+        """Also notes the calls that can go straight to an extension's kernel, which checks its own arguments."""
+        self._kernels.pop(key, None)
+        if kernel:
+            self._kernels[key] = kernel
+        self._shortcuts = {}
+        for number, device in enumerate(("CPU", "CUDA"), start=1):
+            wrapper = self._kernels.get(f"Autograd{device}") or self._kernels.get("Autograd")
+            plain = self._kernels.get(device) or self._kernels.get(ANY_DEVICE)
+            untracked = wrapper or plain or self._kernels.get(COMPOSITE)
+            if isinstance(untracked, _Native):
+                self._shortcuts[2 * number] = untracked.call
+                if untracked is not plain:
+                    self._shortcuts[2 * number + 1] = untracked.call
 
     def _wrapper(self, device: str) -> Kernel | None:
         """The kernel for autocast or for autograd, unless the call comes from it."""
@@ -116,6 +145,8 @@ class OpOverload:
         kernel = self._kernels.get(DEVICE_KEYS[device]) or self._kernels.get(ANY_DEVICE)
         if not kernel and COMPOSITE in self._kernels:
             return self._kernels[COMPOSITE](*args, **keywords)
+        if not kernel and adopt_extensions():
+            return self._run(*given, **named)
         if not kernel:
             raise NotImplementedError(f"{self.name()} has no implementation for {device}")
         if not any(map(_C._is_tracked, tensors)):
@@ -155,6 +186,9 @@ class OpOverloadPacket:
         return self
 
     def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        op = self._overloads.get("default") if len(self._overloads) == 1 and not keywords else None
+        if op and len(args) == op._arity and (kernel := op._shortcuts.get(_C._plain_call(args))):
+            return kernel(*args)
         return entrance.call(self, self._run, args, keywords)
 
     def _run(self, /, *args: Any, **keywords: Any) -> Any:
@@ -180,16 +214,39 @@ def define(schema: FunctionSchema, replaces: bool = False) -> OpOverload:
     return op
 
 
+_unclaimed: list[tuple[str, str | None, str, Kernel | None]] = []
+
+
+def adopt_extensions() -> bool:
+    """Takes in what C and C++ have registered, and says whether any was new. A kernel waits for its op's definition."""
+    _unclaimed.extend(_C._new_registrations())
+    if not (count := len(_unclaimed)):
+        return False
+    for entry in sorted(_unclaimed, key=lambda entry: entry[1] is None):
+        name, schema, key, kernel = entry
+        if schema or _lookup(name):
+            _unclaimed.remove(entry)
+        op = define(FunctionSchema(name + schema), replaces=True) if schema else _lookup(name)
+        if op and kernel:
+            op._set_kernel(key, _Native(kernel))
+    return len(_unclaimed) < count
+
+
 def forget(op: OpOverload) -> None:
     op.overloadpacket._overloads.pop(op._overloadname, None)
     if not op.overloadpacket._overloads:
         packets.pop(op._schema.name, None)
 
 
+def _lookup(name: str) -> OpOverload | None:
+    packet, _, overload = name.partition(".")
+    return packets[packet]._overloads.get(overload or "default") if packet in packets else None
+
+
 def find(name: str) -> OpOverload:
     """The op `space::name` or `space::name.overload`."""
-    packet, _, overload = name.partition(".")
-    op = packets[packet]._overloads.get(overload or "default") if packet in packets else None
+    adopt_extensions()
+    op = _lookup(name)
     if op is None:
         raise RuntimeError(f"operator {name} does not exist")
     return op

@@ -85,10 +85,11 @@ class FunctionSchema:
             value = values.setdefault(argument.name, argument.default_value)
             if value is inspect.Parameter.empty:
                 raise RuntimeError(f"{self} is missing a value for its argument {argument.name!r}")
-            kind = re.sub(r"\(.*\)", "", argument.type)
+            kind = re.sub(r"\(.*\)|!", "", argument.type)
             if (kind == "Tensor") != isinstance(value, Tensor) and kind in ("Tensor", "str", "bool"):
                 raise RuntimeError(f"{self} expected {kind} for {argument.name!r}, but got {type(value).__name__}")
-        return [values.pop(name) for name in names], values
+        named = {argument.name: values[argument.name] for argument in self.arguments if argument.kwarg_only}
+        return [values[name] for name in names], named
 
 
 _NAMES = {

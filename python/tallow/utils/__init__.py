@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import importlib
+import os
 from types import ModuleType
+
+cmake_prefix_path = os.path.join(os.path.dirname(os.path.dirname(__file__)), "share", "cmake")
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -1,4 +1,4 @@
-"""Builds C++ extensions against <tallow/pybind11.hpp>, which is not libtorch's C++ API."""
+"""Builds C++ and CUDA extensions that are written for libtorch, or for <tallow/pybind11.hpp>."""
 
 from __future__ import annotations
 
@@ -7,22 +7,25 @@ import fcntl
 import hashlib
 import importlib.util
 import os
-import re
 import shlex
-import shutil
-import subprocess
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from tallow._files import atomic_write
-from tallow.utils.cpp_extension._flags import CXX_FLAGS, include_paths, library_paths, no_cuda_sources
+from tallow.utils.cpp_extension import _toolkit
+from tallow.utils.cpp_extension._build import Unit, run, update_all
+from tallow.utils.cpp_extension._flags import COMMON_NVCC_FLAGS as COMMON_NVCC_FLAGS
+from tallow.utils.cpp_extension._flags import compile_command, compiler, include_paths, library_paths, without_libtorch
 
 __all__ = ["get_default_build_root", "include_paths", "library_paths", "load", "load_inline"]
 
-CUDA_HOME = ROCM_HOME = None
+CUDA_HOME = _toolkit.CUDA_HOME
+CUDNN_HOME = ROCM_HOME = HIP_HOME = ROCM_VERSION = None
+IS_HIP_EXTENSION = IS_WINDOWS = IS_MACOS = False
+IS_LINUX = True
+_get_cuda_arch_flags = _toolkit.architecture_flags
 _FilePath = str | os.PathLike[str]
 
 
@@ -51,28 +54,17 @@ def _words(flags: Iterable[str] | None) -> list[str]:
     return [word for flag in flags or () for word in shlex.split(flag)]
 
 
-def _run(command: list[str], name: str, verbose: bool) -> None:
-    if not shutil.which(command[0]):
-        raise RuntimeError(f"Error building extension '{name}': there is no compiler {command[0]!r}; set CXX or CC")
-    done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
-    said = f"{shlex.join(command)}\n{done.stdout}{done.stderr}"
-    if done.returncode:
-        raise RuntimeError(f"Error building extension '{name}': {said}")
-    if verbose:
-        sys.stderr.write(said)
+def _get_build_directory(name: str, verbose: bool = False) -> str:
+    return str(_folder(name, None))
 
 
-def _fingerprint(commands: list[list[str]], objects: list[Path]) -> str | None:
-    """A digest of the commands and of every file that they read last time, or None if that is not known."""
-    digest = hashlib.sha256(repr(commands).encode())
-    try:
-        for made in objects:
-            rule = made.with_suffix(".d").read_text().replace("\\\n", " ").partition(": ")[2]
-            for escaped in re.findall(r"(?:\\.|\S)+", rule):
-                digest.update(Path(re.sub(r"\\([ #])", r"\1", escaped).replace("$$", "$")).read_bytes())
-    except OSError:
-        return None
-    return digest.hexdigest()[:16]
+def is_ninja_available() -> bool:
+    """Returns True, since scripts ask this to learn whether they can build, and Tallow needs no ninja."""
+    return True
+
+
+def verify_ninja_availability() -> None:
+    """Passes, for the same reason."""
 
 
 def load(
@@ -89,37 +81,37 @@ def load(
     is_standalone: bool = False,
     keep_intermediates: bool = True,
 ) -> Any:
-    """Compiles C and C++ files unless nothing has changed, and returns the module, or else the path of what it made."""
+    """Compiles C, C++ and CUDA files that have changed, and returns the module, or else the path of what it made."""
     files = [os.path.abspath(file) for file in ([sources] if isinstance(sources, str | os.PathLike) else sources)]
-    if with_cuda or any(file.endswith(".cu") for file in files):  # so extra_cuda_cflags has nothing to apply to
-        no_cuda_sources(name)
+    device_type = "cuda" if with_cuda or any(file.endswith(".cu") for file in files) else "cpu"
     if is_python_module and is_standalone:
         raise ValueError("is_python_module and is_standalone cannot both be true")
     folder = _folder(name, build_directory)
-    cc, cxx = (shlex.split(os.environ.get(variable) or usual) for variable, usual in (("CC", "cc"), ("CXX", "c++")))
-    includes = [f"-I{os.path.abspath(path)}" for path in [*(extra_include_paths or ()), *include_paths()]]
-    flags = ["-fPIC", "-O2", "-MMD", f"-DTORCH_EXTENSION_NAME={name}", *includes, *_words(extra_cflags)]
-    objects = [folder / f"{name}-{i}-{Path(file).stem}.o" for i, file in enumerate(files)]
-    compiles = [
-        [*(cc if file.endswith(".c") else cxx + CXX_FLAGS), *flags, "-c", file, "-o", str(made)]
-        for file, made in zip(files, objects)
+    common = [f"-I{os.path.abspath(path)}" for path in [*(extra_include_paths or ()), *include_paths(device_type)]]
+    common += [f"-DTORCH_EXTENSION_NAME={name}", *["-DTORCH_API_INCLUDE_EXTENSION_H"] * (not is_standalone)]
+    host, cuda = ["-O2", *_words(extra_cflags)], _words(extra_cuda_cflags)
+    units = [
+        Unit(compile_command(file, common, host, cuda), file, folder / f"{name}-{i}-{Path(file).stem}.o")
+        for i, file in enumerate(files)
     ]
-    (library,) = library_paths()
-    link = [*cxx, *["-shared"] * (not is_standalone), *map(str, objects), *_words(extra_ldflags)]
-    link += [f"-L{library}", f"-Wl,-rpath,{library}", "-ltallow", "-o", str(folder / f"{name}.partial")]
+    link = [*compiler("CXX"), *["-shared"] * (not is_standalone), *(str(unit.made) for unit in units)]
+    link += without_libtorch(_words(extra_ldflags), "-l")
+    link += [flag for path in library_paths(device_type) for flag in (f"-L{path}", f"-Wl,-rpath,{path}")]
+    link += ["-ltallow", *(_toolkit.link_flags() if device_type == "cuda" else []), "-o", f"{folder / name}.partial"]
 
     def product() -> Path:
         """Each version has a file of its own, since a process can load a path only once."""
-        return folder / f"{name}-{_fingerprint([*compiles, link], objects)}{'' if is_standalone else '.so'}"
+        prints = [unit.fingerprint() for unit in units]
+        version = hashlib.sha256(repr([prints, link]).encode()).hexdigest()[:16] if all(prints) else None
+        return folder / f"{name}-{version}{'' if is_standalone else '.so'}"
 
     with open(folder / f"{name}.lock", "w") as lock:  # the system lets go of it if this process is killed
         fcntl.flock(lock, fcntl.LOCK_EX)
         if (path := product()).stem.endswith("-None") or not path.exists():
-            with ThreadPoolExecutor(int(os.environ.get("MAX_JOBS") or len(os.sched_getaffinity(0)))) as pool:
-                list(pool.map(lambda command: _run(command, name, verbose), compiles))
-            _run(link, name, verbose)
-            for made in () if keep_intermediates else objects:
-                made.unlink()
+            update_all(units, name, verbose)
+            run(link, name, verbose)
+            for unit in () if keep_intermediates else units:
+                unit.made.unlink()
             path = Path(link[-1]).replace(product())
     if not is_python_module:
         if not is_standalone:
@@ -132,6 +124,18 @@ def load(
     return module
 
 
+def _literal(text: str) -> str:
+    return '"' + "".join(f"\\{byte:03o}" for byte in text.encode()) + '"'
+
+
+def _written(folder: Path, lines: list[str], suffix: str) -> Path:
+    text = "\n".join([*lines, ""]).encode()
+    source = folder / f"inline-{hashlib.sha256(text).hexdigest()[:16]}{suffix}"
+    with atomic_write(source) as file:
+        file.write(text)
+    return source
+
+
 def load_inline(
     name: str,
     cpp_sources: str | Sequence[str],
@@ -140,20 +144,25 @@ def load_inline(
     *,
     build_directory: _FilePath | None = None,
     no_implicit_headers: bool = False,
+    with_pytorch_error_handling: bool = True,
+    use_pch: bool = False,
     **options: Any,
 ) -> Any:
-    """Does what `load` does for source text, and binds `functions`, which may map names to docstrings."""
-    if cuda_sources:
-        no_cuda_sources("cuda_sources")
-    lines = [] if no_implicit_headers else ["#include <tallow/pybind11.hpp>"]
+    """Does what `load` does for source text, and binds `functions`, which may map names to docstrings.
+
+    The last two options are hints about speed: exceptions are always translated, and no header is precompiled.
+    """
+    lines = [] if no_implicit_headers else ["#include <torch/extension.h>"]
     lines += [cpp_sources] if isinstance(cpp_sources, str) else cpp_sources
     if functions is not None:
         names = [functions] if isinstance(functions, str) else functions
         docs = names if isinstance(names, Mapping) else {function: function for function in names}
-        bindings = (f'    m.def("{function}", &{function}, R"doc({doc})doc");' for function, doc in docs.items())
+        bindings = (f'    m.def("{function}", &{function}, {_literal(doc)});' for function, doc in docs.items())
         lines += ["PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {", *bindings, "}"]
-    text = "\n".join([*lines, ""]).encode()
-    source = _folder(name, build_directory) / f"inline-{hashlib.sha256(text).hexdigest()[:16]}.cpp"
-    with atomic_write(source) as file:
-        file.write(text)
-    return load(name, source, build_directory=build_directory, **options)
+    folder = _folder(name, build_directory)
+    sources = [_written(folder, lines, ".cpp")]
+    if cuda_sources:
+        headers = () if no_implicit_headers else ("torch/types.h", "cuda.h", "cuda_runtime.h")
+        kernels = [cuda_sources] if isinstance(cuda_sources, str) else cuda_sources
+        sources.append(_written(folder, [*(f"#include <{header}>" for header in headers), *kernels], ".cu"))
+    return load(name, sources, build_directory=build_directory, **options)

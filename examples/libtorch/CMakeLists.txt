@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.18)
+project(slope CXX)
+find_package(Torch REQUIRED)
+add_executable(slope slope.cpp)
+target_link_libraries(slope "${TORCH_LIBRARIES}")

@@ -1,0 +1,159 @@
+/* libtorch's namespaces, its small macros, and its checks and exceptions. */
+#ifndef TALLOW_LIBTORCH_ERRORS_HPP
+#define TALLOW_LIBTORCH_ERRORS_HPP
+
+#include <cassert>
+#include <sstream>
+#include <string>
+
+#include "tallow/tallow.hpp"
+
+#define TORCH_VERSION_MAJOR 2
+#define TORCH_VERSION_MINOR 13
+#define TORCH_VERSION_PATCH 0
+#define TORCH_VERSION "2.13.0"
+
+#ifdef __CUDACC__
+#define C10_HOST __host__
+#define C10_DEVICE __device__
+#else
+#define C10_HOST
+#define C10_DEVICE
+#endif
+#define C10_HOST_DEVICE C10_HOST C10_DEVICE
+#define C10_ALWAYS_INLINE inline __attribute__((always_inline))
+#define C10_NOINLINE __attribute__((noinline))
+#define C10_UNUSED __attribute__((unused))
+#define C10_RESTRICT __restrict__
+#define C10_LIKELY(condition) __builtin_expect(static_cast<bool>(condition), 1)
+#define C10_UNLIKELY(condition) __builtin_expect(static_cast<bool>(condition), 0)
+#define C10_EXPORT __attribute__((visibility("default")))
+#define C10_IMPORT C10_EXPORT
+#define C10_API C10_EXPORT
+#define TORCH_API C10_EXPORT
+#define C10_WARP_SIZE 32
+#define C10_LAUNCH_BOUNDS_1(threads) __launch_bounds__(threads)
+#define C10_LAUNCH_BOUNDS_2(threads, blocks) __launch_bounds__(threads, blocks)
+#define C10_CONCATENATE_IMPL(a, b) a##b
+#define C10_CONCATENATE(a, b) C10_CONCATENATE_IMPL(a, b)
+#define C10_STRINGIZE_IMPL(text) #text
+#define C10_STRINGIZE(text) C10_STRINGIZE_IMPL(text)
+#define CUDA_KERNEL_ASSERT(condition) ((condition) ? void() : __trap())
+
+/* Each binary has its own, as another may come from other headers. */
+#define TALLOW_LOCAL __attribute__((visibility("hidden")))
+
+/* Each of the three has the names of the one before. tallow::aten has the workings. */
+namespace c10 {}
+namespace at {
+using namespace c10;
+}
+namespace torch {
+using namespace at;
+}
+namespace tallow::aten {
+using namespace at;
+}
+
+namespace c10 {
+
+struct Error : tallow::Error {
+    explicit Error(const std::string &message, tl_status why = TL_ERR_ARGUMENT) : tallow::Error(why, message) {}
+    std::string msg() const { return what(); }
+    const char *what_without_backtrace() const { return what(); }
+};
+
+template <tl_status why> struct ErrorOf : Error {
+    explicit ErrorOf(const std::string &message) : Error(message, why) {}
+};
+using IndexError = ErrorOf<TL_ERR_INDEX>;
+using ValueError = ErrorOf<TL_ERR_VALUE>;
+using TypeError = ErrorOf<TL_ERR_TYPE>;
+using NotImplementedError = ErrorOf<TL_ERR_UNSUPPORTED>;
+using OutOfMemoryError = ErrorOf<TL_ERR_DEVICE_MEMORY>;
+using LinAlgError = ErrorOf<TL_ERR_LINALG>;
+
+template <class... Parts> std::string str(const Parts &...parts) {
+    std::ostringstream text;
+    ((text << parts), ...);
+    return text.str();
+}
+
+} // namespace c10
+
+namespace tallow::aten {
+
+[[noreturn]] inline void fail(tl_status status, const std::string &message) {
+    switch (status) {
+    case TL_ERR_INDEX: throw IndexError(message);
+    case TL_ERR_VALUE: throw ValueError(message);
+    case TL_ERR_TYPE: throw TypeError(message);
+    case TL_ERR_UNSUPPORTED: throw NotImplementedError(message);
+    case TL_ERR_DEVICE_MEMORY: throw OutOfMemoryError(message);
+    case TL_ERR_LINALG: throw LinAlgError(message);
+    default: throw c10::Error(message, status);
+    }
+}
+
+/* These throw the library's latest failure, for a status or a NULL. */
+inline void check(tl_status status) {
+    if (status != TL_OK) fail(status, tl_last_error());
+}
+template <class T> T *need(T *result) { return result ? result : (fail(tl_last_status(), tl_last_error()), nullptr); }
+
+template <class... Parts>
+[[noreturn, gnu::cold]] void fail_check(tl_status status, const char *condition, const Parts &...parts) {
+    fail(status, sizeof...(parts) ? str(parts...) : str("Expected ", condition, " to be true, but got false."));
+}
+
+/* Runs C++ for the library, which wants a status. */
+template <class Body> tl_status guarded(const Body &body) try {
+    body();
+    return TL_OK;
+} catch (const tallow::Error &error) {
+    return tl_fail(error.status, "%s", error.what());
+} catch (const std::exception &error) {
+    return tl_fail(TL_ERR_ARGUMENT, "%s", error.what());
+} catch (...) {
+    return tl_fail(TL_ERR_ARGUMENT, "an extension threw something that is not a std::exception");
+}
+
+inline void warn(const std::string &message) {
+    const tl_scope scope = tl_scope_begin("warn");
+    tl_warn("%s", message.c_str());
+    check(tl_scope_end(scope));
+}
+
+} // namespace tallow::aten
+
+#define TALLOW_CHECK(status, condition, ...)                           \
+    if (C10_UNLIKELY(!(condition))) {                                  \
+        ::tallow::aten::fail_check(status, #condition, ##__VA_ARGS__); \
+    }
+#define TORCH_CHECK(...) TALLOW_CHECK(TL_ERR_ARGUMENT, __VA_ARGS__)
+#define TORCH_CHECK_INDEX(...) TALLOW_CHECK(TL_ERR_INDEX, __VA_ARGS__)
+#define TORCH_CHECK_VALUE(...) TALLOW_CHECK(TL_ERR_VALUE, __VA_ARGS__)
+#define TORCH_CHECK_TYPE(...) TALLOW_CHECK(TL_ERR_TYPE, __VA_ARGS__)
+#define TORCH_CHECK_NOT_IMPLEMENTED(...) TALLOW_CHECK(TL_ERR_UNSUPPORTED, __VA_ARGS__)
+#define TALLOW_COMPARE(a, op, b) TORCH_CHECK((a)op(b), "Check failed: " #a " " #op " " #b " (", a, " vs. ", b, ")")
+#define TORCH_CHECK_EQ(a, b) TALLOW_COMPARE(a, ==, b)
+#define TORCH_CHECK_NE(a, b) TALLOW_COMPARE(a, !=, b)
+#define TORCH_CHECK_LT(a, b) TALLOW_COMPARE(a, <, b)
+#define TORCH_CHECK_LE(a, b) TALLOW_COMPARE(a, <=, b)
+#define TORCH_CHECK_GT(a, b) TALLOW_COMPARE(a, >, b)
+#define TORCH_CHECK_GE(a, b) TALLOW_COMPARE(a, >=, b)
+#define TORCH_INTERNAL_ASSERT(...) TORCH_CHECK(__VA_ARGS__)
+#define TORCH_INTERNAL_ASSERT_DEBUG_ONLY(...) TORCH_CHECK(__VA_ARGS__)
+#define AT_CHECK(...) TORCH_CHECK(__VA_ARGS__)
+#define AT_ASSERT(...)           \
+    do {                         \
+        TORCH_CHECK(__VA_ARGS__) \
+    } while (false)
+#define AT_ASSERTM(...) AT_ASSERT(__VA_ARGS__)
+#define AT_ERROR(...) ::tallow::aten::fail(TL_ERR_ARGUMENT, ::c10::str(__VA_ARGS__))
+#define C10_THROW_ERROR(type, message) throw ::c10::type(message)
+#define TORCH_WARN(...) ::tallow::aten::warn(::c10::str(__VA_ARGS__))
+#define TORCH_WARN_ONCE(...) \
+    [[maybe_unused]] static const bool C10_CONCATENATE(warned_, __LINE__) = (TORCH_WARN(__VA_ARGS__), true)
+
+#endif

@@ -95,3 +95,13 @@ def test_the_older_profiler_lists_its_events():
         torch.ones(2).sum().item()
     assert "step" in [event.name for event in profile.function_events]
     assert "step" in str(profile)
+
+
+@pytest.mark.parametrize("apply", [nn.utils.spectral_norm, nn.utils.parametrizations.spectral_norm])
+def test_the_spectral_norm_of_a_complex_weight_is_its_largest_singular_value(apply):
+    torch.manual_seed(0)
+    layer = nn.Linear(2, 2, dtype=torch.complex128)
+    weight = np.array([[3 + 4j, 1j], [0.5, 1 - 1j]])
+    layer.weight = nn.Parameter(torch.tensor(weight))
+    apply(layer, n_power_iterations=15)(torch.ones(2, dtype=torch.complex128))
+    np.testing.assert_allclose(layer.weight.detach().numpy(), weight / np.linalg.norm(weight, 2), atol=1e-9)

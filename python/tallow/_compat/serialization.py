@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import enum
-import mmap
 from typing import Any, BinaryIO
 
-from tallow import _unbuilt, _version, serialization
+from tallow import _version, serialization
 from tallow._caller import warn
 
 MAP_LOCATION = serialization._location.MapLocation
 FILE_LIKE = serialization._File
-LoadEndianness = enum.Enum("LoadEndianness", "NATIVE LITTLE BIG")
 
 
 def _is_zipfile(f: BinaryIO) -> bool:
@@ -28,21 +25,6 @@ def get_crc32_options() -> bool:
 
 def set_crc32_options(compute_crc32: bool) -> None:
     """A hint that checksums may be left out. They never are."""
-
-
-def get_default_load_endianness() -> None:
-    """Always None: a file that does not say is taken to be little-endian."""
-
-
-def get_default_mmap_options() -> int:
-    """Always MAP_PRIVATE: writes to a mapped tensor never reach its file."""
-    return mmap.MAP_PRIVATE
-
-
-def set_default_mmap_options(flags: int) -> None:
-    """Takes only MAP_PRIVATE."""
-    if flags != mmap.MAP_PRIVATE:
-        _unbuilt.refuse("checkpoints that are mapped shared")
 
 
 def check_module_version_greater_or_equal(module: Any, req_version_tuple: Any, error_if_malformed: bool = True) -> bool:

@@ -6,10 +6,18 @@ import os
 import pickle
 from typing import IO, Any
 
+from tallow._caller import warn
 from tallow._files import atomic_write
 from tallow._types import _get_layout as _get_layout
 from tallow.serialization import _legacy, _safetensors, _zip
 from tallow.serialization._location import MapLocation, default_restore_location, location_tag, relocator
+from tallow.serialization._options import (
+    LoadEndianness,
+    get_default_load_endianness,
+    get_default_mmap_options,
+    set_default_load_endianness,
+    set_default_mmap_options,
+)
 from tallow.serialization._pickling import Encoder
 from tallow.serialization._source import Source, not_a_checkpoint, opened
 from tallow.serialization._unpickling import (
@@ -22,16 +30,21 @@ from tallow.serialization._unpickling import (
 )
 
 __all__ = [
+    "LoadEndianness",
     "SourceChangeWarning",
     "add_safe_globals",
     "clear_safe_globals",
     "default_restore_location",
+    "get_default_load_endianness",
+    "get_default_mmap_options",
     "get_safe_globals",
     "get_unsafe_globals_in_checkpoint",
     "load",
     "location_tag",
     "safe_globals",
     "save",
+    "set_default_load_endianness",
+    "set_default_mmap_options",
 ]
 
 DEFAULT_PROTOCOL = 2
@@ -71,8 +84,11 @@ def _is_set(variable: str) -> bool:
 def _restricted(weights_only: bool | None, pickle_module: Any) -> bool:
     if _is_set("TORCH_FORCE_WEIGHTS_ONLY_LOAD"):
         weights_only = True
+    elif weights_only is None and _is_set("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"):
+        warn("load: TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD is set, so weights_only=False and the file can run any code")
+        weights_only = False
     elif weights_only is None:
-        weights_only = pickle_module is None and not _is_set("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD")
+        weights_only = pickle_module is None
     if weights_only and pickle_module is not None:
         raise RuntimeError("load: a pickle_module can run any code, so it cannot be used with weights_only=True")
     return weights_only

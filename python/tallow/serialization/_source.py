@@ -12,6 +12,7 @@ from typing import Any
 from tallow import _C, _core
 from tallow._C import Tensor
 from tallow._core.storage import _blank_bytes, _memory
+from tallow.serialization._options import maps_shared
 
 _HEAD_BYTES = 512
 _STAGING_BYTES = 1 << 20
@@ -100,7 +101,8 @@ class Source:
         self._check_range(offset, count, what)
         self.claim(count, what)
         if self.mapped and count and offset % alignment == 0:
-            self._mapping = self._mapping or mmap.mmap(self.file.fileno(), 0, access=mmap.ACCESS_COPY)
+            access = mmap.ACCESS_WRITE if self.file.writable() else mmap.ACCESS_COPY
+            self._mapping = self._mapping or mmap.mmap(self.file.fileno(), 0, access=access)
             return _core.frombuffer(self._mapping, dtype=_core.uint8, count=count, offset=offset)
         tensor = _blank_bytes(count)
         self.file.seek(offset)
@@ -111,7 +113,7 @@ class Source:
 @contextlib.contextmanager
 def opened(f: Any, mapped: bool) -> Iterator[Source]:
     if isinstance(f, str | os.PathLike):
-        with open(f, "rb") as file:
+        with open(f, "r+b" if mapped and maps_shared() else "rb") as file:
             yield Source(file, os.fspath(f), mapped) if file.seekable() else Source(io.BytesIO(file.read()), str(f))
         return
     if mapped:

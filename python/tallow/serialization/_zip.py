@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import struct
 import sys
@@ -12,6 +13,7 @@ from typing import Any
 from tallow._C import Tensor
 from tallow._core.storage import UntypedStorage, _blank_bytes, _memory
 from tallow.serialization._location import Relocate
+from tallow.serialization._options import assumed_byte_order
 from tallow.serialization._pickling import Encoder, contents
 from tallow.serialization._source import Source
 from tallow.serialization._unpickling import Decoder, Reference
@@ -128,15 +130,28 @@ class Archive:
     def pickle(self) -> bytes:
         if "constants.pkl" in self.members:
             raise self.source.damaged("it is a TorchScript archive, which is not read; save the model's state_dict")
-        if "byteorder" in self.members and self.record("byteorder") != sys.byteorder.encode():
-            raise self.source.damaged("it was saved on a machine of another byte order")
         return self.record("data.pkl")
+
+    @functools.cached_property
+    def byte_order(self) -> str:
+        stated = self.record("byteorder") if "byteorder" in self.members else assumed_byte_order().encode()
+        if stated not in (b"little", b"big"):
+            raise self.source.damaged(f"its byte order is {stated[:24]!r}")
+        return stated.decode()
+
+    def _in_native_order(self, data: Tensor, reference: Reference) -> Tensor:
+        if self.byte_order == sys.byteorder:
+            return data
+        if reference.kind is UntypedStorage:
+            raise self.source.damaged("it has another byte order, and a storage that does not state its dtype")
+        width = reference.width // 2 if reference.kind._dtype.is_complex else reference.width
+        return data.view(-1, width).flip(1)
 
     def storage(self, reference: Reference) -> UntypedStorage:
         member = self._member(f"data/{reference.key}")
         if member.file_size != reference.nbytes:
             raise self.source.damaged(f"{member.filename} has {member.file_size} bytes, not {reference.nbytes}")
-        return UntypedStorage._of(self._read(member, reference.width))
+        return UntypedStorage._of(self._in_native_order(self._read(member, reference.width), reference))
 
 
 def read(source: Source, decoder: Decoder, relocate: Relocate) -> Any:

@@ -64,4 +64,4 @@ def refine(target: Tensor, matrix: Tensor, source: Tensor, eps: float) -> None:
 
 def singular_value(matrix: Tensor, left: Tensor, right: Tensor) -> Tensor:
     """The vectors are copied, because a second forward refines them before the first one's backward runs."""
-    return left.clone().dot(matrix.mv(right.clone()))
+    return left.clone().vdot(matrix.mv(right.clone()))

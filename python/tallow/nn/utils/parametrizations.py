@@ -55,7 +55,7 @@ class _SpectralNorm(Module):
     def _refine(self, matrix: Tensor, iterations: int) -> None:
         for _ in range(iterations):
             _derived.refine(self._u, matrix, self._v, self.eps)
-            _derived.refine(self._v, matrix.t(), self._u, self.eps)
+            _derived.refine(self._v, matrix.H, self._u, self.eps)
 
     def forward(self, weight: Tensor) -> Tensor:
         if weight.dim() == 1:

@@ -89,6 +89,10 @@ class PruningContainer(BasePruningMethod):
 
     def add_pruning_method(self, method: BasePruningMethod) -> None:
         """Adds a method, or all those of another container."""
+        if not isinstance(method, BasePruningMethod):
+            raise TypeError(f"a PruningContainer takes pruning methods, not {type(method).__name__}")
+        if getattr(self, "_tensor_name", method._tensor_name) != method._tensor_name:
+            raise ValueError(f"the container prunes '{self._tensor_name}', but the method '{method._tensor_name}'")
         self._tensor_name = method._tensor_name
         self._pruning_methods += getattr(method, "_pruning_methods", (method,))
 

@@ -84,6 +84,22 @@ class PackedSequence(_PackedFields):
         """Casts the data to int64."""
         return self.to(_core.int64)
 
+    def int(self) -> Self:
+        """Casts the data to int32."""
+        return self.to(_core.int32)
+
+    def short(self) -> Self:
+        """Casts the data to int16."""
+        return self.to(_core.int16)
+
+    def char(self) -> Self:
+        """Casts the data to int8."""
+        return self.to(_core.int8)
+
+    def byte(self) -> Self:
+        """Casts the data to uint8."""
+        return self.to(_core.uint8)
+
 
 def _places(running: Tensor, order: Tensor | None, device: _core.device) -> tuple[Tensor, Tensor]:
     """The step and the sequence of each packed row. `running` is (steps, sequences), with the longest first."""

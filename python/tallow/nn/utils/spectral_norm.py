@@ -24,7 +24,7 @@ class SpectralNorm:
         left, right = getattr(module, self.name + "_u"), getattr(module, self.name + "_v")
         matrix = self.reshape_weight_to_matrix(weight)
         for _ in range(self.n_power_iterations if do_power_iteration else 0):
-            _derived.refine(right, matrix.t(), left, self.eps)
+            _derived.refine(right, matrix.H, left, self.eps)
             _derived.refine(left, matrix, right, self.eps)
         return weight / _derived.singular_value(matrix, left, right)
 

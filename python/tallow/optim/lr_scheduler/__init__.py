@@ -1,5 +1,6 @@
 """Schedules that change an optimizer's learning rates as training goes on."""
 
+from tallow.optim.lr_scheduler._base import EPOCH_DEPRECATION_WARNING as EPOCH_DEPRECATION_WARNING
 from tallow.optim.lr_scheduler._base import LRScheduler, _LRScheduler
 from tallow.optim.lr_scheduler._composite import ChainedScheduler, SequentialLR
 from tallow.optim.lr_scheduler._cycles import CosineAnnealingLR, CosineAnnealingWarmRestarts, CyclicLR, OneCycleLR

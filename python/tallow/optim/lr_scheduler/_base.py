@@ -10,6 +10,11 @@ from tallow._C import Tensor
 from tallow._caller import warn
 from tallow.optim.optimizer import Optimizer
 
+EPOCH_DEPRECATION_WARNING = (
+    "The epoch parameter of `scheduler.step()` is deprecated: it sets the rate from the initial one, which undoes any "
+    "other change. Call `step()` with no argument; only ReduceLROnPlateau takes a metric"
+)
+
 
 def _snapshot(rate: Any) -> Any:
     return rate.clone() if isinstance(rate, Tensor) else rate
@@ -87,6 +92,8 @@ class LRScheduler:
         """Moves on by one epoch, or to the one given."""
         if self._step_count == 1 and not _has_stepped(self.optimizer):
             warn("`lr_scheduler.step()` was called before `optimizer.step()`, which skips the schedule's first rate")
+        if epoch is not None:
+            warn(EPOCH_DEPRECATION_WARNING)
         self._update_lr(epoch)
 
     def _update_lr(self, epoch: int | None = None) -> None:

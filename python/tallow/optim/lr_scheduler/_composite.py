@@ -82,7 +82,8 @@ class SequentialLR(_Composite):
         self.last_epoch += 1
         number = bisect_right(self._milestones, self.last_epoch)
         if number > 0 and self._milestones[number - 1] == self.last_epoch:
-            self._schedulers[number].step(0)
+            part = self._schedulers[number]
+            (part._update_lr if type(part).step is LRScheduler.step else part.step)(0)
         else:
             self._schedulers[number].step()
         self._last_lr = self._rates()

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import itertools
+import os
 from collections.abc import Callable, Iterator
 from typing import Any, Generic, TypeVar
 
 from tallow import cuda, multiprocessing
+from tallow._caller import warn
 from tallow.random import Generator
 from tallow.utils.data._utils.collate import default_collate as default_collate
 from tallow.utils.data._utils.collate import default_convert as default_convert
@@ -38,12 +40,13 @@ class _BaseDataLoaderIter:
         self._dataset_kind, self._dataset, self._auto_collation, self._collate_fn, self._drop_last = self._recipe
         self._num_workers, self._pin_memory = loader.num_workers, bool(loader.pin_memory) and cuda.is_available()
         self._timeout, self._persistent_workers = loader.timeout, loader.persistent_workers
-        self._shared_seed = self._IterableDataset_len_called = None
+        self._shared_seed = None
         _BaseDataLoaderIter._reset(self, loader)
         self._base_seed = _draw_seed(loader.generator)  # with no worker to use it too, so that the stream is the same
 
     def _reset(self, loader: DataLoader[Any], first_iter: bool = False) -> None:
         self._sampler_iter, self._num_yielded = iter(self._index_sampler), 0
+        self._IterableDataset_len_called = loader._IterableDataset_len_called
 
     def _next_index(self) -> Any:
         return next(self._sampler_iter)
@@ -60,6 +63,11 @@ class _BaseDataLoaderIter:
     def __next__(self) -> Any:
         batch = self._next_data()
         self._num_yielded += 1
+        if (promised := self._IterableDataset_len_called) is not None and self._num_yielded > promised:
+            warn(
+                f"DataLoader: the IterableDataset has a length of {promised}, but has given more. Each worker runs "
+                "all of it, unless it takes its own share by get_worker_info()"
+            )
         return batch
 
 
@@ -107,6 +115,7 @@ def _refuse(context: str, **given: object) -> None:
 class DataLoader(Generic[_Sample]):
     """Iterates over a data set in batches, which `num_workers` other processes can prepare ahead."""
 
+    _IterableDataset_len_called: int | None = None  # the length of a stream, once it has been asked
     __initialized = False  # libraries that patch a loader clear this flag, under this name
 
     def __init__(
@@ -154,6 +163,7 @@ class DataLoader(Generic[_Sample]):
         self.collate_fn = collate_fn or (default_convert if self.batch_sampler is None else default_collate)
         self._iterator: Any = None  # kept from epoch to epoch if the workers persist
         self.__initialized = True
+        self.check_worker_number_rationality()
 
     def _choose_samplers(self, size: int | None, shuffle: Any, sampler: Any, batches: Any, drop_last: bool) -> None:
         has_sampler = sampler is not None
@@ -191,7 +201,7 @@ class DataLoader(Generic[_Sample]):
     def __len__(self) -> int:
         if not isinstance(self.dataset, IterableDataset):
             return len(self._index_sampler)
-        samples = len(self.dataset)  # type: ignore[arg-type]
+        samples = self._IterableDataset_len_called = len(self.dataset)  # type: ignore[arg-type]
         return samples if self.batch_size is None else _batch_count(samples, self.batch_size, self.drop_last)
 
     @property
@@ -199,7 +209,9 @@ class DataLoader(Generic[_Sample]):
         return self.batch_sampler is not None
 
     def check_worker_number_rationality(self) -> None:
-        """Does nothing: Tallow does not warn of more workers than cores."""
+        """Warns of more workers than cores."""
+        if self.num_workers > (cores := len(os.sched_getaffinity(0))):
+            warn(f"This DataLoader will create {self.num_workers} workers for {cores} cores, which may slow it down")
 
     def _get_iterator(self) -> _BaseDataLoaderIter:
         return (_MultiProcessingDataLoaderIter if self.num_workers else _SingleProcessDataLoaderIter)(self)

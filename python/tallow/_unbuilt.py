@@ -18,48 +18,21 @@ from typing import Any, NoReturn
 
 # Modules that are not built, with all below them.
 MODULES = """
-    _custom_ops _dynamo _higher_order_ops _inductor _prims_common _subclasses ao classes
-    distributed._composable distributed._functional_collectives distributed._tensor distributed.algorithms
-    distributed.autograd distributed.checkpoint distributed.device_mesh distributed.elastic distributed.fsdp
-    distributed.optim distributed.rpc distributed.tensor futures masked nested
-    nn.attention.flex_attention nn.quantized ops quantization utils._python_dispatch
-    utils.mobile_optimizer
-"""
-MODULES += """
-    _C._distributed_rpc _C._dynamo _C._functorch _decomp _dispatch _export _functorch _guards _library
-    _meta_registrations _prims _refs autograd.profiler_legacy distributed._shard distributed._symmetric_memory
-    distributed.launcher distributed.pipelining distributed.utils fx.experimental fx.passes jit._recursive jit.frontend
-    nn.attention.bias nn.attention.experimental nn.attention.varlen nn.intrinsic nn.qat nn.quantizable numa
-    onnx._internal onnx.symbolic_helper onnx.symbolic_opset9 package profiler._utils testing._internal utils._sympy
-    utils.benchmark utils.data.datapipes utils.data.graph_settings utils.hipify utils.mkldnn utils.viz
-    export._trace export.decomp_utils export.graph_signature export.passes fx._compatibility fx._lazy_graph_module
-    fx._pytree fx._utils fx.immutable_collections fx.operator_schemas fx.traceback onnx._constants onnx._globals
-    onnx._type_utils onnx.operators onnx.ops onnx.symbolic_opset11 onnx.utils onnx.verification
+    _C._distributed_rpc _C._dynamo _C._functorch _custom_ops _decomp _dispatch _dynamo _export _functorch _guards
+    _higher_order_ops _inductor _library _meta_registrations _prims _prims_common _refs _subclasses ao
+    autograd.profiler_legacy classes distributed._composable distributed._functional_collectives distributed._shard
+    distributed._symmetric_memory distributed._tensor distributed.algorithms distributed.autograd distributed.checkpoint
+    distributed.device_mesh distributed.elastic distributed.fsdp distributed.launcher distributed.optim
+    distributed.pipelining distributed.rpc distributed.tensor distributed.utils export._trace export.decomp_utils
+    export.graph_signature export.passes fx._compatibility fx._lazy_graph_module fx._pytree fx._utils fx.experimental
+    fx.immutable_collections fx.operator_schemas fx.passes fx.traceback jit._recursive jit.frontend masked nested
+    nn.attention.bias nn.attention.experimental nn.attention.flex_attention nn.attention.varlen nn.intrinsic nn.qat
+    nn.quantizable nn.quantized numa onnx._constants onnx._globals onnx._internal onnx._type_utils onnx.operators
+    onnx.ops onnx.symbolic_helper onnx.symbolic_opset11 onnx.symbolic_opset9 onnx.utils onnx.verification ops package
+    profiler._utils quantization testing._internal utils._python_dispatch utils._sympy utils.benchmark
+    utils.data.datapipes utils.data.graph_settings utils.hipify utils.mkldnn utils.mobile_optimizer utils.viz
 """
 
-
-# The missing names of each module, and of Tensor.
-NAMES = {
-    "": "SymBool quantize_per_tensor sparse_bsc_tensor sparse_bsr_tensor",
-    "func": "functionalize rearrange",
-    "Tensor": "dequantize to_sparse_bsc to_sparse_bsr",
-    "distributed.nn": "RemoteModule all_to_all gather reduce reduce_scatter scatter",
-    "sparse": """SparseSemiStructuredTensor SparseSemiStructuredTensorCUSPARSELT SparseSemiStructuredTensorCUTLASS
-        spsolve to_sparse_semi_structured""",
-    "jit": """CompilationUnit Error RecursiveScriptModule ScriptFunction freeze load optimize_for_inference save""",
-    "library": "get_ctx register_torch_dispatch triton_op wrap_triton",
-}
-
-_QUANTISED = "int_repr q_per_channel_axis q_per_channel_scales q_per_channel_zero_points q_scale q_zero_point"
-_QUANTISING = """
-    DeQuantStub FakeQuantize HistogramObserver MinMaxObserver MovingAverageMinMaxObserver ObserverBase
-    MovingAveragePerChannelMinMaxObserver PerChannelMinMaxObserver QConfig QuantStub QuantType QuantWrapper convert
-    default_dynamic_qconfig default_observer default_qconfig default_weight_observer disable_fake_quant
-    disable_observer enable_fake_quant enable_observer float_qparams_weight_only_qconfig fuse_modules
-    get_default_qat_qconfig get_default_qconfig prepare prepare_qat quantize quantize_dynamic quantize_qat
-    fake_quantize fuser_method_mappings fx observer qconfig quant_type quantization_mappings quantize_fx quantize_jit
-    stubs utils
-"""
 _BETWEEN_GPUS = "broadcast broadcast_coalesced gather reduce_add reduce_add_coalesced scatter"
 _FSDP = """
     BackwardPrefetch CPUOffload FullOptimStateDictConfig FullStateDictConfig FullyShardedDataParallel
@@ -71,16 +44,26 @@ _ON_OTHER_DEVICES = """
     get_device_capability get_device_name get_device_properties get_rng_state max_memory_allocated memory_allocated
     memory_reserved recommended_max_memory reset_peak_memory_stats set_device set_rng_state stream synchronize
 """
-
-NAMES[""] += """
-    AVG AggregationType PyTorchFileReader SUM ScriptClass dequantize import_ir_module import_ir_module_from_buffer
-    merge_type_from_type_comment parse_ir parse_schema parse_type_comment quantize_per_channel
-    quantize_per_tensor_dynamic quantized_batch_norm quantized_max_pool1d quantized_max_pool2d unify_type_list
-    DispatchKey TensorType
+_QUANTISING = """
+    DeQuantStub FakeQuantize HistogramObserver MinMaxObserver MovingAverageMinMaxObserver
+    MovingAveragePerChannelMinMaxObserver ObserverBase PerChannelMinMaxObserver QConfig QuantStub QuantType QuantWrapper
+    convert default_dynamic_qconfig default_observer default_qconfig default_weight_observer disable_fake_quant
+    disable_observer enable_fake_quant enable_observer fake_quantize float_qparams_weight_only_qconfig fuse_modules
+    fuser_method_mappings fx get_default_qat_qconfig get_default_qconfig observer prepare prepare_qat qconfig quant_type
+    quantization_mappings quantize quantize_dynamic quantize_fx quantize_jit quantize_qat stubs utils
 """
-NAMES["Tensor"] += f" {_QUANTISED} chalf index ipu mtia qscheme to_mkldnn to_padded_tensor xpu"
-NAMES |= {
+
+# The missing names of each module, and of Tensor.
+NAMES = {
+    "": """AVG AggregationType DispatchKey PyTorchFileReader SUM ScriptClass SymBool TensorType col_indices_copy
+        crow_indices_copy dequantize import_ir_module import_ir_module_from_buffer indices_copy
+        merge_type_from_type_comment parse_ir parse_schema parse_type_comment quantize_per_channel quantize_per_tensor
+        quantize_per_tensor_dynamic quantized_batch_norm quantized_max_pool1d quantized_max_pool2d sparse_bsc_tensor
+        sparse_bsr_tensor unify_type_list values_copy""",
+    "Tensor": """dequantize index int_repr ipu mtia q_per_channel_axis q_per_channel_scales q_per_channel_zero_points
+        q_scale q_zero_point qscheme to_mkldnn to_padded_tensor to_sparse_bsc to_sparse_bsr xpu""",
     "_C": "Block DispatchKey FunctionSchema Graph Node ScriptFunction ScriptModule ScriptObject Value",
+    "_C._functorch": "TransformType _add_batch_dim _remove_batch_dim get_interpreter_stack get_unwrapped",
     "_dynamo": "OptimizedModule explain export lookup_backend",
     "_dynamo.eval_frame": "OptimizedModule",
     "_dynamo.exc": "BackendCompilerFailed TorchDynamoException Unsupported",
@@ -94,6 +77,8 @@ NAMES |= {
     "ao.quantization": f"""{_QUANTISING} FakeQuantizeBase ObserverOrFakeQuantize QConfigMapping backend_config
         fuse_modules_qat get_default_qat_qconfig_mapping get_default_qconfig_mapping qconfig_mapping""",
     "autograd": "NestedIOFunction enforce_grad_layout_policy",
+    "autograd.graph": """region_activation_memory_budget set_override_stale_capture_stream
+        set_warn_on_accumulate_grad_stream_mismatch""",
     "autograd.profiler": "emit_itt emit_nvtx load_nvprof",
     "autograd.profiler_legacy": "profile",
     "backends.cuda": """SDPAParams blas_workspace_size cuFFTPlanCache cuFFTPlanCacheManager cublas_workspace_size
@@ -125,6 +110,7 @@ NAMES |= {
     "distributed.fsdp.fully_sharded_data_parallel": _FSDP,
     "distributed.fsdp.wrap": """CustomPolicy ModuleWrapPolicy always_wrap_policy enable_wrap lambda_auto_wrap_policy
         size_based_auto_wrap_policy transformer_auto_wrap_policy wrap""",
+    "distributed.nn": "RemoteModule all_to_all gather reduce reduce_scatter scatter",
     "distributed.optim": """DistributedOptimizer PostLocalSGDOptimizer ZeroRedundancyOptimizer as_functional_optim
         optimizer utils zero_redundancy_optimizer""",
     "distributed.rpc": """BackendType RRef TensorPipeAgent TensorPipeRpcBackendOptions functions get_worker_info
@@ -133,14 +119,17 @@ NAMES |= {
         full init_device_mesh ones rand randn zeros""",
     "distributed.tensor.parallel": """ColwiseParallel ParallelStyle PrepareModuleInput PrepareModuleInputOutput
         PrepareModuleOutput RowwiseParallel SequenceParallel api ddp fsdp loss_parallel parallelize_module style""",
-    "futures": "Future collect_all wait_all",
     "export": "AdditionalInputs ExportGraphSignature ShapesCollection draft_export load save unflatten",
+    "func": "functionalize rearrange",
     "fx.graph": "CodeGen",
     "fx.graph_module": "_USER_PRESERVED_ATTRIBUTES_KEY",
     "fx.subgraph_rewriter": "ReplacedPatterns replace_pattern_with_filters",
-    "onnx": "register_custom_op_symbolic select_model_mode_for_export unregister_custom_op_symbolic",
+    "jit": "CompilationUnit Error RecursiveScriptModule ScriptFunction freeze load optimize_for_inference save",
+    "library": "get_ctx register_torch_dispatch triton_op wrap_triton",
     "masked": """MaskedTensor amax amin argmax argmin as_masked_tensor cumprod cumsum log_softmax logaddexp logsumexp
         masked_tensor maskedtensor mean median norm normalize prod softmax softmin std sum var""",
+    "mps": _ON_OTHER_DEVICES,
+    "mtia": _ON_OTHER_DEVICES,
     "nested": "as_nested_tensor masked_select narrow nested_tensor nested_tensor_from_jagged to_padded_tensor",
     "nn.attention.flex_attention": """AuxOutput AuxRequest BlockMask FlexKernelOptions and_masks create_block_mask
         create_mask flex_attention noop_mask or_masks""",
@@ -150,14 +139,20 @@ NAMES |= {
     "nn.parallel.comm": _BETWEEN_GPUS,
     "nn.quantized": """BatchNorm2d Conv1d Conv2d Conv3d DeQuantize Embedding FloatFunctional LayerNorm Linear
         QFunctional Quantize ReLU6 dynamic functional modules""",
+    "onnx": "register_custom_op_symbolic select_model_mode_for_export unregister_custom_op_symbolic",
     "optim": "swap_in_optimizer_params_and_state",
     "package": "PackageExporter PackageImporter package_exporter package_importer",
     "quantization": _QUANTISING,
     "serialization": "register_package set_default_load_endianness skip_data",
+    "sparse": """SparseSemiStructuredTensor SparseSemiStructuredTensorCUSPARSELT SparseSemiStructuredTensorCUTLASS
+        spsolve to_sparse_semi_structured""",
     "utils.benchmark": "Compare Measurement Timer utils",
+    "utils.checkpoint": "DefaultDeviceType GraphExecGroup set_checkpoint_debug_enabled",
     "utils.data.datapipes.iter": "Batcher IterableWrapper Mapper Shuffler combinatorics",
+    "utils.data.graph_settings": "apply_random_seed apply_sharding apply_shuffle_settings",
     "utils.mobile_optimizer": "optimize_for_mobile",
-} | dict.fromkeys(["mps", "mtia", "xpu"], _ON_OTHER_DEVICES)
+    "xpu": _ON_OTHER_DEVICES,
+}
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
 _IMPORTERS = ("importlib", __file__, *(_PACKAGE + part for part in ("__init__.py", "_alias", "_compat/__init__.py")))

@@ -159,3 +159,25 @@ def test_annotations_can_be_evaluated_as_configuration_libraries_do():
     for kind in (*classes, torch.device, DataLoader):
         typing.get_type_hints(kind), typing.get_type_hints(kind.__init__)
     assert typing.get_type_hints(nn.Linear.__init__)["in_features"] is int
+    assert typing.get_type_hints(nn.CrossEntropyLoss(), globalns={}) == {"training": bool}
+
+
+def test_futures_chain_and_gather():
+    first, second = torch.futures.Future(), torch.futures.Future()
+    both = torch.futures.collect_all([first.then(lambda done: done.value() + 1), second])
+    first.set_result(1)
+    assert not both.done()
+    second.set_exception(ValueError("late"))
+    with pytest.raises(ValueError, match="late"):
+        torch.futures.wait_all([first, second])
+    assert both.done() and torch.futures.wait_all([first.then(lambda done: -done.wait())]) == [-1]
+
+
+def test_the_generators_of_a_batchs_devices_can_be_put_back(device):
+    from torch.utils.checkpoint import get_device_states, set_device_states
+
+    batch = {"x": [torch.ones(1, device=device)]}
+    devices, states = get_device_states(batch)
+    first = torch.rand(3, device=device)
+    set_device_states(devices, states)
+    assert devices == [0] * (device == "cuda") and torch.equal(torch.rand(3, device=device), first) == bool(devices)

@@ -10,6 +10,7 @@ from typing import Any
 from tallow import _core, _types
 from tallow._C import Tensor, _standard_gamma
 from tallow._compat._C import Tag
+from tallow._compat.futures import Future
 from tallow._compat.random import thread_safe_generator
 from tallow._core.symbolic import SymFloat, SymInt, sym_float, sym_int, sym_max, sym_min
 from tallow.compiler import _check, _check_with, _never, _nothing
@@ -29,9 +30,8 @@ has_cuda, has_mkldnn, has_mps = True, False, False
 # Dtypes and quantisation schemes that can be named, as tables in libraries do, but that no tensor has.
 _BYTES = "bits8 float4_e2m1fn_x2 float8_e4m3fnuz float8_e5m2fnuz float8_e8m0fnu qint8 quint2x4 quint4x2 quint8"
 _NARROW = [f"{kind}{bits}" for kind in ("int", "uint") for bits in range(1, 8)]
-_SIZES = dict.fromkeys([*_BYTES.split(), *_NARROW], 1) | {"bits16": 2, "complex32": 4, "qint32": 4}
+_SIZES = dict.fromkeys([*_BYTES.split(), *_NARROW], 1) | {"bits16": 2, "qint32": 4}
 globals().update({name: _types.dtype(name, size) for name, size in _SIZES.items()})
-chalf = globals()["complex32"]
 
 
 class qscheme(_types._Named):

@@ -7,8 +7,10 @@ import importlib
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
 
+from tallow import cuda
 from tallow._C import Tensor
 from tallow._core.entrance import TorchFunctionMode
+from tallow.utils import _pytree
 
 # The other names under which a policy may know a function.
 _ALSO = {"linear": "addmm mm", "matmul": "mm bmm", "__matmul__": "mm bmm", "einsum": "bmm"}
@@ -75,3 +77,15 @@ def create_selective_checkpoint_contexts(
     policy = chosen if callable(chosen) else lambda ctx, op, *args, **kwargs: op in chosen
     kept: dict[int, tuple[Tensor, int]] = {}
     return _Selecting(policy, kept, allow_cache_entry_mutation), _Selecting(None, kept, allow_cache_entry_mutation)
+
+
+def get_device_states(*args: Any) -> tuple[list[int], list[Tensor]]:
+    """The GPUs that the tensors in these nests are on, and the states of their generators."""
+    devices = [leaf.get_device() for leaf in _pytree.tree_leaves(args) if isinstance(leaf, Tensor) and leaf.is_cuda]
+    return devices, [cuda.get_rng_state(index) for index in devices]
+
+
+def set_device_states(devices: Sequence[int], states: Sequence[Tensor], *, device_type: str | None = None) -> None:
+    """Restores what `get_device_states` gave."""
+    for index, state in zip(devices, states, strict=True):
+        cuda.set_rng_state(state, f"{device_type or 'cuda'}:{index}")

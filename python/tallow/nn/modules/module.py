@@ -101,21 +101,25 @@ def _conversion(
 class Module:
     """A part of a model: it holds parameters, buffers and other modules, and calling it runs `forward`."""
 
+    training: bool
+
+    if TYPE_CHECKING:  # libraries evaluate a model's annotations among their own globals
+        _parameters: dict[str, Any]
+        _buffers: dict[str, Any]
+        _modules: dict[str, Any]
+        _non_persistent_buffers_set: set[str]
+        _is_full_backward_hook: bool | None
+        _repr_fields: ClassVar[tuple[str, ...]]
+        forward: Callable[..., Any]
+
     dump_patches = False
     call_super_init = False
     T_destination = TypeVar("T_destination", bound=dict[str, Any])
     _version = 1
     _compiled_call_impl = None
-    _repr_fields: ClassVar[tuple[str, ...]] = ()  # attributes that the repr shows as name=value
+    _repr_fields = ()  # attributes that the repr shows as name=value
 
-    training: bool
-    _parameters: dict[str, Any]
-    _buffers: dict[str, Any]
-    _modules: dict[str, Any]
-    _non_persistent_buffers_set: set[str]
-    _is_full_backward_hook: bool | None
-
-    forward: Callable[..., Any] = _forward_unimplemented
+    forward = _forward_unimplemented
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         self.__dict__.update(_blank_state())

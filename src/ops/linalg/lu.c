@@ -25,7 +25,7 @@ lu_parts lu_of(tl_tensor *a, bool pivot) {
         job.t[PIVOTS] = pivots;
     else
         CHECK(exec_copy(pivots, tl_add(counting(diagonal_length(a), a->device), whole(1))));
-    CHECK(exec_decompose((decomposition_args){.kind = FACTOR_LU}, job.t));
+    CHECK(factorize((decomposition_args){.kind = FACTOR_LU}, a, &job));
     return (lu_parts){job.t[MATRIX], pivots, job.t[INFO]};
 }
 
@@ -141,7 +141,7 @@ tl_tensors tl_ldl_factor(tl_tensor *a, bool hermitian, bool check) {
     NEED(a = as_square(a));
     operands job = operands_for(a);
     job.t[PIVOTS] = room_for_each_of(a, SHAPE(rows_of(a)), TL_INT32);
-    CHECK(exec_decompose((decomposition_args){FACTOR_LDL, .hermitian = hermitian}, job.t));
+    CHECK(factorize((decomposition_args){FACTOR_LDL, .hermitian = hermitian}, tl_tril(a, 0), &job));
     if (check) CHECK(check_info(job.t[INFO], SINGULAR));
     tl_tensor *factors = record(lower_triangle(job.t[MATRIX]), refusing_grad, INPUTS(a), ATTRS(no_ldl_gradient));
     return RESULT(TL_TENSORS(factors, job.t[PIVOTS], job.t[INFO]));

@@ -93,6 +93,18 @@ operands operands_for(tl_tensor *matrices) {
     return made;
 }
 
+/* cuSOLVER's LU can turn a NaN into ordinary numbers. One at the end of the diagonal reaches every determinant and
+ * solution. Small matrices, for which the search would be a cost, never go to that library. */
+tl_status factorize(decomposition_args how, tl_tensor *a, operands *job) {
+    RETURNS(tl_status);
+    enum { SMALL_SIDE = 32 };
+    NEED(a);
+    CHECK(exec_decompose(how, job->t));
+    if (numel(a) == 0 || (has_small_form(&how) && max64(rows_of(a), columns_of(a)) <= SMALL_SIDE)) return TL_OK;
+    tl_tensor *last = tl_select(diagonal_of(job->t[MATRIX]), -1, -1);
+    return exec_copy(last, tl_where(tl_any(tl_isnan(a), SHAPE(-2, -1), false), num(NAN), last));
+}
+
 /* The libraries may loop for ever on a NaN, or end the process, so they get zeros in place of such a matrix. */
 tl_status iterate(decomposition_args how, tl_tensor *matrices, operands *results) {
     RETURNS(tl_status);

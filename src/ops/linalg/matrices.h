@@ -86,6 +86,9 @@ operands operands_for(tl_tensor *matrices);
 tl_tensor *column_major(tl_tensor *t);
 tl_tensor *room_for_each_of(const tl_tensor *a, tl_ints size, tl_dtype dtype);
 
+/* Runs a kind that factors the matrices a. If one holds a NaN, so do its factors. */
+tl_status factorize(decomposition_args how, tl_tensor *a, operands *job);
+
 /* Runs a kind that finds values, and fails unless the matrices were finite and it converged. */
 tl_status iterate(decomposition_args how, tl_tensor *matrices, operands *results);
 

@@ -6,7 +6,7 @@ static tl_pair reflectors_of(tl_tensor *a) {
     NEED(a);
     operands job = operands_for(a);
     job.t[VALUES] = room_for_each_of(a, SHAPE(diagonal_length(a)), a->dtype);
-    CHECK(exec_decompose((decomposition_args){.kind = FACTOR_QR}, job.t));
+    CHECK(factorize((decomposition_args){.kind = FACTOR_QR}, a, &job));
     return (tl_pair){job.t[MATRIX], job.t[VALUES]};
 }
 

@@ -119,6 +119,8 @@ tl_pair tl_adaptive_max_pool(int dims, tl_tensor *x, tl_ints output_size) {
 
 tl_tensor *tl_adaptive_avg_pool(int dims, tl_tensor *x, tl_ints output_size) {
     OP(NAME_FOR(dims, "adaptive_avg_pool"), x);
+    if (x->ndim == dims + 1 && x->size[0] == 0) /* an image with no channels is an empty batch */
+        return RESULT(unlinked(tl_squeeze(tl_adaptive_avg_pool(dims, tl_unsqueeze(x, 1), output_size), SHAPE(1))));
     return RESULT(adaptive(dims, for_pooling(x, dims), output_size, false).first);
 }
 

@@ -37,6 +37,15 @@ def test_loading_by_swapping_keeps_each_object(future, assign, device):
     assert (type(weight), weight.requires_grad, weight.tolist()) == (nn.Parameter, True, [[3.0]])
 
 
+def test_a_graph_from_before_a_swap_is_refused(future):
+    future.set_swap_module_params_on_conversion(True)
+    layer = nn.Linear(1, 1)
+    y = layer(torch.ones(1))
+    layer.double()
+    with pytest.raises(RuntimeError, match="swapped"):
+        y.backward()
+
+
 def test_a_subclass_says_how_it_is_loaded(future):
     class Doubling(nn.Parameter):
         def module_load(self, other, assign=False):
@@ -75,6 +84,16 @@ def test_a_tensor_reads_an_untyped_storage_as_its_dtype(device):
 def test_a_storage_names_the_file_that_its_writes_reach(tmp_path, shared):
     np.arange(2, dtype=np.float32).tofile(path := str(tmp_path / "numbers"))
     assert torch.from_file(path, shared, 2).untyped_storage().filename == (path if shared else None)
+
+
+def test_views_give_one_storage_object(device):
+    x = torch.ones(4, device=device)
+    assert x.untyped_storage() is x[1:].untyped_storage()
+    assert x.untyped_storage() is not x.clone().untyped_storage()
+
+
+def test_an_image_with_no_channels_can_be_pooled(device):
+    assert nn.functional.adaptive_avg_pool1d(torch.ones(0, 6, device=device), 3).shape == (0, 3)
 
 
 def test_no_elements_have_no_address():

@@ -41,6 +41,8 @@ def test_a_loader_warns_of_a_stream_that_outruns_its_length():
         (lambda: DataLoader([0], num_workers=100_000), "workers"),
         (lambda: torch.nn.functional.dropout2d(torch.ones(2, 2)), "4 dimensions"),
         (lambda: torch.nn.functional.dropout3d(torch.ones(2, 2)), "4 or 5 dimensions"),
+        (lambda: torch.frombuffer(b"a", dtype=torch.uint8), "not writable"),
+        (lambda: torch.utils.checkpoint.checkpoint(abs, torch.ones(1, requires_grad=True)), "use_reentrant"),
         (lambda: torch.nn.init.kaiming_normal_(torch.ones(0, 2)), "zero-element"),
     ],
 )

@@ -49,6 +49,8 @@ def frombuffer(
     if offset < 0 or not 0 < size <= room or size % dtype.itemsize:
         raise ValueError(f"frombuffer(): {len(memory)} bytes do not hold count={count} of {dtype} at offset {offset}")
     raw = _C._from_buffer(memory[offset : offset + size], DTYPES["uint8"])
+    if memory.readonly:
+        warn("frombuffer(): the buffer is not writable, so the tensor must not be written; copy it with bytearray()")
     if raw.data_ptr() % min(dtype.itemsize, 8):
         if not memory.readonly:
             warn(f"frombuffer(): offset {offset} is not aligned for {dtype}, so the tensor is a copy")

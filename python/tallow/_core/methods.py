@@ -11,7 +11,7 @@ from tallow import _C, _types, _unbuilt
 from tallow._core import creation, dtypes, entrance, exchange, gpu_arrays, legacy, pickling, shared_memory
 from tallow._core.printing import describe
 from tallow._core.sparse import SparseMethods
-from tallow._core.storage import TypedStorage, UntypedStorage
+from tallow._core.storage import TypedStorage, UntypedStorage, untyped_of
 
 if TYPE_CHECKING:
     from tallow._C import Tensor
@@ -177,7 +177,7 @@ class TensorMethods:
 
     def untyped_storage(self: Tensor) -> UntypedStorage:
         """The memory under the tensor, as bytes."""
-        return UntypedStorage._of(self)
+        return untyped_of(self)
 
     def storage(self: Tensor) -> TypedStorage:
         """The memory under the tensor, as its elements."""

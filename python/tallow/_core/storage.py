@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import weakref
 from collections.abc import Iterator
 from typing import Any, Self
 
@@ -166,7 +167,7 @@ class _Storage:
 
     def untyped(self) -> UntypedStorage:
         """Returns the same memory as bytes."""
-        return self if isinstance(self, UntypedStorage) else UntypedStorage._of(self._tensor)
+        return self if isinstance(self, UntypedStorage) else untyped_of(self._tensor)
 
     def tolist(self) -> Any:
         """Returns the elements."""
@@ -265,6 +266,15 @@ class UntypedStorage(_Storage):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuild_untyped, (self._host_memory().tobytes(), str(self.device))
+
+
+_untyped: weakref.WeakValueDictionary[int, UntypedStorage] = weakref.WeakValueDictionary()  # by the storage's identity
+
+
+def untyped_of(tensor: Tensor) -> UntypedStorage:
+    """The same object for all views of a storage while anything holds it, since programs compare them with `is`."""
+    fresh = UntypedStorage._of(tensor)
+    return _untyped.setdefault(tensor._storage_id(), fresh)
 
 
 class TypedStorage(_Storage):

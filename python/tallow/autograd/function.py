@@ -16,6 +16,10 @@ def _tensors_only(values: tuple[Any, ...]) -> tuple[Tensor | None, ...]:
     return tuple(value if isinstance(value, Tensor) else None for value in values)
 
 
+def _is_inexact(value: Any) -> bool:
+    return isinstance(value, Tensor) and (value.is_floating_point() or value.is_complex())
+
+
 def _dressed_as(old: Tensor, new: Tensor) -> Tensor:
     """The tensor that takes an output's place in the graph takes its class and its attributes too."""
     if type(new) is not type(old):
@@ -103,7 +107,7 @@ class FunctionCtx:
         if all(tangent is None for tangent in tangents):
             return
         if self._materialize:
-            tangents = [_C.zeros_like(x) if t is None and isinstance(x, Tensor) else t for x, t in zip(args, tangents)]
+            tangents = [_C.zeros_like(x) if t is None and _is_inexact(x) else t for x, t in zip(args, tangents)]
         results = self._function.jvp(self, *tangents)
         results = results if isinstance(results, tuple) else (results,)
         if len(results) != len(outputs):
@@ -211,7 +215,7 @@ def _with_tangents(
     fresh = tuple(y.detach() if y is not None and not y.requires_grad and id(y) not in written else y for y in recorded)
     renamed = {id(old): new for old, new in zip(outputs, fresh) if not any(old is x for x in args)}
     ctx._to_save = tuple(renamed.get(id(tensor), tensor) for tensor in ctx._for_forward)
-    inexact = tuple(y if y is not None and (y.is_floating_point() or y.is_complex()) else None for y in fresh)
+    inexact = tuple(y if _is_inexact(y) else None for y in fresh)
     for level in range(levels.bit_length()):
         _C._set_forward_levels(levels & ((1 << level) - 1))
         if levels >> level & 1:

@@ -10,7 +10,7 @@ from tallow._C import Tensor
 from tallow._caller import warn
 from tallow.autograd import forward_ad
 from tallow.autograd._passes import grad
-from tallow.autograd.function import Function
+from tallow.autograd.function import Function, _is_inexact
 
 
 class GradcheckError(RuntimeError):
@@ -26,7 +26,7 @@ def _differentiable(values: Sequence[Any]) -> list[Tensor]:
 
 
 def _inexact(values: Any) -> list[Tensor]:
-    return [y for y in _as_tuple(values) if isinstance(y, Tensor) and (y.is_floating_point() or y.is_complex())]
+    return [y for y in _as_tuple(values) if _is_inexact(y)]
 
 
 def _is_sparse(value: Any) -> bool:
@@ -84,6 +84,7 @@ class _Jacobian:
 
     def __init__(self, func: Callable[..., Any], arguments: tuple[Any, ...], x: Tensor, fast: bool) -> None:
         self.func, self.arguments, self.x = func, arguments, x
+        self.kinds: list[Any] | None = None
         draws = random.Generator().manual_seed(0)  # the program's own numbers stay as they would be
 
         def probes(like: Tensor) -> Tensor:
@@ -96,7 +97,11 @@ class _Jacobian:
         self.slack = max((self.weights.sum() * self.directions.sum()).item(), 1) if fast else 1
 
     def outputs(self) -> Tensor:
-        return _as_vector(*_inexact(self.func(*self.arguments)))
+        results = _inexact(self.func(*self.arguments))
+        before, self.kinds = self.kinds, [(tuple(y.shape), y.dtype) for y in results]
+        if before not in (None, self.kinds):
+            raise AssertionError(f"gradcheck: a small change of the input turned outputs {before} into {self.kinds}")
+        return _as_vector(*results)
 
     def numerical(self, eps: float) -> Tensor:
         """It moves x's own elements, so a function may also reach x as a module's parameter."""

@@ -11,13 +11,11 @@ from tallow._files import atomic_write
 from tallow._types import _get_layout as _get_layout
 from tallow.serialization import _legacy, _safetensors, _zip
 from tallow.serialization._location import MapLocation, default_restore_location, location_tag, relocator
-from tallow.serialization._options import (
-    LoadEndianness,
-    get_default_load_endianness,
-    get_default_mmap_options,
-    set_default_load_endianness,
-    set_default_mmap_options,
-)
+from tallow.serialization._options import LoadEndianness as LoadEndianness
+from tallow.serialization._options import get_default_load_endianness as get_default_load_endianness
+from tallow.serialization._options import get_default_mmap_options as get_default_mmap_options
+from tallow.serialization._options import set_default_load_endianness as set_default_load_endianness
+from tallow.serialization._options import set_default_mmap_options as set_default_mmap_options
 from tallow.serialization._pickling import Encoder
 from tallow.serialization._source import Source, not_a_checkpoint, opened
 from tallow.serialization._unpickling import (
@@ -30,21 +28,16 @@ from tallow.serialization._unpickling import (
 )
 
 __all__ = [
-    "LoadEndianness",
     "SourceChangeWarning",
     "add_safe_globals",
     "clear_safe_globals",
     "default_restore_location",
-    "get_default_load_endianness",
-    "get_default_mmap_options",
     "get_safe_globals",
     "get_unsafe_globals_in_checkpoint",
     "load",
     "location_tag",
     "safe_globals",
     "save",
-    "set_default_load_endianness",
-    "set_default_mmap_options",
 ]
 
 DEFAULT_PROTOCOL = 2

@@ -6,7 +6,14 @@ import enum
 import mmap
 import sys
 
-LoadEndianness = enum.Enum("LoadEndianness", "NATIVE LITTLE BIG", module="tallow.serialization")
+
+class LoadEndianness(enum.Enum):
+    """A byte order."""
+
+    NATIVE = 1
+    LITTLE = 2
+    BIG = 3
+
 
 _endianness: LoadEndianness | None = None
 _mmap_flags = mmap.MAP_PRIVATE

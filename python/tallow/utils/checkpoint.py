@@ -10,6 +10,7 @@ from typing import Any
 
 from tallow import _C, _core, autograd
 from tallow._C import Tensor
+from tallow._caller import warn
 from tallow.autograd import _passes
 from tallow.autograd.grad_mode import enable_grad
 
@@ -175,6 +176,8 @@ def checkpoint(
     """
     if debug:
         raise NotImplementedError("checkpoint: Tallow does not have debug=True")
+    if use_reentrant is None:
+        warn("checkpoint: pass use_reentrant; it is taken as True, which needs an input that requires grad")
     if use_reentrant is None or use_reentrant:
         if kwargs or context_fn:
             raise ValueError("checkpoint: keyword arguments and context_fn need use_reentrant=False")

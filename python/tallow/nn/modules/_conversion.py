@@ -11,6 +11,10 @@ from tallow.nn.parameter import Parameter, is_lazy
 switches = {"overwrite": False, "swap": False}  # set through `__future__`
 
 
+def _refuse_stale(grad: Tensor) -> None:
+    raise RuntimeError("a parameter was swapped after this graph was recorded, and would not get its gradient")
+
+
 def swap_into(current: Tensor, value: Tensor) -> None:
     """Has an object become another tensor, class and all, for everyone who holds it."""
     if isinstance(current, Parameter) and not isinstance(value, Parameter):
@@ -18,6 +22,8 @@ def swap_into(current: Tensor, value: Tensor) -> None:
     value.requires_grad_(current.requires_grad)
     current.__class__, value.__class__ = type(value), type(current)
     _C._swap_tensors(current, value)
+    if value.requires_grad:
+        _C._add_hook(value, _refuse_stale, False)
 
 
 def converted(parameter: Parameter, convert: Callable[[Tensor], Tensor]) -> Parameter:

@@ -192,6 +192,8 @@ class DataLoader(Generic[_Sample]):
             raise ValueError(f"{name} should not be set after a {type(self).__name__} is initialized; make a new one")
         if name == "multiprocessing_context" and isinstance(value, str):
             value = multiprocessing.get_context(value)
+        if name == "multiprocessing_context" and value is not None and not hasattr(value, "Process"):
+            raise TypeError(f"DataLoader: {name} must be a context or the name of a start method, got {value!r}")
         super().__setattr__(name, value)
 
     @property

@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from doctor_world import library
 
 pytestmark = pytest.mark.tallow_only
 
@@ -104,7 +105,7 @@ def test_what_cannot_be_read_is_named_and_environments_are_passed_over(check, tm
     status, report = check("--json", tmp_path)
     assert (status, report["files"], report["findings"]) == (2, 1, [])
     assert sorted(report["unread"]) == sorted(str(tmp_path / name) for name in list(files)[:4])
-    (tmp_path / "ops.so").write_bytes(b"\x7fELF\0libc10.so\0")
+    library(tmp_path / "ops.so", needs=[library(tmp_path / "libc10.so")])
     assert "ops.so: libtorch is linked with it" in check(tmp_path)[1]
     with pytest.raises(SystemExit, match="2"):
         check(tmp_path / "absent.py")

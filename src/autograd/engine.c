@@ -46,6 +46,15 @@ static tl_tensor *summed_over_levels(tl_tensor *grad, const node_output *of) {
     return grad;
 }
 
+/* For a gradient that a program made. One from an op's rule is moved, as the op may have crossed devices. */
+static tl_status check_device(const node_output *expected, const tl_tensor *grad, const char *source) {
+    if (!grad || !given(grad)) return TL_OK;
+    if (!same_device(grad->device, expected->device) && grad->ndim > 0 && expected->size.count > 0)
+        return tl_fail(TL_ERR_DEVICE, "%s gave a gradient on %s for a tensor on %s", source, device_str(grad->device),
+                       device_str(expected->device));
+    return TL_OK;
+}
+
 /* Adds a gradient to those that an output has had so far. */
 static tl_status deliver(const engine *e, task *to, int output, tl_tensor *grad, const char *source) {
     const node_output *expected = &to->node->outputs[output];
@@ -54,9 +63,6 @@ static tl_status deliver(const engine *e, task *to, int output, tl_tensor *grad,
     if (!broadcasts_to(as_ints(&expected->size), sizes(grad)))
         return tl_fail(TL_ERR_SHAPE, "%s gave a gradient of shape %s for a tensor of shape %s", source, shape_str(grad),
                        ints_str(as_ints(&expected->size)));
-    if (!same_device(grad->device, expected->device) && grad->ndim > 0 && expected->size.count > 0)
-        return tl_fail(TL_ERR_DEVICE, "%s gave a gradient on %s for a tensor on %s", source, device_str(grad->device),
-                       device_str(expected->device));
     if (!same_ints(sizes(grad), as_ints(&expected->size)) || grad->dtype != expected->dtype ||
         !same_device(grad->device, expected->device) || grad->is_number)
         grad = graph_ops.fit(grad, as_ints(&expected->size), expected->dtype, expected->device);
@@ -152,6 +158,7 @@ static tl_status deliver_all(const engine *e, const task *t, tl_tensor *const *r
         if (checks_for_nan() && results[i] && given(results[i])) TRY(graph_ops.has_nan(results[i], &has_nan));
         if (has_nan)
             return tl_fail(TL_ERR_AUTOGRAD, "the gradient of %s returned nan values for its input %d", node->name, i);
+        if (node->custom) TRY(check_device(&t->next[i]->node->outputs[node->inputs[i].output], results[i], node->name));
         TRY(deliver(e, t->next[i], node->inputs[i].output, results[i], node->name));
     }
     return TL_OK;
@@ -257,6 +264,7 @@ static tl_status start(engine *e, tl_tensors outputs, tl_tensors seeds) {
         task *t = seed ? task_for(&e->tasks, root.node) : NULL;
         if (!t) return tl_last_status();
         TRY(pass_search(&e->tasks, t));
+        TRY(check_device(&root.node->outputs[root.output], seed, "the caller"));
         TRY(deliver(e, t, root.output, seed, "the caller"));
     }
     for (int64_t i = 0; i < e->tasks.capacity; i++) {

@@ -93,13 +93,12 @@ static tl_status copy_spectrum(tl_stream *stream, const fft_args *args, int64_t 
     return run_recipe(stream, &what, reals / 2, ARGUMENTS(ARG(job)));
 }
 
-static tl_status copy_signal(tl_stream *stream, const fft_args *args, int64_t reals, void *to) {
-    uint8_t dtype = args->dtype;
+static tl_status copy_reals(tl_stream *stream, uint8_t dtype, int64_t reals, const void *from, void *to) {
     map_args copy = {.code = {2, {{STEP_LOAD, dtype, dtype, {0}}, {STEP_STORE, dtype, dtype, {1, 0}}}},
                      .ndim = 1,
                      .operand_count = 2,
                      .size = {reals},
-                     .operands = {{(void *)args->in, args->dtype, {1}}, {to, args->dtype, {1}}}};
+                     .operands = {{(void *)from, dtype, {1}}, {to, dtype, {1}}}};
     return cuda_map(stream, &copy);
 }
 
@@ -116,9 +115,18 @@ tl_status cuda_fft(tl_stream *stream, const fft_args *args) {
         int64_t reals = args->batch * product(args->size, args->rank - 1) *
                         (args->kind == FFT_FROM_REAL ? length : 2 * spectrum_length(args->kind, length));
         TRY(cuda_allocate(stream, reals * bytes, &copy));
-        TRY((args->kind == FFT_TO_REAL ? copy_spectrum : copy_signal)(stream, args, reals, job.in = copy.data));
+        job.in = copy.data;
+        TRY(args->kind == FFT_TO_REAL ? copy_spectrum(stream, args, reals, job.in)
+                                      : copy_reals(stream, args->dtype, reals, args->in, job.in));
+    }
+    SCRATCH aligned = {0}; /* under vmap, a signal of odd length may start between two pairs */
+    int64_t signals = args->batch * product(args->size, args->rank);
+    if (args->kind == FFT_TO_REAL && (uintptr_t)args->out % (2 * bytes)) {
+        TRY(cuda_allocate(stream, signals * bytes, &aligned));
+        job.out = aligned.data;
     }
     if (how.workspace_bytes > 0) TRY(cuda_allocate(stream, how.workspace_bytes, &workspace));
     job.workspace = workspace.data;
-    return launch_soon(stream, start_transform, &job, sizeof job);
+    TRY(launch_soon(stream, start_transform, &job, sizeof job));
+    return aligned.data ? copy_reals(stream, args->dtype, signals, aligned.data, args->out) : TL_OK;
 }

@@ -1,4 +1,5 @@
 /* Primitives under vmap: the rules by which some take a level into their own batch, and the loop for the rest. */
+#include "core/fft.h"
 #include "core/path.h"
 #include "core/scope.h"
 #include "exec/copies.h"
@@ -36,6 +37,8 @@ static bool fold_sort(const folding *f, void *args) { return lengthen(f, &((sort
 static bool fold_pool(const folding *f, void *args) { return lengthen(f, &((pool_args *)args)->batch, NULL); }
 static bool fold_softmax(const folding *f, void *args) { return lengthen(f, &((softmax_args *)args)->rows, NULL); }
 static bool fold_random(const folding *f, void *args) { return lengthen(f, &((random_args *)args)->count, NULL); }
+
+static bool fold_fft(const folding *f, void *args) { return lengthen(f, &((fft_args *)args)->batch, NULL); }
 
 static bool fold_conv(const folding *f, void *args) {
     conv_args *c = args;
@@ -76,9 +79,9 @@ static bool fold_index(const folding *f, void *args) {
 }
 
 static bool (*const fold_rules[INSTRUCTION_KINDS])(const folding *, void *args) = {
-    [DO_scan] = fold_scan,     [DO_sort] = fold_sort,       [DO_gather] = fold_index,
-    [DO_scatter] = fold_index, [DO_matmul] = fold_matmul,   [DO_conv] = fold_conv,
-    [DO_pool] = fold_pool,     [DO_softmax] = fold_softmax, [DO_random] = fold_random,
+    [DO_scan] = fold_scan,     [DO_sort] = fold_sort, [DO_gather] = fold_index, [DO_scatter] = fold_index,
+    [DO_matmul] = fold_matmul, [DO_conv] = fold_conv, [DO_pool] = fold_pool,    [DO_softmax] = fold_softmax,
+    [DO_random] = fold_random, [DO_fft] = fold_fft,
 };
 
 static bool can_fold(const primitive_call *call) {

@@ -15,14 +15,9 @@ tl_tensor *kept_in(tl_tensor *t, tl_dtype dtype) {
     return parts_of(t).re;
 }
 
-static void move_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
-    d[0] = tl_to(g, *(const tl_device *)b->attrs, TL_DTYPE_AUTO, false, TL_PRESERVE_FORMAT);
-}
-
 static tl_tensor *copy_of(tl_tensor *t, tl_options options, tl_memory_format format) {
     tl_tensor *y = tl_empty_like(t, options, format);
     CHECK(exec_copy(y, kept_in(t, tl_dtype_of(y))));
-    if (!same_device(y->device, t->device)) return record(y, move_grad, INPUTS(t), ATTRS(t->device));
     return record(y, identity_grad, INPUTS(t));
 }
 

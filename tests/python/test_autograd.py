@@ -206,3 +206,5 @@ def test_a_gradient_comes_back_from_another_device(device):
     x = torch.arange(3.0, requires_grad=True)
     (x.to(device, torch.float64).square().cpu() * 2).sum().backward()
     assert (x.grad.tolist(), x.grad.dtype, x.grad.device.type) == ([0, 4, 8], torch.float32, "cpu")
+    torch.zeros(2, 3, device=device).copy_(x).sum().backward()
+    assert x.grad.tolist() == [2, 6, 10]

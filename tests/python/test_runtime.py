@@ -145,7 +145,20 @@ def test_the_older_profiler():
 
 @pytest.mark.tallow_only
 def test_bench_reports_a_time_without_a_peer():
-    command = [sys.executable, "-m", "tallow", "bench", "tiny-op", "--rounds", "1", "--seconds", "0.01", "--json"]
+    command = [
+        sys.executable,
+        "-m",
+        "tallow",
+        "bench",
+        "tiny-op",
+        "--device",
+        "cpu",
+        "--rounds",
+        "1",
+        "--seconds",
+        "0.01",
+        "--json",
+    ]
     report = json.loads(subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout)
     (row,) = report["rows"]
     assert row["work"] == "tiny-op" and row["seconds"] > 0

@@ -157,6 +157,16 @@ def test_vmap_takes_dims_and_nests(device):
         torch.vmap(torch.add)(a, b)
 
 
+def test_signals_of_odd_length_under_two_levels(device):
+    a, b = normal(3, 5, device=device), normal(3, 5, device=device)
+
+    def convolved(x, y):
+        return torch.fft.irfft(torch.fft.rfft(x) * torch.fft.rfft(y), 5)
+
+    want = np.fft.irfft(np.fft.rfft(a.cpu())[None] * np.fft.rfft(b.cpu())[:, None], 5)
+    close(torch.vmap(torch.vmap(convolved, (0, None)), (None, 0))(a, b), a.new_tensor(want))
+
+
 def test_vmap_writes_and_refuses(device):
     x = normal(3, 4, device=device)
     before, shared = x.clone(), x[0].clone()

@@ -42,7 +42,10 @@ stacked = np.stack([values(each).cpu().numpy() for each in everyone])
 for op, formula in {"SUM": np.sum, "PRODUCT": np.prod, "MIN": np.min, "MAX": np.max, "AVG": np.mean}.items():
     for dtype in (torch.float32, torch.float64, torch.float16, *[torch.int64, torch.int32] * (op != "AVG")):
         dist.all_reduce(x := values(rank, dtype), getattr(dist.ReduceOp, op))
-        same(x, formula(stacked, axis=0))
+        if op == "AVG":  # NCCL scales each term first, and adds them in an order that varies
+            np.testing.assert_allclose(x.cpu().numpy(), stacked.mean(0), rtol=2 * torch.finfo(dtype).eps)
+        else:
+            same(x, formula(stacked, axis=0))
 dist.all_reduce(x := torch.tensor([rank == last, False], device=device))
 assert x.tolist() == [True, False]
 dist.all_reduce(x := torch.tensor(rank + 0.5, device=device).bfloat16())

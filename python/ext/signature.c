@@ -250,20 +250,21 @@ static tl_tensor *call_in_place(call *c, const signature *s) {
     return (c->how == IN_PLACE ? tl_update : tl_become_)(self, result.tensor);
 }
 
-static tl_status check_out(const signature *s, PyObject *object, tl_tensor *result) {
+/* The tensor that an out= stands for, or NULL if it cannot take the result. */
+static tl_tensor *checked_out(const signature *s, PyObject *object, tl_tensor *result) {
     if (!object || !is_tensor(object))
-        return tl_fail(TL_ERR_TYPE, "out must be a tensor, or for several results a tuple with one for each");
-    if (!result) return tl_last_status();
-    tl_dtype dtype = tl_dtype_of(handle_of(object));
-    if ((s->forms & OUT_KEEPS_DTYPE || s->result == GIVES_PAIR) && dtype != tl_dtype_of(result))
-        return tl_fail(TL_ERR_DTYPE, "out has dtype %s, but must have the result's, %s", tl_dtype_name(dtype),
-                       tl_dtype_name(tl_dtype_of(result)));
-    return s->result == GIVES_PAIR ? tl_check_store(handle_of(object), result) : TL_OK;
+        return tl_fail(TL_ERR_TYPE, "out must be a tensor, or for several results a tuple with one for each"), NULL;
+    tl_tensor *out = handle_of(object);
+    if (result && (s->forms & OUT_KEEPS_DTYPE || s->result == GIVES_PAIR) && tl_dtype_of(out) != tl_dtype_of(result))
+        return tl_fail(TL_ERR_DTYPE, "out has dtype %s, but must have the result's, %s",
+                       tl_dtype_name(tl_dtype_of(out)), tl_dtype_name(tl_dtype_of(result))),
+               NULL;
+    return s->result != GIVES_PAIR || tl_check_store(out, result) == TL_OK ? out : NULL;
 }
 
 static tl_tensor *store(const signature *s, PyObject *object, tl_tensor *result) {
-    if (check_out(s, object, result) != TL_OK) return NULL;
-    tl_tensor *out = handle_of(object);
+    tl_tensor *out = checked_out(s, object, result);
+    if (!out || !result) return NULL;
     if (s->forms & FILLS_OUT && tl_numel(out) == tl_numel(result) && tl_numel(out) > 0)
         result = tl_view(result, tl_sizes(out));
     return tl_store(out, result);
@@ -294,7 +295,7 @@ static value call_signature(call *c, const signature *s) {
         PyObject *both = is_sequence(c->out) && PySequence_Size(c->out) == 2 ? PySequence_Tuple(c->out) : NULL;
         if (both && !keep(c, both)) both = NULL;
         PyObject *first = both ? PyTuple_GetItem(both, 0) : NULL, *second = both ? PyTuple_GetItem(both, 1) : NULL;
-        if (check_out(s, second, result.pair.second) != TL_OK) return (value){0}; /* before the first is written */
+        if (!checked_out(s, second, result.pair.second)) return (value){0}; /* before the first is written */
         result.pair.first = store(s, first, result.pair.first);
         result.pair.second = store(s, second, result.pair.second);
     }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections import abc
 from typing import Any
 
 from tallow import _core
@@ -239,7 +239,7 @@ def _reset_affine(weight: Tensor | None, bias: Tensor | None) -> None:
         zeros_(bias)
 
 
-def _old_spelling(current: Callable[..., Tensor]) -> Callable[..., Tensor]:
+def _old_spelling(current: abc.Callable[..., Tensor]) -> abc.Callable[..., Tensor]:
     def call(*args: Any, **kwargs: Any) -> Tensor:
         warn(f"init.{call.__name__} is now spelled init.{current.__name__}", FutureWarning)
         return current(*args, **kwargs)

@@ -12,7 +12,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
 from tallow import compiler
 from tallow._alias import names
@@ -27,12 +27,13 @@ __all__ = ["PH", "Tracer", "is_fx_tracing", "symbolic_trace", "wrap"]
 
 PH = object()  # in `concrete_args`, a part that stays symbolic
 
+_Wrapped = TypeVar("_Wrapped")
 _ABSENT = object()
 _wrapped: dict[tuple[int, str], dict[str, Any]] = {}  # by name, the globals in which a function is a leaf
 _patching = threading.RLock()  # patches are seen by all threads, so one traces at a time
 
 
-def wrap(fn_or_name: Any) -> Any:
+def wrap(fn_or_name: _Wrapped) -> _Wrapped:
     """At the top level of a file: that file's calls of this function become nodes, and are not traced into."""
     scope = sys._getframe(1).f_globals
     _wrapped[id(scope), _name_of(fn_or_name)] = scope

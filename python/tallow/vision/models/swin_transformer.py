@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from tallow import _core, nn
+from tallow import _core, fx, nn
 from tallow._C import Tensor
 from tallow.nn import functional as F
 from tallow.vision.models import _windows
@@ -35,6 +35,13 @@ __all__ = [
 _APART = -100.0  # added to the scores of places that only the shift has brought together
 
 
+@fx.wrap
+def _joined(x: Tensor) -> Tensor:
+    """Puts the channels of each 2 by 2 patch side by side."""
+    x = F.pad(x, (0, 0, 0, x.shape[-2] % 2, 0, x.shape[-3] % 2))
+    return _core.cat([x[..., row::2, column::2, :] for column in (0, 1) for row in (0, 1)], -1)
+
+
 class PatchMerging(nn.Module):
     """Halves the size of (N, H, W, C) and doubles the channels."""
 
@@ -45,13 +52,8 @@ class PatchMerging(nn.Module):
         self.dim, self.reduction = dim, nn.Linear(4 * dim, 2 * dim, bias=False)
         self.norm = norm_layer(self._norm_width * dim)
 
-    @staticmethod
-    def _joined(x: Tensor) -> Tensor:
-        x = F.pad(x, (0, 0, 0, x.shape[-2] % 2, 0, x.shape[-3] % 2))
-        return _core.cat([x[..., row::2, column::2, :] for column in (0, 1) for row in (0, 1)], -1)
-
     def forward(self, x: Tensor) -> Any:
-        return self.reduction(self.norm(self._joined(x)))
+        return self.reduction(self.norm(_joined(x)))
 
 
 class PatchMergingV2(PatchMerging):
@@ -60,7 +62,7 @@ class PatchMergingV2(PatchMerging):
     _norm_width = 2
 
     def forward(self, x: Tensor) -> Any:
-        return self.norm(self.reduction(self._joined(x)))
+        return self.norm(self.reduction(_joined(x)))
 
 
 def _seams(size: Sequence[int], window: Sequence[int], shift: Sequence[int], like: Tensor) -> Tensor:
@@ -70,6 +72,7 @@ def _seams(size: Sequence[int], window: Sequence[int], shift: Sequence[int], lik
     return ((part != part.transpose(1, 2)).to(like.dtype) * _APART)[:, None]
 
 
+@fx.wrap
 def shifted_window_attention(
     input: Tensor,
     qkv_weight: Tensor,

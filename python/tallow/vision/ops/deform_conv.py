@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from tallow import _core, nn
+from tallow import _core, fx, nn
 from tallow._C import Tensor
 from tallow.nn.modules.utils import _pair
 from tallow.vision.ops import _utils
@@ -19,6 +19,7 @@ def _neighbours(points: Tensor, length: int) -> tuple[Tensor, Tensor]:
     return places.nan_to_num().clamp(0, length - 1).long(), weights
 
 
+@fx.wrap
 def deform_conv2d(
     input: Tensor,
     offset: Tensor,

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 
-from tallow import nn
+from tallow import fx, nn
 from tallow._C import Tensor
 from tallow.vision.ops._utils import listed
 
 
+@fx.wrap
 def _drop_blocks(
     input: Tensor, p: float, block_size: int, inplace: bool, eps: float, training: bool, dims: int
 ) -> Tensor:

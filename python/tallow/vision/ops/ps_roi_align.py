@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from tallow import nn
+from tallow import fx, nn
 from tallow._C import Tensor
 from tallow.nn.modules.utils import _pair
 from tallow.vision.ops import _utils
 from tallow.vision.ops.roi_align import sampled_bins
 
 
+@fx.wrap
 def ps_roi_align(
     input: Tensor, boxes: Any, output_size: Any, spatial_scale: float = 1.0, sampling_ratio: int = -1
 ) -> Tensor:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tallow import _core, nn
+from tallow import _core, fx, nn
 from tallow._C import Tensor
 from tallow.nn.modules.utils import _pair
 from tallow.vision.ops import _utils
@@ -18,6 +18,7 @@ def _ends(start: Tensor, stop: Tensor, bins: int, length: int) -> _utils.Taps:
     return ends.long(), _core.cat([-count.sign(), count.sign()], 2) / count.clamp(min=1)
 
 
+@fx.wrap
 def ps_roi_pool(input: Tensor, boxes: Any, output_size: Any, spatial_scale: float = 1.0) -> Tensor:
     """Returns (regions, C / bins, rows, columns): means over whole pixels, without the last row and column."""
     (images, corners), (rows, columns) = _utils.regions(input, boxes), _pair(output_size)

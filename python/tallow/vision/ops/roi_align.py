@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Any
 
-from tallow import _core, nn
+from tallow import _core, fx, nn
 from tallow._C import Tensor
 from tallow.nn.modules.utils import _pair
 from tallow.vision.ops import _utils
@@ -44,6 +44,7 @@ def sampled_bins(maps: Tensor, chosen: Tensor, start: Tensor, extent: Tensor, si
     return pooled[_core.cat(members).argsort()].permute(0, 3, 1, 2).contiguous()
 
 
+@fx.wrap
 def roi_align(
     input: Tensor,
     boxes: Any,

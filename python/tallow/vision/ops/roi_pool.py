@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from tallow import _core, nn
+from tallow import _core, fx, nn
 from tallow._C import Tensor
 from tallow.nn.modules.utils import _pair
 from tallow.vision.ops import _utils
 
 
+@fx.wrap
 def roi_pool(input: Tensor, boxes: Any, output_size: Any, spatial_scale: float = 1.0) -> Tensor:
     """Rounds each region to whole pixels, divides it into bins and takes the maximum of each; outside is zero."""
     (images, corners), size = _utils.regions(input, boxes), _pair(output_size)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from tallow import nn
+from tallow import fx, nn
 from tallow._C import Tensor
 
 
+@fx.wrap
 def stochastic_depth(input: Tensor, p: float, mode: str, training: bool = True) -> Tensor:
     """Zeroes each sample ("row") or the whole batch ("batch") with the probability p, and scales up what stays."""
     if not 0 <= p <= 1 or mode not in ("row", "batch"):

@@ -5,11 +5,11 @@ from __future__ import annotations
 import itertools
 import string
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from tallow import _C, _types
 from tallow._C import Tensor
-from tallow._core.entrance import make_entries
+from tallow._core.entrance import call, make_entries
 from tallow._core.methods import extend_tensor
 from tallow._core.spectra import istft as istft
 from tallow._core.spectra import stft as stft
@@ -64,14 +64,23 @@ def _subscripts(numbers: Sequence[Any]) -> str:
     return "".join("..." if number is ... else letters[number] for number in numbers)
 
 
-def einsum(*args: Any) -> Tensor:
-    """Sums products of the operands as an equation such as 'ij,jk->ik' says, or as lists of numbers after each do."""
+def _einsum(*args: Any) -> Tensor:
     if len(args) < 2:
         raise ValueError("einsum(): expected an equation and at least one operand")
-    if isinstance(args[0], str):
-        return _C._einsum(args[0], _spread(args[1:]))
-    result = f"->{_subscripts(args[-1])}" if len(args) % 2 else ""
-    return _C._einsum(",".join(map(_subscripts, args[1::2])) + result, args[:-1:2])
+    return _C._einsum(args[0], args[1:])
+
+
+def einsum(*args: Any) -> Tensor:
+    """Sums products of the operands as an equation such as 'ij,jk->ik' says, or as lists of numbers after each do."""
+    if len(args) > 1 and isinstance(args[0], str):
+        args = args[0], *_spread(args[1:])
+    elif len(args) > 1:
+        result = f"->{_subscripts(args[-1])}" if len(args) % 2 else ""
+        args = ",".join(map(_subscripts, args[1::2])) + result, *args[:-1:2]
+    return cast("Tensor", call(einsum, _einsum, args, {}))  # modes and tracers see this one spelling
+
+
+vars(einsum)["_is_entry"] = True
 
 
 def tensordot(a: Tensor, b: Tensor, dims: Any = 2, out: Tensor | None = None) -> Tensor:

@@ -174,3 +174,13 @@ def test_patterns_are_replaced_unless_their_insides_are_needed():
     traced = fx.symbolic_trace(program)
     assert len(fx.replace_pattern(traced, lambda a, b: torch.neg(a) + b, lambda a, b: a * b)) == 2
     assert traced(torch.tensor(2.0), torch.tensor(3.0)) == (-18 + 3) * -18
+
+
+def test_einsum_has_one_spelling_in_a_graph():
+    def products(a, b):
+        return torch.einsum("ij,jk", (a, b)) + torch.einsum(a, [0, 1], b, [1, 2], [0, 2])
+
+    traced = torch.fx.symbolic_trace(products)
+    assert [len(node.args) for node in traced.graph.nodes if node.target is torch.einsum] == [3, 3]
+    a, b = torch.randn(2, 3), torch.randn(3, 4)
+    torch.testing.assert_close(traced(a, b), 2 * a @ b)

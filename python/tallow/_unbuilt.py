@@ -2,7 +2,8 @@
 
 Each name here can be imported, subclassed and used in an annotation, and raises NotImplementedError when it is called.
 `hasattr` says no to any other. Libraries also import PyTorch's insides, which no list could follow. So an import also
-succeeds if it is of something deep in what is not built, or of anything private when nothing would catch its failure.
+succeeds if it is of something deep in what is not built, or of anything private when nothing would catch its failure;
+and so does a file's top level when it reads a private name of what is not built.
 """
 
 from __future__ import annotations
@@ -31,6 +32,7 @@ MODULES = """
     onnx.ops onnx.symbolic_helper onnx.symbolic_opset11 onnx.symbolic_opset9 onnx.utils onnx.verification ops package
     profiler._utils quantization testing._internal utils._python_dispatch utils._sympy utils.benchmark
     utils.data.datapipes utils.data.graph_settings utils.hipify utils.mkldnn utils.mobile_optimizer utils.viz
+    vision.models.optical_flow vision.models.quantization vision.models.video
 """
 
 _BETWEEN_GPUS = "broadcast broadcast_coalesced gather reduce_add reduce_add_coalesced scatter"
@@ -59,7 +61,8 @@ NAMES = {
         crow_indices_copy dequantize import_ir_module import_ir_module_from_buffer indices_copy
         merge_type_from_type_comment parse_ir parse_schema parse_type_comment quantize_per_channel quantize_per_tensor
         quantize_per_tensor_dynamic quantized_batch_norm quantized_max_pool1d quantized_max_pool2d sparse_bsc_tensor
-        sparse_bsr_tensor unify_type_list values_copy""",
+        sparse_bsr_tensor unify_type_list values_copy AnyType BoolType ClassType DeviceObjType DictType FloatType
+        FutureType IntType ListType NoneType NumberType OptionalType StringType TupleType UnionType""",
     "Tensor": """dequantize index int_repr ipu mtia q_per_channel_axis q_per_channel_scales q_per_channel_zero_points
         q_scale q_zero_point qscheme to_mkldnn to_padded_tensor to_sparse_bsc to_sparse_bsr xpu""",
     "_C": "Block DispatchKey FunctionSchema Graph Node ScriptFunction ScriptModule ScriptObject Value",
@@ -151,7 +154,24 @@ NAMES = {
     "utils.data.datapipes.iter": "Batcher IterableWrapper Mapper Shuffler combinatorics",
     "utils.data.graph_settings": "apply_random_seed apply_sharding apply_shuffle_settings",
     "utils.mobile_optimizer": "optimize_for_mobile",
+    "vision.datasets": """CLEVRClassification Caltech101 Caltech256 CelebA Cityscapes Country211 DTD EuroSAT FER2013
+        FGVCAircraft Flickr30k Flickr8k Flowers102 FlyingChairs FlyingThings3D Food101 GTSRB HD1K HMDB51 INaturalist
+        ImageNet Imagenette Kinetics Kitti KittiFlow LFWPairs LFWPeople LSUN LSUNClass MovingMNIST Omniglot
+        OxfordIIITPet PCAM PhotoTour Places365 RenderedSST2 SBDataset SBU SEMEION STL10 SUN397 SVHN Sintel StanfordCars
+        UCF101 USPS VOCDetection VOCSegmentation WIDERFace CREStereo CarlaStereo ETH3DStereo FallingThingsStereo
+        InStereo2k Kitti2012Stereo Kitti2015Stereo Middlebury2014Stereo SceneFlowStereo SintelStereo""",
+    "vision.models.optical_flow": "RAFT Raft_Large_Weights Raft_Small_Weights raft raft_large raft_small",
+    "vision.models.quantization": """GoogLeNet_QuantizedWeights Inception_V3_QuantizedWeights
+        MobileNet_V2_QuantizedWeights MobileNet_V3_Large_QuantizedWeights QuantizableResNet ResNet18_QuantizedWeights
+        ResNet50_QuantizedWeights googlenet inception_v3 mobilenet_v2 mobilenet_v3_large resnet resnet18 resnet50
+        resnext101_32x8d resnext101_64x4d shufflenet_v2_x0_5 shufflenet_v2_x1_0 shufflenet_v2_x1_5
+        shufflenet_v2_x2_0""",
+    "vision.models.video": """MC3_18_Weights MViT MViT_V1_B_Weights MViT_V2_S_Weights R2Plus1D_18_Weights R3D_18_Weights
+        S3D S3D_Weights Swin3D_B_Weights Swin3D_S_Weights Swin3D_T_Weights SwinTransformer3d VideoResNet mc3_18 mvit
+        mvit_v1_b mvit_v2_s r2plus1d_18 r3d_18 resnet s3d swin3d_b swin3d_s swin3d_t swin_transformer""",
     "xpu": _ON_OTHER_DEVICES,
+    **dict.fromkeys(["nn", "nn.modules", "nn.modules.normalization"], "CrossMapLRN2d"),
+    **{f"optim.{name}": name for name in ("adadelta", "adagrad", "adamax", "asgd", "nadam", "radam", "rmsprop")},
 }
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
@@ -160,6 +180,7 @@ _IMPORTERS = ("importlib", __file__, *(_PACKAGE + part for part in ("__init__.py
 
 def refuse(name: str) -> NoReturn:
     """Raises the error for something that is not built."""
+    name = name.replace("torch.vision.", "torchvision.")
     error = NotImplementedError(f"Tallow does not have {name}")
     vars(error)["lacking"] = name
     raise error
@@ -216,8 +237,11 @@ def _is_unbuilt(path: str) -> bool:
     return any(f"{path}.".startswith(f"{root}.") for root in MODULES.split())
 
 
-def _is_unguarded_import() -> bool:
-    """Whether the program is at an import statement that no `try` or `with` surrounds, and so is not asking."""
+def _is_unguarded_import(or_attribute: bool = False) -> bool:
+    """Whether the program is at an import statement that no `try` or `with` surrounds, and so is not asking.
+
+    With `or_attribute`, so is one that reads an attribute outside any function, as it does while it is being imported.
+    """
     frame = sys._getframe()
     while frame.f_back and any(part in frame.f_code.co_filename for part in _IMPORTERS):
         if frame.f_code.co_name == has_submodule.__name__:
@@ -226,15 +250,17 @@ def _is_unguarded_import() -> bool:
     import dis
 
     code, at = frame.f_code, frame.f_lasti
-    if not dis.opname[code.co_code[at]].startswith("IMPORT_") or code.co_filename.startswith(_PACKAGE):
+    wanted = ("IMPORT_", "LOAD_ATTR") if or_attribute and code.co_name == "<module>" else "IMPORT_"
+    if not dis.opname[code.co_code[at]].startswith(wanted) or code.co_filename.startswith(_PACKAGE):
         return False
     return not any(entry.start <= at < entry.end for entry in dis.Bytecode(code).exception_entries)  # type: ignore[attr-defined]
 
 
 def _is_wanted_inside(path: str) -> bool:
     """Constants are left out, since a missing name would pass for one that is true."""
-    name = path.rpartition(".")[2]
-    return "._" in path and not name.startswith("__") and not name.isupper() and _is_unguarded_import()
+    module, _, name = path.rpartition(".")
+    is_private = "._" in path and not name.startswith("__") and not name.isupper()
+    return is_private and _is_unguarded_import(or_attribute=_is_unbuilt(module.partition(".")[2]))
 
 
 def offer_to_import(module: str) -> bool:

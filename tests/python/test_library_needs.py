@@ -181,3 +181,12 @@ def test_the_generators_of_a_batchs_devices_can_be_put_back(device):
     first = torch.rand(3, device=device)
     set_device_states(devices, states)
     assert devices == [0] * (device == "cuda") and torch.equal(torch.rand(3, device=device), first) == bool(devices)
+
+
+def test_libraries_find_the_table_of_divergences_and_the_progress_bar():
+    from torch.distributions.kl import _KL_REGISTRY
+    from torch.hub import tqdm
+
+    p, q = torch.distributions.Normal(0.0, 1.0), torch.distributions.Normal(2.0, 1.0)
+    assert _KL_REGISTRY[type(p), type(q)](p, q) == 2
+    assert list(tqdm(range(2), disable=True)) == [0, 1]

@@ -38,7 +38,7 @@ from tallow.distributions.utils import _softplus, _sum_rightmost
 __all__ = ["kl_divergence", "register_kl"]
 
 _Rule = TypeVar("_Rule", bound=Callable[..., Tensor])
-_rules: dict[tuple[type, type], Callable[..., Tensor]] = {}
+_KL_REGISTRY: dict[tuple[type, type], Callable[..., Tensor]] = {}
 
 
 def register_kl(type_p: type, type_q: type) -> Callable[[_Rule], _Rule]:
@@ -47,7 +47,7 @@ def register_kl(type_p: type, type_q: type) -> Callable[[_Rule], _Rule]:
         raise TypeError(f"expected two classes of distributions, not {type_p} and {type_q}")
 
     def register(rule: _Rule) -> _Rule:
-        _rules[type_p, type_q] = rule
+        _KL_REGISTRY[type_p, type_q] = rule
         return rule
 
     return register
@@ -56,8 +56,8 @@ def register_kl(type_p: type, type_q: type) -> Callable[[_Rule], _Rule]:
 def kl_divergence(p: Distribution, q: Distribution) -> Tensor:
     """The mean of log(p / q) under p, by the rule for their nearest classes."""
     for pair in itertools.product(type(p).__mro__, type(q).__mro__):
-        if pair in _rules:
-            return _rules[pair](p, q)
+        if pair in _KL_REGISTRY:
+            return _KL_REGISTRY[pair](p, q)
     raise _unknown(p, q)
 
 
@@ -217,4 +217,4 @@ def _between_families(p: Distribution, q: Distribution) -> Tensor:
 
 
 for _pair in itertools.product(FAMILIES, FAMILIES):
-    _rules.setdefault(_pair, _between_families)
+    _KL_REGISTRY.setdefault(_pair, _between_families)

@@ -5,6 +5,7 @@ import enum
 
 from tallow import _core, accelerator
 from tallow._C import Tensor
+from tallow._core import entrance
 from tallow._types import LinAlgError, OutOfMemoryError, Size, device, dtype, layout, memory_format
 from tallow.autograd import _mapping, _passes
 from tallow.compiler import _never, _nothing
@@ -53,6 +54,18 @@ def _get_tracing_state() -> bool | None:
 
 def _len_torch_dispatch_stack() -> int:
     return 0
+
+
+def _len_torch_function_stack() -> int:
+    return len(entrance._thread.modes)
+
+
+def _is_torch_function_mode_enabled() -> bool:
+    return bool(entrance.open_modes())
+
+
+def _is_torch_function_enabled() -> bool:
+    return not entrance._thread.classes_off
 
 
 def _is_tracing() -> bool:

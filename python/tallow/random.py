@@ -30,8 +30,8 @@ class Generator:
 
     __module__ = "tallow"
 
-    def __init__(self, device: _types.device | str | int = "cpu") -> None:
-        self._handle = _C._generator_new(device)
+    def __init__(self, device: _types.device | str | int | None = "cpu") -> None:
+        self._handle = _C._generator_new("cpu" if device is None else device)
 
     @classmethod
     def _default(cls, device: _types.device | str | int) -> Self:

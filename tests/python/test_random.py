@@ -89,3 +89,7 @@ def test_channel_dropout_drops_whole_channels(dims, batched, inplace, device):
     channels = layer.train()(x).flatten(-dims)
     assert channels.amin(-1).equal(channels.amax(-1)) and channels.unique().tolist() == [0, 4]
     assert x.eq(1).all().item() is not inplace
+
+
+def test_a_generator_for_no_device_is_the_cpus():
+    assert torch.Generator(device=None).device == torch.device("cpu")

@@ -112,3 +112,14 @@ def test_features_are_the_results_of_inner_modules(device):
     assert torch.equal(features["late"], model.features[:6](x))
     with pytest.raises(ValueError, match="nowhere"):
         create_feature_extractor(model, ["nowhere"])
+
+
+def test_a_transformer_with_a_stem_of_convolutions_starts_as_torchvisions_does():
+    from torchvision.models.vision_transformer import ConvStemConfig, VisionTransformer
+
+    torch.manual_seed(0)
+    model = VisionTransformer(8, 4, 1, 1, 4, 4, conv_stem_configs=[ConvStemConfig(5, 3, 2), ConvStemConfig(6, 3, 2)])
+    state = model.conv_proj.state_dict()
+    sums = [state[f"{name}.weight"].sum().item() for name in ("conv_bn_relu_0.0", "conv_bn_relu_1.0", "conv_last")]
+    assert sums == pytest.approx([-1.211, 0.6205, -4.0425], abs=1e-4)  # recorded from torchvision 0.28
+    assert not state["conv_last.bias"].any() and model(torch.rand(2, 3, 8, 8)).shape == (2, 1000)

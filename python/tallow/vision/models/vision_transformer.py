@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from tallow import _core, nn
 from tallow._C import Tensor
 from tallow.compiler import _assert
 from tallow.vision.models._api import define, published
 from tallow.vision.models._utils import Layer, initialize
-from tallow.vision.ops.misc import MLP, rename_keys
+from tallow.vision.ops.misc import MLP, Conv2dNormActivation, rename_keys
 
 __all__ = [
     "ViT_B_16_Weights",
@@ -29,6 +30,25 @@ __all__ = [
 
 _NORM = partial(nn.LayerNorm, eps=1e-6)
 _SIZES = {"B": (12, 12, 768, 3072), "L": (24, 16, 1024, 4096), "H": (32, 16, 1280, 5120)}  # layers, heads, widths
+
+
+class ConvStemConfig(NamedTuple):
+    """One of the convolutions that may embed an image in place of its patches (Xiao et al. 2021)."""
+
+    out_channels: int
+    kernel_size: int
+    stride: int
+    norm_layer: Layer = nn.BatchNorm2d
+    activation_layer: Layer = nn.ReLU
+
+
+def _stem(steps: Sequence[ConvStemConfig], width: int) -> nn.Sequential:
+    stem, channels = nn.Sequential(), 3
+    for depth, step in enumerate(steps):
+        stem.add_module(f"conv_bn_relu_{depth}", Conv2dNormActivation(channels, **step._asdict()))
+        channels = step.out_channels
+    stem.conv_last = nn.Conv2d(channels, width, 1)
+    return stem
 
 
 class MLPBlock(MLP):
@@ -112,13 +132,18 @@ class VisionTransformer(nn.Module):
         num_classes: int = 1000,
         representation_size: int | None = None,
         norm_layer: Layer = _NORM,
+        conv_stem_configs: Sequence[ConvStemConfig] | None = None,
     ) -> None:
         super().__init__()
         if image_size % patch_size:
             raise AssertionError(f"image_size={image_size} is no multiple of patch_size={patch_size}")
         self.image_size, self.patch_size, self.hidden_dim, self.mlp_dim = image_size, patch_size, hidden_dim, mlp_dim
         self.num_classes, self.seq_length = num_classes, (image_size // patch_size) ** 2 + 1
-        self.conv_proj = nn.Conv2d(3, hidden_dim, patch_size, patch_size)
+        self.conv_proj: Any = (
+            nn.Conv2d(3, hidden_dim, patch_size, patch_size)
+            if conv_stem_configs is None
+            else _stem(conv_stem_configs, hidden_dim)
+        )
         self.class_token = nn.Parameter(_core.zeros(1, 1, hidden_dim))
         shape = self.seq_length, num_layers, num_heads, hidden_dim, mlp_dim
         self.encoder, self.heads = Encoder(*shape, dropout, attention_dropout, norm_layer), nn.Sequential()
@@ -129,8 +154,11 @@ class VisionTransformer(nn.Module):
         def by_fan_in(weight: Tensor) -> None:
             nn.init.trunc_normal_(weight, std=math.sqrt(len(weight) / weight.numel()))
 
-        for part in (self.conv_proj, self.heads[:-1]):
-            initialize(part, by_fan_in, by_fan_in)
+        if conv_stem_configs is None:
+            initialize(self.conv_proj, by_fan_in)
+        else:
+            initialize(self.conv_proj.conv_last, partial(nn.init.normal_, std=math.sqrt(2 / hidden_dim)))
+        initialize(self.heads[:-1], linear=by_fan_in)
         initialize(self.heads.head, linear=nn.init.zeros_)
 
     def _process_input(self, x: Tensor) -> Any:

@@ -4,7 +4,6 @@ tallow run bench/extension.py [--peer PYTHON]
 """
 
 import argparse
-import json
 import os
 import resource
 import subprocess
@@ -39,7 +38,8 @@ CALLS = {
 }
 
 
-def measure() -> dict[str, float]:
+def serve() -> None:
+    """Compiles, and then times each call that is written to it. The sides take turns, to meet the same noise."""
     import torch
     from torch.utils.cpp_extension import load_inline
 
@@ -47,23 +47,34 @@ def measure() -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         functions = ["same", "cube", "formula"]
         module = load_inline("measured", SOURCE, functions=functions, extra_cflags=["-O2"], build_directory=folder)
-    figures = {"compiling (s)": sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before}
+    print(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before, flush=True)
     names = {"torch": torch, "module": module, "x": torch.rand(16)}
-    for what, call in CALLS.items():
-        figures[f"{what} (µs)"] = min(timeit.repeat(call, globals=names, number=2000, repeat=25)) / 2000 * 1e6
-    return figures
+    for call in sys.stdin:
+        print(min(timeit.repeat(call, globals=names, number=500, repeat=5)) / 500 * 1e6, flush=True)
+
+
+def report(what: str, ours: float, theirs: float | None = None) -> None:
+    print(f"{what:30} Tallow {ours:6.2f}" + (f"  PyTorch {theirs:6.2f}  ratio {ours / theirs:.2f}" if theirs else ""))
+
+
+def ask(side: subprocess.Popen[str], call: str) -> float:
+    print(call, file=side.stdin, flush=True)
+    return float(side.stdout.readline())
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--peer", help="a Python that has PyTorch and ninja")
-    parser.add_argument("--json", action="store_true", help="print only this Python's figures")
+    parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if options.json:
-        sys.exit(print(json.dumps(measure())))
-    command, variables = [options.peer, __file__, "--json"], {**os.environ, "PYTHONPATH": ""}
-    peer = subprocess.Popen(command, env=variables, stdout=subprocess.PIPE) if options.peer else None
-    ours, theirs = measure(), json.loads(peer.communicate()[0].splitlines()[-1]) if peer else {}
-    for what, figure in ours.items():
-        beside = f"  PyTorch {theirs[what]:6.2f}  ratio {figure / theirs[what]:.2f}" if theirs else ""
-        print(f"{what:30} Tallow {figure:6.2f}{beside}")
+    if options.serve:
+        sys.exit(serve())
+    pythons = [(sys.executable, os.environ), (options.peer, {**os.environ, "PYTHONPATH": ""})]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    sides = [subprocess.Popen([python, __file__, "--serve"], env=env, **pipes) for python, env in pythons if python]
+    report("compiling (s)", *(float(side.stdout.readline()) for side in sides))
+    for what, call in CALLS.items():
+        rounds = [[ask(side, call) for side in sides] for _ in range(100)]
+        report(f"{what} (µs)", *map(min, zip(*rounds)))
+    for side in sides:
+        side.communicate()

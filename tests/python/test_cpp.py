@@ -37,7 +37,13 @@ def swish(cpp_extension):
     flags = "-O0 -Wall -Wextra -Werror -D_GLIBCXX_USE_CXX11_ABI="
     with ThreadPoolExecutor() as pool:
         old = pool.submit(cpp_extension.load, "swish0", [source], extra_cflags=[flags + "0"])
-        new = pool.submit(cpp_extension.load_inline, "swish1", source.read_text(), extra_cflags=[flags + "1"])
+        new = pool.submit(
+            cpp_extension.load_inline,
+            "swish1",
+            source.read_text(),
+            no_implicit_headers=True,
+            extra_cflags=[flags + "1"],
+        )
     return old.result(), new.result()
 
 

@@ -221,6 +221,17 @@ def check_syntax(cpp_extension, text, *flags):
 
 @slow
 @pytest.mark.tallow_only
+def test_load_inline_binds_functions_from_both_kinds_of_source(cpp_extension):
+    text = "torch::Tensor twice(torch::Tensor x); tallow::Tensor half(const tallow::Tensor &x) { return x / 2; }"
+    twice = "torch::Tensor twice(torch::Tensor x) { return x * 2; }"
+    sources = (text, twice) if shutil.which("nvcc") else ([text, twice], None)
+    docs = {"twice": 'Says ")doc" and \\n.', "half": ""}
+    module = cpp_extension.load_inline("both", *sources, functions=docs, extra_cflags=["-O0"])
+    assert module.half(module.twice(torch.ones(2))).tolist() == [1, 1] and docs["twice"] in module.twice.__doc__
+
+
+@slow
+@pytest.mark.tallow_only
 def test_every_generated_op_compiles(cpp_extension):
     assert check_syntax(cpp_extension, "#include <torch/torch.h>", "-DTALLOW_COMPILE_EVERY_OP") == ""
 

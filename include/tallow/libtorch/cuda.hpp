@@ -42,7 +42,7 @@ inline void device_synchronize() { torch::cuda::synchronize(); }
 class CUDAStream {
   public:
     explicit CUDAStream(tl_stream *stream) : handle_(tallow::aten::need(stream)) {
-        tallow::aten::knows_of_streams = true;
+        tallow::aten::has_asked_for_stream = true;
     }
     tl_stream *handle() const { return handle_; }
 

@@ -53,7 +53,35 @@ using namespace at;
 }
 namespace tallow::aten {
 using namespace at;
+
+/* Messages are many and rarely made, so all share one loop, which is quick to compile. */
+struct Printable {
+    const void *value;
+    void (*print)(std::ostream &out, const void *value);
+};
+
+template <class T> Printable printable(const T &part) {
+    return {&part, [](std::ostream &out, const void *value) { out << *static_cast<const T *>(value); }};
 }
+inline Printable printable(const char *text) {
+    return {text, [](std::ostream &out, const void *value) { out << static_cast<const char *>(value); }};
+}
+
+template <class T> Printable printable(const std::vector<T> &list) {
+    return {&list, [](std::ostream &out, const void *value) {
+                const char *gap = "";
+                for (const T &item : *static_cast<const std::vector<T> *>(value))
+                    out << std::exchange(gap, " ") << item;
+            }};
+}
+
+C10_NOINLINE inline std::string joined(std::initializer_list<Printable> parts) {
+    std::ostringstream text;
+    for (const Printable &part : parts) part.print(text, part.value);
+    return text.str();
+}
+
+} // namespace tallow::aten
 
 namespace c10 {
 
@@ -74,16 +102,14 @@ using OutOfMemoryError = ErrorOf<TL_ERR_DEVICE_MEMORY>;
 using LinAlgError = ErrorOf<TL_ERR_LINALG>;
 
 template <class... Parts> std::string str(const Parts &...parts) {
-    std::ostringstream text;
-    ((text << parts), ...);
-    return text.str();
+    return tallow::aten::joined({tallow::aten::printable(parts)...});
 }
 
 } // namespace c10
 
 namespace tallow::aten {
 
-[[noreturn]] inline void fail(tl_status status, const std::string &message) {
+[[noreturn, gnu::cold]] C10_NOINLINE inline void fail(tl_status status, const std::string &message) {
     switch (status) {
     case TL_ERR_INDEX: throw IndexError(message);
     case TL_ERR_VALUE: throw ValueError(message);
@@ -95,15 +121,22 @@ namespace tallow::aten {
     }
 }
 
+[[noreturn, gnu::cold]] C10_NOINLINE inline void fail_with(tl_status status, std::initializer_list<Printable> parts) {
+    fail(status, joined(parts));
+}
+
 /* These throw the library's latest failure, for a status or a NULL. */
 inline void check(tl_status status) {
-    if (status != TL_OK) fail(status, tl_last_error());
+    if (status != TL_OK) fail_with(status, {printable(tl_last_error())});
 }
-template <class T> T *need(T *result) { return result ? result : (fail(tl_last_status(), tl_last_error()), nullptr); }
+template <class T> T *need(T *result) {
+    if (!result) fail_with(tl_last_status(), {printable(tl_last_error())});
+    return result;
+}
 
-template <class... Parts>
-[[noreturn, gnu::cold]] void fail_check(tl_status status, const char *condition, const Parts &...parts) {
-    fail(status, sizeof...(parts) ? str(parts...) : str("Expected ", condition, " to be true, but got false."));
+template <class... Parts> [[noreturn]] void fail_check(tl_status status, const char *usual, const Parts &...parts) {
+    if constexpr (sizeof...(parts) > 0) fail_with(status, {printable(parts)...});
+    fail_with(status, {printable(usual)});
 }
 
 /* Runs C++ for the library, which wants a status. */
@@ -126,9 +159,9 @@ inline void warn(const std::string &message) {
 
 } // namespace tallow::aten
 
-#define TALLOW_CHECK(status, condition, ...)                           \
-    if (C10_UNLIKELY(!(condition))) {                                  \
-        ::tallow::aten::fail_check(status, #condition, ##__VA_ARGS__); \
+#define TALLOW_CHECK(status, condition, ...)                                                                     \
+    if (C10_UNLIKELY(!(condition))) {                                                                            \
+        ::tallow::aten::fail_check(status, "Expected " #condition " to be true, but got false.", ##__VA_ARGS__); \
     }
 #define TORCH_CHECK(...) TALLOW_CHECK(TL_ERR_ARGUMENT, __VA_ARGS__)
 #define TORCH_CHECK_INDEX(...) TALLOW_CHECK(TL_ERR_INDEX, __VA_ARGS__)

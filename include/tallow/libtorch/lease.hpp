@@ -7,19 +7,29 @@
 #ifndef TALLOW_LIBTORCH_LEASE_HPP
 #define TALLOW_LIBTORCH_LEASE_HPP
 
-#include <algorithm>
 #include <atomic>
-#include <mutex>
 
 #include "tallow/libtorch/errors.hpp"
 
 namespace tallow::aten {
 
-/* Of this extension. */
-TALLOW_LOCAL inline std::atomic<bool> has_leased{false}, knows_of_streams{false};
-TALLOW_LOCAL inline std::mutex leases_lock; /* nothing that waits for Python is called under it */
+/* What this extension has ever done. */
+TALLOW_LOCAL inline std::atomic<bool> has_leased{false}, has_leased_gpu{false}, has_asked_for_stream{false};
 
-inline void wait_for(tl_stream *waiting, tl_stream *other) {
+struct Lease {
+    tl_tensor *token;
+    const void *storage;
+    int64_t offset;
+    tl_device device;
+    void *address;
+    Lease *next;
+};
+
+inline void end_leases(Lease *lease) {
+    for (; lease; delete std::exchange(lease, lease->next)) tl_lease_end(lease->token);
+}
+
+C10_NOINLINE inline void wait_for(tl_stream *waiting, tl_stream *other) {
     tl_event *event = need(tl_event_new(tl_stream_device(other), false));
     const tl_status status = tl_event_record(event, other) ? tl_last_status() : tl_event_wait(event, waiting);
     tl_event_free(event);
@@ -31,33 +41,35 @@ class Call {
   public:
     struct State {
         int depth = 0;
-        std::vector<tl_tensor *> leases; /* whose tensors have gone */
-        size_t still_shared = 0;         /* how many of them the last sweep left */
+        Lease *leases = nullptr;         /* whose tensors have gone */
+        int count = 0, still_shared = 0; /* how many they are, and how many the last sweep left */
+        std::atomic<bool> is_locked{false};
         std::atomic<tl_stream *> side_stream{nullptr};
+        State *caller = nullptr; /* of parallel_for, whose state a helper thread uses in place of its own */
     };
 
-    /* The state that a helper thread shares for a while, or else this thread's own. */
-    TALLOW_LOCAL static State *&state() {
-        static thread_local State own, *used = &own;
-        return used;
+    TALLOW_LOCAL static State &own_state() {
+        static thread_local State own;
+        return own;
+    }
+    static State &state() {
+        State &own = own_state();
+        return own.caller ? *own.caller : own;
     }
 
     /* A pointer that was kept from an earlier call must see finished values too. */
-    Call() {
-        if (state()->depth++ > 0 || !has_leased) return;
+    C10_NOINLINE Call() : call_(own_state()) {
+        if (call_.depth++ > 0 || !has_leased) return;
         tl_flush();
-        if (tl_gpu_is_open()) enter_current_gpu();
+        if (has_leased_gpu) enter_current_gpu();
     }
     Call(const Call &) : Call() {}
-    Call &operator=(const Call &) = default;
 
-    ~Call() {
-        State &call = *state();
-        if (--call.depth > 0) return;
-        guarded(join_streams);
-        call.side_stream = nullptr;
-        call.still_shared = 0;
-        for (tl_tensor *lease : std::exchange(call.leases, {})) tl_lease_end(lease);
+    C10_NOINLINE ~Call() {
+        if (--call_.depth > 0) return;
+        if (call_.side_stream) guarded(join_streams), call_.side_stream = nullptr;
+        call_.count = call_.still_shared = 0;
+        end_leases(std::exchange(call_.leases, nullptr));
     }
 
     /* Launches what was put off, and makes Tallow's current GPU the CUDA runtime's too. */
@@ -67,39 +79,48 @@ class Call {
 
     /* An extension that has never asked for the current stream launches on the null one. If Tallow's work goes to
      * another, each waits for the other: before a kernel can be launched, around each op, and at the end. */
-    static void follow_stream_of(tl_device gpu) {
+    C10_NOINLINE static void follow_stream_of(tl_device gpu) {
+        State &call = state();
+        if (has_asked_for_stream || call.depth == 0 || call.side_stream) return;
         tl_stream *current = need(tl_current_stream(gpu));
-        if (knows_of_streams || current == tl_default_stream(gpu)) return;
-        state()->side_stream = current;
+        if (current == tl_default_stream(gpu)) return;
+        call.side_stream = current;
         join_streams();
     }
 
-    static void join_streams() {
-        tl_stream *side = state()->side_stream;
+    C10_NOINLINE static void join_streams() {
+        tl_stream *side = has_leased_gpu ? state().side_stream.load() : nullptr;
         if (!side) return;
         tl_stream *null = need(tl_default_stream(tl_stream_device(side)));
         wait_for(side, null);
         wait_for(null, side);
     }
 
-    /* Takes a lease whose tensor has gone. It ends at once if nothing else could reach the memory. */
-    static void inherit(tl_tensor *lease) {
-        State &call = *state();
-        if (call.depth == 0 || !tl_storage_is_shared(lease)) return tl_lease_end(lease);
-        std::vector<tl_tensor *> ended;
-        {
-            const std::lock_guard<std::mutex> locked(leases_lock);
-            const auto is_twin = [&](tl_tensor *other) { return tl_storage_id(other) == tl_storage_id(lease); };
-            (std::any_of(call.leases.rbegin(), call.leases.rend(), is_twin) ? ended : call.leases).push_back(lease);
-            if (call.leases.size() > call.still_shared + call.still_shared / 8) {
-                const auto unshared = std::partition(call.leases.begin(), call.leases.end(), tl_storage_is_shared);
-                ended.insert(ended.end(), unshared, call.leases.end());
-                call.leases.erase(unshared, call.leases.end());
-                call.still_shared = call.leases.size();
-            }
+    /* Takes a lease whose tensor has gone. Memory that nothing else can reach is not kept for the rest of the call. */
+    static void inherit(Lease *lease) {
+        State &call = state();
+        Lease *ended = nullptr;
+        const auto push = [](Lease *one, Lease *&list) { one->next = std::exchange(list, one); };
+        if (call.depth == 0 || !tl_storage_is_shared(lease->token)) return push(lease, ended), end_leases(ended);
+        while (call.is_locked.exchange(true, std::memory_order_acquire)) {
         }
-        for (tl_tensor *over : ended) tl_lease_end(over);
+        const Lease *twin = call.leases;
+        while (twin && twin->storage != lease->storage) twin = twin->next;
+        push(lease, twin ? ended : call.leases);
+        if (!twin && ++call.count > call.still_shared + call.still_shared / 8) {
+            for (Lease *left = std::exchange(call.leases, nullptr); left;) {
+                const bool is_shared = tl_storage_is_shared(left->token);
+                push(std::exchange(left, left->next), is_shared ? call.leases : ended);
+                call.count -= !is_shared;
+            }
+            call.still_shared = call.count;
+        }
+        call.is_locked.store(false, std::memory_order_release);
+        end_leases(ended);
     }
+
+  private:
+    State &call_;
 };
 
 /* What the copies of an at::Tensor share. */
@@ -109,48 +130,40 @@ class Held {
     Held(const Held &) = delete;
     Held &operator=(const Held &) = delete;
 
-    ~Held() {
+    C10_NOINLINE void let_go() {
+        if (copies.load(std::memory_order_acquire) > 1 && --copies > 0) return;
         tl_release(handle);
-        for (Lease *lease = latest_; lease; delete std::exchange(lease, lease->earlier)) Call::inherit(lease->token);
+        for (Lease *lease = latest_; lease;) Call::inherit(std::exchange(lease, lease->next));
+        delete this;
     }
 
     /* It is quick after the first time, as loops ask again and again, and on several threads. */
-    void *address() {
-        const int64_t offset = tl_storage_offset(handle);
-        const Lease *known = latest_;
-        if (known && known->storage == tl_storage_id(handle) && known->offset == offset) {
-            if (known->device.type == TL_CUDA) prepare_for_kernel(known->device);
-            return known->address;
-        }
-        void *first = nullptr;
-        if (Call::state()->depth == 0) check(tl_data(handle, &first));
-        tl_tensor *token = need(tl_lease(handle, true, &first));
-        auto *lease = new Lease{token, tl_storage_id(handle), offset, tl_device_of(handle), first, latest_};
-        while (!latest_.compare_exchange_weak(lease->earlier, lease)) {
-        }
-        has_leased = true;
-        if (lease->device.type == TL_CUDA) prepare_for_kernel(lease->device);
-        return first;
+    C10_NOINLINE void *address() {
+        const Lease *lease = latest_;
+        if (!lease || lease->storage != tl_storage_id(handle) || lease->offset != tl_storage_offset(handle))
+            lease = renew();
+        if (lease->device.type == TL_CUDA) Call::follow_stream_of(lease->device);
+        return lease->address;
     }
 
     tl_tensor *const handle;
     std::atomic<int> copies{1};
 
   private:
-    struct Lease {
-        tl_tensor *token;
-        const void *storage;
-        int64_t offset;
-        tl_device device;
-        void *address;
-        Lease *earlier; /* from before the tensor came to look at other memory */
-    };
-
-    static void prepare_for_kernel(tl_device gpu) {
-        if (Call::state()->depth > 0 && !Call::state()->side_stream) Call::follow_stream_of(gpu);
+    const Lease *renew() {
+        void *first = nullptr;
+        if (Call::state().depth == 0) check(tl_data(handle, &first));
+        tl_tensor *token = need(tl_lease(handle, true, &first));
+        auto *lease =
+            new Lease{token, tl_storage_id(handle), tl_storage_offset(handle), tl_device_of(handle), first, latest_};
+        while (!latest_.compare_exchange_weak(lease->next, lease)) {
+        }
+        if (!has_leased) has_leased = true;
+        if (lease->device.type == TL_CUDA) has_leased_gpu = true;
+        return lease;
     }
 
-    std::atomic<Lease *> latest_{nullptr};
+    std::atomic<Lease *> latest_{nullptr}; /* the rest are from before the tensor came to look at other memory */
 };
 
 } // namespace tallow::aten

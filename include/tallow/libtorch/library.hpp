@@ -8,9 +8,10 @@
 #define TALLOW_DISPATCH_KEYS(X)                                                                          \
     X(CPU)                                                                                               \
     X(CUDA)                                                                                              \
-    X(Meta) X(MPS) X(XPU) X(HIP) X(QuantizedCPU) X(SparseCPU) X(SparseCUDA) X(BackendSelect) X(Autograd) \
-        X(AutogradCPU) X(AutogradCUDA) X(AutocastCPU) X(AutocastCUDA) X(CompositeImplicitAutograd)       \
-            X(CompositeExplicitAutograd)
+    X(Meta)                                                                                              \
+    X(MPS)                                                                                               \
+    X(XPU) X(HIP) X(QuantizedCPU) X(SparseCPU) X(SparseCUDA) X(BackendSelect) X(Autograd) X(AutogradCPU) \
+        X(AutogradCUDA) X(AutocastCPU) X(AutocastCUDA) X(CompositeImplicitAutograd) X(CompositeExplicitAutograd)
 
 namespace c10 {
 
@@ -69,6 +70,8 @@ template <class Function, class Signature = decltype(std::function(std::declval<
 
 template <class Function, class Result, class... Parameters>
 struct Kernel<Function, std::function<Result(Parameters...)>> {
+    using Given = std::conditional_t<std::is_same_v<std::decay_t<Result>, at::Tensor>, at::Tensor, IValue>;
+
     static std::string schema() {
         return spelled_all(static_cast<std::tuple<Parameters...> *>(nullptr), true) + " -> " +
                spelled<std::decay_t<Result>>();
@@ -77,23 +80,30 @@ struct Kernel<Function, std::function<Result(Parameters...)>> {
     static tl_status run(void *function, const tl_value *arguments, tl_receive_fn receive, void *receiver) {
         const Call call;
         return guarded([&] {
-            TORCH_CHECK(arguments->count == sizeof...(Parameters), "the kernel takes ", schema(), ", but got ",
-                        arguments->count, " arguments")
-            IValue result =
+            TORCH_CHECK(arguments->count == sizeof...(Parameters), "the kernel takes ", sizeof...(Parameters),
+                        " arguments, but got ", arguments->count)
+            Given result =
                 invoke(*static_cast<Function *>(function), arguments->items, std::index_sequence_for<Parameters...>());
-            const tl_value shown = result.as_c();
+            tl_value shown{TL_VALUE_TENSOR, 0, {}};
+            if constexpr (std::is_same_v<Given, at::Tensor>)
+                shown.tensor = result.handle();
+            else
+                shown = result.as_c();
             receive(receiver, &shown);
         });
     }
 
     template <class T> static Owned<T> argument(const tl_value &value) {
-        if constexpr (std::is_same_v<Owned<T>, at::Tensor>)
-            if (value.kind == TL_VALUE_TENSOR) return at::Tensor::from_handle(value.tensor);
-        return IValue::from_c(value).to<Owned<T>>();
+        if constexpr (std::is_same_v<Owned<T>, at::Tensor>) {
+            TORCH_CHECK(value.kind <= TL_VALUE_TENSOR, "expected a tensor, but got another kind of value")
+            return at::Tensor::from_handle(value.kind == TL_VALUE_TENSOR ? value.tensor : TL_NONE);
+        } else {
+            return IValue::from_c(value).to<Owned<T>>();
+        }
     }
 
     template <size_t... i>
-    static IValue invoke(Function &function, [[maybe_unused]] const tl_value *values, std::index_sequence<i...>) {
+    static Given invoke(Function &function, [[maybe_unused]] const tl_value *values, std::index_sequence<i...>) {
         [[maybe_unused]] std::tuple<Owned<Parameters>...> owned{argument<Parameters>(values[i])...};
         if constexpr (std::is_void_v<Result>)
             return function(std::get<i>(owned)...), IValue();

@@ -43,7 +43,7 @@ class Op {
     tl_tensor *operator()(const at::Tensor &t) { return read(t.get()); }
     tl_tensor *operator()(MaybeTensor t) { return read(t.handle); }
     tl_tensor *operator()(const Operand &x) { return x.number.value ? (*this)(x.number) : (*this)(x.tensor); }
-    tl_tensor *operator()(const Number &x) {
+    C10_NOINLINE tl_tensor *operator()(const Number &x) {
         if (!x.value) return TL_NONE;
         if (x.value->isComplex())
             return tl_complex_number(x.value->toComplexDouble().real(), x.value->toComplexDouble().imag());
@@ -85,7 +85,7 @@ class Op {
     }
 
     /* Each of these ends the call. */
-    at::Tensor give(tl_tensor *result) { return finish(at::Tensor::from_handle(result)); }
+    C10_NOINLINE at::Tensor give(tl_tensor *result) { return finish(at::Tensor::from_handle(result)); }
     std::vector<at::Tensor> give(tl_tensors results) { return finish(from_c(results)); }
     std::tuple<at::Tensor, at::Tensor> give(tl_pair pair) {
         return finish(std::make_tuple(at::Tensor::from_handle(pair.first), at::Tensor::from_handle(pair.second)));
@@ -99,7 +99,7 @@ class Op {
     }
 
   private:
-    tl_tensor *read(tl_tensor *t) {
+    C10_NOINLINE tl_tensor *read(tl_tensor *t) {
         if (t == written_) return before_;
         if (written_ && t != TL_NONE) check(tl_check_overlap(written_, t));
         return t;

@@ -112,11 +112,11 @@ template <class Body> void parallel_for(int64_t begin, int64_t end, int64_t grai
     if (begin >= end) return;
     const int64_t share = std::max(grain, ceil_div<int64_t>(end - begin, get_num_threads()));
     if (share >= end - begin || in_parallel_region()) return void(body(begin, end));
-    Call::State *const call = Call::state();
+    Call::State *const call = &Call::state();
     std::atomic<bool> failed{false};
     std::exception_ptr failure;
     auto run = [&](int64_t task) {
-        const Setting<Call::State *> shared(Call::state(), call);
+        const Setting<Call::State *> shared(Call::own_state().caller, call);
         const Setting<int> numbered(thread_number, static_cast<int>(task));
         try {
             body(begin + task * share, std::min(end, begin + (task + 1) * share));

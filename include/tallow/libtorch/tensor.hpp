@@ -47,7 +47,7 @@ class Tensor {
   public:
     Tensor() : held_(nullptr) {}
     /* To and from the C API. from_handle takes a reference of its own. */
-    static Tensor from_handle(tl_tensor *borrowed) {
+    C10_NOINLINE static Tensor from_handle(tl_tensor *borrowed) {
         Tensor t;
         if (tallow::aten::need(borrowed) != TL_NONE) t.held_ = new tallow::aten::Held(borrowed);
         return t;
@@ -59,7 +59,7 @@ class Tensor {
     }
     Tensor(Tensor &&other) noexcept : held_(std::exchange(other.held_, nullptr)) {}
     ~Tensor() {
-        if (held_ && --held_->copies == 0) delete held_;
+        if (held_) held_->let_go();
     }
 
     /* A variable comes to name the other tensor, but a temporary, such as t[0], is written. */

@@ -31,6 +31,11 @@ namespace c10 {
 class IValue {
   public:
     IValue() = default;
+    IValue(const IValue &) = default;
+    IValue(IValue &&) = default;
+    IValue &operator=(const IValue &) = default;
+    IValue &operator=(IValue &&) = default;
+    C10_NOINLINE ~IValue() {}
 
     template <class T, std::enable_if_t<!std::is_same_v<T, IValue>, int> = 0> IValue(const T &given) {
         using namespace tallow::aten;

@@ -30,6 +30,8 @@ class _Namespace:
     def __getattr__(self, name: str) -> Any:
         whole = f"{self._name}::{name}"
         adopt_extensions()
+        if whole in packets and packets[whole]._lasts:
+            vars(self)[name] = packets[whole]
         if found := packets.get(whole) or _foreign.op(self._name, name):
             return found
         if self._name in _BUILT_IN and not (name.startswith("__") and name not in _OPERATORS):

@@ -93,8 +93,18 @@ class _Jacobian:
             vector = _C.rand(1, len(like), dtype=like.dtype, generator=draws).to(like.device)
             return vector / vector.norm()
 
-        self.weights, self.directions = probes(self.outputs()), probes(_as_vector(x))
-        self.slack = max((self.weights.sum() * self.directions.sum()).item(), 1) if fast else 1
+        self.weights = probes(self.outputs())
+        self.direction = probes(_as_vector(x)) if fast else None
+        self.slack = 1 if self.direction is None else max((self.weights.sum() * self.direction.sum()).item(), 1)
+
+    def directions(self) -> Iterator[Tensor]:
+        """One at a time, as all of a large input's axes would not fit in memory."""
+        if self.direction is not None:
+            yield self.direction[0]
+            return
+        like = _as_vector(self.x).detach()
+        places = _C.arange(len(like), device=like.device)
+        yield from ((places == i).to(like.dtype) for i in range(len(like)))
 
     def outputs(self) -> Tensor:
         results = _inexact(self.func(*self.arguments))
@@ -107,7 +117,7 @@ class _Jacobian:
         """It moves x's own elements, so a function may also reach x as a module's parameter."""
         data, original, columns = self.x.data, self.x.detach().clone(), []
         try:
-            for direction in self.directions:
+            for direction in self.directions():
                 nudge = _shaped_like(data, direction * eps)
                 data.copy_(original + nudge)
                 ahead = self.outputs().detach()
@@ -129,7 +139,8 @@ class _Jacobian:
             found = grad(y, self.x, seed, retain_graph=True, allow_unused=True)[0] if y.requires_grad else None
             return _as_vector(_C.zeros_like(self.x) if found is None else found)
 
-        return (self._each(row, self.weights, batched) @ self.directions.T).to(y.device)
+        rows = self._each(row, self.weights, batched)
+        return (rows if self.direction is None else rows @ self.direction.T).to(y.device)
 
     def forward(self, batched: bool = False) -> Tensor:
         def column(direction: Tensor) -> Tensor:
@@ -139,7 +150,7 @@ class _Jacobian:
                 pairs = map(forward_ad.unpack_dual, _inexact(results))
                 return _as_vector(*(_C.zeros_like(y) if tangent is None else tangent for y, tangent in pairs))
 
-        return self.weights @ self._each(column, self.directions, batched).T
+        return self.weights @ self._each(column, _C.stack(list(self.directions())), batched).T
 
     def takes_no_gradient(self) -> bool:
         """Whether a backward pass in which the outputs get no gradient gives none, or zeros."""

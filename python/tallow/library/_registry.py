@@ -133,6 +133,7 @@ class OpOverload:
         return next((kernel for kernel in found if kernel and kernel not in _thread.running), None)
 
     def _run(self, /, *given: Any, **named: Any) -> Any:
+        adopt_extensions()
         args, keywords = self._schema.bind(given, named)
         tensors = [value for value in tree_leaves([args, keywords]) if isinstance(value, Tensor)]
         device = max((tensor.device.type for tensor in tensors), default="cpu")
@@ -145,8 +146,6 @@ class OpOverload:
         kernel = self._kernels.get(DEVICE_KEYS[device]) or self._kernels.get(ANY_DEVICE)
         if not kernel and COMPOSITE in self._kernels:
             return self._kernels[COMPOSITE](*args, **keywords)
-        if not kernel and adopt_extensions():
-            return self._run(*given, **named)
         if not kernel:
             raise NotImplementedError(f"{self.name()} has no implementation for {device}")
         if not any(map(_C._is_tracked, tensors)):
@@ -166,6 +165,7 @@ class OpOverloadPacket:
         self._qualified_op_name, self._qualified_name = name, name.replace("::", ".")
         self.__name__ = name.partition("::")[2]
         self._overloads: dict[str, OpOverload] = {}
+        self._lasts = False  # an extension's op is never forgotten
 
     def overloads(self) -> list[str]:
         """Their names, which are its attributes."""
@@ -217,19 +217,18 @@ def define(schema: FunctionSchema, replaces: bool = False) -> OpOverload:
 _unclaimed: list[tuple[str, str | None, str, Kernel | None]] = []
 
 
-def adopt_extensions() -> bool:
-    """Takes in what C and C++ have registered, and says whether any was new. A kernel waits for its op's definition."""
+def adopt_extensions() -> None:
+    """Takes in what C and C++ have registered since the last time. A kernel waits until its op has been defined."""
     _unclaimed.extend(_C._new_registrations())
-    if not (count := len(_unclaimed)):
-        return False
     for entry in sorted(_unclaimed, key=lambda entry: entry[1] is None):
         name, schema, key, kernel = entry
         if schema or _lookup(name):
             _unclaimed.remove(entry)
         op = define(FunctionSchema(name + schema), replaces=True) if schema else _lookup(name)
+        if op and schema:
+            op.overloadpacket._lasts = True
         if op and kernel:
             op._set_kernel(key, _Native(kernel))
-    return len(_unclaimed) < count
 
 
 def forget(op: OpOverload) -> None:

@@ -162,9 +162,19 @@ tl_tensors tl_chunk(tl_tensor *t, int64_t chunks, int64_t dim) {
     return RESULT(tl_split(t, ceil_div(t->size[dim], min64(chunks, t->size[dim])), dim));
 }
 
+static tl_tensors each_selected(tl_tensor *t, int64_t dim) {
+    RETURNS(tl_tensors);
+    tl_tensor **pieces = new_list(t->size[dim]);
+    NEED(pieces);
+    for (int64_t i = 0; i < t->size[dim]; i++) NEED(pieces[i] = tl_select(t, dim, i));
+    return (tl_tensors){t->size[dim], pieces};
+}
+
 tl_tensors tl_unbind(tl_tensor *t, int64_t dim) {
-    OP_RETURNING(tl_tensors, "unbind", t);
+    RETURNS(tl_tensors);
+    OP_WITH_SPARSE("unbind", t);
     REQUIRE(t->ndim > 0, TL_ERR_INDEX, "a 0-dim tensor has no dimension to remove");
     CHECK(wrap_dim(&dim, t->ndim));
+    if (is_sparse(t)) return RESULT(each_selected(t, dim));
     return RESULT(pieces_of(t, (cut){dim, true}, t->size[dim], &(int64_t){1}, 0));
 }

@@ -187,3 +187,11 @@ def test_printing():
         "       col_indices=tensor([0, 2]),\n"
         "       values=tensor([2., 4.]), size=(2, 3), nnz=2, layout=torch.sparse_csr)"
     )
+
+
+def test_iterating_gives_the_rows_and_their_gradients(device):
+    values = torch.tensor([3.0, 4, 5], device=device, requires_grad=True)
+    matrix = torch.sparse_coo_tensor([[0, 2, 2], [1, 0, 1]], values, (3, 2), device=device)
+    assert [row.to_dense().tolist() for row in matrix] == [[0, 3], [0, 0], [4, 5]]
+    matrix.unbind(-1)[1].to_dense().square().sum().backward()
+    assert values.grad.tolist() == [6, 0, 10]

@@ -82,6 +82,7 @@ if TYPE_CHECKING:
         hub,
         jit,
         linalg,
+        masked,
         multiprocessing,
         nn,
         onnx,

@@ -26,7 +26,7 @@ MODULES = """
     distributed.device_mesh distributed.elastic distributed.fsdp distributed.launcher distributed.optim
     distributed.pipelining distributed.rpc distributed.tensor distributed.utils export._trace export.decomp_utils
     export.graph_signature export.passes fx._compatibility fx._lazy_graph_module fx._pytree fx._utils fx.experimental
-    fx.immutable_collections fx.operator_schemas fx.passes fx.traceback jit._recursive jit.frontend masked nested
+    fx.immutable_collections fx.operator_schemas fx.passes fx.traceback jit._recursive jit.frontend nested
     nn.attention.bias nn.attention.experimental nn.attention.flex_attention nn.attention.varlen nn.intrinsic nn.qat
     nn.quantizable nn.quantized numa onnx._constants onnx._globals onnx._internal onnx._type_utils onnx.operators
     onnx.ops onnx.symbolic_helper onnx.symbolic_opset11 onnx.symbolic_opset9 onnx.utils onnx.verification ops package
@@ -129,8 +129,7 @@ NAMES = {
     "fx.subgraph_rewriter": "ReplacedPatterns replace_pattern_with_filters",
     "jit": "CompilationUnit Error RecursiveScriptModule ScriptFunction freeze load optimize_for_inference save",
     "library": "get_ctx register_torch_dispatch triton_op wrap_triton",
-    "masked": """MaskedTensor amax amin argmax argmin as_masked_tensor cumprod cumsum log_softmax logaddexp logsumexp
-        masked_tensor maskedtensor mean median norm normalize prod softmax softmin std sum var""",
+    "masked": "MaskedTensor as_masked_tensor masked_tensor maskedtensor",
     "mps": _ON_OTHER_DEVICES,
     "mtia": _ON_OTHER_DEVICES,
     "nested": "as_nested_tensor masked_select narrow nested_tensor nested_tensor_from_jagged to_padded_tensor",
@@ -146,7 +145,7 @@ NAMES = {
     "optim": "swap_in_optimizer_params_and_state",
     "package": "PackageExporter PackageImporter package_exporter package_importer",
     "quantization": _QUANTISING,
-    "serialization": "register_package set_default_load_endianness skip_data",
+    "serialization": "register_package skip_data",
     "sparse": """SparseSemiStructuredTensor SparseSemiStructuredTensorCUSPARSELT SparseSemiStructuredTensorCUTLASS
         spsolve to_sparse_semi_structured""",
     "utils.benchmark": "Compare Measurement Timer utils",

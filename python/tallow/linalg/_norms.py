@@ -63,7 +63,6 @@ def matrix_norm(
     return stored(_C._matrix_norm(A, ord, dim, keepdim, dtype), out)
 
 
-@numpy_keywords
 def norm(
     input: Tensor,
     ord: float | str | None = None,
@@ -72,8 +71,11 @@ def norm(
     *,
     dtype: _types.dtype | None = None,
     out: Tensor | None = None,
+    axis: _Dims = None,
+    keepdims: bool = False,
 ) -> Tensor:
     """vector_norm() over one dimension and matrix_norm() over two; with no order, the 2-norm of the elements."""
+    dim, keepdim = axis if dim is None else dim, keepdim or keepdims
     dims = list(range(input.ndim)) if dim is None else list(dim) if isinstance(dim, Sequence) else [dim]
     if len(dims) not in (1, 2) and (dim is not None or ord is not None):
         raise RuntimeError(f"norm: expected one or two dimensions, got {dims}")

@@ -42,10 +42,23 @@ static bool to_value(PyObject *object, tl_value *value, PyObject **kept) {
     }
     tl_dtype dtype = TL_DTYPE_AUTO;
     conversion outcome = MISMATCH;
-    if (!PyFloat_Check(object)) value->kind = TL_VALUE_INTEGER, outcome = to_int(object, &value->integer);
-    if (outcome == MISMATCH) value->kind = TL_VALUE_REAL, outcome = to_float(object, &value->real);
-    if (outcome == MISMATCH) value->kind = TL_VALUE_DTYPE, outcome = to_dtype(object, &dtype), value->integer = dtype;
-    if (outcome == MISMATCH) value->kind = TL_VALUE_DEVICE, outcome = to_device(object, &value->device);
+    if (!PyFloat_Check(object)) {
+        value->kind = TL_VALUE_INTEGER;
+        outcome = to_int(object, &value->integer);
+    }
+    if (outcome == MISMATCH) {
+        value->kind = TL_VALUE_REAL;
+        outcome = to_float(object, &value->real);
+    }
+    if (outcome == MISMATCH) {
+        value->kind = TL_VALUE_DTYPE;
+        outcome = to_dtype(object, &dtype);
+        value->integer = dtype;
+    }
+    if (outcome == MISMATCH) {
+        value->kind = TL_VALUE_DEVICE;
+        outcome = to_device(object, &value->device);
+    }
     if (outcome == MISMATCH)
         PyErr_Format(PyExc_RuntimeError, "an extension's op cannot take a %S", (PyObject *)Py_TYPE(object));
     return outcome == CONVERTED;

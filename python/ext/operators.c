@@ -41,7 +41,10 @@ static void promote_with_array(const binary_operator *o, PyObject *left, PyObjec
                                            is_tensor(left) ? right : left, o->op == tl_div);
     tl_dtype dtype;
     if (!common) callback_failed(), *a = NULL;
-    if (common && to_dtype(common, &dtype) == CONVERTED) *a = tl_cast(*a, dtype), *b = tl_cast(*b, dtype);
+    if (common && to_dtype(common, &dtype) == CONVERTED) {
+        *a = tl_cast(*a, dtype);
+        *b = tl_cast(*b, dtype);
+    }
     Py_XDECREF(common);
 }
 

@@ -57,8 +57,12 @@ PyObject *swap_tensors(PyObject *Py_UNUSED(module), PyObject *args) {
     tensor_object *a, *b;
     if (!PyArg_ParseTuple(args, "O!O!", tensor_type, &a, tensor_type, &b)) return NULL;
     tensor_object was = *a;
-    a->handle = b->handle, a->dict = b->dict, a->grad = b->grad;
-    b->handle = was.handle, b->dict = was.dict, b->grad = was.grad;
+    a->handle = b->handle;
+    a->dict = b->dict;
+    a->grad = b->grad;
+    b->handle = was.handle;
+    b->dict = was.dict;
+    b->grad = was.grad;
     *tl_wrapper_slot(a->handle) = a;
     *tl_wrapper_slot(b->handle) = b;
     Py_RETURN_NONE;

@@ -187,7 +187,9 @@ static bool TYPED(separate)(T *w, T *v, int m, int n, int p, int q) {
     T across = (T)0;
     for (int i = 0; i < m; i++) {
         T x = w[i + p * m], y = w[i + q * m];
-        first += SQUARED(x), second += SQUARED(y), across = across + CONJ(x) * y;
+        first += SQUARED(x);
+        second += SQUARED(y);
+        across = across + CONJ(x) * y;
     }
     if (first < negligible || second < negligible) return false;
     if (ROUGH_SIZE(across) <= EPSILON * sqrt(first * (R)m) * sqrt(second)) return false;

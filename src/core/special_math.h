@@ -73,7 +73,9 @@ static inline double airy_near(double x, int derivative) {
         double before = 0, term = y, next = slope * h, rise = 0;
         for (int k = 2; k < 36; k++) {
             double after = (i * term + before) * h * h * h / (k * (k - 1));
-            before = term, term = next, next = after;
+            before = term;
+            term = next;
+            next = after;
             y += term;
             rise += k * next;
         }
@@ -241,9 +243,19 @@ static inline polynomial_step polynomial_step_of(int family, double k) {
     if (family == CHEBYSHEV_V && k == 0) by.shift = -1;
     if (family == CHEBYSHEV_W && k == 0) by.shift = 1;
     if (family == HERMITE_H) by.back = 2 * k;
-    if (family == HERMITE_HE) by.scale = 1, by.back = k;
-    if (family == LAGUERRE) by.scale = -1 / (k + 1), by.shift = (2 * k + 1) / (k + 1), by.back = k / (k + 1);
-    if (family == LEGENDRE) by.scale = (2 * k + 1) / (k + 1), by.back = k / (k + 1);
+    if (family == HERMITE_HE) {
+        by.scale = 1;
+        by.back = k;
+    }
+    if (family == LAGUERRE) {
+        by.scale = -1 / (k + 1);
+        by.shift = (2 * k + 1) / (k + 1);
+        by.back = k / (k + 1);
+    }
+    if (family == LEGENDRE) {
+        by.scale = (2 * k + 1) / (k + 1);
+        by.back = k / (k + 1);
+    }
     return by;
 }
 

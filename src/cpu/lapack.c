@@ -116,14 +116,16 @@ static int64_t integers_needed(const decomposition_args *args) {
 
 static bool make_room(problem *p) {
     tl_dtype real = real_dtype(p->dtype);
-    p->real_length = reals_needed(p->args), p->integer_length = integers_needed(p->args);
+    p->real_length = reals_needed(p->args);
+    p->integer_length = integers_needed(p->args);
     p->reals = malloc(p->real_length * itemsize(real));
     p->integers = malloc(p->integer_length * sizeof(int64_t));
     if (!p->reals || !p->integers) return false;
     if (!routines[p->args->kind].needs_work) return true;
     double answer[2] = {0};
     problem question = *p;
-    question.work = answer, question.work_length = -1;
+    question.work = answer;
+    question.work_length = -1;
     routines[p->args->kind].run(&question);
     p->work_length = (int64_t)(scalar_load(answer, real).real * (1 + 0x1p-22)) + 1; /* a float32 may have rounded it */
     return (p->work = malloc(p->work_length * itemsize(p->dtype))) != NULL;

@@ -163,7 +163,11 @@ static tl_status find_svd(const problem *p) {
         TRY(cuda_allocate(p->stream, bytes * p->m * p->m, &right));
     }
     problem tall = *p;
-    tall.m = p->n, tall.n = p->m, tall.a = a.data, tall.left = left.data, tall.right = right.data;
+    tall.m = p->n;
+    tall.n = p->m;
+    tall.a = a.data;
+    tall.left = left.data;
+    tall.right = right.data;
     TRY(transpose(p, tall.a, p->a, p->n, p->m));
     TRY(find_tall_svd(&tall));
     if (!p->args->vectors) return TL_OK;

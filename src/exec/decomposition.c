@@ -33,10 +33,14 @@ tl_status exec_decompose(decomposition_args how, tl_tensor *t[DECOMPOSITION_OPER
     const tl_tensor *a = t[MATRIX];
     if (numel(a) == 0) return TL_OK;
     how.dtype = (int)a->dtype;
-    how.rows = a->size[a->ndim - 2], how.columns = a->size[a->ndim - 1];
+    how.rows = a->size[a->ndim - 2];
+    how.columns = a->size[a->ndim - 1];
     how.batch = numel(a) / how.rows / how.columns;
     bool shares_factor = how.kind == SOLVE_TRIANGULAR && numel(t[FACTOR]) == how.rows * how.rows;
-    if (shares_factor && how.batch * how.columns <= INT32_MAX) how.columns *= how.batch, how.batch = 1;
+    if (shares_factor && how.batch * how.columns <= INT32_MAX) {
+        how.columns *= how.batch;
+        how.batch = 1;
+    }
     if (long_side(&how) > INT32_MAX)
         return tl_fail(TL_ERR_UNSUPPORTED, "a matrix may have 2^31 - 1 rows and columns, not %" PRId64,
                        long_side(&how));

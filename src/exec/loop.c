@@ -38,7 +38,10 @@ void record_launch(launch_tape *r, const map_args *map, const matmul_args *produ
     if (r->launch_count++ >= MOST_LAUNCHES) return;
     recorded_launch *launch = &r->launches[r->launch_count - 1];
     launch->is_product = product != NULL;
-    if (product) launch->product = *product, map = product->epilogue;
+    if (product) {
+        launch->product = *product;
+        map = product->epilogue;
+    }
     if (product && map) launch->product.epilogue = &launch->map;
     if (map) launch->map = *map;
 }

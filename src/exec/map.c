@@ -199,7 +199,10 @@ tl_status exec_copy(tl_tensor *to, tl_tensor *from) {
     if (!to || !from) return tl_last_status();
     if (numel(to) == 0 || same_view(to, from) || to->device.type == TL_META) return TL_OK;
     if (is_complex(to->dtype) || is_complex(from->dtype)) return complex_copy(to, from);
-    if (from->dtype == to->dtype) from = as_bits(from), to = as_bits(to);
+    if (from->dtype == to->dtype) {
+        from = as_bits(from);
+        to = as_bits(to);
+    }
     if (from && is_zero_number(from)) to = as_bits(to);
     if (!to || !from) return tl_last_status();
     if (!has_arithmetic(to->dtype) || !has_arithmetic(from->dtype)) return stored_copy(to, from);

@@ -133,7 +133,10 @@ static tl_tensor *apart_from(tl_tensor *t, const tl_tensor *written) {
 static tl_status push_indexed(instruction_kind kind, scatter_op op, tl_tensor *table, tl_tensor *dense, indexing how) {
     if (!table || !dense) return tl_last_status();
     if (numel(dense) == 0) return TL_OK;
-    if (op == SCATTER_SET) table = as_bits(table), dense = as_bits(dense);
+    if (op == SCATTER_SET) {
+        table = as_bits(table);
+        dense = as_bits(dense);
+    }
     if (!table) return tl_last_status();
     tl_tensor *tensors[2 + MAX_INDICES] = {table, kind == DO_scatter ? apart_from(dense, table) : dense};
     for (int i = 0; i < how.count; i++) {

@@ -244,7 +244,7 @@ static tl_status read_elements(const tl_safetensors *file, const entry *e, tl_te
 }
 
 tl_tensor *tl_safetensors_read(const tl_safetensors *file, const char *name, tl_device device) {
-    NEED(file);
+    if (!file) return NULL;
     OP("safetensors", NO_TENSORS);
     REQUIRE(name, TL_ERR_TYPE, "the name is NULL");
     const entry *e =

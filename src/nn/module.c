@@ -35,6 +35,7 @@ tl_status module_check(const tl_module *module) {
 }
 
 tl_tensor *tl_module_forward(tl_module *module, tl_tensor *x) {
+    RETURNS(tl_tensor *);
     CHECK(module_check(module));
     NEED(op_accepts(TL_TENSORS(x)));
     int64_t mark = scope_open();

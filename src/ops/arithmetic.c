@@ -76,6 +76,7 @@ tl_tensor *tl_sub_scaled(tl_tensor *a, tl_tensor *b, tl_tensor *alpha) {
 
 /* Only a device that the host need not wait for is asked; elsewhere an integer divided by zero gives 0. */
 static tl_tensor *divide(scalar_fn fn, tl_tensor *a, tl_tensor *b) {
+    RETURNS(tl_tensor *);
     tl_dtype dtype = common_dtype(TL_TENSORS(a, b));
     REQUIRE(dtype != TL_BOOL, TL_ERR_DTYPE, "not defined for bool tensors");
     tl_tensor *y = op_map(fn, TL_TENSORS(a, b));
@@ -130,6 +131,7 @@ static bool is_real_number(const tl_tensor *t) { return t->is_number && !is_comp
 
 /* The common exponents have cheaper forms. */
 static tl_tensor *raised(tl_tensor *base, tl_tensor *exponent) {
+    RETURNS(tl_tensor *);
     NO_GRAD;
     tl_dtype dtype = common_dtype(TL_TENSORS(base, exponent));
     double power = NAN;
@@ -150,6 +152,7 @@ static tl_tensor *raised(tl_tensor *base, tl_tensor *exponent) {
 }
 
 static tl_tensor *slope_of_power(tl_tensor *g, tl_tensor *base, tl_tensor *exponent) {
+    RETURNS(tl_tensor *);
     double power;
     NEED(exponent);
     if (!is_real_number(exponent)) {

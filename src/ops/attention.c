@@ -5,6 +5,7 @@ static int64_t from_end(const tl_tensor *t, int back) { return t->size[t->ndim -
 
 /* (..., groups, S, E) as (..., heads, S, E), with each group repeated. */
 static tl_tensor *spread_heads(tl_tensor *t, int64_t heads) {
+    RETURNS(tl_tensor *);
     NEED(t);
     int64_t groups = from_end(t, 3);
     if (groups == heads) return t;
@@ -50,6 +51,7 @@ static weighing weigh(tl_tensor *const t[], const attention_args *how) {
 }
 
 static tl_tensor *without_blind(tl_tensor *rows, weighing w) {
+    RETURNS(tl_tensor *);
     NEED(w.blind);
     return given(w.blind) ? tl_masked_fill(rows, w.blind, num(0)) : rows;
 }
@@ -62,6 +64,7 @@ static tl_tensor *composed(tl_tensor *const t[], const attention_args *how) {
 
 /* What the back end's dropout multiplied the weights by, or TL_NONE. */
 static tl_tensor *kept_by(tl_tensor *const inputs[], attention_args how) {
+    RETURNS(tl_tensor *);
     if (how.dropout == 0) return TL_NONE;
     tl_tensor *t[ATTENTION_OPERANDS] = {inputs[QUERY], TL_NONE, TL_NONE, TL_NONE, inputs[SEED]};
     how.form = ATTENTION_KEPT;
@@ -135,6 +138,7 @@ static bool describe(tl_tensor *const t[], attention_args *how) {
 
 /* t in four dimensions, of which the first is the query's whole batch. A mask's may stay 1. */
 static tl_tensor *with_one_batch(tl_tensor *t, const tl_tensor *query, bool is_mask) {
+    RETURNS(tl_tensor *);
     if (!given(t)) return t;
     while (t && t->ndim < max64(query->ndim, 4)) t = tl_unsqueeze(t, 0);
     NEED(t);
@@ -146,6 +150,7 @@ static tl_tensor *with_one_batch(tl_tensor *t, const tl_tensor *query, bool is_m
 }
 
 static tl_tensor *new_seed(tl_device device) {
+    RETURNS(tl_tensor *);
     tl_tensor *seed = exec_empty(SHAPE(1), TL_INT64, device);
     CHECK(exec_random(seed, (distribution){.kind = RANDOM_INTEGER}, NULL));
     return seed;
@@ -160,6 +165,7 @@ static tl_tensor *own_copy(tl_tensor *mask) {
 
 /* In four dimensions. */
 static tl_tensor *by_primitive(tl_tensor *const operands[], attention_args how) {
+    RETURNS(tl_tensor *);
     tl_tensor *inputs[MASK + 1],
         *t[ATTENTION_OPERANDS] = {operands[QUERY], operands[KEY], operands[VALUE], operands[MASK]};
     if (how.masked && how.mask_dtype == TL_BOOL && how.form == ATTENTION_BACKWARD) t[MASK] = own_copy(t[MASK]);
@@ -175,6 +181,7 @@ static tl_tensor *by_primitive(tl_tensor *const operands[], attention_args how) 
 
 /* TL_NONE if the back end declines, even with the heads padded with zeros to a rounder width. */
 static tl_tensor *fused(tl_tensor *const operands[], attention_args how) {
+    RETURNS(tl_tensor *);
     tl_tensor *t[] = {operands[QUERY], operands[KEY], operands[VALUE], operands[MASK]};
     if (how.dropout == 1 || !describe(t, &how)) return TL_NONE;
     int64_t result_width = how.value_width;
@@ -195,6 +202,7 @@ static tl_tensor *fused(tl_tensor *const operands[], attention_args how) {
 }
 
 static tl_tensor *attend(tl_tensor **t, attention_args how, bool grouped) {
+    RETURNS(tl_tensor *);
     int64_t heads = heads_of(t[QUERY]);
     bool spreads = grouped && (heads_of(t[KEY]) != heads || heads_of(t[VALUE]) != heads);
     tl_tensor *y = grouped || heads_of(t[KEY]) == heads || heads_of(t[KEY]) == 1 ? fused(t, how) : TL_NONE;

@@ -16,6 +16,7 @@ tl_tensor *kept_in(tl_tensor *t, tl_dtype dtype) {
 }
 
 static tl_tensor *copy_of(tl_tensor *t, tl_options options, tl_memory_format format) {
+    RETURNS(tl_tensor *);
     tl_tensor *y = tl_empty_like(t, options, format);
     CHECK(exec_copy(y, kept_in(t, tl_dtype_of(y))));
     return record(y, identity_grad, INPUTS(t));

@@ -111,6 +111,7 @@ static tl_tensor *with_zeros_behind(tl_tensor *t, const int64_t *extra) {
 
 static tl_tensor *conv(int dims, tl_tensor *input, tl_tensor *weight, tl_tensor *bias, tl_conv_options options,
                        bool transposed) {
+    RETURNS(tl_tensor *);
     NEED(input);
     CHECK(exec_hide(weight)); /* before any cast, which then passes the order on */
     tl_tensor *x = autocast_lower(batched(input, dims));

@@ -15,12 +15,14 @@ static tl_status check_options(tl_options *options, tl_dtype default_dtype) {
 }
 
 tl_tensor *blank(tl_ints size, tl_options options, tl_dtype default_dtype) {
+    RETURNS(tl_tensor *);
     CHECK(check_options(&options, default_dtype));
     return options.pin_memory ? exec_empty_pinned(size, options.dtype)
                               : exec_empty(size, options.dtype, options.device);
 }
 
 tl_tensor *finished(tl_tensor *t, tl_options options) {
+    RETURNS(tl_tensor *);
     if (options.requires_grad) CHECK(tl_set_requires_grad(t, true));
     return t;
 }
@@ -59,6 +61,7 @@ tl_status check_fits(tl_tensor *value, tl_dtype dtype) {
 }
 
 static tl_tensor *filled(tl_tensor *t, tl_tensor *value, tl_options options) {
+    RETURNS(tl_tensor *);
     NEED(t && value);
     REQUIRE(value->ndim == 0, TL_ERR_TYPE, "the value must be a number, but has shape %s", shape_str(value));
     CHECK(check_fits(value, t->dtype));
@@ -106,6 +109,7 @@ tl_options tl_options_like(const tl_tensor *model, tl_options options) {
 }
 
 static tl_tensor *blank_like(const tl_tensor *model, tl_options options, tl_memory_format format) {
+    RETURNS(tl_tensor *);
     options = tl_options_like(model, options);
     if (options.pin_memory) return blank(sizes(model), options, model->dtype);
     CHECK(check_options(&options, model->dtype));
@@ -183,6 +187,7 @@ tl_tensor *tl_range(tl_tensor *start, tl_tensor *end, tl_tensor *spacing, tl_opt
 
 /* Each half is measured from its own end, so that both ends are exact. */
 static tl_tensor *evenly_spaced(tl_tensor *start, tl_tensor *end, int64_t count, const tl_tensor *result) {
+    RETURNS(tl_tensor *);
     REQUIRE(start->ndim == 0 && end->ndim == 0, TL_ERR_SHAPE, "the bounds must have no dimensions, but have %s and %s",
             shape_str(start), shape_str(end));
     if (is_complex(start->dtype) || is_complex(end->dtype)) {
@@ -206,7 +211,10 @@ tl_tensor *tl_linspace(tl_tensor *start, tl_tensor *end, int64_t count, tl_optio
     OP("linspace", start, end);
     tl_tensor *t = blank(SHAPE(count), options, dtype_between(start, end));
     NEED(t);
-    if (!is_inexact(t->dtype)) start = tl_cast(start, TL_INT64), end = tl_cast(end, TL_INT64);
+    if (!is_inexact(t->dtype)) {
+        start = tl_cast(start, TL_INT64);
+        end = tl_cast(end, TL_INT64);
+    }
     NEED(start && end);
     CHECK(exec_copy(t, evenly_spaced(start, end, count, t)));
     return RESULT(finished(t, options));

@@ -25,6 +25,7 @@ static int class_dim(const tl_tensor *x) { return x->ndim > 1; }
 
 /* Where the target's class is. Floats compare faster than int64, and hold any likely number of classes exactly. */
 static tl_tensor *at_target(tl_tensor *target, tl_ints size, int dim) {
+    RETURNS(tl_tensor *);
     NEED(target);
     tl_dtype dtype = size.items[dim] <= 1 << 24 ? TL_FLOAT32 : TL_INT64;
     tl_tensor *classes =
@@ -62,6 +63,7 @@ static void class_loss_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 
 /* The elements of `table` that the targets name along `dim`. Its other dimensions move with the targets'. */
 static tl_tensor *picked(tl_tensor *table, int dim, tl_tensor *target) {
+    RETURNS(tl_tensor *);
     NEED(target);
     indexing how = {.count = 1, .indices = {target}, .dims = {dim}, .bad_index = TL_ERR_INDEX};
     for (int i = 0; i < target->ndim; i++) how.follows[i] = (int8_t)(i == dim || i >= table->ndim ? -1 : i);
@@ -128,6 +130,7 @@ static tl_status check_class_indices(tl_tensor *x, tl_tensor *target, tl_tensor 
 }
 
 static tl_tensor *class_loss(tl_tensor *x, tl_tensor *target, tl_tensor *weight, int64_t ignore_index, class_setup c) {
+    RETURNS(tl_tensor *);
     if (x->ndim == 1 && target->ndim == 1 && target->size[0] == 1) NEED(target = tl_select(target, 0, 0));
     CHECK(check_class_indices(x, target, weight));
     samples s = samples_of(target, weight, c.dim, ignore_index);

@@ -6,6 +6,7 @@ static const double IMPOSSIBLE = -1e30;
 
 /* (batch, 2 longest + 1): each sequence's labels, with a blank between and around them. */
 static tl_tensor *states_of(tl_tensor *targets, tl_tensor *lengths, int64_t longest, int64_t blank) {
+    RETURNS(tl_tensor *);
     NEED(targets && lengths);
     tl_tensor *state = counting(2 * longest + 1, lengths->device), *place = tl_floor_divide(state, whole(2));
     tl_tensor *is_label = tl_logical_and(tl_bitwise_and(state, whole(1)), tl_lt(place, tl_unsqueeze(lengths, 1)));
@@ -21,6 +22,7 @@ static tl_tensor *shifted(tl_tensor *t, int64_t by, tl_tensor *fill) {
 }
 
 static tl_tensor *log_likelihoods(tl_tensor *x, tl_tensor *states, tl_tensor *steps, tl_tensor *lengths) {
+    RETURNS(tl_tensor *);
     NEED(x && states);
     tl_tensor *never = num(IMPOSSIBLE), *may_skip = tl_ne(states, shifted(states, 2, whole(-1)));
     tl_tensors scores = tl_unbind(tl_clamp(tl_take_along_dim(x, tl_unsqueeze(states, 0), 2), never, TL_NONE), 0);

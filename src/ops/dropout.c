@@ -14,6 +14,7 @@ static tl_tensor *masked(tl_tensor *x, tl_tensor *keep, double scale) {
 
 /* 1 for what is kept: each element, or each of the first two dimensions' planes. */
 static tl_tensor *draw_mask(tl_tensor *x, double p, bool whole_planes) {
+    RETURNS(tl_tensor *);
     CHECK(check_floats(x));
     REQUIRE(!whole_planes || x->ndim >= 2, TL_ERR_SHAPE, "expected (batch, channels, ...), got shape %s", shape_str(x));
     dim_list size = to_list(sizes(x));

@@ -75,6 +75,7 @@ tl_tensor *tl_sparse_embedding(tl_tensor *indices, tl_tensor *weight, tl_embeddi
 
 /* Of equal values in a bag, the first gets the gradient. */
 static tl_tensor *bag_maxima(tl_tensor *rows, tl_tensor *bags, tl_tensor *empty) {
+    RETURNS(tl_tensor *);
     NEED(rows && empty);
     int64_t count = rows->size[0];
     tl_tensor *best = tl_index_reduce(empty, 0, bags, tl_detach(rows), "amax", false);
@@ -87,6 +88,7 @@ static tl_tensor *bag_maxima(tl_tensor *rows, tl_tensor *bags, tl_tensor *empty)
 
 /* Where each bag starts, and where the last ends. What lies past an included last offset makes a spare bag. */
 static tl_tensor *bag_starts(const tl_tensor *indices, tl_tensor *offsets) {
+    RETURNS(tl_tensor *);
     if (!given(offsets)) return exec_positions(SHAPE(indices->size[0] + 1), indices->size + 1, indices->device);
     CHECK(check_index_dtype(offsets));
     tl_tensor *end = tl_full(SHAPE(1), whole(numel(indices)), (tl_options){.device = indices->device});

@@ -47,6 +47,7 @@ static tl_tensor *transformed_along(tl_tensor *x, fft_kind kind, tl_ints dims, i
 /* A dimension of one point is its own transform, so back ends never see one. If it was to be halved, the rest is a
  * complex transform. */
 static tl_tensor *transformed_where_needed(tl_tensor *x, fft_kind kind, const dim_list *order, const dim_list *signal) {
+    RETURNS(tl_tensor *);
     NEED(x);
     dim_list dims = {0};
     for (int i = 0; i < order->count; i++)
@@ -62,6 +63,7 @@ static tl_tensor *transformed_where_needed(tl_tensor *x, fft_kind kind, const di
 
 /* Cut, or padded with zeros. */
 static tl_tensor *resized(tl_tensor *x, int64_t dim, int64_t length) {
+    RETURNS(tl_tensor *);
     NEED(x);
     if (length <= x->size[dim]) return length == x->size[dim] ? x : tl_narrow(x, dim, 0, length);
     dim_list missing = to_list(sizes(x));

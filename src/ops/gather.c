@@ -36,6 +36,7 @@ void picked_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 }
 
 tl_tensor *gather_along(tl_tensor *t, int64_t dim, tl_tensor *index, tl_status bad_index) {
+    RETURNS(tl_tensor *);
     indexing how;
     CHECK(plan_along(t, &dim, index, bad_index, &how));
     tl_tensor *y = exec_gather(sizes(index), with_a_dimension(t), &how);
@@ -61,6 +62,7 @@ static void scatter_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 
 /* A number for each position of the index, or the corner of a tensor that the index covers. */
 static tl_tensor *source_for(const tl_tensor *t, tl_tensor *source, const tl_tensor *index) {
+    RETURNS(tl_tensor *);
     NEED(t && source && index);
     if (source->is_number) return tl_expand(tl_full(SCALAR_SHAPE, source, options_of(t)), sizes(index));
     REQUIRE(source->dtype == t->dtype, TL_ERR_DTYPE,
@@ -79,6 +81,7 @@ static tl_tensor *source_for(const tl_tensor *t, tl_tensor *source, const tl_ten
 
 tl_tensor *scatter_along(scatter_op op, tl_tensor *t, int64_t dim, tl_tensor *index, tl_tensor *source,
                          tl_status bad_index) {
+    RETURNS(tl_tensor *);
     indexing how;
     CHECK(plan_along(t, &dim, index, bad_index, &how));
     NEED(source = source_for(t, source, index));

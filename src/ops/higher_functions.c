@@ -150,6 +150,7 @@ static void polynomial_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 }
 
 static tl_tensor *polynomial(int which, tl_tensor *x, tl_tensor *degree) {
+    RETURNS(tl_tensor *);
     REQUIRE(which / NEXT_DERIVATIVE <= MOST_DERIVATIVES, TL_ERR_UNSUPPORTED,
             "an orthogonal polynomial has derivatives up to order %d", MOST_DERIVATIVES);
     return record(values_of(which, x, degree), polynomial_grad, INPUTS(x), SAVE(x, degree), ATTRS(which));

@@ -7,7 +7,8 @@ tl_tensor *tl_bin_edges(tl_tensor *x, int64_t bins, double low, double high) {
     CHECK(check_floats(x));
     REQUIRE(bins > 0, TL_ERR_ARGUMENT, "bins must be > 0, but is %" PRId64, bins);
     if (isnan(low) && isnan(high)) {
-        low = 0, high = 1;
+        low = 0;
+        high = 1;
         if (numel(x) > 0) CHECK(tl_item(tl_min(x), &low) || tl_item(tl_max(x), &high));
     }
     REQUIRE(isfinite(low) && isfinite(high) && low <= high, TL_ERR_ARGUMENT,

@@ -10,6 +10,7 @@ static tl_tensor *coordinate(tl_tensor *flat, const tl_tensor *t, int dim) {
 
 /* Each hit's position goes to the slot that counts the hits before it; the misses go to one spare slot. */
 static tl_tensor *flat_hits(tl_tensor *t) {
+    RETURNS(tl_tensor *);
     if (numel(t) == 0) return exec_empty(SHAPE(0), TL_INT64, t->device);
     tl_tensor *hit = tl_reshape(tl_cast(t, TL_BOOL), SHAPE(-1)),
               *so_far = exec_scan(SCAN_SUM, tl_cast(hit, TL_INT64), 0).first;

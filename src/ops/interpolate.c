@@ -77,11 +77,13 @@ static tl_tensor *blended_values(tl_tensor *x, tl_tensor *places, tl_tensor *wei
 
 /* A linear map along one dimension, or its transpose. They are each other's gradients. */
 static tl_tensor *blend(tl_tensor *x, tl_tensor *places, tl_tensor *weights, blending how) {
+    RETURNS(tl_tensor *);
     NEED(x && places && weights);
     return record(blended_values(x, places, weights, how), blend_grad, INPUTS(x), SAVE(places, weights), ATTRS(how));
 }
 
 static tl_tensor *resized(tl_tensor *x, int dim, const resizing *r) {
+    RETURNS(tl_tensor *);
     NEED(x);
     int64_t taps = r->filter < LINEAR ? 1 : (int64_t)ceil(2 * reach(r));
     int64_t *places = scope_alloc(r->out, taps * sizeof(int64_t));
@@ -103,6 +105,7 @@ static void repeats_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 
 /* Enlarging by whole factors needs no table: it is one copy, and its gradient one pooling. */
 static tl_tensor *enlarged(tl_tensor *x, tl_ints size, dim_list factors) {
+    RETURNS(tl_tensor *);
     tl_tensor *y = empty_from(x, size, image_order(x), x->dtype), *to = y, *from = tensor_alias(x);
     for (int dim = x->ndim - 1; dim >= 2; dim--) {
         to = tl_unflatten(to, dim, SHAPE(x->size[dim], factors.items[dim - 2]));

@@ -74,6 +74,7 @@ static void stack_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 
 /* Joining along the dimension that follows the new one gives the same elements, and keeps channels-last images so. */
 static tl_tensor *stacked(tl_tensors tensors, int64_t dim) {
+    RETURNS(tl_tensor *);
     NO_GRAD;
     tl_tensor *first = tensors.items[0], **slabs = new_list(tensors.count);
     NEED(slabs);

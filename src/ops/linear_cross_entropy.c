@@ -6,6 +6,7 @@ enum { FEATURES, WEIGHT, BIAS, TARGET, CLASS_WEIGHT };
 
 /* The weight is (classes, ..., features), and the logits are (..., classes, ...). */
 static tl_tensor *logits_of(tl_tensor *x, tl_tensor *weight, tl_tensor *bias) {
+    RETURNS(tl_tensor *);
     NEED(weight);
     tl_tensor *y = tl_linear(x, tl_flatten(weight, 0, -2), given(bias) ? tl_flatten(bias, 0, -1) : bias);
     return tl_unflatten(y, -1, (tl_ints){weight->ndim - 1, weight->size});

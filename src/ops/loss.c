@@ -7,6 +7,7 @@ tl_status check_reduction(tl_reduction reduction) {
 }
 
 tl_tensor *reduced_loss(tl_tensor *losses, tl_reduction reduction, tl_dtype dtype) {
+    RETURNS(tl_tensor *);
     CHECK(check_reduction(reduction));
     if (reduction == TL_REDUCTION_MEAN) losses = tl_mean(losses, TL_NO_INTS, false, TL_DTYPE_AUTO);
     return tl_cast(reduction == TL_REDUCTION_SUM ? sum_of_all(losses) : losses, dtype);
@@ -25,6 +26,7 @@ static tl_tensor *errors(tl_tensor *x, tl_tensor *target) {
 
 /* With weights, the mean is over their sum. */
 static tl_tensor *weighted_loss(tl_tensor *losses, tl_tensor *weight, tl_reduction reduction, tl_dtype dtype) {
+    RETURNS(tl_tensor *);
     NEED(losses);
     REQUIRE(!given(weight) || same_shape(weight, losses), TL_ERR_VALUE, "the weight %s must have the input's shape %s",
             shape_str(weight), shape_str(losses));

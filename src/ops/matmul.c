@@ -52,6 +52,7 @@ tl_tensor *tl_bmm(tl_tensor *a, tl_tensor *b) {
 
 /* (..., k) by (k, n): the leading dimensions are just more rows. */
 static tl_tensor *multiply_rows(tl_tensor *rows, tl_tensor *b, tl_tensor *bias) {
+    RETURNS(tl_tensor *);
     NEED(rows && b);
     if (rows->ndim == 2) return multiply(rows, b, bias);
     dim_list size = to_list(sizes(rows));
@@ -68,6 +69,7 @@ static tl_tensor *as_batch(tl_tensor *t, dim_list batch) {
 }
 
 static tl_tensor *multiply_batches(tl_tensor *a, tl_tensor *b) {
+    RETURNS(tl_tensor *);
     NEED(a && b);
     if (b->ndim == 2) return multiply_rows(a, b, TL_NONE);
     dim_list size = to_list((tl_ints){a->ndim - 2, a->size});

@@ -33,6 +33,7 @@ tl_tensor *tl_vector_norm(tl_tensor *x, double order, tl_ints dims, bool keepdim
 
 /* The sum of the singular values for an order of 1; and for 2 or -2, the largest or the smallest. */
 static tl_tensor *singular_norm(tl_tensor *x, int order, tl_ints dims, bool keepdim, tl_dtype dtype) {
+    RETURNS(tl_tensor *);
     tl_tensor *s = tl_svdvals(tl_movedim(dtype ? tl_cast(x, dtype) : x, dims, SHAPE(-2, -1)));
     NEED(s);
     bool sums = order == 1 || (order == 2 && size_at(s, s->ndim - 1) == 0);

@@ -44,6 +44,7 @@ static statistics saved_statistics(const backward *b, tl_tensor *x) {
 
 /* a b + c, where c may be left out. It is one step unless it needs a history. */
 static tl_tensor *times_plus(tl_tensor *a, tl_tensor *b, tl_tensor *c) {
+    RETURNS(tl_tensor *);
     NEED(a && b && c);
     return !given(c) ? tl_mul(a, b) : is_recording() ? tl_add(tl_mul(a, b), c) : MAP(fma, a, b, c);
 }
@@ -102,6 +103,7 @@ static tl_status check_parameter(const char *name, const tl_tensor *t, const tl_
 
 /* Normalises x over its dimensions from `first` on, into y, which has its shape. */
 static tl_tensor *normalise(tl_tensor *y, tl_tensor *x, int first, tl_tensor *weight, tl_tensor *bias, norm_setup n) {
+    RETURNS(tl_tensor *);
     NEED(y && x && weight && bias);
     NO_AUTOCAST;
     dim_list dims = {x->ndim - first, {0}};
@@ -114,6 +116,7 @@ static tl_tensor *normalise(tl_tensor *y, tl_tensor *x, int first, tl_tensor *we
 }
 
 static tl_tensor *normalise_last(tl_tensor *x, tl_ints shape, tl_tensor *weight, tl_tensor *bias, norm_setup n) {
+    RETURNS(tl_tensor *);
     int first = x->ndim - shape.count;
     REQUIRE(shape.count > 0 && first >= 0 && same_ints(shape, (tl_ints){shape.count, x->size + first}),
             first < 0 && !n.centred ? TL_ERR_VALUE : TL_ERR_SHAPE,

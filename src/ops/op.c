@@ -104,12 +104,14 @@ tl_tensor *op_record(tl_tensor *y, const node_spec *how) {
 }
 
 tl_tensor *op_record_view(tl_tensor *y, const node_spec *how) {
+    RETURNS(tl_tensor *);
     NEED(op_record(y, how));
     link_view(y, how->inputs.items[0]);
     return y;
 }
 
 tl_tensor *op_record_write(tl_tensor *x, const node_spec *how) {
+    RETURNS(tl_tensor *);
     NEED(x);
     tl_tensor *written = is_recorded(how->inputs) ? op_record(tensor_alias(x), how) : TL_NONE;
     NEED(written);
@@ -193,6 +195,7 @@ tl_dtype common_dtype(tl_tensors operands) {
 }
 
 tl_tensor *op_map(scalar_fn fn, tl_tensors inputs) {
+    RETURNS(tl_tensor *);
     NEED(op_accepts(inputs));
     tl_dtype common = fn == FN_where ? common_dtype((tl_tensors){2, inputs.items + 1}) : common_dtype(inputs);
     result_rule rule = scalar_fn_table[fn].result;

@@ -29,19 +29,18 @@ typedef struct {
 
 /* Opens an op that returns a tensor. It fails at once if one of the listed tensors is NULL, TL_NONE or sparse; wrap
  * those that may be left out in OPTIONAL, and write NO_TENSORS if there are none. */
-#define OP(name, ...)                                                   \
-    __attribute__((cleanup(op_abandon))) op_scope op_ = op_begin(name); \
-    if (!op_accepts(TL_TENSORS(__VA_ARGS__))) return FAILURE
-
-/* The same for an op that takes sparse tensors too. */
-#define OP_WITH_SPARSE(name, ...)                                       \
-    __attribute__((cleanup(op_abandon))) op_scope op_ = op_begin(name); \
-    if (!op_has(TL_TENSORS(__VA_ARGS__))) return FAILURE
+#define OP(name, ...) OP_RETURNING(tl_tensor *, name, __VA_ARGS__)
 
 /* The same for a tl_pair, tl_tensors or tl_status. */
-#define OP_RETURNING(type, name, ...) \
-    RETURNS(type);                    \
-    OP(name, __VA_ARGS__)
+#define OP_RETURNING(type, name, ...) OP_IF(op_accepts, type, name, __VA_ARGS__)
+
+/* The same for an op that takes sparse tensors too. */
+#define OP_WITH_SPARSE(name, ...) OP_IF(op_has, tl_tensor *, name, __VA_ARGS__)
+
+#define OP_IF(takes, type, name, ...)                                   \
+    RETURNS(type);                                                      \
+    __attribute__((cleanup(op_abandon))) op_scope op_ = op_begin(name); \
+    if (!takes(TL_TENSORS(__VA_ARGS__))) return FAILURE
 
 #define OPTIONAL(t) ((t) == TL_NONE ? &op_left_out : (t))
 #define NO_TENSORS (&op_left_out)
@@ -53,8 +52,7 @@ typedef struct {
              : op_result_list, default    \
              : op_result_status)(&op_, value)
 
-/* These leave the function with its FAILURE. They serve in helpers too, which begin with RETURNS unless they return a
- * tensor. */
+/* These leave the function with its FAILURE. They serve in helpers too, which begin with RETURNS. */
 #define REQUIRE(condition, status, ...)                                 \
     do {                                                                \
         if (!(condition)) return tl_fail(status, __VA_ARGS__), FAILURE; \
@@ -71,13 +69,8 @@ typedef struct {
         if (!(pointer)) return FAILURE; \
     } while (0)
 
-#define RETURNS(type)  \
-    struct op_return { \
-        type value;    \
-    }
-#define FAILURE \
-    _Generic((struct op_return){0}.value, tl_status : failed_status(), default : (struct op_return){0}.value)
-RETURNS(tl_tensor *);
+#define RETURNS(type) typedef type op_return
+#define FAILURE _Generic((op_return){0}, tl_status : failed_status(), default : (op_return){0})
 
 extern tl_tensor op_left_out;
 op_scope op_begin(const char *name);

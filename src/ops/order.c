@@ -27,6 +27,7 @@ bool interleaves_channels(const tl_tensor *x) {
 }
 
 tl_tensor *empty_from(const tl_tensor *x, tl_ints size, dim_order order, tl_dtype dtype) {
+    RETURNS(tl_tensor *);
     NEED(x);
     dim_list stride = dense_strides(size, order);
     if (!is_dense_in(size, stride.items, row_major_order())) return exec_empty_in(size, order, dtype, x->device);
@@ -37,6 +38,7 @@ tl_tensor *empty_from(const tl_tensor *x, tl_ints size, dim_order order, tl_dtyp
 }
 
 tl_tensor *in_order(tl_tensor *y, dim_order order) {
+    RETURNS(tl_tensor *);
     if (!y || is_dense_in(sizes(y), y->stride, order)) return y;
     tl_tensor *copy = empty_from(y, sizes(y), order, y->dtype);
     CHECK(exec_copy(copy, y));
@@ -44,6 +46,7 @@ tl_tensor *in_order(tl_tensor *y, dim_order order) {
 }
 
 tl_tensor *as_mapped(tl_tensor *y, tl_tensors operands) {
+    RETURNS(tl_tensor *);
     NEED(y);
     bool plain = is_contiguous(y);
     for (int64_t i = 0; plain && i < operands.count; i++) plain = is_contiguous(operands.items[i]);
@@ -51,6 +54,7 @@ tl_tensor *as_mapped(tl_tensor *y, tl_tensors operands) {
 }
 
 tl_tensor *slices_in_order(tl_tensor *x, int dim, tl_tensor *index, dim_order order) {
+    RETURNS(tl_tensor *);
     NEED(x);
     if (is_row_major(order, x->ndim)) return tl_index_select(x, dim, index);
     dim_list outwards = {x->ndim, {0}}, back = outwards;

@@ -71,6 +71,7 @@ static tl_status fill(tl_tensor *y, tl_tensor *x, const padding *p, tl_tensor *v
 
 /* Adds the positive amounts. */
 static tl_tensor *grown(tl_tensor *x, tl_ints amounts, pad_mode mode, tl_tensor *value) {
+    RETURNS(tl_tensor *);
     NEED(x);
     padding p = {.mode = mode, .inner = to_list(sizes(x))};
     dim_list size = p.inner;
@@ -95,6 +96,7 @@ static tl_tensor *grown(tl_tensor *x, tl_ints amounts, pad_mode mode, tl_tensor 
 
 /* Takes off the negative amounts. */
 static tl_tensor *cropped(tl_tensor *x, tl_ints amounts) {
+    RETURNS(tl_tensor *);
     for (int i = 0; x && i < amounts.count; i++) {
         int dim = x->ndim - 1 - i / 2;
         int64_t amount = amounts.items[i];

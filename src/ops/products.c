@@ -36,6 +36,7 @@ tl_tensor *tl_outer(tl_tensor *a, tl_tensor *b) {
 }
 
 static tl_tensor *scaled(tl_tensor *t, tl_tensor *factor) {
+    RETURNS(tl_tensor *);
     NEED(t);
     if (!given(factor)) return t;
     return is_inexact(t->dtype) ? tl_mul(widened(t), factor) : tl_mul(t, tl_cast(factor, t->dtype));
@@ -43,6 +44,7 @@ static tl_tensor *scaled(tl_tensor *t, tl_tensor *factor) {
 
 /* beta x + alpha y, in y's shape and dtype. */
 static tl_tensor *blend(tl_tensor *x, tl_tensor *y, tl_tensor *beta, tl_tensor *alpha) {
+    RETURNS(tl_tensor *);
     CHECK(check_same_dtype(x, y));
     REQUIRE(broadcasts_to(sizes(x), sizes(y)), TL_ERR_SHAPE,
             "the input %s does not broadcast to the product's shape %s", shape_str(x), shape_str(y));

@@ -8,6 +8,7 @@ static void overwritten_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 }
 
 static tl_tensor *draw(tl_tensor *t, distribution from, tl_generator *generator) {
+    RETURNS(tl_tensor *);
     CHECK(check_writable(t, false) || exec_random(t, from, generator));
     return record_write(t, overwritten_grad, INPUTS(t));
 }
@@ -92,7 +93,10 @@ tl_tensor *tl_random_(tl_tensor *t, int64_t low, int64_t high, tl_generator *gen
     REQUIRE(is_floating(t->dtype) || (low >= least && last <= largest_exact(t->dtype)), TL_ERR_ARGUMENT,
             "the numbers from %" PRId64 " to %" PRId64 " are out of bounds for %s", low, last, dtype_str(t));
     distribution from = {.kind = RANDOM_INTEGER, .low = low, .range = (uint64_t)last - (uint64_t)low + 1};
-    if (high == TL_ABSENT && low == TL_ABSENT) from.low = 0, from.range = 0;
+    if (high == TL_ABSENT && low == TL_ABSENT) {
+        from.low = 0;
+        from.range = 0;
+    }
     from.one_word = high == TL_ABSENT && low == 0 && t->dtype == TL_INT32;
     if (has_arithmetic(t->dtype) || is_inexact(t->dtype)) return RESULT(draw(t, from, generator));
     return RESULT(tl_copy_(t, draw(exec_empty_like(t, sizes(t), TL_INT64), from, generator)));

@@ -90,6 +90,7 @@ tl_tensor *tl_flip(tl_tensor *t, tl_ints dims) {
 }
 
 static tl_tensor *rolled(tl_tensor *t, int64_t shift, int64_t dim) {
+    RETURNS(tl_tensor *);
     NEED(t);
     REQUIRE(t->ndim > 0, TL_ERR_INDEX, "a 0-dim tensor has no dimension to roll");
     CHECK(wrap_dim(&dim, t->ndim));
@@ -122,6 +123,7 @@ tl_tensor *tl_rot90(tl_tensor *t, int64_t turns, tl_ints dims) {
 }
 
 tl_tensor *repeated(tl_tensor *t, const int64_t *outer, const int64_t *inner) {
+    RETURNS(tl_tensor *);
     NEED(t);
     dim_list single = {0}, spread = {0}, size = to_list(sizes(t));
     for (int dim = 0; dim < t->ndim; dim++) {

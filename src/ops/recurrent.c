@@ -51,6 +51,7 @@ static tl_status check_state_count(const cell_kind *cell, tl_tensors state) {
  * autocast on the CPU, a part that is carried from step to step outside the products keeps its dtype. */
 static tl_tensor *initial_state(const cell_kind *cell, int i, tl_tensor *part, tl_ints size, tl_tensor *const *operands,
                                 tl_dtype input_dtype) {
+    RETURNS(tl_tensor *);
     const tl_tensor *x = operands[X];
     if (!given(part)) part = tl_zeros(size, (tl_options){.dtype = input_dtype, .device = x->device});
     tl_tensor *lowered = autocast_lower(part);
@@ -122,6 +123,7 @@ typedef struct {
 } stack;
 
 static tl_tensor *run_sweep(const stack *all, int64_t index, tl_tensor *x) {
+    RETURNS(tl_tensor *);
     NEED(x = autocast_lower(x));
     const cell_kind *cell = all->plan->cell;
     int64_t each = all->weights.count / all->sweeps, widths[MAX_STATES];
@@ -145,6 +147,7 @@ static tl_tensor *run_sweep(const stack *all, int64_t index, tl_tensor *x) {
 }
 
 static tl_tensor *run_layer(const stack *all, int64_t layer, bool bidirectional, tl_tensor *x) {
+    RETURNS(tl_tensor *);
     all->plan->reverse = false;
     if (!bidirectional) return run_sweep(all, layer, x);
     tl_tensor *ahead = run_sweep(all, 2 * layer, x);

@@ -99,7 +99,10 @@ static tl_tensor *truth(const char *name, bool all, tl_tensor *x, tl_ints dims, 
     OP(name, x);
     axes over;
     CHECK(axes_of(x, dims, keepdim, &over));
-    if (dims.items && dims.count == 0) over.bits = 0, over.count = 1;
+    if (dims.items && dims.count == 0) {
+        over.bits = 0;
+        over.count = 1;
+    }
     reduce_op op = over.count == 0 ? (all ? REDUCE_PROD : REDUCE_SUM) : all ? REDUCE_MIN : REDUCE_MAX;
     return RESULT(reduced(op, tl_cast(x, TL_BOOL), &over, x->dtype == TL_UINT8 ? TL_UINT8 : TL_BOOL).first);
 }

@@ -35,6 +35,7 @@ static tl_tensor *try_until_passed(proposal propose, tl_tensor *a, tl_tensor *b,
 }
 
 static tl_tensor *sample(proposal propose, tl_tensor *a, tl_tensor *b, tl_generator *generator) {
+    RETURNS(tl_tensor *);
     enum { PIECE = 1 << 18 };
     NEED(a && b);
     tl_tensor *y = tl_empty(sizes(a), options_of(a));

@@ -54,6 +54,7 @@ tl_tensor *tl_cumprod(tl_tensor *x, int64_t dim, tl_dtype dtype) {
 
 /* What the positive elements of g add to the gradient, summed as logarithms so that nothing overflows. */
 static tl_tensor *positive_share(tl_tensor *g, tl_tensor *x, tl_tensor *y, int64_t dim) {
+    RETURNS(tl_tensor *);
     NEED(g);
     tl_tensor *positive = tl_gt(g, num(0));
     tl_tensor *logs = tl_sub(tl_log(tl_where(tl_le(g, num(0)), num(1), g)), y);
@@ -111,6 +112,7 @@ tl_tensor *tl_diff(tl_tensor *x, int64_t times, int64_t dim, tl_tensor *before, 
 
 /* Twice the area between each sample and the next. */
 static tl_tensor *strips(tl_tensor *y, tl_tensor *x, int64_t dim) {
+    RETURNS(tl_tensor *);
     REQUIRE(y->ndim > 0 && y->dtype != TL_BOOL, TL_ERR_ARGUMENT, "expected numbers with dimensions");
     REQUIRE(x->ndim != 1 || x->size[0] == y->size[dim], TL_ERR_SHAPE, "x %s must have one point for each sample of %s",
             shape_str(x), shape_str(y));

@@ -4,6 +4,7 @@
 
 /* How many elements of each sorted row come before each value, by settling one bit of the answer at a time. */
 static tl_tensor *bisect(tl_tensor *rows, tl_tensor *values, bool right) {
+    RETURNS(tl_tensor *);
     NEED(rows && values);
     int64_t length = rows->size[rows->ndim - 1];
     tl_tensor *count = tl_zeros(sizes(values), (tl_options){.dtype = TL_INT64, .device = rows->device});

@@ -40,12 +40,15 @@ static tl_tensor *column(tl_tensor *weights) { return given(weights) ? tl_unsque
 /* Both ops save the two lists, the starts and then their own operands. */
 static routes saved_routes(const backward *b) {
     routes how = *(const routes *)b->attrs;
-    how.sources = saved(b, 0), how.targets = saved(b, 1), how.starts = saved(b, 2);
+    how.sources = saved(b, 0);
+    how.targets = saved(b, 1);
+    how.starts = saved(b, 2);
     if (!given(how.targets)) how.targets = targets_of(how.starts, tl_numel(how.sources));
     return how;
 }
 
 static tl_tensor *routed_back(tl_tensor *rows, tl_tensor *weights, routes how, tl_ints size) {
+    RETURNS(tl_tensor *);
     if (how.sparse_grad)
         return sparse_rows(size, how.sources, tl_mul(tl_index_select(rows, 0, how.targets), column(weights)),
                            how.skipped);

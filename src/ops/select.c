@@ -6,6 +6,7 @@
 
 /* The index repeated over t's other dimensions, as gather and scatter take it. */
 static tl_tensor *spread_index(const tl_tensor *t, int64_t *dim, tl_tensor *index) {
+    RETURNS(tl_tensor *);
     CHECK(wrap_dim(dim, t->ndim) || check_index_dtype(index));
     REQUIRE(index->ndim <= 1, TL_ERR_INDEX, "the index must be a vector, not of shape %s", shape_str(index));
     REQUIRE(t->ndim > 0 || numel(index) == 1, TL_ERR_SHAPE, "a 0-dim tensor takes one index, not %" PRId64,
@@ -24,6 +25,7 @@ tl_tensor *tl_index_select(tl_tensor *t, int64_t dim, tl_tensor *index) {
 
 /* spread_index, after checking that the source has a slice for each index. */
 static tl_tensor *index_for_slices(const tl_tensor *t, int64_t *dim, tl_tensor *index, const tl_tensor *source) {
+    RETURNS(tl_tensor *);
     NEED(source && (index = spread_index(t, dim, index)));
     REQUIRE(same_shape(source, index) || (source->ndim + index->ndim <= 1 && numel(source) == numel(index)),
             TL_ERR_SHAPE, "the source must have shape %s, with a slice for each index, but has %s", shape_str(index),
@@ -47,7 +49,10 @@ tl_tensor *tl_index_copy_(tl_tensor *t, int64_t dim, tl_tensor *index, tl_tensor
 
 tl_tensor *tl_index_copy(tl_tensor *t, int64_t dim, tl_tensor *index, tl_tensor *source) {
     OP("index_copy", t, index, source);
-    if (t->dtype != source->dtype) t = autocast_float_on_cpu(t), source = autocast_float_on_cpu(source);
+    if (t->dtype != source->dtype) {
+        t = autocast_float_on_cpu(t);
+        source = autocast_float_on_cpu(source);
+    }
     return RESULT(tl_index_copy_(tl_clone(t, TL_CONTIGUOUS_FORMAT), dim, index, source));
 }
 

@@ -29,6 +29,7 @@ static void log_softmax_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 }
 
 static tl_tensor *softmax_values(tl_tensor *x, int64_t dim, bool logarithm, tl_dtype dtype) {
+    RETURNS(tl_tensor *);
     if (exec_has_softmax(x, dim)) {
         tl_tensor *y = exec_empty(sizes(x), dtype, x->device);
         CHECK(exec_softmax(x, logarithm, y, (tl_pair){TL_NONE, TL_NONE}));

@@ -131,6 +131,7 @@ tl_pair tl_mode(tl_tensor *x, int64_t dim, bool keepdim) {
 
 /* `sorted` has its runs along the last dimension, and so has `rank`, which need not be whole. */
 static tl_tensor *between_ranks(tl_tensor *sorted, tl_tensor *rank, const char *method) {
+    RETURNS(tl_tensor *);
     enum { LINEAR, MIDPOINT, LOWER, HIGHER, NEAREST };
     int how;
     CHECK(CHOOSE(&how, TL_ERR_ARGUMENT, method, "linear", "midpoint", "lower", "higher", "nearest"));

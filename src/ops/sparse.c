@@ -23,6 +23,7 @@ tl_tensor *coo_of(tl_ints size, tl_tensor *indices, tl_tensor *values, bool coal
 }
 
 tl_tensor *with_values(const tl_tensor *pattern, tl_tensor *values) {
+    RETURNS(tl_tensor *);
     NEED(pattern);
     sparse_parts parts = *sparse_of(pattern);
     parts.values = values;
@@ -33,6 +34,7 @@ static void values_grad(const backward *b, tl_tensor *g, tl_tensor **d) { d[0] =
 
 /* A write to the result could not change t's history, so with gradients on it is refused. */
 tl_tensor *values_of(tl_tensor *t) {
+    RETURNS(tl_tensor *);
     NEED(t);
     tl_tensor *values = tensor_alias(sparse_of(t)->values);
     if (!values || !is_recorded(TL_TENSORS(t))) return values;
@@ -41,6 +43,7 @@ tl_tensor *values_of(tl_tensor *t) {
 }
 
 tl_tensor *place_numbers(const tl_tensor *t, int left_out) {
+    RETURNS(tl_tensor *);
     NEED(t);
     tl_tensor *numbers = tl_zeros(SHAPE(entry_count(t)), options_of(indices_of(t)));
     for (int dim = 0; dim < sparse_dims(t); dim++)
@@ -61,6 +64,7 @@ static tl_tensor *dense_values_at(tl_tensor *t, const tl_tensor *pattern) {
 }
 
 tl_tensor *values_at(tl_tensor *t, const tl_tensor *pattern) {
+    RETURNS(tl_tensor *);
     NEED(t && pattern);
     if (!is_sparse(t) || sparse_dims(t) != sparse_dims(pattern)) return dense_values_at(tl_to_dense(t, true), pattern);
     if (share_entries(t, pattern) && (tl_is_coalesced(t) || tl_layout_of(t) != TL_SPARSE_COO)) return values_of(t);
@@ -122,10 +126,12 @@ static tl_status merge_entries(const tl_tensor *t, tl_layout layout, sparse_part
 }
 
 static tl_tensor *sorted_for(tl_tensor *t, tl_layout layout) {
+    RETURNS(tl_tensor *);
     sparse_parts parts = *sparse_of(t);
     bool in_order = parts.coalesced && major_dim(parts.layout) == major_dim(layout);
     if (!in_order && entry_count(t) > 1) CHECK(merge_entries(t, layout, &parts));
-    parts.layout = layout, parts.coalesced = true;
+    parts.layout = layout;
+    parts.coalesced = true;
     if (layout != TL_SPARSE_COO) {
         tl_dtype dtype = parts.starts ? parts.starts->dtype : TL_INT64;
         int dim = major_dim(layout);
@@ -138,6 +144,7 @@ tl_tensor *merged(tl_tensor *t) { return !t || tl_is_coalesced(t) ? t : sorted_f
 tl_tensor *summable(tl_tensor *t) { return is_recorded(TL_TENSORS(t)) ? merged(t) : t; }
 
 tl_tensor *in_layout(tl_tensor *t, tl_layout layout) {
+    RETURNS(tl_tensor *);
     if (!t || tl_layout_of(t) == layout) return t;
     REQUIRE(sparse_dims(t) == 2, TL_ERR_UNSUPPORTED, "a compressed layout needs 2 sparse dimensions, not %d",
             sparse_dims(t));
@@ -156,6 +163,7 @@ tl_tensor *tl_coalesce(tl_tensor *t) {
 }
 
 static tl_tensor *spread_out(tl_tensor *t) {
+    RETURNS(tl_tensor *);
     NEED(t);
     dim_list size = to_list(sizes(sparse_of(t)->values));
     size.items[0] = product(t->size, sparse_dims(t));

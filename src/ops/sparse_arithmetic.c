@@ -9,6 +9,7 @@ static tl_status check_same_shape(const tl_tensor *a, const tl_tensor *b) {
 
 /* The entries of both, which are merged if that keeps a promise of order, or if there are more than places. */
 static tl_tensor *joined(tl_tensor *a, tl_tensor *b) {
+    RETURNS(tl_tensor *);
     NO_GRAD;
     NEED(a && b);
     if (entry_count(a) == 0 && sparse_dims(a) != sparse_dims(b)) return tl_clone(b, TL_PRESERVE_FORMAT);

@@ -24,6 +24,7 @@ static routes routes_of(const tl_tensor *t) {
 }
 
 static tl_tensor *times_sparse(tl_tensor *a, tl_tensor *b) {
+    RETURNS(tl_tensor *);
     NEED(a && b);
     tl_pair pairs = matching_entries(b, 0, coordinate(a, 1));
     tl_tensor *indices = tl_stack(TL_TENSORS(tl_index_select(coordinate(a, 0), 0, pairs.first),
@@ -37,6 +38,7 @@ static tl_tensor *times_sparse(tl_tensor *a, tl_tensor *b) {
 
 /* A matrix takes all the batch dimensions of b as more columns. */
 static tl_tensor *times_dense(tl_tensor *a, tl_tensor *b) {
+    RETURNS(tl_tensor *);
     NEED(a && b);
     int inner = a->ndim == 2 && b->ndim > 2 ? b->ndim - 2 : 0;
     NEED(b = tl_movedim(b, SHAPE(inner), SHAPE(0)));
@@ -65,6 +67,7 @@ static tl_status check_factors(const tl_tensor *a, const tl_tensor *b) {
 }
 
 static tl_tensor *multiply(tl_tensor *a, tl_tensor *b) {
+    RETURNS(tl_tensor *);
     CHECK(check_factors(a, b));
     if (!is_sparse(b)) return times_dense(summable(a), b);
     if (is_sparse(a)) return times_sparse(summable(a), summable(b));

@@ -151,6 +151,7 @@ tl_tensor *sparse_cat(tl_tensors tensors, int64_t dim) {
 }
 
 tl_tensor *sparse_stack(tl_tensors tensors, int64_t dim) {
+    RETURNS(tl_tensor *);
     tl_tensor **layers = new_list(tensors.count);
     NEED(layers);
     for (int64_t i = 0; i < tensors.count; i++) NEED(layers[i] = tl_unsqueeze(tensors.items[i], dim));

@@ -171,6 +171,7 @@ tl_pair tl_frexp(tl_tensor *x) {
 
 /* Floats of one sign are ordered as their bits are. */
 static tl_tensor *next_values(tl_tensor *from, tl_tensor *to) {
+    RETURNS(tl_tensor *);
     NO_GRAD;
     NEED(from);
     size_t bytes = tl_dtype_size(from->dtype);

@@ -24,6 +24,7 @@ static void overlapped_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 
 /* Within one hop's width no two frames overlap, so each such strip is one map. */
 static tl_tensor *overlapped(tl_tensor *frames, framing how) {
+    RETURNS(tl_tensor *);
     NEED(frames);
     dim_list size = to_list((tl_ints){frames->ndim - 1, frames->size});
     size.items[size.count - 1] = how.signal_length;
@@ -48,6 +49,7 @@ static tl_tensor *centred(tl_tensor *x, const tl_stft_options *o) {
 
 /* Fills in the options' defaults, and gives the window as long as a frame. */
 static tl_tensor *frame_window(tl_tensor *x, tl_tensor *taper, tl_stft_options *o) {
+    RETURNS(tl_tensor *);
     if (o->hop_length == TL_ABSENT) o->hop_length = o->n_fft / 4;
     if (o->win_length == TL_ABSENT) o->win_length = o->n_fft;
     REQUIRE(o->hop_length > 0 && o->win_length > 0 && o->win_length <= o->n_fft, TL_ERR_ARGUMENT,

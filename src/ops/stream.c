@@ -52,6 +52,7 @@ static void streamed_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 }
 
 static tl_tensor *joined_pieces(const streaming *how, tl_tensor *const *operands) {
+    RETURNS(tl_tensor *);
     int64_t count = ceil_div(how->rows, how->piece_rows);
     tl_tensor **pieces = new_list(count);
     NEED(pieces);
@@ -63,6 +64,7 @@ static tl_tensor *joined_pieces(const streaming *how, tl_tensor *const *operands
 }
 
 tl_tensor *streamed(streaming how, tl_tensors operands) {
+    RETURNS(tl_tensor *);
     for (int i = 0; i < operands.count; i++) NEED(operands.items[i]);
     NO_AUTOCAST;
     if (!takes_path("any: a formula a piece at a time", how.rows > how.piece_rows))

@@ -33,6 +33,7 @@ static tl_tensor *part_of(tl_tensor *canvas, const region *r) {
 
 /* Adds values to a region of a canvas of zeros. */
 static tl_tensor *paint(tl_tensor *canvas, const region *r, tl_tensor *values) {
+    RETURNS(tl_tensor *);
     NEED(canvas);
     if (!r->may_overlap) return tl_copy_(part_of(canvas, r), values) ? canvas : NULL;
     tl_tensor *places = tl_add(exec_positions(as_ints(&r->size), r->stride.items, canvas->device), whole(r->offset));
@@ -66,6 +67,7 @@ tl_tensor *tl_as_strided(tl_tensor *t, tl_ints size, tl_ints stride, int64_t off
 
 /* Where only one of a base and its view is complex, that one is taken as pairs of reals. */
 static tl_tensor *view_of(tl_tensor *base, const tl_tensor *view) {
+    RETURNS(tl_tensor *);
     NEED(base && view);
     if (base->dtype != view->dtype)
         return is_complex(base->dtype) ? view_of(tl_view_as_real(base), view)

@@ -53,6 +53,7 @@ static tl_status walk_steps(walk *w, const schedule *plan, bool from_end, tl_ten
 }
 
 static tl_tensor *rows_of(tl_tensor *t, stretch at) {
+    RETURNS(tl_tensor *);
     NEED(t);
     return tensor_view(t, SHAPE(at.count, t->size[1]), t->stride, t->offset + at.start * t->stride[0]);
 }
@@ -60,6 +61,7 @@ static tl_tensor *rows_of(tl_tensor *t, stretch at) {
 static tl_tensor *active_rows(tl_tensor *state, stretch at) { return rows_of(state, (stretch){0, at.count}); }
 
 static tl_tensor *gate_of(tl_tensor *product, int gate, int gates) {
+    RETURNS(tl_tensor *);
     NEED(product);
     int64_t width = product->size[1] / gates;
     return tl_narrow(product, 1, gate * width, width);

@@ -17,6 +17,7 @@ static taper begin(int64_t length, bool periodic, tl_options options) {
 }
 
 static tl_tensor *finish(taper w, tl_tensor *values, tl_options options) {
+    RETURNS(tl_tensor *);
     NEED(w.result);
     CHECK(exec_copy(w.result, numel(w.result) == 1 ? num(1) : values));
     return finished(w.result, options);

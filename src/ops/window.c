@@ -14,6 +14,7 @@ tl_status window_sizes(const char *name, tl_ints values, int dims, int64_t neutr
 }
 
 tl_tensor *batched(tl_tensor *x, int dims) {
+    RETURNS(tl_tensor *);
     NEED(x);
     REQUIRE(dims >= 1 && dims <= 3, TL_ERR_ARGUMENT, "images have 1 to 3 dimensions, not %d", dims);
     REQUIRE(x->ndim == dims + 1 || x->ndim == dims + 2, TL_ERR_SHAPE,

@@ -141,6 +141,7 @@ static tl_tensor *rest_of_storage(const tl_tensor *t) {
 
 /* The same with room for `count` elements. Memory that others hold cannot grow, so then it is a copy. */
 static tl_tensor *grown_storage(tl_tensor *t, int64_t count) {
+    RETURNS(tl_tensor *);
     tl_tensor *memory = rest_of_storage(t);
     if (!memory || numel(memory) >= count) return memory;
     tl_tensor *larger = exec_empty(SHAPE(count), t->dtype, t->device); /* takes no memory unless it is used */

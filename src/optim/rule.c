@@ -5,6 +5,7 @@
 #include "ops/sparse.h"
 
 tl_tensor *store(tl_tensor *to, tl_tensor *value) {
+    RETURNS(tl_tensor *);
     NEED(value);
     REQUIRE(same_shape(to, value), TL_ERR_SHAPE, "the state has shape %s, but should have %s", shape_str(to),
             shape_str(value));

@@ -5,6 +5,7 @@
 
 /* The diagonal of U, with a change of sign for each swap of rows. */
 static tl_tensor *signed_diagonal(lu_parts lu) {
+    RETURNS(tl_tensor *);
     NEED(lu.factors);
     tl_tensor *stays = tl_eq(lu.pivots, tl_add(counting(rows_of(lu.factors), lu.factors->device), whole(1)));
     return tl_where(stays, diagonal_of(lu.factors), tl_neg(diagonal_of(lu.factors)));
@@ -26,6 +27,7 @@ static lu_parts nudged(lu_parts lu) {
 
 /* scale a^-H */
 static tl_tensor *scaled_inverse(tl_tensor *a, lu_parts lu, tl_tensor *scale) {
+    RETURNS(tl_tensor *);
     NEED(a);
     tl_tensor *diagonal = tl_expand(as_column(tl_cast(scale, a->dtype)), (tl_ints){a->ndim - 1, a->size});
     return solved(a, lu, transposed(tl_diag_embed(diagonal, 0, -2, -1)), true);
@@ -41,6 +43,7 @@ static tl_tensor *repairs_for(tl_tensor *factors) {
 /* Near a singular matrix, the derivatives of det(a) a^-H cancel. But with E = P L diag(repairs), that product at a + t
  * E is a polynomial in t of no higher degree than E's rank. So it is interpolated at 0 from Chebyshev's points. */
 static tl_tensor *interpolated_cofactors(tl_tensor *a, lu_parts lu, tl_tensor *repairs, int rank) {
+    RETURNS(tl_tensor *);
     tl_tensors parts = tl_lu_unpack(lu.factors, lu.pivots, true, true);
     NEED(parts.items);
     tl_tensor *e = times(parts.items[0], tl_mul(parts.items[1], as_row(repairs))), *sum = num(0);

@@ -9,6 +9,7 @@ static tl_tensor *over_gaps(tl_tensor *t, tl_tensor *values, tl_tensor *g_values
 
 /* V^H V', once it is known that the loss does not depend on the vectors' phases. */
 static tl_tensor *overlaps(tl_tensor *vh, tl_tensor *g_vectors) {
+    RETURNS(tl_tensor *);
     tl_tensor *t = times(vh, g_vectors);
     if (is_complex(tl_dtype_of(t))) CHECK(check_phase_is_free(tl_imag_part(diagonal_of(t))));
     return t;

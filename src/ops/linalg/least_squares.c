@@ -2,6 +2,7 @@
 #include "ops/linalg/matrices.h"
 
 static tl_tensor *as_tolerance(tl_tensor *t, const tl_tensor *a) {
+    RETURNS(tl_tensor *);
     REQUIRE(!is_complex(t->dtype), TL_ERR_DTYPE, "a tolerance must be real, not %s", dtype_str(t));
     return t->ndim ? as_column(tl_cast(t, TL_FLOAT64))
                    : tl_full(SHAPE(1), t, (tl_options){TL_FLOAT64, a->device, 0, 0});

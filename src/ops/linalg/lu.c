@@ -39,6 +39,7 @@ tl_tensor *divided_by_factors(lu_parts lu, tl_tensor *b, bool adjoint) {
 }
 
 static tl_tensor *lower_factor(tl_tensor *factors) {
+    RETURNS(tl_tensor *);
     NEED(factors);
     int64_t k = diagonal_length(factors);
     return tl_add(tl_eye(rows_of(factors), k, options_of(factors)), tl_tril(first_columns(factors, k), -1));
@@ -97,6 +98,7 @@ static tl_status check_lu_pivots(tl_tensor *factors, tl_tensor *pivots) {
 static tl_tensor *row_major(tl_tensor *t) { return tl_contiguous(t, TL_CONTIGUOUS_FORMAT); }
 
 static tl_tensor *permutation_matrix(tl_tensor *factors, tl_tensor *pivots) {
+    RETURNS(tl_tensor *);
     NEED(factors);
     tl_tensor *identity = tl_eye(rows_of(factors), rows_of(factors), options_of(factors));
     return unlinked(transposed(swapped(pivots, for_each_of(factors, identity, 2), false)));

@@ -1,6 +1,7 @@
 #include "ops/linalg/matrices.h"
 
 tl_tensor *as_matrices(tl_tensor *t) {
+    RETURNS(tl_tensor *);
     NEED(t = autocast_float(t));
     REQUIRE(t->ndim >= 2, TL_ERR_SHAPE, "expected a matrix or a batch of them, got shape %s", shape_str(t));
     REQUIRE(is_inexact(t->dtype), TL_ERR_DTYPE, "expected a floating point or complex tensor, got %s", dtype_str(t));
@@ -10,12 +11,14 @@ tl_tensor *as_matrices(tl_tensor *t) {
 }
 
 tl_tensor *as_square(tl_tensor *t) {
+    RETURNS(tl_tensor *);
     NEED(t = as_matrices(t));
     REQUIRE(rows_of(t) == columns_of(t), TL_ERR_SHAPE, "expected square matrices, got shape %s", shape_str(t));
     return t;
 }
 
 tl_tensor *as_right_side(const tl_tensor *a, tl_tensor *b, bool left) {
+    RETURNS(tl_tensor *);
     NEED(a && (b = as_matrices(b)));
     REQUIRE(a->dtype == b->dtype, TL_ERR_DTYPE, "dtypes %s and %s differ", dtype_str(a), dtype_str(b));
     CHECK(check_same_device(TL_TENSORS((tl_tensor *)a, b)));
@@ -37,6 +40,7 @@ dim_list batch_and(const tl_tensor *a, tl_ints sizes) {
 }
 
 tl_tensor *for_each_of(const tl_tensor *a, tl_tensor *t, int inner) {
+    RETURNS(tl_tensor *);
     NEED(a && t);
     dim_list size = batch_and(a, (tl_ints){inner, t->size + t->ndim - inner});
     broadcast_with(&size, sizes(t));
@@ -65,12 +69,14 @@ tl_tensor *times(tl_tensor *a, tl_tensor *b) {
 tl_tensor *identity_for(const tl_tensor *a) { return a ? tl_eye(columns_of(a), columns_of(a), options_of(a)) : NULL; }
 
 tl_tensor *with_diagonals(const tl_tensor *model, tl_tensor *diagonals, tl_tensor *others) {
+    RETURNS(tl_tensor *);
     NEED(model && diagonals);
     tl_tensor *places = counting(columns_of(model), model->device);
     return tl_where(tl_eq(as_column(places), places), diagonals->ndim ? as_row(diagonals) : diagonals, others);
 }
 
 tl_tensor *column_major(tl_tensor *t) {
+    RETURNS(tl_tensor *);
     NEED(t);
     tl_tensor *copy = exec_empty_in(sizes(t), matrix_order(t->ndim), t->dtype, t->device);
     CHECK(exec_copy(copy, t));
@@ -78,6 +84,7 @@ tl_tensor *column_major(tl_tensor *t) {
 }
 
 tl_tensor *room_for_each_of(const tl_tensor *a, tl_ints size, tl_dtype dtype) {
+    RETURNS(tl_tensor *);
     NEED(a);
     dim_list all = batch_and(a, size);
     return exec_empty_in(as_ints(&all), size.count == 2 ? matrix_order(all.count) : row_major_order(), dtype,
@@ -139,6 +146,7 @@ tl_status check_info(tl_tensor *info, const char *fault) {
 }
 
 tl_tensor *first_place(tl_tensor *mask) {
+    RETURNS(tl_tensor *);
     NEED(mask);
     int64_t count = mask->size[mask->ndim - 1];
     if (count == 0) return tl_sum(mask, SHAPE(-1), false, TL_INT32);
@@ -152,6 +160,7 @@ void refusing_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 }
 
 tl_tensor *with_history_of(tl_tensor *value, tl_tensor *formula) {
+    RETURNS(tl_tensor *);
     NEED(formula);
     return record(value, identity_grad, INPUTS(formula));
 }

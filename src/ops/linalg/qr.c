@@ -12,6 +12,7 @@ static tl_pair reflectors_of(tl_tensor *a) {
 
 /* The first `width` columns of the reflectors' product, with no history. */
 static tl_tensor *formed_q(tl_tensor *reflectors, tl_tensor *scales, int64_t width) {
+    RETURNS(tl_tensor *);
     NO_GRAD;
     NEED(reflectors && scales);
     int64_t m = rows_of(reflectors), n = columns_of(reflectors);

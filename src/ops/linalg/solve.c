@@ -60,6 +60,7 @@ tl_tensor *tl_inv(tl_tensor *a) {
 
 /* a as a square matrix, whose rows are its first `count` dimensions. */
 static tl_tensor *folded(tl_tensor *a, int64_t count) {
+    RETURNS(tl_tensor *);
     NEED(a);
     REQUIRE(count <= a->ndim && product(a->size, (int)count) == product(a->size + count, a->ndim - (int)count),
             TL_ERR_SHAPE, "the first %" PRId64 " dimensions of %s must have as many elements as the others", count,

@@ -85,7 +85,14 @@ static void sort_by_program_order(queue *q) {
     int disorder = 0;
     for (int i = 1; i < q->selected_count; i++) disorder += earlier_in_program(q->selected[i], q->selected[i - 1]);
     if (disorder == 0) return;
-    if (q->selected_count > 32) qsort((void *)q->selected, q->selected_count, sizeof(instruction *), compare_serials);
+    bool is_reversed = disorder == q->selected_count - 1; /* as a chain is, when its end is read */
+    for (int i = 0, j = disorder; is_reversed && i < j; i++, j--) {
+        instruction *it = q->selected[i];
+        q->selected[i] = q->selected[j];
+        q->selected[j] = it;
+    }
+    if (!is_reversed && q->selected_count > 32)
+        qsort((void *)q->selected, q->selected_count, sizeof(instruction *), compare_serials);
     sort_selection(q, earlier_in_program);
 }
 

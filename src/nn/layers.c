@@ -57,6 +57,7 @@ tl_module *tl_embedding_new(int64_t count, int64_t features) {
 }
 
 static tl_tensor *batch_norm(tl_module *m, tl_tensor *x) {
+    RETURNS(tl_tensor *);
     tl_tensor **t = m->tensors;
     tl_tensor *y =
         tl_batch_norm(x, t[RUNNING_MEAN], t[RUNNING_VAR], t[WEIGHT], t[BIAS], m->training, NORM_MOMENTUM, NORM_EPS);

@@ -172,8 +172,7 @@ static tl_tensors each_selected(tl_tensor *t, int64_t dim) {
 }
 
 tl_tensors tl_unbind(tl_tensor *t, int64_t dim) {
-    RETURNS(tl_tensors);
-    OP_WITH_SPARSE("unbind", t);
+    OP_IF(op_has, tl_tensors, "unbind", t);
     REQUIRE(t->ndim > 0, TL_ERR_INDEX, "a 0-dim tensor has no dimension to remove");
     CHECK(wrap_dim(&dim, t->ndim));
     if (is_sparse(t)) return RESULT(each_selected(t, dim));

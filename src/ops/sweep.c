@@ -218,6 +218,8 @@ static tl_status unroll(const schedule *plan, tl_tensor *const *operands, tl_ten
 static void recorded_grad(const backward *b, tl_tensor **d) {
     tl_tensor *operands[OPERANDS], *wanted[OPERANDS], *outputs[1 + MAX_STATES], *seeds[1 + MAX_STATES];
     int wanted_count = 0, seed_count = 0;
+    NO_GRAD;
+    resume_recording(&(recording){true, was_recording_.forward});
     for (int i = 0; i < OPERANDS; i++) {
         if (!(operands[i] = saved(b, i))) return;
         if (b->needs[i]) wanted[wanted_count++] = operands[i] = tl_view(operands[i], sizes(operands[i]));
@@ -228,8 +230,9 @@ static void recorded_grad(const backward *b, tl_tensor **d) {
         seeds[seed_count] = b->grads[i];
         seed_count += given(b->grads[i]);
     }
-    tl_tensors grads = tl_gradients((tl_tensors){seed_count, outputs}, (tl_tensors){seed_count, seeds},
-                                    (tl_tensors){wanted_count, wanted}, (tl_backward_options){true, true});
+    tl_tensors grads =
+        tl_gradients((tl_tensors){seed_count, outputs}, (tl_tensors){seed_count, seeds},
+                     (tl_tensors){wanted_count, wanted}, (tl_backward_options){true, was_recording_.backward});
     for (int i = 0, taken = 0; grads.items && i < OPERANDS; i++)
         if (b->needs[i]) d[i] = grads.items[taken++];
 }
@@ -246,6 +249,10 @@ tl_tensors sweep(const schedule *plan, tl_tensor *const *operands) {
     const tl_tensor *x = operands[X];
     tl_tensors inputs = {OPERANDS, operands};
     tl_tensor *tape[TAPE_LENGTH], *results[1 + MAX_STATES];
+    if (current_recording().forward && is_recorded(inputs)) { /* tangents pass through the steps themselves */
+        CHECK(unroll(plan, (tl_tensor **)operands, results));
+        return RESULT(((tl_tensors){1 + cell->states, results}));
+    }
     for (int i = 0; i < TAPE_LENGTH; i++) tape[i] = i < OPERANDS ? operands[i] : TL_NONE;
     if (is_recorded(inputs)) {
         int64_t width = operands[HIDDEN_WEIGHT]->size[0] / cell->gates;

@@ -256,3 +256,31 @@ def test_gradcheck_finds_each_kind_of_fault(device):
     assert torch.autograd.gradgradcheck(Scaled.apply, inputs, check_fwd_over_rev=True, fast_mode=True)
     assert not torch.autograd.gradcheck(Slanted.apply, inputs, check_forward_ad=True, raise_exception=False)
     assert not torch.autograd.gradcheck(lambda x, w: x * w.detach(), inputs, fast_mode=True, raise_exception=False)
+
+
+@pytest.mark.tallow_only
+@pytest.mark.parametrize("make, shapes", [
+    (lambda: nn.LSTM(5, 6, 2, bidirectional=True), [(9, 2, 5)]),
+    (lambda: nn.GRU(5, 6), [(9, 2, 5)]),
+    (lambda: nn.MultiheadAttention(32, 2, batch_first=True), [(2, 40, 32)] * 3),
+    (lambda: nn.TransformerEncoderLayer(32, 2, 16, 0.0, batch_first=True), [(2, 40, 32)]),
+    (lambda: nn.Sequential(nn.Conv2d(32, 32, 3), nn.InstanceNorm2d(32), nn.ConvTranspose2d(32, 4, 2)), [(2, 32, 12, 12)]),
+])  # fmt: skip
+def test_layers_with_fast_paths_under_each_transform(make, shapes):
+    """In float32, at sizes where a loop is replayed, attention is fused or a layout is hidden."""
+    nets, inputs = [make() for _ in range(2)], [torch.randn(2, *shape) for shape in shapes]
+    stacked = {name: weight.detach() for name, weight in func.stack_module_state(nets)[0].items()}
+    each = [{name: weight[i] for name, weight in stacked.items()} for i in range(2)]
+    first = [x[0] for x in inputs]
+
+    def loss(weights, *xs):
+        return several(func.functional_call(nets[0], weights, xs))[0].sin().mean()
+
+    def check(found, want):
+        close(found, {name: torch.stack([one[name] for one in want]) for name in found}, rtol=1e-3, atol=1e-5)
+
+    gradient = func.grad(loss)
+    check(torch.vmap(lambda w: gradient(w, *first))(stacked), [gradient(w, *first) for w in each])
+    check(torch.vmap(lambda *xs: gradient(each[0], *xs))(*inputs), [gradient(each[0], *xs) for xs in zip(*inputs)])
+    slope = sum((g * each[1][name]).sum() for name, g in gradient(each[0], *first).items())
+    close(func.jvp(lambda w: loss(w, *first), (each[0],), (each[1],))[1], slope, rtol=1e-3, atol=1e-5)

@@ -71,7 +71,7 @@ class BuildExtension(build_ext):  # type: ignore[misc, unused-ignore]
         host, cuda = (list(own.get(key, []) if isinstance(own, dict) else own) for key in ("cxx", "nvcc"))
         pythons = itertools.dropwhile(lambda word: not word.startswith("-"), self.compiler.compiler_so)
         host = [*(flag for flag in pythons if flag not in ("-g", "-Wstrict-prototypes") or self.debug), *host]
-        macros = [*self.compiler.macros, *ext.define_macros, *((name,) for name in ext.undef_macros)]
+        macros: list[Any] = [*self.compiler.macros, *ext.define_macros, *((name,) for name in ext.undef_macros)]
         common = [f"-I{os.path.abspath(path)}" for path in [*ext.include_dirs, *self.compiler.include_dirs]]
         common += [f"-U{m[0]}" if len(m) == 1 else f"-D{m[0]}" + f"={m[1]}" * (m[1] is not None) for m in macros]
         common += [f"-DTORCH_EXTENSION_NAME={ext.name.rpartition('.')[2]}", "-DTORCH_API_INCLUDE_EXTENSION_H"]

@@ -250,7 +250,7 @@ tl_tensors sweep(const schedule *plan, tl_tensor *const *operands) {
     tl_tensors inputs = {OPERANDS, operands};
     tl_tensor *tape[TAPE_LENGTH], *results[1 + MAX_STATES];
     if (current_recording().forward && is_recorded(inputs)) { /* tangents pass through the steps themselves */
-        CHECK(unroll(plan, (tl_tensor **)operands, results));
+        CHECK(unroll(plan, operands, results));
         return RESULT(((tl_tensors){1 + cell->states, results}));
     }
     for (int i = 0; i < TAPE_LENGTH; i++) tape[i] = i < OPERANDS ? operands[i] : TL_NONE;

@@ -264,7 +264,7 @@ def test_gradcheck_finds_each_kind_of_fault(device):
     (lambda: nn.GRU(5, 6), [(9, 2, 5)]),
     (lambda: nn.MultiheadAttention(32, 2, batch_first=True), [(2, 40, 32)] * 3),
     (lambda: nn.TransformerEncoderLayer(32, 2, 16, 0.0, batch_first=True), [(2, 40, 32)]),
-    (lambda: nn.Sequential(nn.Conv2d(32, 32, 3), nn.InstanceNorm2d(32), nn.ConvTranspose2d(32, 4, 2)), [(2, 32, 12, 12)]),
+    (lambda: nn.Sequential(nn.Conv2d(32, 32, 3), nn.GroupNorm(4, 32), nn.ConvTranspose2d(32, 4, 2)), [(2, 32, 9, 9)]),
 ])  # fmt: skip
 def test_layers_with_fast_paths_under_each_transform(make, shapes):
     """In float32, at sizes where a loop is replayed, attention is fused or a layout is hidden."""

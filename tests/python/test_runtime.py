@@ -144,7 +144,7 @@ def test_the_older_profiler():
 
 
 @pytest.mark.tallow_only
-def test_bench_reports_a_time_without_a_peer():
+def test_bench_reports_a_time():
     command = [
         sys.executable,
         "-m",
@@ -160,5 +160,5 @@ def test_bench_reports_a_time_without_a_peer():
         "--json",
     ]
     report = json.loads(subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout)
-    (row,) = report["rows"]
+    row = report["rows"][0]  # the peer has the second, where this Python has one
     assert row["work"] == "tiny-op" and row["seconds"] > 0

@@ -86,8 +86,9 @@ def _supervise(commands: _Commands, logs: Logs | None = None, grace: float = 10)
         if logs:
             logs.follow(list(ranks.values()))
         while not status and any(process.returncode is None for process in ranks.values()):
-            if (number := signal.sigwait(awaited)) != signal.SIGCHLD:
-                status, stop = 128 + number, number
+            got = signal.sigtimedwait(awaited, 0.2)  # another thread of the program may take a SIGCHLD
+            if got and got.si_signo != signal.SIGCHLD:
+                status, stop = 128 + got.si_signo, got.si_signo
             for rank, process in ranks.items():
                 if not stop and (code := process.poll()):
                     print(f"tallow run: rank {rank} {describe_exit(code)}", file=sys.stderr, flush=True)

@@ -222,3 +222,12 @@ def help(
     with _hubconf(_fetched(github, force_reload, trust_repo, True, skip_validation)) as module:
         text: str | None = _entry_point(module, model).__doc__
     return text
+
+
+def __getattr__(name: str) -> Any:
+    """Libraries that download take their progress bar from here."""
+    if name != "tqdm":
+        raise AttributeError(name)
+    from tqdm import tqdm
+
+    return tqdm

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "core/generator.h"
-#include "core/suppression.h"
 #include "core/segment.h"
+#include "core/suppression.h"
 #include "cuda/conv.h"
 #include "cuda/kernel.h"
 #include "cuda_cases.h"

@@ -52,16 +52,17 @@ def test_children_get_tallow_though_another_torch_is_installed(tmp_path):
     (tmp_path / "other" / "torch" / "__init__.py").write_text("raise SystemExit('the other torch ran')")
     code = """
         import subprocess, sys
-        subprocess.run([sys.executable, "-c", "import torch, torchvision; print(torch.__name__, torchvision.__name__)"])
+        subprocess.run([sys.executable, "-c", "import torch, torchvision as v; print(torch.__file__, v.__file__)"])
     """
     env = {**os.environ, "PYTHONPATH": f"{tmp_path / 'other'}:{PACKAGE.parent}"}
-    assert call([*TALLOW, "run", "-c", textwrap.dedent(code)], env=env) == (0, "tallow tallow.vision\n", "")
+    files = f"{PACKAGE / '__init__.py'} {PACKAGE / 'vision' / '__init__.py'}\n"
+    assert call([*TALLOW, "run", "-c", textwrap.dedent(code)], env=env) == (0, files, "")
 
 
 def test_the_folder_of_stubs_is_enough(tmp_path):
     env = {**os.environ, "PYTHONPATH": str(PACKAGE / "_alias" / "site")}
-    code = "import torch.nn.functional as F; print(F.__name__)"
-    assert call([sys.executable, "-c", code], tmp_path, env) == (0, "tallow.nn.functional\n", "")
+    code = "import torch.nn.functional as F; print(F.__name__, F.__spec__.name)"
+    assert call([sys.executable, "-c", code], tmp_path, env) == (0, "torch.nn.functional tallow.nn.functional\n", "")
 
 
 @pytest.mark.parametrize("options", [["-I"], ["-uE"], ["-W", "error", "-E"]])

@@ -5,13 +5,12 @@
 #include "tallow/libtorch/runtime.hpp"
 #include "tallow/libtorch/value.hpp"
 
-#define TALLOW_DISPATCH_KEYS(X)                                                                          \
-    X(CPU)                                                                                               \
-    X(CUDA)                                                                                              \
-    X(Meta)                                                                                              \
-    X(MPS)                                                                                               \
-    X(XPU) X(HIP) X(QuantizedCPU) X(SparseCPU) X(SparseCUDA) X(BackendSelect) X(Autograd) X(AutogradCPU) \
-        X(AutogradCUDA) X(AutocastCPU) X(AutocastCUDA) X(CompositeImplicitAutograd) X(CompositeExplicitAutograd)
+// clang-format off
+#define TALLOW_DISPATCH_KEYS(X)                                                                             \
+    X(CPU) X(CUDA) X(Meta) X(MPS) X(XPU) X(HIP) X(QuantizedCPU) X(SparseCPU) X(SparseCUDA) X(BackendSelect) \
+    X(Autograd) X(AutogradCPU) X(AutogradCUDA) X(AutocastCPU) X(AutocastCUDA) X(CompositeImplicitAutograd)  \
+    X(CompositeExplicitAutograd)
+// clang-format on
 
 namespace c10 {
 

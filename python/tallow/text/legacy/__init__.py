@@ -8,5 +8,5 @@ from tallow.text.legacy import vocab
 __all__ = ["data", "datasets", "vocab"]
 
 for _name, _module in list(sys.modules.items()):
-    if _name.startswith(data.__name__):  # `datasets` too
-        sys.modules[__name__ + _name.removeprefix("tallow.text")] = _module
+    if _name.startswith("tallow.text.data"):  # `datasets` too
+        sys.modules["tallow.text.legacy" + _name.removeprefix("tallow.text")] = _module

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterator
 from typing import Any, Generic, TypeVar
 
-from tallow import cuda, multiprocessing
+from tallow import cuda
 from tallow._caller import warn
 from tallow.random import Generator
 from tallow.utils.data._utils.collate import default_collate as default_collate
@@ -191,6 +191,8 @@ class DataLoader(Generic[_Sample]):
         if name in _FIXED and self.__initialized:
             raise ValueError(f"{name} should not be set after a {type(self).__name__} is initialized; make a new one")
         if name == "multiprocessing_context" and isinstance(value, str):
+            from tallow import multiprocessing  # here, as it is slow to import
+
             value = multiprocessing.get_context(value)
         if name == "multiprocessing_context" and value is not None and not hasattr(value, "Process"):
             raise TypeError(f"DataLoader: {name} must be a context or the name of a start method, got {value!r}")

@@ -1,6 +1,7 @@
 """An extension that is written for libtorch. `make extensions` builds it in every way, and with its CUDA part."""
 
 import ctypes
+import importlib.util
 import math
 import os
 import shutil
@@ -263,7 +264,8 @@ def test_cmake_finds_torch_for_a_program(tmp_path):
 
 @pytest.mark.tallow_only
 def test_setuptools_builds_what_has_changed(cpp_extension, tmp_path):
-    pytest.importorskip("setuptools")
+    if not importlib.util.find_spec("setuptools"):  # an old one cannot be imported once pip has been looked for
+        pytest.skip("there is no setuptools")
     (tmp_path / "setup.py").write_text(
         "from setuptools import setup\nfrom torch.utils.cpp_extension import BuildExtension, CppExtension\n"
         "made = CppExtension('two', ['two.cpp', 'two.c'], libraries=['c10'], define_macros=[('ONE', '1')],"

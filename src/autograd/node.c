@@ -225,7 +225,8 @@ static tl_tensor *unpack(const saved_tensor *s) {
 /* Libraries that shard or quantise weights swap a leaf's `data` between the passes, and mean the gradient to see it. */
 static tl_tensor *current_value(const saved_tensor *s) {
     const tl_tensor *now = s->original, *then = s->value;
-    bool fits = now && same_shape(now, then) && now->dtype == then->dtype && same_device(now->device, then->device);
+    bool fits =
+        now && then && same_shape(now, then) && now->dtype == then->dtype && same_device(now->device, then->device);
     return fits ? s->original : s->value;
 }
 

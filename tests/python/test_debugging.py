@@ -61,7 +61,7 @@ def test_gdb_stops_in_an_op_and_prints_its_tensors(sync):
         script,
     ]
     said = subprocess.check_output(command, env=os.environ | {"TALLOW_SYNC": sync}, text=True, stderr=subprocess.STDOUT)
-    assert re.search(r"tl_mm \(.*src/ops/matmul.c:\d+\n\d+\s+OP\(", said), said
+    assert re.search(r"tl_mm \(.*src/ops/matmul.c:\d+\n\d+\s+OP_WITH_SPARSE\(", said), said
     values = "[[2, 6], [4, 9]]" if sync == "1" else "<not computed yet: run with TALLOW_SYNC=1>"
     assert f"$1 = tensor({values}, size=(2, 2), dtype=float32, device=cpu, requires_grad=True)" in said, said
     assert "$2 = tensor([[4, 5], [6, 7]], size=(2, 2)" in said, said

@@ -7,6 +7,7 @@ clock. All data is drawn on the CPU, where the two libraries share a random stre
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -92,36 +93,99 @@ def captured(step: Call) -> Call:
     return lambda: graph.replay() or result
 
 
-class DecoderLayer(nn.Module):  # type: ignore[misc]
-    def __init__(self, width: int, heads: int) -> None:
+class Layer(nn.Module):  # type: ignore[misc]
+    """Of a transformer. It is causal unless it is given a mask."""
+
+    def __init__(self, width: int, dropout: float = 0) -> None:
         super().__init__()
-        self.heads = heads
         self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
-        self.merge = nn.Linear(width, width)
+        self.merge, self.drop = nn.Linear(width, width), nn.Dropout(dropout)
         self.feed = nn.Sequential(
             nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width)
         )
 
-    def forward(self, x: Any) -> Any:
-        by_head = [part.unflatten(2, (self.heads, -1)).transpose(1, 2) for part in self.project(x).chunk(3, 2)]
-        x = x + self.merge(F.scaled_dot_product_attention(*by_head, is_causal=True).transpose(1, 2).flatten(2))
-        return x + self.feed(x)
+    def forward(self, x: Any, mask: Any = None, cache: Any = None, position: Any = None) -> Any:
+        query, *past = (part.unflatten(2, (-1, 64)).transpose(1, 2) for part in self.project(x).chunk(3, 2))
+        if cache is not None:
+            past = [kept.index_copy_(2, position, new) for kept, new in zip(cache, past)]
+        mixed = F.scaled_dot_product_attention(query, *past, mask, self.drop.p, is_causal=mask is None)
+        x = x + self.drop(self.merge(mixed.transpose(1, 2).flatten(2)))
+        return x + self.drop(self.feed(x))
+
+
+class Transformer(nn.Module):  # type: ignore[misc]
+    def __init__(self, depth: int, width: int, words: int, classes: int, dropout: float = 0) -> None:
+        super().__init__()
+        self.embed = nn.Embedding(words, width)
+        self.layers = nn.ModuleList(Layer(width, dropout) for _ in range(depth))
+        self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, classes, bias=False))
+
+    def forward(self, tokens: Any, mask: Any = None, caches: Any = None, position: Any = None) -> Any:
+        x = self.embed(tokens)
+        for i, layer in enumerate(self.layers):
+            x = layer(x, mask, caches and caches[i], position)
+        return self.head(x)
+
+
+def token_training(network: Any, batches: list[tuple[Any, Any]], device: str, variant: str) -> Call:
+    """A step on each batch of tokens and their mask, under autocast on a GPU."""
+    on_gpu = device != "cpu"
+
+    def loss(tokens: Any, mask: Any) -> Any:
+        with torch.autocast("cuda", torch.bfloat16, enabled=on_gpu):
+            logits = network(tokens, mask).flatten(0, 1)
+            return F.cross_entropy(logits, tokens.flatten() % logits.shape[1])
+
+    tuned = torch.compile(loss, dynamic=len(batches) > 1) if variant == "compile" else loss
+    optimizer = torch.optim.AdamW(network.parameters(), 1e-4, fused=on_gpu or None)
+    steps = [training(network, functools.partial(tuned, *batch), optimizer) for batch in batches]
+    return lambda: [step() for step in steps][0]  # noqa: RUF015
 
 
 def transformer(device: str, variant: str) -> Call:
-    """GPT-2's sizes under autocast on a GPU, and a small model on the CPU."""
-    on_gpu = device != "cpu"
-    depth, width, words, shape = (12, 768, 50304, (16, 1024)) if on_gpu else (4, 384, 8192, (8, 256))
-    layers = [nn.Embedding(words, width), *(DecoderLayer(width, width // 64) for _ in range(depth))]
-    network = nn.Sequential(*layers, nn.LayerNorm(width), nn.Linear(width, words, bias=False)).to(device)
-    tokens = torch.randint(0, words, shape).to(device)
+    """GPT-2's sizes on a GPU, and a small model on the CPU."""
+    depth, width, words, shape = (12, 768, 50304, (16, 1024)) if device != "cpu" else (4, 384, 8192, (8, 256))
+    network = Transformer(depth, width, words, words).to(device)
+    return token_training(network, [(torch.randint(0, words, shape).to(device), None)], device, variant)
 
-    def loss() -> Any:
-        with torch.autocast("cuda", torch.bfloat16, enabled=on_gpu):
-            return F.cross_entropy(network(tokens).flatten(0, 1), tokens.flatten())
 
-    optimizer = torch.optim.AdamW(network.parameters(), 1e-4, fused=on_gpu or None)
-    return training(network, torch.compile(loss) if variant == "compile" else loss, optimizer)
+def finetune(device: str, variant: str) -> Call:
+    """Eight steps of tagging with dropout, on padded batches that each have a length of their own."""
+    depth, width, batch, longest = (12, 768, 32, 400) if device != "cpu" else (2, 384, 4, 128)
+    network, batches = Transformer(depth, width, 30522, 16, dropout=0.1).to(device), []
+    for length in range(longest, longest // 4, -(longest // 10) - 1)[:8]:
+        mask = torch.arange(length) < torch.linspace(length // 2, length, batch)[:, None, None, None]
+        batches.append((torch.randint(0, 30522, (batch, length)).to(device), mask.to(device)))
+    return token_training(network, batches, device, variant)
+
+
+def long_context(device: str, variant: str) -> Call:
+    """One causal sequence, with dropout."""
+    depth, width, length = (4, 768, 8192) if device != "cpu" else (1, 256, 2048)
+    network = Transformer(depth, width, 1024, 1024, dropout=0.1).to(device)
+    return token_training(network, [(torch.randint(0, 1024, (1, length)).to(device), None)], device, variant)
+
+
+def generate(device: str, variant: str) -> Call:
+    """32 tokens, one at a time, in bfloat16 on a GPU. Each is read, but the next is given, so that runs compare."""
+    depth, width, dtype = (8, 2048, torch.bfloat16) if device != "cpu" else (12, 768, torch.float32)
+    network = Transformer(depth, width, 32000, 32000).to(device, dtype).eval()
+    caches = [[draw(device, 1, width // 64, 128, 64, dtype=dtype) for _ in "kv"] for _ in range(depth)]
+    tokens, places = torch.randint(0, 32000, (32, 1, 1)).to(device), torch.arange(128, device=device)
+
+    def logits(token: Any, position: Any) -> Any:
+        return network(token, (places <= position)[None], caches, position)
+
+    if variant == "compile":
+        for kept in itertools.chain(*caches):
+            torch._dynamo.mark_static_address(kept)
+        logits = torch.compile(logits, mode="reduce-overhead")
+
+    @torch.no_grad()  # type: ignore[untyped-decorator]
+    def sequence() -> float:
+        return sum(logits(*step).float().logsumexp(-1).item() for step in zip(tokens, places[96:, None]))
+
+    return sequence  # type: ignore[no-any-return]
 
 
 def lstm(device: str, variant: str) -> Call:
@@ -166,6 +230,9 @@ WORKLOADS: dict[str, Callable[[str, str], Call]] = {
     "vit-train": functools.partial(image_training, "vit_b_16", (2, 32)),
     "resnet50-infer": functools.partial(image_inference, "resnet50"),
     "transformer": transformer,
+    "finetune": finetune,
+    "long-context": long_context,
+    "generate": generate,
     "lstm": lstm,
     "matmul": matmul,
     "elementwise": written_out_gelu,

@@ -3,7 +3,8 @@
 # make test       runs the C and Python tests
 # make lint       runs the formatters' checks, the linters and the type checker; make format mends what it can
 # make sanitize   runs the C tests under AddressSanitizer and UndefinedBehaviorSanitizer
-# make parity     compares with real PyTorch; PEER= names its Python, or else one is installed in build/peer
+# make parity     compares with real PyTorch; PEER= names its Python, or else one is installed in build/peer;
+#                 ARGS= goes to tests/parity/run.py, such as --jobs 8
 # make libraries  runs short jobs on transformers, Lightning and others in build/libraries; ARGS= goes to pytest
 # make extensions builds the tests' extension under both ABIs, as C++17 and 20, and its CUDA part where there is nvcc
 # make wheel      builds dist/*.whl for any Linux with glibc 2.28; CONDA= names micromamba, mamba or conda
@@ -171,7 +172,7 @@ build/peer/has-torch:
 	@touch $@
 
 parity: build $(call needs,test) $(if $(PEER),,build/peer/has-torch)
-	@$(IN_PLACE) tests/parity/run.py --peer "$(or $(PEER),$(CURDIR)/build/peer/bin/python)"
+	@$(IN_PLACE) tests/parity/run.py --peer "$(or $(PEER),$(CURDIR)/build/peer/bin/python)" $(ARGS)
 
 build/libraries/has-all: tests/libraries/requirements.txt
 	$(BASE_PYTHON) -m venv --clear $(@D)

@@ -35,8 +35,6 @@ def load_workloads():
         return step
 
     workloads.training = training
-    # Its use of the random stream differs between PyTorch's releases.
-    nn.init.trunc_normal_ = lambda tensor, mean=0.0, std=1.0, **_: nn.init.normal_(tensor, mean, std)
     return workloads.WORKLOADS
 
 
@@ -123,9 +121,12 @@ def distances(name, build, device):
     return {key: (np.linalg.norm(results.get(key, np.nan) - x), np.linalg.norm(x)) for key, x in exact.items()}
 
 
-def record(device):
+def parts(device):
+    return [name for name in load_workloads() if device != "cpu" or name not in ONLY_ON_GPU]
+
+
+def record(device, names):
     workloads = load_workloads()
-    names = os.environ["PARITY_ONLY"].split() or [n for n in workloads if device != "cpu" or n not in ONLY_ON_GPU]
     return device, {name: distances(name, workloads[name], device) for name in names}
 
 

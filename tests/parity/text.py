@@ -4,7 +4,6 @@ import csv
 import json
 import os
 import random
-import sys
 from collections import Counter
 from pathlib import Path
 
@@ -42,8 +41,7 @@ def record(device):
     except ImportError as error:
         if os.environ["PARITY_SIDE"] != "peer":
             raise
-        print(f"text: skipped, since the peer has no torchtext 0.6 ({error})", file=sys.stderr)
-        return {}
+        return f"the peer has no torchtext 0.6 ({error})"
     rng, folder = random.Random(0), Path(os.environ["PARITY_FOLDER"], "text", os.environ["PARITY_SIDE"])
     folder.mkdir(parents=True, exist_ok=True)
     texts = [" ".join(rng.choices([*WORDS, "two\nlines"], k=rng.randint(1, 12))) for _ in range(900)]

@@ -75,19 +75,30 @@ def seeded(transform, *inputs):
     return array([transform(*inputs) for _ in range(12)])
 
 
-def record_transforms(device):
-    image = picture()
-    levels = transforms.functional.pil_to_tensor(image).to(device)
-    for kind, img in {
-        "pillow": image,
-        "grey pillow": image.convert("L"),
-        "uint8": levels,
-        "float": levels / 255,
-    }.items():
+def levels_on(device):
+    return transforms.functional.pil_to_tensor(picture()).to(device)
+
+
+def record_functions(device):
+    image, levels = picture(), levels_on(device)
+    kinds = {"pillow": image, "grey pillow": image.convert("L"), "uint8": levels, "float": levels / 255}
+    for kind, img in kinds.items():
         for name, *args in FUNCTIONS:
             if kind != "float" or not name.endswith(BYTES_ONLY):
                 yield f"{kind}: {name}{args}", array(getattr(transforms.functional, name)(img, *args))
-        for package, prefix in ((transforms, ""), (v2, "v2.")) if kind in ("pillow", "float") else ():
+
+
+def record_v2_functions(device):
+    levels = levels_on(device).contiguous()
+    for kind, img in {"uint8": levels, "float": levels / 255}.items():
+        for name, *args in [*FUNCTIONS, ("rotate", 270), ("rotate", 180), ("permute_channels", [2, 0, 1])]:
+            yield f"{kind}: v2 {name}{args}", array(getattr(v2.functional, name)(img, *args))
+
+
+def record_transforms(device):
+    image, levels = picture(), levels_on(device)
+    for kind, img in {"pillow": image, "float": levels / 255}.items():
+        for package, prefix in (transforms, ""), (v2, "v2."):
             for number, (name, *args) in enumerate(RANDOM):
                 if not any(word in name for word in (BYTES_ONLY if kind == "float" else ["Erasing"])):
                     yield f"{kind}: {prefix}{name} {number}", seeded(getattr(package, name)(*args), img)
@@ -116,11 +127,8 @@ def moved(transform, image, part):
 
 
 def record_samples(device):
-    """v2's functions of each dtype, and its transforms of samples with masks, boxes and points."""
-    levels, F = transforms.functional.pil_to_tensor(picture()).contiguous().to(device), v2.functional
-    for kind, img in {"uint8": levels, "float": levels / 255}.items():
-        for name, *args in [*FUNCTIONS, ("rotate", 270), ("rotate", 180), ("permute_channels", [2, 0, 1])]:
-            yield f"{kind}: v2 {name}{args}", array(getattr(F, name)(img, *args))
+    """v2's transforms of samples with masks, boxes and points."""
+    levels, F = levels_on(device).contiguous(), v2.functional
     size = {"canvas_size": (37, 53), "device": device}
     rows = [[3.5, 4, 20, 17], [25, 10, 50, 36], [0, 0, 53, 37], [40, 2, 44, 9]]
     turned = [[20.0, 18, 12, 5, 30], [30, 15, 6, 14, -70], [45, 8, 20, 6, 10]]
@@ -166,7 +174,7 @@ def record_samples(device):
     yield "uint8: flow_to_image", array(utils.flow_to_image(levels[:2] - 125.0))
 
 
-def record_files():
+def record_files(device):
     folder = Path(os.environ["PARITY_FOLDER"], "images", os.environ["PARITY_SIDE"])
     for name, mode in {
         "b/1.PNG": "RGBA",
@@ -184,7 +192,7 @@ def record_files():
     yield "pillow: save_image", array(Image.open(folder / "grid.png"))
 
 
-def record_ops(device):
+def run_ops(device):
     torch.manual_seed(0)
     corners = torch.rand(300, 2) * 40 - 5
     boxes, scores = torch.cat([corners, corners + torch.rand(300, 2) * 25], 1).to(device), torch.rand(300).to(device)
@@ -224,10 +232,17 @@ def record_ops(device):
         yield "drop_block", [ops.drop_block2d(features, 0.3, 3), ops.drop_block3d(features[None], 0.3, 5)]
 
 
-def record(device):
+def record_ops(device):
+    return ((f"float: ops.{name}", array(value)) for name, value in run_ops(device))
+
+
+def parts(device):
+    return [name.removeprefix("record_") for name in globals() if name.startswith("record_")]
+
+
+def record(device, names):
     with warnings.catch_warnings(action="ignore"):
-        results = dict([*record_transforms(device), *record_samples(device), *record_files()], pillow=Image.__version__)
-        return results | {f"float: ops.{name}": array(value) for name, value in record_ops(device)}
+        return dict((pair for name in names for pair in globals()[f"record_{name}"](device)), pillow=Image.__version__)
 
 
 def compare(ours, theirs):

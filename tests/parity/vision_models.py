@@ -1,7 +1,7 @@
 """Every image classifier, loaded with a torchvision state_dict whose values are random, so that outputs are of order 1.
 
 The peer leaves each state's keys and shapes, and the batch norms' statistics as it measured them. Both sides then draw
-the same weights, which spares the disk 15 GB. PARITY_MODELS, a regular expression, narrows the choice.
+the same weights, which spares the disk 15 GB.
 """
 
 import math
@@ -68,11 +68,13 @@ def run(model, size, device, dtype):
     return output.detach().cpu().numpy(), gradient.cpu().numpy()
 
 
-def record(device):
+def parts(device):
+    return [name for name in models.list_models(models) if re.match(FAMILIES, name)]
+
+
+def record(device, names):
     torch.backends.cudnn.allow_tf32, results = False, {}
-    for name in models.list_models(models):
-        if not re.match(FAMILIES, name) or not re.search(os.environ.get("PARITY_MODELS", ""), name):
-            continue
+    for name in names:
         size = 56 if name == "vit_h_14" else 64
         model = build(name, size)
         results[f"{name} output"], gradient = run(model, size, device, torch.float32)

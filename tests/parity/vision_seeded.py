@@ -1,9 +1,5 @@
-"""Detectors, segmenters and the later classifiers from one seed, in float64: weights, a training step and results.
+"""Detectors, segmenters and the later classifiers from one seed, in float64: weights, a training step and results."""
 
-PARITY_MODELS narrows the choice.
-"""
-
-import os
 import re
 import warnings
 import zlib
@@ -18,6 +14,7 @@ CLASSIFIERS = {
     "swin_t": 72, "swin_v2_t": 72, "maxvit_t": 224,
 }  # fmt: skip
 FAMILIES = "googlenet|inception|mnasnet|shufflenet|regnet|swin_|maxvit"
+DENSE = [*models.list_models(models.detection), *models.list_models(models.segmentation)]
 SMALL = {"min_size": (96, 128), "max_size": 160}
 FEW = {"box_batch_size_per_image": 8, "rpn_post_nms_top_n_test": 12, "box_detections_per_img": 5}
 
@@ -76,12 +73,14 @@ def record_model(name, device):
             yield "results", numbers(model.eval()(batch[0][:1]))
 
 
-def record(device):
+def parts(device):
+    return [*DENSE, *(name for name in models.list_models(models) if re.match(FAMILIES, name))]
+
+
+def record(device, names):
     results = {}
-    for name in models.list_models():
-        is_dense = name in (*models.list_models(models.detection), *models.list_models(models.segmentation))
-        if not (is_dense or re.match(FAMILIES, name)) or not re.search(os.environ.get("PARITY_MODELS", ""), name):
-            continue
+    for name in names:
+        is_dense = name in DENSE
         with warnings.catch_warnings(action="ignore"):
             if name in CLASSIFIERS or (is_dense and "101" not in name):
                 results |= {f"{name} {label}": value for label, value in record_model(name, device)}

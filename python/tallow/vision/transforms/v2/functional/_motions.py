@@ -78,7 +78,8 @@ def _projective(inverse: Any, canvas_size: Any) -> Motion:
     """Takes the first six or eight numbers of the 3x3 matrix that leads from the result back to the input."""
     numbers = np.eye(3).ravel()
     numbers[: np.size(inverse)] = np.ravel(inverse)
-    forward = np.linalg.inv(numbers.reshape(3, 3)).T.tolist()
+    scaled = np.linalg.inv(numbers.reshape(3, 3)).T
+    forward = (scaled / (scaled[2, 2] or 1)).tolist()  # so that the origin's place is rounded only once
 
     def move(points: Tensor) -> Tensor:
         matrix = points.new_tensor(forward)

@@ -121,7 +121,8 @@ tl_status cuda_fft(tl_stream *stream, const fft_args *args) {
     }
     SCRATCH aligned = {0}; /* under vmap, a signal of odd length may start between two pairs */
     int64_t signals = args->batch * product(args->size, args->rank);
-    if (args->kind == FFT_TO_REAL && (uintptr_t)args->out % (2 * bytes)) {
+    if (takes_path("cuda: fft into room that is aligned",
+                   args->kind == FFT_TO_REAL && (uintptr_t)args->out % (2 * bytes))) {
         TRY(cuda_allocate(stream, signals * bytes, &aligned));
         job.out = aligned.data;
     }

@@ -35,5 +35,11 @@ ROWS = [
         lambda x: np.fft.rfft(x[1:]).real,
         ((65,),),
     ),
+    Row(
+        "cuda: fft into room that is aligned",
+        lambda x: torch.vmap(lambda row: torch.fft.irfft(row, 9))(x * (1 + 2j)),
+        lambda x: np.fft.irfft(x * (1 + 2j), 9),
+        ((3, 7),),
+    ),
     Row("cuda: fft in place of the oldest plan", many_lengths),
 ]

@@ -224,7 +224,7 @@ def check_syntax(cpp_extension, text, *flags):
 @pytest.mark.tallow_only
 def test_load_inline_binds_functions_from_both_kinds_of_source(cpp_extension):
     text = "torch::Tensor twice(torch::Tensor x); tallow::Tensor half(const tallow::Tensor &x) { return x / 2; }"
-    twice = "torch::Tensor twice(torch::Tensor x) { return x * 2; }"
+    twice = "#include <torch/extension.h>\ntorch::Tensor twice(torch::Tensor x) { return x * 2; }"
     sources = (text, twice) if shutil.which("nvcc") else ([text, twice], None)
     docs = {"twice": 'Says ")doc" and \\n.', "half": ""}
     module = cpp_extension.load_inline("both", *sources, functions=docs, extra_cflags=["-O0"])

@@ -2,7 +2,7 @@
 #include <ATen/cuda/Atomic.cuh>
 #include <ATen/cuda/CUDAContext.h>
 #include <c10/cuda/CUDAGuard.h>
-#include <torch/extension.h>
+#include <torch/types.h>
 
 namespace {
 
@@ -22,6 +22,8 @@ template <class T> __global__ void add_rows(torch::PackedTensorAccessor32<T, 2, 
     const T value = x[blockIdx.x][threadIdx.x], most = 1;
     gpuAtomicAdd(sums + threadIdx.x, static_cast<T>((value < most ? value : most) * 2 + 1));
 }
+
+} // namespace
 
 /* 2 * x + 1, of which the kernel does the first half. */
 torch::Tensor slow(const torch::Tensor &x, bool on_current_stream) {
@@ -43,10 +45,4 @@ torch::Tensor column_sums(const torch::Tensor &x) {
     return sums;
 }
 
-} // namespace
-
-void bind_kernels(py::module &m) {
-    m.def("slow", slow);
-    m.def("column_sums", column_sums);
-    m.def("processors", [] { return at::cuda::getCurrentDeviceProperties()->multiProcessorCount; });
-}
+int processors() { return at::cuda::getCurrentDeviceProperties()->multiProcessorCount; }

@@ -147,7 +147,9 @@ std::map<std::string, Tensor> spellings(const Tensor &x) {
 } // namespace
 
 #ifdef WITH_CUDA
-void bind_kernels(py::module &m);
+Tensor slow(const Tensor &x, bool on_current_stream);
+Tensor column_sums(const Tensor &x);
+int processors();
 #endif
 
 PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
@@ -173,7 +175,9 @@ PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
     m.def("size", [](const Tensor &x, int64_t dim) { return x.size(dim); });
     m.def("call_triple", call_triple);
 #ifdef WITH_CUDA
-    bind_kernels(m);
+    m.def("slow", slow);
+    m.def("column_sums", column_sums);
+    m.def("processors", processors);
 #endif
 }
 

@@ -167,6 +167,13 @@ typedef struct {
     int64_t batch_stride, row_stride, column_stride;
 } matrix;
 
+/* Names what a storage holds, so that a back end may keep an operand in a form of its own until it is told to `forget`
+ * the storage. `storage` is NULL if nothing may be kept. */
+typedef struct {
+    const void *storage;
+    int64_t writes;
+} contents_id;
+
 /* out (batch, m, n; dense) = a (m, k) b (k, n) + bias (n; dense, or NULL), accumulated in the math dtype. */
 typedef struct matmul_args {
     tl_dtype dtype;
@@ -176,6 +183,7 @@ typedef struct matmul_args {
     void *out;
     const map_args *epilogue; /* or NULL: a map that follows, whose positions are the elements of `out` in order */
     bool exact;               /* TF32 may not be used */
+    contents_id b_contents;
 } matmul_args;
 
 /* A window sliding over depth, height and width. Images with fewer dimensions have leading sizes of 1. */
@@ -193,6 +201,7 @@ typedef struct conv_args {
     int64_t batch, in_channels, out_channels, groups;
     window window;
     void *x, *w, *y;
+    contents_id w_contents;
 } conv_args;
 
 typedef struct {
@@ -311,6 +320,7 @@ typedef struct tl_backend {
     /* Blocks are aligned to at least 64 bytes. `release` may come from any thread, at exit, or in a forked child. */
     tl_status (*allocate)(tl_stream *, size_t bytes, block *);
     void (*release)(block);
+    void (*forget)(const void *storage); /* likewise */
     tl_status (*record_stream)(block, tl_stream *);
     tl_status (*memory_stats)(int index, tl_memory_stats *);
     void (*reset_peak_memory)(int index);

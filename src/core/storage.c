@@ -17,6 +17,7 @@ tl_storage *storage_new(tl_device device, const tl_backend *backend, size_t byte
 }
 
 void storage_free(tl_storage *storage) {
+    if (storage->is_known) storage->backend->forget(storage);
     if (storage->memory.data) storage->backend->release(storage->memory);
     if (storage->deleter) call_deleter(storage->deleter, storage->context);
     if (storage->former) storage_free(storage->former);

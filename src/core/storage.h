@@ -49,6 +49,7 @@ typedef struct tl_storage {
     bool settled;              /* it may not take a hidden order again */
     bool pinned;
     bool shrunk;    /* views may reach past its end */
+    bool is_known;  /* the back end has been told of its contents */
     int64_t writes; /* all of them, where `version` leaves out those that autograd is not to see */
 
     /* Unless channels is 0, the elements of (images, channels, pixels) lie in the order (images, pixels, channels). */

@@ -4,6 +4,7 @@
 #include "core/segment.h"
 #include "cpu/cpu.h"
 #include "cpu/isa.h"
+#include "cpu/kept.h"
 
 static int device_count(void) { return 1; }
 
@@ -57,6 +58,7 @@ const tl_backend cpu_backend = {
     .synchronize = synchronize,
     .allocate = cpu_allocate,
     .release = cpu_release,
+    .forget = kept_forget,
     .memory_stats = cpu_memory_stats,
     .reset_peak_memory = cpu_reset_peak_memory,
     .empty_cache = cpu_empty_cache,

@@ -94,7 +94,8 @@ static tl_status run_pass(const conv_args *c, const conv_pass *pass) {
                                 .k = patch_taps(&pass->image) * pass->image.channels,
                                 .a = matrix_of_patches(image, pass->image.channels, &pass->image),
                                 .b = forward ? filters : matrix_of_patches(c->w, group_weights, &weights),
-                                .c = matrix_of_patches(result, pass->result.channels, &pass->result)});
+                                .c = matrix_of_patches(result, pass->result.channels, &pass->result),
+                                .b_contents = c->w_contents});
 }
 
 enum { CLEAR_BYTES = 1 << 18 };
@@ -162,6 +163,7 @@ static tl_status run_with_arranged_filter(const conv_args *args) {
     depthwise_arrange(args, memory.data);
     conv_args c = *args;
     c.w = memory.data;
+    c.w_contents = (contents_id){0};
     tl_status status = run_form(&c);
     cpu_release(memory);
     return status;
@@ -195,6 +197,7 @@ static tl_status convolve_halves(const conv_args *args) {
         *arrays[i] = next;
     }
     c.dtype = TL_FLOAT32;
+    c.w_contents = (contents_id){0};
     tl_status status = convolve(&c);
     if (status == TL_OK) convert_array(result, args->dtype, *arrays[c.form], TL_FLOAT32, counts[c.form]);
     cpu_release(memory);

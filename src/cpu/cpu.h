@@ -28,6 +28,7 @@ bool cpu_has_attention(tl_stream *stream, const attention_args *args);
 
 /* The caching allocator, for tensors and for a primitive's workspace. The stream may be NULL. */
 tl_status cpu_allocate(tl_stream *stream, size_t bytes, block *memory);
+bool cpu_try_to_allocate(size_t bytes, block *memory); /* reports no failure */
 void cpu_release(block memory);
 tl_status cpu_memory_stats(int index, tl_memory_stats *stats);
 void cpu_reset_peak_memory(int index);

@@ -28,15 +28,11 @@ static void clear_stray_lanes(const gemm_plan *plan, region r, void *last_vector
     if (r.columns % lanes.columns) plan->loops->copy(&lanes, plan->operand_dtype);
 }
 
-static void pack_panels(const gemm_plan *plan, region r, void *space, block_product *product) {
+static void pack_panels(const gemm_plan *plan, region r, void *space, int64_t width) {
     const gemm_loops *loops = plan->loops;
-    int64_t width = min64(loops->panel, round_up(r.columns, loops->lanes));
     note_path("cpu: gemm packs b");
-    product->b = space;
-    product->b_step = width;
-    product->b_panel = r.rows * width;
     int64_t last = r.columns / loops->lanes * loops->lanes;
-    clear_stray_lanes(plan, r, advance(space, last / width * product->b_panel + last % width, loops->bytes), width);
+    clear_stray_lanes(plan, r, advance(space, last / width * r.rows * width + last % width, loops->bytes), width);
     /* Stored rows are read a few at a time from end to end, which the processor can see coming. */
     int64_t together = plan->p.b.transposed || plan->p.b.patches ? r.rows : STREAM_DEPTH;
     for (int64_t k = 0; k < r.rows; k += together) {
@@ -46,6 +42,53 @@ static void pack_panels(const gemm_plan *plan, region r, void *space, block_prod
                         (buffer){advance(space, j * r.rows + k * width, loops->bytes), width});
         }
     }
+}
+
+static void *kept_sheet(const gemm_plan *plan, region r) {
+    int64_t width = round_up(plan->p.n, plan->loops->panel), batch = plan->p.b.batch_stride ? r.batch : 0;
+    return advance(plan->panels, (batch * plan->p.k + r.row) * width + r.column * r.rows, plan->loops->bytes);
+}
+
+enum { KEPT_COLUMNS = 64 }; /* that one task packs */
+
+static void pack_kept(void *context, int64_t task, int thread) {
+    (void)thread;
+    const gemm_plan *plan = context;
+    int64_t across = ceil_div(plan->p.n, KEPT_COLUMNS), column = task % across * KEPT_COLUMNS;
+    region r = {.batch = task / across, .column = column, .columns = min64(KEPT_COLUMNS, plan->p.n - column)};
+    for (; r.row < plan->p.k; r.row += r.rows) {
+        r.rows = min64(min64(plan->slice_depth, plan->part_depth - r.row % plan->part_depth), plan->p.k - r.row);
+        pack_panels(plan, r, kept_sheet(plan, r), plan->loops->panel);
+    }
+}
+
+/* With very many rows, packing takes no time to speak of. */
+static kept_form keep_panels(gemm_plan *plan) {
+    enum { MOST_ROWS = 4096 };
+    const gemm_problem *p = &plan->p;
+    if (plan->method != PACKED || p->b.patches || p->m <= FEW || p->m > MOST_ROWS) return (kept_form){0};
+    int64_t copies = p->b.batch_stride ? p->batch : 1;
+    form_key key = {FORM_OF_PANELS,
+                    p->b.data,
+                    {p->dtype, p->pairs, copies, p->n, p->k, p->b.batch_stride, p->b.stride, p->b.transposed,
+                     plan->part_depth, plan->slice_depth}};
+    kept_form kept =
+        kept_begin(p->b_contents, &key, copies * p->k * round_up(p->n, plan->loops->panel) * plan->loops->bytes);
+    plan->panels = kept.data;
+    if (kept.data && !kept.is_filled)
+        parallel_for(copies * ceil_div(p->n, KEPT_COLUMNS), plan->threads, pack_kept, plan);
+    return kept;
+}
+
+static area area_of_b(const gemm_plan *plan, region r) {
+    if (!plan->panels) return matrix_area(&plan->p.b, plan->operand_dtype, r);
+    return (area){kept_sheet(plan, r), 1, r.rows * round_up(r.columns, plan->loops->panel) * plan->loops->bytes, 0};
+}
+
+static void use_panels(block_product *product, const void *panels, int64_t depth, int64_t width) {
+    product->b = panels;
+    product->b_step = width;
+    product->b_panel = depth * width;
 }
 
 /* Dot products take the columns of b as rows. */
@@ -65,6 +108,10 @@ static void prepare_columns(const gemm_plan *plan, region r, void *space, block_
 static void prepare_b(const gemm_plan *plan, region r, void *space, block_product *product) {
     const gemm_loops *loops = plan->loops;
     const gemm_matrix *b = &plan->p.b;
+    if (plan->panels) {
+        use_panels(product, kept_sheet(plan, r), r.rows, loops->panel);
+        return;
+    }
     buffer rows = matrix_in_place(b, plan->operand_dtype, r);
     bool small = r.rows * rows.stride * loops->bytes <= 32 << 10 && plan->rows.size <= 2 * BAND_ROWS;
     int64_t beyond = (plan->p.batch - 1 - r.batch) * b->batch_stride + (plan->p.k - r.row - r.rows) * b->stride;
@@ -75,7 +122,8 @@ static void prepare_b(const gemm_plan *plan, region r, void *space, block_produc
         clear_stray_lanes(plan, r, advance(space, r.columns / loops->lanes * loops->lanes, loops->bytes), rows.stride);
         matrix_read(b, plan->operand_dtype, r, rows);
     } else if (!rows.data || !whole_vectors || (plan->p.m > FEW && !small)) {
-        pack_panels(plan, r, space, product);
+        use_panels(product, space, r.rows, min64(loops->panel, round_up(r.columns, loops->lanes)));
+        pack_panels(plan, r, space, product->b_step);
         return;
     } else {
         note_path("cpu: gemm reads b in place");
@@ -142,7 +190,7 @@ static void multiply_block(const gemm_plan *plan, region r, int64_t part, buffer
         lookahead ahead = {0};
         if (plan->p.m > FEW && next.b.rows > 0) { /* fewer rows leave no arithmetic to hide it behind */
             area a = new_a ? matrix_area(&plan->p.a, plan->operand_dtype, next.a) : (area){0};
-            area b = new_b ? matrix_area(&plan->p.b, plan->operand_dtype, next.b) : (area){0};
+            area b = new_b ? area_of_b(plan, next.b) : (area){0};
             ahead = look_ahead(a, b, loops, &product, 1);
         }
         plan->multiply(&product, &ahead);
@@ -216,7 +264,9 @@ tl_status gemm(const gemm_problem *p) {
         convert_array(plan.partials + partial_bytes, TL_FLOAT32, p->bias, p->dtype, p->n);
         plan.bias = plan.partials + partial_bytes;
     }
+    kept_form kept = keep_panels(&plan);
     parallel_for(ceil_div(plan.blocks, plan.blocks_per_task), plan.threads, run_task, &plan);
+    kept_end(kept, true);
     if (plan.parts > 1) finish_parts(&plan);
     cpu_release(memory);
     return p->epilogue && !plan.epilogue ? cpu_map(NULL, p->epilogue) : TL_OK;

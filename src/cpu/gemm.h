@@ -4,6 +4,7 @@
 
 #include "cpu/gemm_matrix.h"
 #include "cpu/gemm_tasks.h"
+#include "cpu/kept.h"
 
 /* c (m, n) = a (m, k) b (k, n) + bias (n, or NULL), for each of a batch. All have the one floating dtype. c is not
  * transposed, and if it is made of patches they have one tap and lie inside their image. */
@@ -14,6 +15,7 @@ typedef struct {
     const void *bias;
     bool pairs;               /* a and b are instead for multiply_pairs, and k counts the pairs */
     const map_args *epilogue; /* over a dense c, or NULL; it runs on each block as that is finished */
+    contents_id b_contents;   /* of the storage that b lies in, if it is worth keeping */
 } gemm_problem;
 
 /* The order of the arithmetic depends on the problem and the instruction set, and not on the number of threads. */

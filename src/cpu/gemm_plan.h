@@ -33,11 +33,12 @@ typedef struct {
     bool staged;                      /* c cannot be summed in place */
     int64_t a_bytes, b_bytes, c_bytes, thread_bytes;
     char *workspace, *partials;
+    void *panels; /* all of b, packed slice by slice, or NULL */
     const void *bias;
     const tile_plan *epilogue; /* whose machine lies at the end of each thread's memory, or NULL */
 } gemm_plan;
 
-/* Fills in all but the last four members from the first three. */
+/* Fills in all but the last five members from the first three. */
 void plan_gemm(gemm_plan *plan);
 
 /* The distance between the rows of a buffer that runs along k. An extra line keeps them in different cache sets. */

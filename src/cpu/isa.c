@@ -1,8 +1,13 @@
 #include "cpu/isa.h"
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "core/error.h"
 
@@ -10,6 +15,7 @@
 static const char *const names[] = {CPU_ISAS(ISA_STRING, )};
 
 static int best, chosen;
+static bool is_named;
 static char refused[64]; /* the value of TALLOW_CPU_ISA, if it cannot be followed */
 
 /* Each set in CPU_ISAS includes those before it. */
@@ -29,6 +35,7 @@ __attribute__((constructor(101))) static void choose(void) {
     chosen = best = detect();
     const char *asked = getenv("TALLOW_CPU_ISA");
     if (!asked || !*asked) return;
+    is_named = true;
     for (int isa = 0; isa <= best; isa++) {
         if (strcmp(asked, names[isa]) != 0) continue;
         chosen = isa;
@@ -39,6 +46,30 @@ __attribute__((constructor(101))) static void choose(void) {
 
 int cpu_isa(void) { return chosen; }
 const char *cpu_isa_name(void) { return names[chosen]; }
+
+#if defined(__x86_64__)
+/* The answers are remembered, as asking is slow in a virtual machine. */
+bool cpu_has_pairs(void) {
+    static _Atomic int known = -1;
+    unsigned features = 0, unused;
+    if (known < 0) known = __get_cpuid_count(7, 1, &features, &unused, &unused, &unused) && features >> 5 & 1;
+    return known && chosen == 2;
+}
+
+bool cpu_has_amx(void) {
+    enum { BFLOAT16_AND_TILES = 1 << 22 | 1 << 24, REQUEST_PERMISSION = 0x1023, TILE_DATA = 18 };
+    static _Atomic int known = -1;
+    unsigned features = 0, unused;
+    if (known < 0)
+        known = !is_named && cpu_has_pairs() && __get_cpuid_count(7, 0, &unused, &unused, &unused, &features) &&
+                (features & BFLOAT16_AND_TILES) == BFLOAT16_AND_TILES &&
+                syscall(SYS_arch_prctl, REQUEST_PERMISSION, TILE_DATA) == 0;
+    return known;
+}
+#else
+bool cpu_has_pairs(void) { return false; }
+bool cpu_has_amx(void) { return false; }
+#endif
 
 tl_status cpu_isa_check(void) {
     if (!*refused) return TL_OK;

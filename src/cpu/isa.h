@@ -16,6 +16,12 @@
 int cpu_isa(void);
 const char *cpu_isa_name(void);
 
+/* Whether AVX-512 is in use, and has its extension that multiplies pairs of bfloat16s. */
+bool cpu_has_pairs(void);
+
+/* Whether AMX can be used, which naming any set in TALLOW_CPU_ISA forbids. The first call asks the system for it. */
+bool cpu_has_amx(void);
+
 /* Fails if TALLOW_CPU_ISA names a set that is unknown or that this processor lacks. */
 tl_status cpu_isa_check(void);
 

@@ -1,14 +1,10 @@
 /* Floating products go to the GEMM. Plain loops take the tiny ones, and those of integers, which are rare. */
-#if defined(__x86_64__)
-#include <cpuid.h>
-#endif
-
 #include "core/error.h"
 #include "core/integer.h"
 #include "core/path.h"
 #include "core/threads.h"
+#include "cpu/amx.h"
 #include "cpu/cpu.h"
-#include "cpu/gemm.h"
 
 enum { INTEGER_COLUMNS = 256, TINY_PRODUCT = 64, TINY_PER_TASK = 512 };
 
@@ -88,15 +84,6 @@ static gemm_matrix matrix_of(matrix m, int64_t rows, int64_t columns) {
                          .transposed = transposed};
 }
 
-static bool multiplies_pairs(void) {
-    static _Atomic int known = -1; /* asking is slow in a virtual machine */
-#if defined(__x86_64__)
-    unsigned features = 0, unused;
-    if (known < 0) known = __get_cpuid_count(7, 1, &features, &unused, &unused, &unused) && features >> 5 & 1;
-#endif
-    return known > 0 && gemm_float32()->multiply_pairs;
-}
-
 /* An operand of bfloat16, whose stored rows run either along k or across it. */
 typedef struct {
     gemm_matrix from;
@@ -142,10 +129,17 @@ static tl_status gemm_in_pairs(gemm_problem p) {
     p.k /= 2;
     tl_status status = pair_up(&p.a, !p.a.transposed, p.m, &p, &a);
     if (status == TL_OK) status = pair_up(&p.b, p.b.transposed, p.n, &p, &b);
+    if (b.data) p.b_contents = (contents_id){0};
     if (status == TL_OK) status = gemm(&p);
     if (a.data) cpu_release(a);
     if (b.data) cpu_release(b);
     return status;
+}
+
+/* Very few rows are quicker by vectors, the more so if AMX would have to pack all of b for them. */
+static bool amx_suits(const gemm_problem *p) {
+    bool is_thin = p->m < (p->b.transposed ? 4 : 9) || p->n < 4 || p->k < 16 || p->m * p->n < 256;
+    return HAS_AMX && p->dtype == TL_BFLOAT16 && !is_thin && cpu_has_amx();
 }
 
 static matrix turned(matrix m) { return (matrix){m.data, m.batch_stride, m.column_stride, m.row_stride}; }
@@ -173,10 +167,24 @@ tl_status cpu_matmul(tl_stream *stream, const matmul_args *args) {
     }
     /* A column of results is also a row, which fills the vectors. */
     if (takes_path("cpu: matmul column as a row", p.n == 1 && !p.bias))
-        p = (matmul_args){p.dtype, p.batch, 1, p.m, p.k, turned(p.b), turned(p.a), NULL, p.out, p.epilogue, p.exact};
-    gemm_matrix out = {.data = p.out, .batch_stride = p.m * p.n, .stride = p.n};
-    gemm_problem problem = {p.dtype, p.batch, p.m,   p.n,       p.k, matrix_of(p.a, p.m, p.k), matrix_of(p.b, p.k, p.n),
-                            out,     p.bias,  false, p.epilogue};
-    bool pairs = p.dtype == TL_BFLOAT16 && p.k % 2 == 0 && min64(p.m, p.n) > 8 && multiplies_pairs();
+        p = (matmul_args){
+            p.dtype, p.batch, 1, p.m, p.k, turned(p.b), turned(p.a), .out = p.out, .epilogue = p.epilogue};
+    gemm_problem problem = {p.dtype,
+                            p.batch,
+                            p.m,
+                            p.n,
+                            p.k,
+                            matrix_of(p.a, p.m, p.k),
+                            matrix_of(p.b, p.k, p.n),
+                            .c = {.data = p.out, .batch_stride = p.m * p.n, .stride = p.n},
+                            .bias = p.bias};
+    /* Beside a transposed a, as in a weight's gradient, b is a layer's input. */
+    if (!problem.a.transposed) problem.b_contents = p.b_contents;
+    if (takes_path("cpu: matmul by AMX", amx_suits(&problem))) {
+        TRY(amx_gemm(&problem));
+        return p.epilogue ? cpu_map(stream, p.epilogue) : TL_OK;
+    }
+    problem.epilogue = p.epilogue;
+    bool pairs = p.dtype == TL_BFLOAT16 && p.k % 2 == 0 && min64(p.m, p.n) > 8 && cpu_has_pairs();
     return pairs ? gemm_in_pairs(problem) : gemm(&problem);
 }

@@ -16,6 +16,7 @@
 
 #include "core/error.h"
 #include "cpu/cpu.h"
+#include "cpu/kept.h"
 
 enum {
     ALIGNMENT = 64,
@@ -213,9 +214,8 @@ static void empty_cache(void) {
     heap.high_water = heap.stats.allocated;
 }
 
-tl_status cpu_allocate(tl_stream *stream, size_t bytes, block *memory) {
-    (void)stream;
-    if (bytes > SIZE_MAX / 2) return fail_no_memory(bytes);
+bool cpu_try_to_allocate(size_t bytes, block *memory) {
+    if (bytes > SIZE_MAX / 2) return false;
     size_t size = align(larger(bytes, 1), !CACHING ? 1 : bytes <= LARGEST_SMALL ? ALIGNMENT : heap.page);
     lock();
     void *data = take(size);
@@ -230,9 +230,15 @@ tl_status cpu_allocate(tl_stream *stream, size_t bytes, block *memory) {
     heap.high_water = larger(heap.high_water, stats->allocated);
     heap.period_peak = larger(heap.period_peak, stats->allocated);
     unlock();
-    if (!data) return fail_no_memory(bytes);
-    *memory = (block){data, (void *)size}; // NOLINT(performance-no-int-to-ptr)
-    return TL_OK;
+    if (data) *memory = (block){data, (void *)size}; // NOLINT(performance-no-int-to-ptr)
+    return data != NULL;
+}
+
+tl_status cpu_allocate(tl_stream *stream, size_t bytes, block *memory) {
+    (void)stream;
+    if (cpu_try_to_allocate(bytes, memory)) return TL_OK;
+    kept_clear();
+    return cpu_try_to_allocate(bytes, memory) ? TL_OK : fail_no_memory(bytes);
 }
 
 void cpu_release(block memory) {
@@ -270,6 +276,7 @@ void cpu_reset_peak_memory(int index) {
 
 tl_status cpu_empty_cache(int index) {
     (void)index;
+    kept_clear();
     lock();
     empty_cache();
     heap.earned = heap.given_back = 0;

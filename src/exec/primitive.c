@@ -211,6 +211,15 @@ tl_status exec_random(tl_tensor *t, distribution from, tl_generator *generator) 
     return finish_output(t, out);
 }
 
+/* What a primitive that is queued now will read. Outsiders, and the replay of a loop, write without counting. */
+static contents_id contents_of(const queue *q, const tl_tensor *t) {
+    enum { WORTH_KEEPING = 1 << 12 };
+    if (!t || !q->backend || !q->backend->forget || numel(t) < WORTH_KEEPING) return (contents_id){0};
+    if (is_watched(t->storage) || has_copies(t) || q->recording) return (contents_id){0};
+    t->storage->is_known = true;
+    return (contents_id){t->storage, t->storage->writes};
+}
+
 /* Describes t as a matrix with a unit stride, after copying it if it has none. */
 static tl_tensor *as_matrix(queue *q, tl_tensor *t, matrix *m) {
     location at = locate(t);
@@ -244,6 +253,7 @@ static tl_status push_matmul(tl_tensor *out, tl_tensor *a, tl_tensor *b, tl_tens
     a = as_matrix(q, a, &args.a);
     b = as_matrix(q, b, &args.b);
     if (given(bias)) bias = dense_input(q, bias, row_major_order());
+    if (args.b.batch_stride == 0) args.b_contents = contents_of(q, b);
     return push_primitive(q, DO_matmul, &args, sizeof args, (double)numel(out) * (double)args.k / 8,
                           BINDINGS({a, &args.a.data, false}, {b, &args.b.data, false}, {bias, &args.bias, false},
                                    {out, &args.out, true}));
@@ -285,6 +295,7 @@ tl_status exec_conv(conv_form form, window geometry, int64_t groups, tl_tensor *
     x = dense_operand(q, x, order, form == CONV_INPUT_GRAD);
     w = dense_operand(q, w, order, form == CONV_WEIGHT_GRAD);
     y = dense_operand(q, y, order, form == CONV_FORWARD);
+    if (form != CONV_WEIGHT_GRAD) args.w_contents = contents_of(q, w);
     TRY(push_primitive(q, DO_conv, &args, sizeof args, LONG_PRIMITIVE,
                        BINDINGS({x, &args.x, form == CONV_INPUT_GRAD}, {w, &args.w, form == CONV_WEIGHT_GRAD},
                                 {y, &args.y, form == CONV_FORWARD})));

@@ -1,6 +1,7 @@
 """Matrix products."""
 
 import contextlib
+import os
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,28 @@ def linear(paths, rows, ins, outs, **options):
 def with_pair_instructions():
     if torch.backends.cpu.get_cpu_capability() != "AVX512" or "avx512_bf16" not in Path("/proc/cpuinfo").read_text():
         pytest.skip("needs AVX512-BF16")
+    if has_amx():
+        pytest.skip("AMX comes first")
     return contextlib.nullcontext()
+
+
+def has_amx():
+    return "amx_bf16" in Path("/proc/cpuinfo").read_text() and not os.environ.get("TALLOW_CPU_ISA")
+
+
+def with_amx():
+    return contextlib.nullcontext() if has_amx() else pytest.skip("needs AMX")
+
+
+def third(function):
+    """The result of the third call, which reads the weights that the second kept."""
+
+    def call(*inputs):
+        for _ in range(2):
+            function(*inputs).sum().item()
+        return function(*inputs)
+
+    return call
 
 
 INTEGERS = whole_numbers(-9, 9, 2, 37, 19), whole_numbers(-9, 9, 2, 19, 300)
@@ -45,6 +67,21 @@ ROWS = [
         dtype=BRAIN,
         within=with_pair_instructions,
     ),
+    *[
+        linear(("cpu: matmul by AMX", *paths), *sizes, dtype=BRAIN, within=with_amx, note=str(sizes))
+        for sizes, paths in [
+            ((77, 45, 50), ()),
+            ((600, 64, 330), ("cpu: AMX reads a factor in place",)),
+            ((5, 96, 333), ("cpu: AMX turned round", "cpu: AMX reads a factor in place")),
+            ((37, 1101, 70), ("cpu: AMX turned round", "cpu: AMX in slices")),
+            ((530, 2048, 270), ("cpu: AMX in slices",)),
+        ]
+    ],
+    product("cpu: matmul by AMX", (3, 40, 33), (3, 33, 70), dtype=BRAIN, within=with_amx, note="a batch"),
+    *[
+        Row("cpu: kept weights", third(F.linear), lambda x, w: x @ w.T, ((m, k), (77, k)), dtype, note=f"{dtype} {k}")
+        for m, k, dtype in [(45, 301, torch.float32), (20, 2101, torch.float32), (301, 270, DOUBLE), (90, 140, BRAIN)]
+    ],
     linear(("cpu: gemm by dots", "cpu: gemm dots with b as stored"), 3, 128, 50),
     linear(("cpu: gemm by dots", "cpu: gemm dots with b as stored"), 3, 128, 50, dtype=HALF, note="float16"),
     linear("cpu: gemm dots with b as rows", 3, 131, 50),
@@ -52,7 +89,7 @@ ROWS = [
     linear(("cpu: gemm packed", "cpu: gemm in one band", "cpu: gemm packs b"), 45, 300, 77),
     linear(("cpu: gemm in bands", "cpu: gemm reads a transposed in place"), 301, 13, 77),
     linear("cpu: gemm in bands", 301, 270, 77, dtype=DOUBLE, note="float64"),
-    linear("cpu: gemm staged", 45, 71, 77, dtype=BRAIN),
+    linear("cpu: gemm staged", 45, 71, 77, dtype=HALF),
     product("cpu: gemm copies crowded rows", (30, 2048), (2048, 20)),
     linear("cpu: gemm in parts", 20, 2100, 21),
     linear("cpu: gemm in parts, then narrowed", 20, 2100, 21, dtype=HALF),

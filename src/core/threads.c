@@ -11,8 +11,9 @@
 #include "core/error.h"
 #include "core/integer.h"
 
-/* Kernels follow each other closely, so a worker watches this long for the next job before it sleeps. */
-enum { SPIN_NANOSECONDS = 200000, SPINS_PER_YIELD = 64 };
+/* A worker watches this long for the next job before it sleeps. Waking it takes longer than a short product does, so
+ * this spans the Python that runs between two of a model's layers. */
+enum { SPIN_NANOSECONDS = 1500000, SPINS_PER_YIELD = 256 };
 
 /* The job is written only while it is closed and no worker is inside it. A worker that comes late finds it closed, so
  * the caller never waits for a thread that the system has not yet scheduled. */
@@ -22,12 +23,12 @@ static struct {
     atomic_flag taken;
     int started;
     atomic_int sleepers;
-    atomic_uint generation;
+    _Alignas(64) atomic_uint generation;
     atomic_bool open;
     task_fn run;
     void *context;
     int64_t count;
-    int threads;
+    atomic_int threads;
     _Alignas(64) atomic_int inside;
     _Alignas(64) _Atomic int64_t next;
 } pool = {.sleep_lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER, .taken = ATOMIC_FLAG_INIT};
@@ -88,7 +89,7 @@ static void take_tasks(int thread) {
 
 static void await_job(unsigned seen) {
     int64_t deadline = nanoseconds() + SPIN_NANOSECONDS;
-    for (unsigned spins = 1; nanoseconds() < deadline; spins++) {
+    for (unsigned spins = 1; spins % SPINS_PER_YIELD || nanoseconds() < deadline; spins++) {
         if (pool.generation != seen) return;
         relax(spins);
     }
@@ -103,9 +104,11 @@ static void *work(void *number) {
     int thread = (int)(intptr_t)number;
     for (;;) {
         unsigned seen = pool.generation;
-        pool.inside++;
-        if (pool.open && thread < pool.threads) take_tasks(thread);
-        pool.inside--;
+        if (pool.open && thread < pool.threads) {
+            pool.inside++;
+            if (pool.open && thread < pool.threads) take_tasks(thread);
+            pool.inside--;
+        }
         await_job(seen);
     }
     return NULL;
@@ -148,9 +151,10 @@ void parallel_for(int64_t count, int threads, task_fn run, void *context) {
     pool.run = run;
     pool.context = context;
     pool.count = count;
-    pool.threads = threads;
-    pool.next = 0;
-    pool.open = true;
+    /* Each write that waited would have to win the line back from the workers that watch it. */
+    atomic_store_explicit(&pool.threads, threads, memory_order_relaxed);
+    atomic_store_explicit(&pool.next, 0, memory_order_relaxed);
+    atomic_store_explicit(&pool.open, true, memory_order_release);
     pool.generation++;
     if (pool.sleepers) {
         pthread_mutex_lock(&pool.sleep_lock);

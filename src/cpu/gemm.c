@@ -96,7 +96,7 @@ static void prepare_columns(const gemm_plan *plan, region r, void *space, block_
     gemm_matrix turned = plan->p.b;
     turned.transposed = !turned.transposed;
     region columns = {r.batch, r.column, r.columns, r.row, r.rows};
-    bool as_stored = !turned.transposed && !turned.patches && r.rows % plan->loops->lanes == 0;
+    bool as_stored = is_stored_for_dots(plan);
     note_path(as_stored ? "cpu: gemm dots with b as stored" : "cpu: gemm dots with b as rows");
     buffer rows = as_stored ? (buffer){matrix_corner(&turned, plan->operand_dtype, columns), turned.stride}
                             : rows_of(plan, &turned, columns, space);
@@ -108,6 +108,12 @@ static void prepare_columns(const gemm_plan *plan, region r, void *space, block_
 static void prepare_b(const gemm_plan *plan, region r, void *space, block_product *product) {
     const gemm_loops *loops = plan->loops;
     const gemm_matrix *b = &plan->p.b;
+    if (plan->method == STREAMED) {
+        product->b = matrix_corner(b, plan->operand_dtype, r);
+        product->b_step = b->stride;
+        product->b_dtype = plan->operand_dtype;
+        return;
+    }
     if (plan->panels) {
         use_panels(product, kept_sheet(plan, r), r.rows, loops->panel);
         return;
@@ -136,7 +142,7 @@ static void prepare_b(const gemm_plan *plan, region r, void *space, block_produc
 /* A transposed a is read where it lies if few panels will use it, and its rows are not too far apart for the cache. */
 static void prepare_a(const gemm_plan *plan, region r, void *space, block_product *product) {
     const gemm_matrix *a = &plan->p.a;
-    bool as_stored = a->transposed && !a->patches && !is_half(plan->operand_dtype) && plan->method != DOTS &&
+    bool as_stored = a->transposed && !a->patches && !is_half(plan->operand_dtype) && plan->method == PACKED &&
                      plan->columns.size <= 4 * plan->loops->panel && a->stride * plan->loops->bytes <= 2048;
     if (as_stored) note_path("cpu: gemm reads a transposed in place");
     buffer band = as_stored ? (buffer){matrix_corner(a, plan->operand_dtype, r), 1} : rows_of(plan, a, r, space);
@@ -188,7 +194,8 @@ static void multiply_block(const gemm_plan *plan, region r, int64_t part, buffer
         new_a = !same_corner(now.a, next.a);
         new_b = !same_corner(now.b, next.b);
         lookahead ahead = {0};
-        if (plan->p.m > FEW && next.b.rows > 0) { /* fewer rows leave no arithmetic to hide it behind */
+        if (plan->p.m > FEW && plan->method == PACKED &&
+            next.b.rows > 0) { /* fewer rows leave no arithmetic to hide it behind */
             area a = new_a ? matrix_area(&plan->p.a, plan->operand_dtype, next.a) : (area){0};
             area b = new_b ? area_of_b(plan, next.b) : (area){0};
             ahead = look_ahead(a, b, loops, &product, 1);

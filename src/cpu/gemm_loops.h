@@ -17,7 +17,7 @@ typedef struct {
     int64_t a_row, a_step;   /* a(i, k) is a[i a_row + k a_step] */
     int64_t b_panel, b_step; /* b(k, j) is b[j / panel b_panel + k b_step + j % panel]; it is read in whole vectors */
     int64_t addend_row, c_row;
-    tl_dtype b_dtype; /* dot products can read b in a 16-bit dtype, if the depth is a whole number of vectors */
+    tl_dtype b_dtype; /* may have 16 bits for rows, and for dot products whose depth is a whole number of vectors */
 } block_product;
 
 /* Rows of memory, measured in bytes. */
@@ -64,6 +64,8 @@ typedef struct {
     void (*multiply)(const block_product *, lookahead *);
     /* The same by dot products, for very few rows or columns: a_step is 1, and b(k, j) is b[j b_panel + k]. */
     void (*multiply_by_dots)(const block_product *, lookahead *);
+    /* The same by adding rows of b, for very few rows: a_step is 1, and b(k, j) is b[k b_step + j]. */
+    void (*multiply_by_rows)(const block_product *, lookahead *);
 
     /* Only with AVX-512, and for processors with its BF16 extension: each real of a and b is two bfloat16s that follow
      * each other along k. Subnormal numbers count as 0. pair_rows makes such reals from two rows. */

@@ -6,28 +6,34 @@ enum {
     BAND_LIMIT = 256,   /* up to so many rows are one band */
     SHEET_COLUMNS = 64, /* beside such a band */
     SLICE_DEPTH = 256,
-    DOT_DEPTH = 4096,  /* the slice for dot products */
+    DOT_DEPTH = 32768, /* the slice for dot products, times their rows */
     STAGED_ROWS = 480, /* the most in a block of c that is built in a buffer */
     PART_DEPTH = 1024, /* the least k that is worth a partial result */
     LONG_PART_DEPTH = 1 << 16,
+    STREAMED_SUMS = 16384,
     WANTED_TASKS = 32,
 };
 
 static gemm_method choose_method(const gemm_problem *p, const gemm_loops *loops) {
     if (p->pairs) return PACKED;
     bool long_rows = p->k >= 4 * loops->lanes;
-    if (long_rows && p->m <= FEW && p->b.transposed) return DOTS;
+    bool is_large = p->k >= 256 && p->n * p->k > 1 << 18; /* so that it will come from memory */
+    if (long_rows && p->m <= (is_large ? 2 * FEW : FEW) && p->b.transposed) return DOTS;
     if (long_rows && p->n <= loops->lanes / 4 && !p->a.transposed) return DOTS;
     return p->m <= FEW && !p->b.transposed && !p->b.patches && p->n > 4 * loops->panel ? STREAMED : PACKED;
 }
 
+/* Whether the time goes to reading b, once, by dot products. */
+static bool reads_rows_of_b(const gemm_plan *plan) { return plan->method == DOTS && plan->p.m <= 2 * FEW; }
+
 /* A small result with a long sum, such as a weight's gradient, has too few blocks to go round, so k is split. */
 static void plan_depth(gemm_plan *plan) {
     const gemm_problem *p = &plan->p;
-    int64_t blocks = p->batch * ceil_div(p->m, 128) * ceil_div(p->n, plan->method == STREAMED ? 1024 : 128);
+    int64_t width = plan->method == STREAMED ? 1024 : reads_rows_of_b(plan) ? 8 : 128;
+    int64_t blocks = p->batch * ceil_div(p->m, 128) * ceil_div(p->n, width);
     int64_t shortest = plan->method == STREAMED ? PART_DEPTH / 8 : PART_DEPTH;
     int64_t parts = choose_parts(p->k, shortest, LONG_PART_DEPTH, blocks, WANTED_TASKS);
-    int64_t limit = plan->method == DOTS ? DOT_DEPTH : plan->method == STREAMED ? STREAM_DEPTH : SLICE_DEPTH;
+    int64_t limit = plan->method == DOTS ? DOT_DEPTH / min64(p->m, 2 * FEW) : SLICE_DEPTH;
     plan->part_depth = round_up(ceil_div(p->k, parts), 16);
     plan->parts = ceil_div(p->k, plan->part_depth);
     plan->slice_depth = even_piece(plan->part_depth, limit, 16);
@@ -42,7 +48,7 @@ static void plan_blocks(gemm_plan *plan) {
     bool few_rows = plan->method == PACKED && p->m <= min64(fitting, BAND_LIMIT);
     if (plan->method == PACKED) note_path(few_rows ? "cpu: gemm in one band" : "cpu: gemm in bands");
     int64_t widest = few_rows                   ? max64(reals / p->m, SHEET_COLUMNS)
-                     : plan->method == STREAMED ? fitting
+                     : plan->method == STREAMED ? STREAMED_SUMS / p->m
                                                 : min64(fitting, 1024);
     plan->rows = (block_side){.total = p->m,
                               .limit = plan->staged ? STAGED_ROWS : p->m,
@@ -50,10 +56,13 @@ static void plan_blocks(gemm_plan *plan) {
                               .overhead = p->a.patches || p->a.transposed ? 24 : 8};
     plan->columns =
         (block_side){.total = p->n, .limit = max64(unit, widest / unit * unit), .unit = unit, .overhead = 16};
+    int64_t widest_sheet = few_rows ? (p->b.patches ? 4 : 1) * SHEET_COLUMNS : plan->columns.limit;
+    if (plan->method != PACKED && p->m <= 2 * FEW) plan->rows.unit = p->m;
+    if (reads_rows_of_b(plan)) plan->columns.limit = 1024;
+    if (plan->method == DOTS && is_stored_for_dots(plan)) widest_sheet = 1024;
     choose_blocks(&plan->rows, &plan->columns, p->batch * plan->parts, plan->threads);
     plan->band_rows = min64(plan->rows.size, few_rows ? BAND_LIMIT : BAND_ROWS);
-    plan->sheet_columns =
-        few_rows ? min64(plan->columns.size, (p->b.patches ? 4 : 1) * SHEET_COLUMNS) : plan->columns.size;
+    plan->sheet_columns = min64(plan->columns.size, widest_sheet);
 }
 
 void plan_gemm(gemm_plan *plan) {
@@ -63,12 +72,14 @@ void plan_gemm(gemm_plan *plan) {
     note_path(plan->method == DOTS       ? "cpu: gemm by dots"
               : plan->method == STREAMED ? "cpu: gemm streamed"
                                          : "cpu: gemm packed");
-    plan->multiply = plan->method == DOTS ? loops->multiply_by_dots
-                     : p->pairs           ? loops->multiply_pairs
-                                          : loops->multiply;
+    plan->multiply = plan->method == DOTS       ? loops->multiply_by_dots
+                     : plan->method == STREAMED ? loops->multiply_by_rows
+                     : p->pairs                 ? loops->multiply_pairs
+                                                : loops->multiply;
     plan_depth(plan);
-    double operations =
-        (double)p->batch * (double)max64(p->m, FEW) * (double)ceil_div(p->n, loops->lanes) * (double)(p->k + 8);
+    /* Reading a large b from memory takes as long as many rows' arithmetic. */
+    int64_t rows = max64(p->m, p->n * p->k >= 1 << 16 ? 2 * loops->lanes : FEW);
+    double operations = (double)(p->batch * rows) * (double)ceil_div(p->n, loops->lanes) * (double)(p->k + 8);
     plan->threads = threads_for(operations);
     plan->staged = takes_path("cpu: gemm staged", plan->parts == 1 && (p->c.patches || is_half(p->dtype)));
     plan_blocks(plan);
@@ -76,6 +87,7 @@ void plan_gemm(gemm_plan *plan) {
     plan->blocks_per_task = 1 + (int64_t)((double)plan->blocks * THREAD_OPERATIONS / 8 / operations);
     plan->a_bytes = plan->band_rows * slice_stride(plan) * loops->bytes;
     plan->b_bytes = (plan->sheet_columns + (p->b.patches ? 32 : 0)) * slice_stride(plan) * loops->bytes;
+    if (plan->method == STREAMED || (plan->method == DOTS && is_stored_for_dots(plan))) plan->b_bytes = 0;
     plan->c_bytes = plan->staged ? plan->rows.size * plan->columns.size * loops->bytes : 0;
     plan->thread_bytes = round_up(plan->a_bytes + plan->b_bytes + plan->c_bytes, 128);
 }

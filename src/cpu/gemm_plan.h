@@ -7,8 +7,8 @@
 
 enum {
     BAND_ROWS = 8 * TILE_ROWS,
-    STREAM_DEPTH = 16, /* the rows of b that are read side by side */
-    FEW = 8,           /* up to so many rows do not repay the packing of b */
+    STREAM_DEPTH = 16, /* the rows of b that are packed side by side */
+    FEW = 8,           /* up to so many rows do not repay the packing of b, or twice as many if it is large */
 };
 
 typedef enum {
@@ -40,6 +40,12 @@ typedef struct {
 
 /* Fills in all but the last five members from the first three. */
 void plan_gemm(gemm_plan *plan);
+
+/* Whether dot products can read all of b where it lies. */
+static inline bool is_stored_for_dots(const gemm_plan *plan) {
+    const gemm_problem *p = &plan->p;
+    return p->b.transposed && !p->b.patches && (!is_half(p->dtype) || p->k % plan->loops->lanes == 0);
+}
 
 /* The distance between the rows of a buffer that runs along k. An extra line keeps them in different cache sets. */
 static inline int64_t slice_stride(const gemm_plan *plan) { return plan->slice_depth + 16; }

@@ -23,11 +23,12 @@ enum {
     BLOCK_ROWS = 128,
     BLOCK_COLUMNS = 64,
     SLICE_DEPTH = 32, /* short sums also make up for the error of the transforms */
-    KEPT_DEPTH = 64,  /* filters with so few channels are spread once for each thread, and kept */
-    KEPT_ROWS = 18,   /* which leaves less of the cache for the rest */
+    SHORT_DEPTH = 64, /* filters with so few channels are spread once for each thread */
+    SHORT_ROWS = 18,  /* which leaves less of the cache for the rest */
     PART_TILES = 128, /* the least that is worth a partial weight gradient */
     LONG_PART_TILES = 2048,
     WANTED_TASKS = 16,
+    FEWEST_TILES_TO_KEEP = 8,
     SPREAD_COST = 200, /* of one vector, in multiply-adds */
 };
 
@@ -60,6 +61,7 @@ typedef struct {
     block_side rows, columns;
     float *workspace;
     int64_t thread_floats;
+    float *kept;          /* the spread filters of each slice of each sheet, or NULL */
     int64_t *last_sheets; /* for each thread, the filters that it has spread */
     atomic_bool *finite;
 } winograd_plan;
@@ -240,12 +242,24 @@ static points take_points(float **space, int64_t rows, int64_t width) {
 
 static range piece(int64_t first, int64_t size, int64_t end) { return (range){first, min64(size, end - first)}; }
 
-/* The plan must point at the block's group and part. `kept` says whether `space` already holds its spread filters. */
-static bool run_block(const winograd_plan *plan, range rows, range columns, range part, float *space, bool kept) {
+static int64_t sheet_floats(const winograd_plan *plan) {
+    return ceil_div(plan->k, plan->slice_depth) * POINTS * (plan->slice_depth * plan->columns.size | 16);
+}
+
+/* Kept filters come from memory, and are asked for a few points before their turn. */
+static lookahead look_at_kept(const winograd_plan *plan, points b, area later, const block_product *shape) {
+    enum { LEAD = 2 };
+    area next = {(char *)(b.data + LEAD * b.point_stride), 1, POINTS * b.point_stride * (int64_t)sizeof(float), 0};
+    return look_ahead(next, later, plan->loops, shape, POINTS);
+}
+
+/* The plan must point at the block's sheet. `is_spread` says whether `space` already holds its filters. */
+static bool run_block(const winograd_plan *plan, range rows, range columns, range part, float *space, bool is_spread) {
     bool weight_grad = plan->args->form == CONV_WEIGHT_GRAD;
     int64_t first = part.first, end = first + part.count, depth = plan->slice_depth;
     points a = weight_grad ? take_points(&space, depth, plan->rows.size) : take_points(&space, plan->rows.size, depth);
     points b = take_points(&space, depth, plan->columns.size);
+    float *kept = plan->kept;
     points c = take_points(&space, plan->rows.size, plan->columns.size);
     block_product product = {.rows = rows.count,
                              .columns = columns.count,
@@ -262,11 +276,13 @@ static bool run_block(const winograd_plan *plan, range rows, range columns, rang
             transform_squares(plan, &plan->windows, slice, columns, b, false);
         } else {
             transform_squares(plan, &plan->windows, rows, slice, a, false);
-            if (!kept) spread_filters(plan, slice, columns, b);
+            if (kept) b = take_points(&kept, depth, plan->columns.size);
+            if (!kept && !is_spread) spread_filters(plan, slice, columns, b);
         }
         product.depth = slice.count;
         lookahead ahead = k + depth < end ? look_at_slice(plan, rows, columns, piece(k + depth, depth, end), &product)
                                           : look_at_result(plan, rows, columns, &product);
+        if (kept && !is_spread) ahead = look_at_kept(plan, b, ahead.now, &product);
         for (int64_t point = 0; point < POINTS; point++) {
             product.a = a.data + point * a.point_stride;
             product.b = b.data + point * b.point_stride;
@@ -280,26 +296,54 @@ static bool run_block(const winograd_plan *plan, range rows, range columns, rang
                              columns.count, c);
 }
 
+/* Points the plan at a sheet, which numbers some columns, a group and a part, and gives those columns. */
+static range select_sheet(winograd_plan *plan, int64_t sheet) {
+    int64_t groups = plan->args->groups;
+    int64_t group = sheet / plan->columns.count % groups, part = sheet / plan->columns.count / groups;
+    plan->windows.data += group * plan->windows.channels / groups;
+    plan->tiles.data += group * plan->tiles.channels / groups;
+    plan->filters += (part * groups + group) * (plan->args->out_channels / groups) * TAPS * plan->filter_length;
+    if (plan->kept) plan->kept += sheet * sheet_floats(plan);
+    return piece(sheet % plan->columns.count * plan->columns.size, plan->columns.size, plan->n);
+}
+
 static void run_task(void *context, int64_t task, int thread) {
     winograd_plan plan = *(const winograd_plan *)context;
-    int64_t groups = plan.args->groups, sheet = task / plan.rows.count; /* numbers the columns, group and part */
-    int64_t group = sheet / plan.columns.count % groups, part = sheet / plan.columns.count / groups;
-    plan.windows.data += group * plan.windows.channels / groups;
-    plan.tiles.data += group * plan.tiles.channels / groups;
-    plan.filters += (part * groups + group) * (plan.args->out_channels / groups) * TAPS * plan.filter_length;
+    int64_t sheet = task / plan.rows.count, part = sheet / plan.columns.count / plan.args->groups;
     range rows = piece(task % plan.rows.count * plan.rows.size, plan.rows.size, plan.m);
-    range columns = piece(sheet % plan.columns.count * plan.columns.size, plan.columns.size, plan.n);
-
-    bool kept = plan.slice_depth == plan.k && plan.last_sheets[thread] == sheet;
-    if (!kept) plan.last_sheets[thread] = sheet;
+    range columns = select_sheet(&plan, sheet);
+    bool is_spread = plan.slice_depth == plan.k && plan.last_sheets[thread] == sheet;
+    if (!is_spread) plan.last_sheets[thread] = sheet;
     if (!run_block(&plan, rows, columns, piece(part * plan.part_depth, plan.part_depth, plan.k),
-                   plan.workspace + thread * plan.thread_floats, kept))
+                   plan.workspace + thread * plan.thread_floats, is_spread))
         *plan.finite = false;
+}
+
+static void spread_kept(void *context, int64_t sheet, int thread) {
+    (void)thread;
+    winograd_plan plan = *(const winograd_plan *)context;
+    range columns = select_sheet(&plan, sheet);
+    for (int64_t k = 0; k < plan.k; k += plan.slice_depth)
+        spread_filters(&plan, piece(k, plan.slice_depth, plan.k), columns,
+                       take_points(&plan.kept, plan.slice_depth, plan.columns.size));
+}
+
+/* Points take four times the filters' room. For very few tiles, reading them takes as long as making them does. */
+static kept_form keep_filters(winograd_plan *plan, int threads) {
+    const conv_args *c = plan->args;
+    if (plan->m < FEWEST_TILES_TO_KEEP) return (kept_form){0};
+    int64_t sheets = c->groups * plan->columns.count;
+    form_key key = {
+        FORM_OF_POINTS, c->w, {c->form, c->groups, plan->n, plan->k, plan->columns.size, plan->slice_depth}};
+    kept_form kept = kept_begin(c->w_contents, &key, sheets * sheet_floats(plan) * sizeof(float));
+    plan->kept = kept.data;
+    if (kept.data && !kept.is_filled) parallel_for(sheets, threads, spread_kept, plan);
+    return kept;
 }
 
 /* The depths fix the order of the arithmetic, so only the blocks may depend on the threads. */
 static void plan_blocks(winograd_plan *plan, int threads) {
-    bool weight_grad = plan->args->form == CONV_WEIGHT_GRAD, one_slice = !weight_grad && plan->k <= KEPT_DEPTH;
+    bool weight_grad = plan->args->form == CONV_WEIGHT_GRAD, one_slice = !weight_grad && plan->k <= SHORT_DEPTH;
     if (!weight_grad) note_path(one_slice ? "cpu: Winograd with kept filters" : "cpu: Winograd in slices");
     int64_t groups = plan->args->groups;
     int64_t blocks = groups * ceil_div(plan->m, BLOCK_COLUMNS) * ceil_div(plan->n, BLOCK_COLUMNS);
@@ -309,7 +353,7 @@ static void plan_blocks(winograd_plan *plan, int threads) {
     plan->slice_depth = one_slice ? plan->k : even_piece(plan->part_depth, SLICE_DEPTH, weight_grad ? 1 : CHANNEL_UNIT);
 
     plan->rows = (block_side){.total = plan->m,
-                              .limit = one_slice ? KEPT_ROWS : BLOCK_ROWS,
+                              .limit = one_slice ? SHORT_ROWS : BLOCK_ROWS,
                               .unit = weight_grad ? CHANNEL_UNIT : 2,
                               .overhead = 8};
     plan->columns =
@@ -335,7 +379,9 @@ tl_status winograd(const conv_args *args, bool *finite) {
     atomic_bool all_finite = true;
     plan.last_sheets = last_sheets;
     plan.finite = &all_finite;
+    kept_form kept = keep_filters(&plan, threads);
     parallel_for(plan.parts * args->groups * plan.columns.count * plan.rows.count, threads, run_task, &plan);
+    kept_end(kept, true);
     if (takes_path("cpu: Winograd weight gradient in parts", plan.parts > 1))
         sum_parts(plan.loops, args->w, plan.filters, plan.parts, weights);
     cpu_release(memory);

@@ -59,6 +59,7 @@ static void test_several_blocks_each_way(void) {
     for (int i = 0; i < 30; i++)
         check_product(TL_BFLOAT16, random_size(3), random_int(9, 40), random_int(9, 80), 2 * random_size(300));
     for (int i = 0; i < 24; i++) check_product(random_floating(), 1, random_size(9), 300, i % 2 ? 320 : 301);
+    for (int i = 0; i < 6; i++) check_product(random_floating(), 1, random_int(9, 16), 301 - i, i % 2 ? 928 : 931);
 }
 
 static void test_many_tiny_products(void) {

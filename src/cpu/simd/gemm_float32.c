@@ -4,6 +4,7 @@
 #include "cpu/simd/depthwise.h"
 #include "cpu/simd/gemm_multiply.h"
 #include "cpu/simd/gemm_pack.h"
+#include "cpu/simd/gemm_thin.h"
 #include "cpu/simd/pool.h"
 #include "cpu/simd/winograd.h"
 
@@ -13,6 +14,7 @@ const gemm_loops ISA_NAME(gemm_float32) = {
     .panel = PANEL,
     .multiply = multiply,
     .multiply_by_dots = multiply_by_dots,
+    .multiply_by_rows = multiply_by_rows,
 #if HAS_PAIRS
     .multiply_pairs = multiply_pairs,
     .pair_rows = pair_rows,

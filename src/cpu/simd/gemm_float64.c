@@ -4,6 +4,7 @@
 #include "cpu/simd/depthwise.h"
 #include "cpu/simd/gemm_multiply.h"
 #include "cpu/simd/gemm_pack.h"
+#include "cpu/simd/gemm_thin.h"
 #include "cpu/simd/pool.h"
 
 const gemm_loops ISA_NAME(gemm_float64) = {
@@ -12,6 +13,7 @@ const gemm_loops ISA_NAME(gemm_float64) = {
     .panel = PANEL,
     .multiply = multiply,
     .multiply_by_dots = multiply_by_dots,
+    .multiply_by_rows = multiply_by_rows,
     .copy = copy,
     .transpose = transpose,
     .narrow = narrow,

@@ -1,6 +1,5 @@
-/* Convolutions go to cuDNN. If it is turned off or declines they go to cuBLASLt, and as a last resort to a direct
- * kernel.
- */
+/* Depthwise convolutions have their own kernel, and the others go to cuDNN. If it is turned off or declines they go to
+ * cuBLASLt, and as a last resort to a direct kernel. */
 #include "cuda/conv.h"
 
 #include "core/path.h"
@@ -38,6 +37,14 @@ static tl_status run_directly(tl_stream *stream, const conv_args *args) {
     return run_recipe(stream, &what, job.count, ARGUMENTS(ARG(job)));
 }
 
+tl_status sum_gradient_parts(tl_stream *stream, const conv_args *args, const void *from, tl_dtype dtype,
+                             int64_t parts) {
+    enum { SHARERS = 8 };
+    unfold_job job = {.rows = parts, .count = weight_count(args), .from = from, .to = args->w};
+    recipe what = {"sum_parts", NULL, args->dtype, true, {{"SHARERS", SHARERS}, {"WIDENED", dtype != args->dtype}}};
+    return run_recipe(stream, &what, job.count * SHARERS, ARGUMENTS(ARG(job)));
+}
+
 /* Runs at most `most` images at a time, and at least one. */
 static tl_status in_parts(tl_stream *stream, const conv_args *args, int64_t most,
                           tl_status (*run)(tl_stream *, const conv_args *)) {
@@ -55,8 +62,7 @@ static tl_status in_parts(tl_stream *stream, const conv_args *args, int64_t most
         if (gradients.data) part.w = (char *)gradients.data + i * weight_count(args) * bytes;
         TRY(run(stream, &part));
     }
-    return gradients.data ? sum_gradient_parts(stream, args->dtype, args->w, gradients.data, parts, weight_count(args))
-                          : TL_OK;
+    return gradients.data ? sum_gradient_parts(stream, args, gradients.data, args->dtype, parts) : TL_OK;
 }
 
 static tl_status run_without_cudnn(tl_stream *stream, const conv_args *args) {
@@ -88,6 +94,7 @@ static bool has_every_window(const window *w) {
 
 /* Few of cuDNN's engines take more than 2^31 elements, and none before release 9.3. */
 tl_status cuda_conv(tl_stream *stream, const conv_args *args) {
+    if (takes_path("cuda: conv depthwise", suits_depthwise_kernel(args))) return conv_by_depthwise_kernel(stream, args);
     if (!has_every_window(&args->window)) return run_directly(stream, args);
     if (!tl_get_setting(TL_SETTING_CUDNN)) return run_without_cudnn(stream, args);
     return in_parts(stream, args, INT32_MAX / max64(image_inputs(args), image_outputs(args)), offer_to_cudnn);

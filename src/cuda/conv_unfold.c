@@ -16,13 +16,6 @@ static tl_status run(tl_stream *stream, const char *op, tl_dtype dtype, unfold_j
     return run_recipe(stream, &what, job.count, ARGUMENTS(ARG(job)));
 }
 
-tl_status sum_gradient_parts(tl_stream *stream, tl_dtype dtype, void *sum, const void *from, int64_t parts,
-                             int64_t count) {
-    unfold_job job = {.rows = parts, .count = count, .from = from, .to = sum};
-    recipe what = {"unfold", "SUM_PARTS", dtype, true, {{"LANES", 1}}};
-    return run_recipe(stream, &what, count, ARGUMENTS(ARG(job)));
-}
-
 /* A product's results lie group after group. Folding them with a window of one tap puts the groups side by side. */
 static tl_status interleave_groups(tl_stream *stream, const conv_args *c, const void *grouped) {
     int64_t rows = c->batch * product(c->window.out, 3);

@@ -1,5 +1,5 @@
-/* Samples from distributions whose parameters are tensors, one for each element. They are drawn by rejection, so they
- * wait for the device, and the values for a seed are Tallow's own. A NULL generator is the device's default one. */
+/* Samples from distributions whose parameters are tensors, one for each element. The values for a seed are
+ * Tallow's own. A NULL generator is the device's default one. */
 #ifndef TALLOW_SAMPLING_H
 #define TALLOW_SAMPLING_H
 

@@ -63,23 +63,47 @@ static inline double bernoulli_tail(double s, double x) {
     return sum;
 }
 
-static inline double inverse_power(double x, double s) { return s == 1 ? 1 / x : s == 2 ? 1 / (x * x) : pow(x, -s); }
+static inline double inverse_power(double x, double s) {
+    return s == 1 ? 1 / x : s == 2 ? 1 / (x * x) : s == 3 ? 1 / (x * x * x) : pow(x, -s);
+}
 
-/* The sum of (x + k)^-s over k = 0, 1, ..., for a positive x, which is stepped up to where the asymptotic series holds.
- * For s = 1 the sum diverges, and this is what is left without the logarithm of the last term: minus digamma. */
+/* The sum of (x + k)^-s over k = 0, 1, ..., for s > 1 and a positive x, which is stepped up to where the asymptotic
+ * series holds. */
 static inline double power_sum(double s, double x) {
     double sum = 0;
     for (int k = 0; k < 200 && x < 12 + s; k++) sum += inverse_power(x++, s);
-    return sum + inverse_power(x, s) * (0.5 + bernoulli_tail(s, x)) +
-           (s == 1 ? -log(x) : inverse_power(x, s - 1) / (s - 1));
+    return sum + inverse_power(x, s) * (0.5 + bernoulli_tail(s, x)) + inverse_power(x, s - 1) / (s - 1);
+}
+
+/* Digamma, or if n is 1 its derivative, away from the poles. The steps up to where the asymptotic series holds are
+ * summed as one fraction. */
+static inline double low_polygamma(double x, int n) {
+    const double bernoulli[] = {1.0 / 6, -1.0 / 30, 1.0 / 42, -1.0 / 30, 5.0 / 66, -691.0 / 2730, 7.0 / 6};
+    const double pi = 3.14159265358979323846;
+    double z = x < 0 ? 1 - x : x, above = 0, below = 1, tail = 0;
+    if (z < 12) {
+        for (int k = 0; k < 12; k++) {
+            double term = n ? (z + k) * (z + k) : z + k;
+            above = above * term + below;
+            below *= term;
+        }
+        z += 12;
+    }
+    double r = 1 / z;
+    for (int k = 6; k >= 0; k--) tail = (tail + (n ? bernoulli[k] : bernoulli[k] / (2 * k + 2))) * (r * r);
+    double value = n ? above / below + r * (1 + r / 2 + tail) : log(z) - (r / 2 + tail) - above / below;
+    if (!(x < 0)) return value;
+    double turned = pi / tan(pi * (x - rint(x)));
+    return n ? pi * pi + turned * turned - value : value - turned;
 }
 
 /* The derivative of order n + 1 of lgamma. */
 static inline double polygamma(double x, int n) {
     double s = n + 1.0, sign = n % 2 ? 1 : -1, scale = n < 2 ? sign : sign * tgamma(s), fraction = x - floor(x);
     if (x == 0 && n == 0) return -1 / x;
+    if (x <= 0 && fraction == 0) return n == 0 ? fraction / fraction : scale / fraction; /* a pole */
+    if (n < 2) return n ? low_polygamma(x, 1) : low_polygamma(x, 0);
     if (!(x <= 0)) return scale * power_sum(s, x);
-    if (fraction == 0) return n == 0 ? fraction / fraction : scale / fraction; /* a pole */
     /* The negative terms are those from 1 - fraction up to 1 - x, mirrored. */
     return scale * (power_sum(s, fraction) + sign * (power_sum(s, ceil(x) - x) - power_sum(s, 1 - x)));
 }

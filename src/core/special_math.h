@@ -41,6 +41,8 @@ enum {
 
 #define NEGLIGIBLE 1e-17
 
+#include "draw_math.h"
+
 /* Bessel and Airy functions */
 
 static inline double bessel_i_scaled(double x, int order) {

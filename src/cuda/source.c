@@ -14,11 +14,7 @@ static const struct {
 };
 
 /* Whether its formula calls on special_math.h. */
-static bool is_special(const step *s) {
-    static const uint8_t special[] = {FN_bessel, FN_scaled_bessel, FN_ndtri,      FN_zeta,
-                                      FN_igamma, FN_gamma_slope,   FN_beta_slope, FN_polynomial};
-    return memchr(special, s->fn, sizeof special) != NULL;
-}
+static bool is_special(const step *s) { return s->fn >= FN_bessel && s->fn < FN_COUNT; }
 
 /* A copy of these in every lane would make the kernel slow to compile. */
 static bool is_long(const step *s) {

@@ -17,6 +17,7 @@ _GAINS = dict.fromkeys(_UNIT_GAIN.split(), 1) | {"tanh": 5 / 3, "relu": math.sqr
 
 # With less of the normal distribution than this between its bounds, trunc_normal_ proposes uniform values instead.
 _MASS_FOR_NORMAL_PROPOSALS = 0.3
+_MASS_FOR_INVERSION = 1e-6
 
 
 def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
@@ -78,6 +79,15 @@ def _redraw_outliers(like: Tensor, mean: float, std: float, a: float, b: float, 
     return values
 
 
+def _invert_distribution(
+    like: Tensor, mean: float, std: float, a: float, b: float, generator: Generator | None
+) -> Tensor:
+    """One pass, and no wait for the device."""
+    ends = (math.erf((bound - mean) / (std * math.sqrt(2))) for bound in (a, b))
+    uniform = _core.empty_like(like, dtype=_core.float64).uniform_(*ends, generator=generator)
+    return (uniform.erfinv() * (std * math.sqrt(2)) + mean).clamp(a, b)
+
+
 def _accept_by_density(
     like: Tensor, mean: float, std: float, a: float, b: float, generator: Generator | None
 ) -> Tensor:
@@ -107,6 +117,8 @@ def trunc_normal_(
         warn(f"trunc_normal_: the mean {mean} is over 2 standard deviations outside [{a}, {b}]")
     below_a, below_b = (math.erf((bound - mean) / (std * math.sqrt(2))) / 2 for bound in (a, b))
     draw = _redraw_outliers if below_b - below_a > _MASS_FOR_NORMAL_PROPOSALS else _accept_by_density
+    if not tensor.is_cpu and below_b - below_a > _MASS_FOR_INVERSION:
+        draw = _invert_distribution
     with no_grad():
         return tensor.copy_(draw(tensor, mean, std, a, b, generator))
 

@@ -33,11 +33,12 @@ static PyObject *item(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     return item_of(handle_of(self));
 }
 
-static PyObject *nested_list(const element **next, tl_ints size, tl_dtype dtype) {
+/* Takes its numbers from `*next`, as floats if the dtype is float32 and otherwise as elements. */
+static PyObject *nested_list(const char **next, tl_ints size, tl_dtype dtype) {
     if (size.count == 0) {
-        const element *e = *next;
-        *next += 1 + tl_dtype_is_complex(dtype);
-        return element_object(e, dtype);
+        const void *number = *next;
+        *next += dtype == TL_FLOAT32 ? sizeof(float) : sizeof(element) << tl_dtype_is_complex(dtype);
+        return dtype == TL_FLOAT32 ? PyFloat_FromDouble(*(const float *)number) : element_object(number, dtype);
     }
     PyObject *list = PyList_New(size.items[0]);
     for (int64_t i = 0; list && i < size.items[0]; i++) {
@@ -50,16 +51,15 @@ static PyObject *nested_list(const element **next, tl_ints size, tl_dtype dtype)
 static PyObject *tolist(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     ENTER("tolist", true, self, NULL, 0);
     tl_tensor *t = handle_of(self);
-    size_t bytes_each = tl_dtype_size(element_dtype(tl_dtype_of(t)));
-    element *elements = PyMem_Calloc(tl_numel(t) + 1, bytes_each);
-    if (!elements) return PyErr_NoMemory();
+    tl_dtype dtype = tl_dtype_of(t), read_as = element_dtype(dtype);
+    if (read_as == TL_FLOAT64 && dtype != TL_FLOAT64) read_as = dtype = TL_FLOAT32;
+    void *numbers = PyMem_Calloc(tl_numel(t) + 1, tl_dtype_size(read_as));
+    if (!numbers) return PyErr_NoMemory();
     tl_scope scope = tl_scope_begin("tolist");
-    tl_tensor *wide =
-        tl_to(tl_detach(t), (tl_device){TL_CPU, 0}, element_dtype(tl_dtype_of(t)), false, TL_PRESERVE_FORMAT);
-    tl_read(wide, elements, tl_numel(t) * bytes_each);
-    const element *next = elements;
-    PyObject *list = tl_scope_end(scope) == TL_OK ? nested_list(&next, tl_sizes(t), tl_dtype_of(t)) : raise_error();
-    PyMem_Free(elements);
+    tl_read(tl_cast(tl_detach(t), read_as), numbers, tl_numel(t) * tl_dtype_size(read_as));
+    const char *next = numbers;
+    PyObject *list = tl_scope_end(scope) == TL_OK ? nested_list(&next, tl_sizes(t), dtype) : raise_error();
+    PyMem_Free(numbers);
     return list;
 }
 

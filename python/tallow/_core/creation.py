@@ -65,6 +65,10 @@ def _from_array(array: Any) -> Tensor:
     return from_numpy(array if array.flags.aligned else array.copy())
 
 
+def _are_like_arrays(items: list[Any]) -> bool:
+    return all(map(_is_numpy, items)) and len({(item.dtype, item.shape) for item in items}) == 1
+
+
 def _from_items(data: Any, dtype: _types.dtype | None) -> Tensor:
     """For a sequence that holds more than Python's own numbers."""
     is_sequence = isinstance(data, Sequence) or (hasattr(data, "__len__") and hasattr(data, "__getitem__"))
@@ -86,6 +90,8 @@ def _from_items(data: Any, dtype: _types.dtype | None) -> Tensor:
     items = list(data)
     if type(data) not in (list, tuple) and (plain := _C._from_nest(items, dtype)) is not None:
         return plain
+    if _are_like_arrays(items):
+        return _from_array(sys.modules["numpy"].array(items)).to(dtype, copy=True)
     parts = [_converted(item, dtype)[0].detach().cpu() for item in items]
     parts = [
         part.reshape(()) if isinstance(item, Tensor) and part.numel() == 1 else part for item, part in zip(items, parts)

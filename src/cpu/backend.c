@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "core/resize.h"
 #include "core/segment.h"
 #include "cpu/cpu.h"
 #include "cpu/isa.h"
@@ -50,6 +51,7 @@ const tl_backend cpu_backend = {
     .decompose = cpu_decompose,
     .suppress = cpu_suppress,
     .segment = cpu_segment,
+    .resize = cpu_resize,
     .has_softmax = cpu_has_softmax,
     .has_attention = cpu_has_attention,
     .device_count = device_count,

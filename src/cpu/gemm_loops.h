@@ -1,4 +1,4 @@
-/* The inner loops of matmul, convolution and pooling: one table for each instruction set and precision.
+/* The inner loops of matmul, convolution, pooling and resizing: one table for each instruction set and precision.
  * A `void *` points to reals of the table's precision unless a dtype goes with it. Strides count elements. */
 #ifndef TALLOW_CPU_GEMM_LOOPS_H
 #define TALLOW_CPU_GEMM_LOOPS_H
@@ -50,6 +50,15 @@ typedef struct {
     int64_t taps[3], image_tap[3], filter_tap[3];
 } depthwise_run;
 
+/* `to` is a weighted sum of `taps` rows, which follow each other. */
+typedef struct {
+    void *to;
+    const void *from, *weights;
+    int64_t taps, width;
+    bool averages;  /* the sum is divided by the taps */
+    bool for_bytes; /* a cast is to round it, and find it within a byte's range */
+} row_blend;
+
 /* A square of 3, 4 or 6 pixels a side, and its 36 points in Winograd's domain. The channels fill whole vectors. */
 typedef struct {
     int side;
@@ -83,6 +92,8 @@ typedef struct {
     /* Only in float32. Gathering writes the pixels, and gives false if any of them may not be finite. */
     void (*winograd_spread)(const winograd_square *);
     bool (*winograd_gather)(const winograd_square *);
+
+    void (*blend)(const row_blend *);
 
     /* Forward, lines [first, end) of y, which number its batch, depth and height. */
     void (*pool)(const pool_args *, int64_t first, int64_t end);

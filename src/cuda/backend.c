@@ -1,3 +1,4 @@
+#include "core/resize.h"
 #include "core/segment.h"
 #include "cuda/device.h"
 
@@ -24,6 +25,7 @@ const tl_backend cuda_backend = {
     .decompose = cuda_decompose,
     .suppress = cuda_suppress,
     .segment = cuda_segment,
+    .resize = cuda_resize,
     .has_softmax = cuda_has_softmax,
     .has_attention = cuda_has_attention,
     .finish_launches = cuda_finish_launches,

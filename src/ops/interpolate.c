@@ -1,100 +1,63 @@
 /* Resizing images, one dimension at a time: each new slice is a weighted sum of a few old ones. */
+#include "ops/interpolate.h"
+
+#include "exec/resize.h"
 #include "ops/layer.h"
 #include "ops/order.h"
 
-typedef enum { NEAREST, NEAREST_EXACT, LINEAR, CUBIC, LANCZOS } filter;
-
 typedef struct {
-    filter filter;
-    bool align_corners, antialias;
-    bool single; /* places are worked out in float32, as PyTorch does for all but float64 images */
-    int64_t in, out;
-    double scale; /* old elements to a new one */
-} resizing;
+    resizing how;
+    int dim;
+} resize_stage;
 
-static double rounded(const resizing *r, double value) { return r->single ? (float)value : value; }
-static double sinc(double x) { return x == 0 ? 1 : sin(M_PI * x) / (M_PI * x); }
+static tl_tensor *resized(tl_tensor *x, resize_stage stage, tl_dtype dtype, dim_order order);
 
-static double weight_at(const resizing *r, double distance) {
-    double x = fabs(distance), a = r->antialias ? -0.5 : -0.75;
-    if (r->filter == LINEAR) return fmax(1 - x, 0);
-    if (r->filter == LANCZOS) return x < 3 ? sinc(x) * sinc(x / 3) : 0;
-    return x < 1 ? ((a + 2) * x - (a + 3)) * x * x + 1 : x < 2 ? (((x - 5) * x + 8) * x - 4) * a : 0;
-}
-
-/* How far from its centre a sample reads. An antialiasing filter widens as the image shrinks. */
-static double stretch(const resizing *r) { return r->antialias ? fmax(r->scale, 1) : 1; }
-static double reach(const resizing *r) { return (r->filter - NEAREST_EXACT) * stretch(r); }
-
-/* The taps of new element i, `r->out` apart in the two tables. Past the edge they repeat it, or with antialiasing drop
- * out. */
-static void fill_taps(const resizing *r, int64_t i, int64_t taps, int64_t *places, double *weights) {
-    double middle = rounded(r, r->scale * ((double)i + 0.5));
-    if (r->filter < LINEAR) {
-        *places = min64((int64_t)(r->filter == NEAREST ? rounded(r, r->scale * (double)i) : middle), r->in - 1);
-        return;
-    }
-    double centre = r->align_corners && !r->antialias ? rounded(r, r->scale * (double)i) : rounded(r, middle - 0.5);
-    if (r->filter == LINEAR && !r->antialias) centre = fmax(centre, 0);
-    int64_t first = (int64_t)floor(centre - reach(r)) + 1;
-    double total = 0;
-    for (int64_t k = 0; k < taps; k++) {
-        int64_t place = min64(max64(first + k, 0), r->in - 1);
-        double weight =
-            r->antialias && place != first + k ? 0 : weight_at(r, ((double)(first + k) - centre) / stretch(r));
-        places[k * r->out] = place;
-        total += weights[k * r->out] = weight;
-    }
-    for (int64_t k = 0; k < taps && r->antialias && total != 0; k++) weights[k * r->out] /= total;
-}
-
-typedef struct {
-    int64_t dim, in;
-    bool transposed;
-} blending;
-
-static tl_tensor *blend(tl_tensor *x, tl_tensor *places, tl_tensor *weights, blending how);
-
-static void blend_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
-    blending how = *(const blending *)b->attrs;
-    how.transposed = !how.transposed;
-    d[0] = blend(widened(g), saved(b, 0), saved(b, 1), how);
-}
-
-static tl_tensor *blended_values(tl_tensor *x, tl_tensor *places, tl_tensor *weights, blending how) {
-    NO_GRAD;
-    dim_list size = to_list(sizes(x));
-    size.items[how.dim] = how.in;
-    tl_tensor *y = how.transposed ? tl_zero_(exec_empty_like(x, as_ints(&size), weights->dtype)) : TL_NONE;
-    for (int64_t k = 0; k < places->size[0] && y; k++) {
-        tl_tensor *index = tl_select(places, 0, k),
-                  *weight = laid_along(tl_select(weights, 0, k), (int)how.dim, x->ndim);
-        tl_tensor *term = tl_mul(how.transposed ? x : slices_in_order(x, (int)how.dim, index, image_order(x)), weight);
-        y = how.transposed ? tl_index_add_(y, how.dim, index, term, TL_NONE) : k ? tl_add(y, term) : term;
-    }
-    return y;
+static void resized_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    resize_stage stage = *(const resize_stage *)b->attrs;
+    stage.how.transposed = !stage.how.transposed;
+    d[0] = resized(g, stage, input_dtype(b, 0), image_order(g));
 }
 
 /* A linear map along one dimension, or its transpose. They are each other's gradients. */
-static tl_tensor *blend(tl_tensor *x, tl_tensor *places, tl_tensor *weights, blending how) {
-    RETURNS(tl_tensor *);
-    NEED(x && places && weights);
-    return record(blended_values(x, places, weights, how), blend_grad, INPUTS(x), SAVE(places, weights), ATTRS(how));
-}
-
-static tl_tensor *resized(tl_tensor *x, int dim, const resizing *r) {
+static tl_tensor *resized(tl_tensor *x, resize_stage stage, tl_dtype dtype, dim_order order) {
     RETURNS(tl_tensor *);
     NEED(x);
-    int64_t taps = r->filter < LINEAR ? 1 : (int64_t)ceil(2 * reach(r));
-    int64_t *places = scope_alloc(r->out, taps * sizeof(int64_t));
-    double *weights = scope_alloc(r->out, taps * sizeof(double));
-    NEED(places && weights);
-    for (int64_t i = 0; i < r->out; i++) fill_taps(r, i, taps, places + i, weights + i);
-    tl_tensor *index = tl_from_data(places, SHAPE(taps, r->out), (tl_options){.dtype = TL_INT64, .device = x->device});
-    if (r->filter < LINEAR) return slices_in_order(x, dim, tl_select(index, 0, 0), image_order(x));
-    tl_tensor *table =
-        tl_from_data(weights, SHAPE(taps, r->out), (tl_options){.dtype = TL_FLOAT64, .device = x->device});
-    return blend(x, index, tl_cast(table, math_dtype(float_dtype(x->dtype))), (blending){dim, r->in, false});
+    dim_list size = to_list(sizes(x));
+    size.items[stage.dim] = length_after(&stage.how);
+    tl_tensor *y = empty_from(x, as_ints(&size), order, dtype);
+    CHECK(exec_resize(stage.how, stage.dim, x, y));
+    return record(y, resized_grad, INPUTS(x), ATTRS(stage));
+}
+
+static bool changes_anything(const resizing *r) {
+    return r->in != r->out || ((r->filter == CUBIC_FILTER || r->filter == LANCZOS_FILTER) && r->scale != 1);
+}
+
+/* The last dimension is the slowest to resize, so floats take it when they are fewest, and are rounded once. Bytes take
+ * it first, and are rounded after each dimension, as Pillow does. */
+static tl_tensor *resized_in_turn(tl_tensor *x, const resizing *plans, dim_order order) {
+    resize_stage stages[3];
+    int dims = x->ndim - 2, count = 0;
+    bool is_bytes = x->dtype == TL_UINT8;
+    for (int turn = 0; turn < 2 * dims; turn++) {
+        int i = turn < dims ? turn : 2 * dims - 1 - turn;
+        bool is_early = !is_bytes && plans[i].out < plans[i].in;
+        if (changes_anything(&plans[i]) && is_early == (turn < dims)) stages[count++] = (resize_stage){plans[i], 2 + i};
+    }
+    tl_tensor *y = count ? x : in_order(tl_clone(x, TL_PRESERVE_FORMAT), order);
+    for (int i = 0; i < count; i++)
+        y = resized(y, stages[i], is_bytes || i == count - 1 ? x->dtype : math_dtype(x->dtype), order);
+    return y;
+}
+
+tl_tensor *area_averages(tl_tensor *x, tl_ints size, dim_order order) {
+    resizing plans[3];
+    for (int dim = 2; dim < x->ndim; dim++)
+        plans[dim - 2] = (resizing){.filter = AREA_FILTER,
+                                    .in = x->size[dim],
+                                    .out = size.items[dim],
+                                    .scale = (double)x->size[dim] / (double)max64(size.items[dim], 1)};
+    return resized_in_turn(x, plans, order);
 }
 
 static void repeats_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
@@ -115,11 +78,6 @@ static tl_tensor *enlarged(tl_tensor *x, tl_ints size, dim_list factors) {
     return record(y, repeats_grad, INPUTS(x), ATTRS(factors));
 }
 
-/* Bytes are rounded after each dimension, as Pillow does. */
-static tl_tensor *as_pixels(tl_tensor *y, tl_dtype dtype) {
-    return dtype == TL_UINT8 ? tl_cast(tl_clamp(tl_add(y, num(0.5)), num(0), num(255)), dtype) : y;
-}
-
 tl_tensor *tl_interpolate(tl_tensor *x, tl_ints size, const double *scales, const char *mode, bool align_corners,
                           bool antialias) {
     OP("interpolate", x);
@@ -131,23 +89,25 @@ tl_tensor *tl_interpolate(tl_tensor *x, tl_ints size, const double *scales, cons
     NEED(x = autocast_float_on_gpu(x));
     resizing plans[3];
     dim_list factors = {size.count, {0}}, result = to_list(sizes(x));
-    bool whole_factors = choice < LINEAR;
+    bool whole_factors = choice < LINEAR_FILTER;
     for (int i = 0; i < size.count; i++) {
         resizing *r = &plans[i];
-        *r = (resizing){choice,         align_corners, antialias, x->dtype != TL_FLOAT64 || choice < LINEAR,
-                        x->size[2 + i], size.items[i], 0};
+        *r = (resizing){.filter = choice,
+                        .align_corners = align_corners,
+                        .antialias = antialias && choice >= LINEAR_FILTER,
+                        .single = x->dtype != TL_FLOAT64 || choice < LINEAR_FILTER,
+                        .in = x->size[2 + i],
+                        .out = size.items[i]};
         REQUIRE(r->in > 0 && r->out > 0 && r->out <= INT32_MAX && x->size[1] > 0, TL_ERR_SHAPE,
                 "sizes must be positive and fit 32 bits, but shape %s is to become %s", shape_str(x), ints_str(size));
         double ratio = scales && scales[i] > 0 ? 1 / scales[i] : (double)r->in / (double)r->out;
-        r->scale = rounded(r, !align_corners ? ratio : r->out > 1 ? (double)(r->in - 1) / (double)(r->out - 1) : 0);
+        r->scale = as_worked_out(r, !align_corners ? ratio
+                                    : r->out > 1   ? (double)(r->in - 1) / (double)(r->out - 1)
+                                                   : 0);
         result.items[2 + i] = r->out;
         factors.items[i] = r->out / r->in;
         whole_factors &= r->out % r->in == 0 && (factors.items[i] <= 2 || ratio == (double)r->in / (double)r->out);
     }
     if (whole_factors) return RESULT(enlarged(x, as_ints(&result), factors));
-    tl_tensor *y = x;
-    for (int i = size.count - 1; i >= 0; i--)
-        if (plans[i].in != plans[i].out || (choice >= CUBIC && plans[i].scale != 1))
-            y = choice < LINEAR ? resized(y, 2 + i, &plans[i]) : as_pixels(resized(y, 2 + i, &plans[i]), x->dtype);
-    return RESULT(as_image(y == x ? tl_clone(x, TL_PRESERVE_FORMAT) : tl_cast(y, x->dtype), x));
+    return RESULT(resized_in_turn(x, plans, image_order(x)));
 }

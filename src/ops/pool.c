@@ -1,4 +1,5 @@
 /* Pooling, and its transpose, which spreads each output back over its window. They are each other's gradients. */
+#include "ops/interpolate.h"
 #include "ops/layer.h"
 #include "ops/order.h"
 #include "ops/reduce.h"
@@ -34,6 +35,7 @@ static tl_pair pool(pool_setup p, tl_tensor *x, tl_ints size, bool with_position
     REQUIRE(product(x->size + 1, x->ndim - 1) > 0, TL_ERR_SHAPE,
             "only the batch may be empty, but the input has shape %s", shape_str(x));
     dim_order order = p.channels_last ? channels_last_order(x->ndim) : row_major_order();
+    if (p.how.adaptive && !p.how.maximum) return (tl_pair){area_averages(x, size, order), TL_NONE};
     tl_pair y = {empty_from(x, size, order, x->dtype), TL_NONE};
     if (p.how.maximum && (with_positions || is_recorded(TL_TENSORS(x))))
         y.second = empty_from(x, size, order, TL_INT64);

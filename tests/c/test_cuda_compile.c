@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "core/generator.h"
+#include "core/resize.h"
 #include "core/segment.h"
 #include "core/suppression.h"
 #include "cuda/conv.h"
@@ -130,6 +131,17 @@ static void segment_kernels(void) {
         }
 }
 
+static void window_kernels(void) {
+    window w = {{1, 9, 9}, {1, 4, 4}, {1, 3, 3}, {1, 2, 2}, {0, 0, 0}, {1, 1, 1}};
+    resizing how = {.filter = CUBIC_FILTER, .in = 9, .out = 4, .scale = 2.25};
+    for (int i = 0; i < COUNT_OF(streams); i++) {
+        CHECK_OK(cuda_conv(streams[i], &(conv_args){CONV_INPUT_GRAD, TL_BFLOAT16, 2, 3, 6, 3, .window = w}));
+        CHECK_OK(cuda_conv(streams[i], &(conv_args){CONV_WEIGHT_GRAD, TL_FLOAT32, 2, 4, 4, 4, .window = w}));
+        resize_args args = {how, i ? TL_UINT8 : TL_FLOAT16, i ? TL_UINT8 : TL_FLOAT32, .outer = 5, .inner = 3 + i};
+        CHECK_OK(cuda_resize(streams[i], &args));
+    }
+}
+
 static int damage_file(const char *path, const struct stat *facts, int kind, struct FTW *place) {
     return kind == FTW_F ? truncate(path, facts->st_size / 2) : 0;
 }
@@ -190,7 +202,7 @@ int main(void) {
     run_cases(random_case, 4);
     run_cases(matmul_case, 1);
     run_cases(conv_case, 3);
-    for (int i = 0; i < COUNT_OF(streams); i++) CHECK_OK(sum_gradient_parts(streams[i], TL_FLOAT16, NULL, NULL, 2, 9));
+    window_kernels();
     run_cases(pool_case, 2);
     for (int i = 0; i < COUNT_OF(streams); i++) {
         recipe what = {.name = "hermitian", .dtype = i ? TL_FLOAT32 : TL_FLOAT64, .wide = i};

@@ -6,6 +6,7 @@
 #include "cpu/simd/gemm_pack.h"
 #include "cpu/simd/gemm_thin.h"
 #include "cpu/simd/pool.h"
+#include "cpu/simd/resize.h"
 #include "cpu/simd/winograd.h"
 
 const gemm_loops ISA_NAME(gemm_float32) = {
@@ -27,6 +28,7 @@ const gemm_loops ISA_NAME(gemm_float32) = {
     .depthwise_filter_grad = depthwise_filter_grad,
     .winograd_spread = winograd_spread,
     .winograd_gather = winograd_gather,
+    .blend = blend,
     .pool = pool,
     .unpool = unpool,
 };

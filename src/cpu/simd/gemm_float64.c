@@ -6,6 +6,7 @@
 #include "cpu/simd/gemm_pack.h"
 #include "cpu/simd/gemm_thin.h"
 #include "cpu/simd/pool.h"
+#include "cpu/simd/resize.h"
 
 const gemm_loops ISA_NAME(gemm_float64) = {
     .bytes = sizeof(real),
@@ -20,6 +21,7 @@ const gemm_loops ISA_NAME(gemm_float64) = {
     .add = add,
     .depthwise = depthwise,
     .depthwise_filter_grad = depthwise_filter_grad,
+    .blend = blend,
     .pool = pool,
     .unpool = unpool,
 };

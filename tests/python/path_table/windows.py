@@ -1,4 +1,4 @@
-"""Convolution and pooling."""
+"""Convolution, pooling and resizing."""
 
 import functools
 import warnings
@@ -48,6 +48,22 @@ def pool(paths, x, maximum, interleaved=False, **options):
 
     def formula(x):
         return (np.max if maximum else np.mean)(sliding_window_view(x, (3, 3), (2, 3))[:, :, ::2, ::2], axis=(4, 5))
+
+    return Row(paths, call, formula, (x,), **options)
+
+
+def resize(paths, x, size, interleaved=False, **options):
+    def call(x):
+        x = x.contiguous(memory_format=torch.channels_last) if interleaved else x
+        return F.interpolate(x, size, mode="bilinear", antialias=True)
+
+    def triangles(old, new):
+        distances = np.arange(old) + 0.5 - (np.arange(new)[:, None] + 0.5) * old / new
+        weights = np.maximum(1 - abs(distances) / max(old / new, 1), 0)
+        return weights / weights.sum(1, keepdims=True)
+
+    def formula(x):
+        return triangles(x.shape[2], size[0]) @ x @ triangles(x.shape[3], size[1]).T
 
     return Row(paths, call, formula, (x,), **options)
 
@@ -135,7 +151,7 @@ ROWS = [
             ("3x3", (8, 64, 28, 28), (64, 64, 3, 3), 1, 1),
             ("stem", (4, 3, 64, 64), (64, 3, 7, 7), 2, 3),
             ("1x1", (8, 128, 14, 14), (72, 128, 1, 1), 2),
-            ("depthwise", (4, 40, 28, 28), (40, 1, 5, 5), 1, 2, 1, 40),
+            ("narrow groups", (4, 40, 28, 28), (40, 2, 5, 5), 1, 2, 1, 20),
             ("odd 3-d", (2, 6, 9, 10, 11), (10, 3, 3, 3, 3), 1, 2, 2, 2),
         ]
         for dtype in (torch.float32, DOUBLE, HALF, BRAIN)
@@ -144,11 +160,26 @@ ROWS = [
         conv("cuda: conv by unfolding", *shapes, dtype=dtype, within=no_cudnn, note=f"{name}-{dtype}")
         for name, *shapes in [
             ("3x3", (3, 16, 13, 14), (24, 16, 3, 3), 2, 1),
-            ("depthwise", (2, 5, 30), (10, 1, 4), 1, 2, 1, 5),
+            ("depthwise", (2, 5, 30), (10, 1, 4), 5, 2, 1, 5),
             ("grouped 3-d", (2, 6, 9, 10, 11), (8, 3, 3, 2, 3), 2, 1, 2, 2),
             ("one number", (1, 1, 1), (1, 1, 1)),
         ]
         for dtype in (torch.float32, BRAIN)
+    ],
+    *[
+        conv("cuda: conv depthwise", x, (x[1] * times, 1, *taps), *window, groups=x[1], dtype=dtype, note=name)
+        for name, dtype, x, times, taps, *window in [
+            ("7x7", BRAIN, (3, 96, 28, 28), 1, (7, 7), 1, 3),
+            ("7x7 in float32", torch.float32, (2, 37, 19, 32), 1, (7, 7)),
+            ("3x3", HALF, (5, 144, 33, 18), 1, (3, 3), 1, 1),
+            ("dilated", torch.float32, (2, 10, 23, 21), 1, (3, 3), 1, 4, 3),
+            ("5x5 strided", BRAIN, (2, 40, 21, 22), 1, (5, 5), 2, 2),
+            ("4x4 strided", torch.float32, (2, 6, 17, 18), 1, (4, 4), 2, 1),
+            ("multiplied", torch.float32, (2, 20, 15, 14), 3, (3, 3)),
+            ("13x13", torch.float32, (2, 3, 30, 41), 1, (13, 13), 1, 6),
+            ("line", HALF, (2, 70, 100), 2, (31,), 1, 15),
+            ("3-d", torch.float32, (2, 12, 7, 9, 11), 1, (3, 2, 4), 3, 1),
+        ]
     ],
     conv("cuda: conv in parts of the batch", (7, 4, 160, 160), (2, 4, 13, 13), within=no_cudnn),
     Row(
@@ -165,6 +196,12 @@ ROWS = [
         within=no_cudnn,
         tolerance=1e-4,
     ),
+    resize(("cpu: resize of slices side by side", "cpu: resize with casts"), (3, 7, 40, 300), (90, 77), dtype=HALF),
+    resize("cpu: resize of slices side by side", (3, 7, 50, 600), (11, 800), note="float32"),
+    resize("cpu: resize of slices side by side", (5, 3, 41, 9), (17, 30), True, dtype=DOUBLE, note="interleaved"),
+    resize(("cuda: resize of packs", "cuda: resize of single elements"), (3, 7, 20, 32), (45, 13), dtype=HALF),
+    resize("cuda: resize of packs", (3, 8, 21, 9), (8, 30), True, note="interleaved"),
+    resize("cuda: resize of single elements", (1, 3, 21, 9), (8, 31), dtype=DOUBLE),
     pool("cuda: pool of single channels", (2, 3, 19, 41), True),
     pool("cuda: pool of single channels", (2, 37, 9, 11), False, True, dtype=HALF, note="average"),
     pool("cuda: pool of packed channels", (2, 40, 19, 21), True, True),

@@ -1,4 +1,5 @@
 /* Joining tensors and cutting them apart. */
+#include "core/path.h"
 #include "ops/order.h"
 #include "ops/sparse.h"
 
@@ -26,6 +27,44 @@ static tl_tensor *empty_for_cat(tl_tensors tensors, const tl_tensor *model, tl_i
     if (channels_last) return exec_empty_in(size, channels_last_order(size.count), dtype, model->device);
     if (!is_contiguous(model) || model->ndim < 3 || model->size[1] < 2) return exec_empty(size, dtype, model->device);
     return empty_from(model, size, row_major_order(), dtype);
+}
+
+/* How many of the tensors, from the first on, are alike and lie evenly spaced in one storage, as pieces of a split do.
+ */
+static int64_t evenly_spaced(tl_tensor *const *tensors, int64_t count) {
+    const tl_tensor *first = tensors[0];
+    int64_t run = 1, spacing = count > 1 && first->ndim + 2 <= TL_MAX_DIMS ? tensors[1]->offset - first->offset : 0;
+    for (; spacing > 0 && run < count; run++) {
+        const tl_tensor *t = tensors[run];
+        if (t->storage != first->storage || t->dtype != first->dtype || t->offset != first->offset + run * spacing ||
+            !same_shape(t, first) || !same_ints(strides(t), strides(first)))
+            break;
+    }
+    return run;
+}
+
+/* `count` regions of t's storage, `spacing` apart, as one view. Each has t's strides. */
+static tl_tensor *regions_of(const tl_tensor *t, tl_ints size, int64_t offset, int64_t count, int64_t spacing) {
+    dim_list sizes = {size.count + 1, {count}}, steps = {size.count + 1, {spacing}};
+    memcpy(sizes.items + 1, size.items, size.count * sizeof(int64_t));
+    memcpy(steps.items + 1, t->stride, size.count * sizeof(int64_t));
+    return tensor_view(t, as_ints(&sizes), steps.items, offset);
+}
+
+static tl_status copy_parts(tl_tensor *y, tl_tensors tensors, int64_t dim, const int64_t *lengths) {
+    for (int64_t i = 0, at = 0, run; i < tensors.count; i += run) {
+        tl_tensor *t = tensors.items[i];
+        int64_t spacing = lengths[i] * y->stride[dim];
+        run = evenly_spaced(tensors.items + i, tensors.count - i);
+        if (numel(t) == 0) continue;
+        if (takes_path("any: cat of pieces of one storage", run > 1))
+            TRY(exec_copy(regions_of(y, sizes(t), at, run, spacing),
+                          regions_of(t, sizes(t), t->offset, run, tensors.items[i + 1]->offset - t->offset)));
+        else
+            TRY(exec_copy(tensor_view(y, sizes(t), y->stride, at), t));
+        at += run * spacing;
+    }
+    return TL_OK;
 }
 
 tl_tensor *tl_cat(tl_tensors tensors, int64_t dim) {
@@ -59,10 +98,7 @@ tl_tensor *tl_cat(tl_tensors tensors, int64_t dim) {
     size.items[dim] = total;
     tl_tensor *y = empty_for_cat(tensors, model, as_ints(&size));
     NEED(y);
-    for (int64_t i = 0, start = 0; i < tensors.count; start += attrs[1 + i++])
-        if (attrs[1 + i])
-            CHECK(exec_copy(tensor_view(y, sizes(tensors.items[i]), y->stride, start * y->stride[dim]),
-                            tensors.items[i]));
+    CHECK(copy_parts(y, tensors, dim, attrs + 1));
     return RESULT(
         record(y, cat_grad, .inputs = tensors, .attrs = attrs, .attr_bytes = (tensors.count + 1) * sizeof(int64_t)));
 }
@@ -102,19 +138,33 @@ typedef struct {
     bool dropped; /* the pieces lack that dimension */
 } cut;
 
+/* Zeros for the pieces from *at on that have no gradient, as one block. Moves *at past them. */
+static tl_tensor *gap_at(const backward *b, int *at) {
+    const cut *how = b->attrs;
+    const node_output *piece = &b->node->outputs[*at];
+    dim_list size = to_list(input_size(b, 0));
+    for (size.items[how->dim] = 0; *at < b->node->output_count && !given(b->grads[*at]); ++*at)
+        size.items[how->dim] += how->dropped ? 1 : b->node->outputs[*at].size.items[how->dim];
+    return tl_zeros(as_ints(&size), (tl_options){.dtype = piece->dtype, .device = piece->device});
+}
+
 /* One node for all the pieces, so that the gradient is put together once. */
 static void pieces_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
     const cut *how = b->attrs;
-    tl_tensors grads = {b->node->output_count, NULL};
-    tl_tensor **items = new_list(grads.count);
-    for (int i = 0; items && i < grads.count; i++) {
-        const node_output *piece = &b->node->outputs[i];
-        g = b->grads[i];
-        items[i] = given(g)
-                       ? g
-                       : tl_zeros(as_ints(&piece->size), (tl_options){.dtype = piece->dtype, .device = piece->device});
+    tl_tensors grads = {b->node->output_count, b->grads};
+    int present = 0, parts = 0;
+    while (present < grads.count && given(grads.items[present])) present++;
+    if (present == grads.count) {
+        d[0] = how->dropped ? tl_stack(grads, how->dim) : tl_cat(grads, how->dim);
+        return;
     }
-    if ((grads.items = items)) d[0] = how->dropped ? tl_stack(grads, how->dim) : tl_cat(grads, how->dim);
+    tl_tensor **items = new_list(grads.count);
+    for (int i = 0; items && i < grads.count;) {
+        g = grads.items[i];
+        items[parts++] = !given(g) ? gap_at(b, &i) : how->dropped ? tl_unsqueeze(g, how->dim) : g;
+        i += given(g);
+    }
+    if (items) d[0] = tl_cat((tl_tensors){parts, items}, how->dim);
 }
 
 /* Piece i has lengths[i * repeat], so a `repeat` of 0 makes all alike, but for the last, which takes what is left. */

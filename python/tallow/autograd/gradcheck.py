@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from tallow import _C, _core, random
@@ -22,7 +23,7 @@ def _as_tuple(values: Any) -> tuple[Any, ...]:
 
 
 def _differentiable(values: Sequence[Any]) -> list[Tensor]:
-    return [value for value in values if isinstance(value, Tensor) and value.requires_grad]
+    return [value for value in values if isinstance(value, Tensor) and _C._takes_grad(value)]
 
 
 def _inexact(values: Any) -> list[Tensor]:
@@ -42,7 +43,8 @@ def _by_values(x: Tensor, masked: bool) -> tuple[Tensor, Callable[[Tensor], Tens
     def rebuild(values: Tensor) -> Tensor:
         return _core.sparse_coo_tensor(indices, values, x.shape, is_coalesced=True).to_sparse(layout=x.layout)
 
-    return listed.to_dense()[tuple(indices)].requires_grad_(), rebuild
+    values = listed.values().clone() if masked else listed.to_dense().reshape(every.numel(), *listed.values().shape[1:])
+    return values.requires_grad_(), rebuild
 
 
 def _on_dense(
@@ -62,11 +64,18 @@ def _as_vector(*tensors: Tensor) -> Tensor:
     """The two parts of a complex number count as two variables."""
     dense = [x if x.layout is _core.strided else x.to_dense() for x in tensors]
     reals = [_C.view_as_real(x) if x.is_complex() else x for x in dense]
-    return _C.cat([x.reshape(-1).double().to(tensors[0].device) for x in reals]) if reals else _C.zeros(0).double()
+    if not reals:
+        return _C.zeros(0).double()
+    device = reals[0].device
+    return _C.cat([x.flatten().to(device) for x in reals]).double()
 
 
 def _shaped_like(x: Tensor, vector: Tensor) -> Tensor:
     return (_C.view_as_complex(vector.view(*x.shape, 2)) if x.is_complex() else vector.view(x.shape)).to(x)
+
+
+def _identity_for(vector: Tensor) -> Tensor:
+    return _C.eye(len(vector), dtype=vector.dtype, device=vector.device)
 
 
 class _PassesNothingBack(Function):
@@ -89,11 +98,11 @@ class _Jacobian:
 
         def probes(like: Tensor) -> Tensor:
             if not fast:
-                return _C.eye(len(like), dtype=like.dtype, device=like.device)
+                return _identity_for(like)
             vector = _C.rand(1, len(like), dtype=like.dtype, generator=draws).to(like.device)
             return vector / vector.norm()
 
-        self.weights = probes(self.outputs())
+        self.weights = probes(_as_vector(*self.outputs()))
         self.direction = probes(_as_vector(x)) if fast else None
         self.slack = 1 if self.direction is None else max((self.weights.sum() * self.direction.sum()).item(), 1)
 
@@ -106,12 +115,12 @@ class _Jacobian:
         places = _C.arange(len(like), device=like.device)
         yield from ((places == i).to(like.dtype) for i in range(len(like)))
 
-    def outputs(self) -> Tensor:
+    def outputs(self) -> list[Tensor]:
         results = _inexact(self.func(*self.arguments))
-        before, self.kinds = self.kinds, [(tuple(y.shape), y.dtype) for y in results]
+        before, self.kinds = self.kinds, [(y.shape, y.dtype) for y in results]
         if before not in (None, self.kinds):
             raise AssertionError(f"gradcheck: a small change of the input turned outputs {before} into {self.kinds}")
-        return _as_vector(*results)
+        return results
 
     def numerical(self, eps: float) -> Tensor:
         """It moves x's own elements, so a function may also reach x as a module's parameter."""
@@ -120,9 +129,9 @@ class _Jacobian:
             for direction in self.directions():
                 nudge = _shaped_like(data, direction * eps)
                 data.copy_(original + nudge)
-                ahead = self.outputs().detach()
+                ahead = _as_vector(*map(Tensor.detach, self.outputs()))
                 data.copy_(original - nudge)
-                columns.append((ahead - self.outputs().detach()) / (2 * eps))
+                columns.append((ahead - _as_vector(*map(Tensor.detach, self.outputs()))) / (2 * eps))
         finally:
             data.copy_(original)
         return self.weights @ _C.stack(columns, 1)
@@ -133,14 +142,17 @@ class _Jacobian:
         return (vmap(function, randomness="same")(rows) if batched else _C.stack(list(map(function, rows)))).detach()
 
     def backward(self, batched: bool = False) -> Tensor:
-        y = self.outputs()
+        """A unit vector weighs one output, so its pass starts from that alone."""
 
-        def row(seed: Tensor) -> Tensor:
-            found = grad(y, self.x, seed, retain_graph=True, allow_unused=True)[0] if y.requires_grad else None
-            return _as_vector(_C.zeros_like(self.x) if found is None else found)
+        def row(y: Tensor, seed: Tensor) -> Tensor:
+            found = grad(y, self.x, seed, retain_graph=True, allow_unused=True)[0] if _C._takes_grad(y) else None
+            return _as_vector(_C.zeros_like(self.x) if found is None else found).to(self.weights.device)
 
-        rows = self._each(row, self.weights, batched)
-        return (rows if self.direction is None else rows @ self.direction.T).to(y.device)
+        if self.direction is not None:
+            rows = self._each(partial(row, _as_vector(*self.outputs())), self.weights, batched)
+            return rows @ self.direction.T.to(rows.device)
+        vectors = [_as_vector(y) for y in self.outputs() if y.numel()]
+        return _C.cat([self._each(partial(row, y), _identity_for(y), batched) for y in vectors])
 
     def forward(self, batched: bool = False) -> Tensor:
         def column(direction: Tensor) -> Tensor:

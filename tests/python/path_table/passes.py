@@ -38,6 +38,12 @@ ROWS = [
         lambda *vectors: np.array([(vector**2).sum() for vector in vectors]),
         [(5,), (300_001,), (1000,), (40_000,)],
     ),
+    Row(
+        "any: cat of pieces of one storage",
+        lambda x, y: torch.cat([y, *x.split(4, 1)[::2], x[:, :0], *y.split(1, 1)], 1),
+        lambda x, y: np.concatenate([y, x[:, np.arange(43) // 4 % 2 == 0], y], 1),
+        [(37, 43), (37, 3)],
+    ),
     Row("cpu: gemm with an epilogue", lambda a, b: (a @ b).tanh(), lambda a, b: np.tanh(a @ b), [(200, 4), (4, 600)]),
     Row(
         "cuda: matmul adds a matrix",

@@ -19,9 +19,10 @@ static tl_status check_parts(tl_tensor *a, tl_tensor *b) {
 }
 
 tl_status tl_item_complex(tl_tensor *t, double value[2]) {
-    OP_RETURNING(tl_status, "item", t);
+    OP_IF(op_has, tl_status, "item", t);
     value[1] = 0;
-    if (!is_complex(t->dtype)) return RESULT(tl_item(t, &value[0]));
+    if (!is_complex(t->dtype) || numel(t) != 1) return RESULT(tl_item(t, &value[0]));
+    NEED(t = tl_to_dense(t, false));
     complex_parts parts = parts_of(t);
     CHECK(tl_item(parts.re, &value[0]));
     return RESULT(tl_item(parts.im, &value[1]));

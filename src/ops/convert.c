@@ -103,9 +103,10 @@ tl_status tl_read(tl_tensor *t, void *out, size_t bytes) {
 }
 
 static tl_status read_item(tl_tensor *t, tl_dtype as, scalar *value) {
-    OP_RETURNING(tl_status, "item", t);
+    OP_IF(op_has, tl_status, "item", t);
     REQUIRE(numel(t) == 1, TL_ERR_SHAPE,
             "a tensor with %" PRId64 " elements (shape %s) cannot be converted to a number", numel(t), shape_str(t));
+    if (is_sparse(t)) NEED(t = tl_to_dense(t, false));
     if (is_complex(t->dtype)) {
         double imag;
         CHECK(tl_item(parts_of(t).im, &imag));

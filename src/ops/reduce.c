@@ -107,7 +107,10 @@ static tl_tensor *truth(const char *name, bool all, tl_tensor *x, tl_ints dims, 
     return RESULT(reduced(op, tl_cast(x, TL_BOOL), &over, x->dtype == TL_UINT8 ? TL_UINT8 : TL_BOOL).first);
 }
 
-tl_tensor *tl_any(tl_tensor *x, tl_ints dims, bool keepdim) { return truth("any", false, x, dims, keepdim); }
+tl_tensor *tl_any(tl_tensor *x, tl_ints dims, bool keepdim) {
+    if (!dims.items && !keepdim) IF_SPARSE(sparse_any(x), x);
+    return truth("any", false, x, dims, keepdim);
+}
 tl_tensor *tl_all(tl_tensor *x, tl_ints dims, bool keepdim) { return truth("all", true, x, dims, keepdim); }
 
 tl_status check_all(tl_tensor *condition, const char *message) {

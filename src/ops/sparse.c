@@ -59,8 +59,9 @@ bool share_entries(const tl_tensor *a, const tl_tensor *b) {
 static tl_tensor *dense_values_at(tl_tensor *t, const tl_tensor *pattern) {
     tl_tensor *coordinates[TL_MAX_DIMS];
     for (int dim = 0; dim < sparse_dims(pattern); dim++) coordinates[dim] = coordinate(pattern, dim);
-    if (sparse_dims(pattern) > 0) return tl_index(t, (tl_tensors){sparse_dims(pattern), coordinates});
-    return tl_index_select(tl_unsqueeze(t, 0), 0, place_numbers(pattern, -1));
+    int dims = sparse_dims(pattern);
+    if (dims > 0 && dims <= MAX_INDICES) return tl_index(t, (tl_tensors){dims, coordinates});
+    return tl_index_select(dims ? tl_flatten(t, 0, dims - 1) : tl_unsqueeze(t, 0), 0, place_numbers(pattern, -1));
 }
 
 tl_tensor *values_at(tl_tensor *t, const tl_tensor *pattern) {

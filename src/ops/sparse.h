@@ -64,6 +64,7 @@ tl_tensor *sparse_div(tl_tensor *a, tl_tensor *b, const char *mode);
 tl_tensor *sparse_pow(tl_tensor *base, tl_tensor *exponent);
 tl_tensor *sparse_each(const char *name, tl_tensor *(*op)(tl_tensor *), tl_tensor *t); /* if op keeps 0 as it is */
 tl_tensor *sparse_sum(tl_tensor *t, tl_ints dims, bool keepdim, tl_dtype dtype);
+tl_tensor *sparse_any(tl_tensor *t);
 tl_tensor *sparse_norm(tl_tensor *t, double order, tl_dtype dtype);
 tl_tensor *sparse_matmul(tl_tensor *a, tl_tensor *b);
 tl_tensor *sparse_permute(tl_tensor *t, tl_ints dims);

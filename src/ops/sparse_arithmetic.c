@@ -41,6 +41,8 @@ tl_tensor *sparse_add(tl_tensor *a, tl_tensor *b, tl_tensor *alpha, bool subtrac
 tl_tensor *sparse_mul(tl_tensor *a, tl_tensor *b) {
     OP_WITH_SPARSE("mul", a, b);
     if (!is_sparse(a)) return RESULT(sparse_mul(b, a));
+    if (is_sparse(b) && a->ndim != b->ndim && (a->ndim == 0 || b->ndim == 0))
+        return RESULT(a->ndim ? sparse_mul(a, tl_to_dense(b, true)) : sparse_mul(b, a));
     NEED(a = summable(a));
     if (!is_sparse(b)) {
         REQUIRE(broadcasts_to(sizes(b), sizes(a)), TL_ERR_UNSUPPORTED,
@@ -101,6 +103,11 @@ tl_tensor *sparse_sum(tl_tensor *t, tl_ints dims, bool keepdim, tl_dtype dtype) 
     if (kept == 0) return RESULT(tl_reshape(values, as_ints(&size)));
     tl_tensor *y = merged(coo_of(as_ints(&size), tl_stack((tl_tensors){kept, rows}, 0), values, false));
     return RESULT(kept == 2 ? in_layout(y, tl_layout_of(t)) : y);
+}
+
+tl_tensor *sparse_any(tl_tensor *t) {
+    OP_WITH_SPARSE("any", t);
+    return RESULT(tl_any(values_of(merged(t)), TL_NO_INTS, false));
 }
 
 /* One zero stands for all that are left out. */

@@ -42,7 +42,7 @@ tl_tensor *sparse_permute(tl_tensor *t, tl_ints dims) {
     }
     sparse_parts parts = *sparse_of(t);
     parts.indices = stacked(&moved, t);
-    if (!in_order && parts.layout == TL_SPARSE_COO) parts.coalesced = false;
+    if (!in_order && parts.layout == TL_SPARSE_COO) parts.coalesced = entry_count(t) == 0;
     if (!in_order && parts.starts) parts.layout = parts.layout == TL_SPARSE_CSR ? TL_SPARSE_CSC : TL_SPARSE_CSR;
     return RESULT(with_values(sparse_new(as_ints(&size), parts), tl_permute(values_of(t), as_ints(&inner))));
 }

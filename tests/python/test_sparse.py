@@ -195,3 +195,25 @@ def test_iterating_gives_the_rows_and_their_gradients(device):
     assert [row.to_dense().tolist() for row in matrix] == [[0, 3], [0, 0], [4, 5]]
     matrix.unbind(-1)[1].to_dense().square().sum().backward()
     assert values.grad.tolist() == [6, 0, 10]
+
+
+def test_questions_about_values_add_up_the_entries_first(device):
+    cancelling = torch.sparse_coo_tensor([[0, 0]], [1.0, -1], (1,), device=device)
+    assert example(device).any() and not cancelling.is_nonzero() and not cancelling.coalesce().any()
+    assert (example(device) * torch.tensor(2.0, device=device).to_sparse()).to_dense().tolist() == [
+        [4, 0, 0],
+        [0, 0, 8],
+    ]
+    assert example(device).narrow_copy(1, 1, 2).to_dense().tolist() == [[0, 0], [0, 4]]
+
+
+def test_a_sparse_tensor_makes_others_like_it(device):
+    x = example(device)
+    assert torch.equal(x.new(x._indices(), x._values(), x.shape).to_dense(), x.to_dense())
+    for blank in x.new(2, 3), torch.empty_like(x):
+        assert (blank.is_sparse, blank.shape, blank.device) == (True, x.shape, x.device)
+
+
+def test_many_sparse_dimensions_take_a_dense_gradient(device):
+    x = torch.arange(4.0, device=device).view(2, *[1] * 8, 2)
+    assert (x + 1).sparse_mask(x.to_sparse()).values().tolist() == [2, 3, 4]

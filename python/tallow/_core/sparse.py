@@ -150,6 +150,17 @@ def parts_of(tensor: Tensor) -> dict[str, Tensor]:
     return {f"c{major}_indices": _C._sparse_starts(tensor), f"{minor}_indices": indices, "values": values}
 
 
+def new_like(model: Tensor, args: Sequence[Any], device: DeviceLike) -> Tensor:
+    """The old constructor, which takes sizes, or indices and values and perhaps a size."""
+    if device is not None and _types.device(device).type != model.device.type:
+        raise RuntimeError(f"new(): a tensor on {model.device} cannot make one on {device}")
+    if all(isinstance(size, int) for size in args):
+        args = (args or (0,),)
+    elif len(args) == 1 and not isinstance(args[0], _types.Size):
+        raise TypeError("new() of a sparse tensor takes sizes, or indices and values")
+    return sparse_coo_tensor(*args, dtype=model.dtype, device=model.device if device is None else device)
+
+
 class SparseMethods:
     """The namespace that holds them."""
 

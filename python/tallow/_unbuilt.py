@@ -123,7 +123,7 @@ NAMES = {
     "distributed.tensor.parallel": """ColwiseParallel ParallelStyle PrepareModuleInput PrepareModuleInputOutput
         PrepareModuleOutput RowwiseParallel SequenceParallel api ddp fsdp loss_parallel parallelize_module style""",
     "export": "AdditionalInputs ExportGraphSignature ShapesCollection draft_export load save unflatten",
-    "func": "functionalize rearrange",
+    "func": "rearrange",
     "fx.graph": "CodeGen",
     "fx.graph_module": "_USER_PRESERVED_ATTRIBUTES_KEY",
     "fx.subgraph_rewriter": "ReplacedPatterns replace_pattern_with_filters",

@@ -4,6 +4,9 @@ import functorch
 import pytest
 import torch
 from torch import nn
+from torch.autograd import forward_ad
+
+pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
 
 
 def test_a_functional_model_uses_the_parameters_that_it_is_given():
@@ -47,3 +50,22 @@ def test_a_library_can_ask_what_watches_its_ops():
         with torch._C.DisableTorchFunction():
             assert state() == (False, False)
     assert torch._C._dynamo.eval_frame.get_eval_frame_callback() is None
+
+
+def test_the_old_names_warn_and_work():
+    from functorch.experimental import hessian
+
+    with pytest.warns(FutureWarning, match="torch.func.grad"):
+        assert functorch.grad(torch.square)(torch.tensor(3.0)) == 6
+    assert hessian(torch.square)(torch.tensor(3.0)) == 2
+
+
+def test_a_library_can_switch_tangents_off():
+    with forward_ad._set_fwd_grad_enabled(False):
+        assert not forward_ad._is_fwd_grad_enabled()
+    with forward_ad.dual_level():
+        x = forward_ad.make_dual(torch.tensor(3.0), torch.tensor(1.0))
+        with forward_ad._set_fwd_grad_enabled(False):
+            constant = x * 2
+            assert not forward_ad._is_fwd_grad_enabled()
+        assert forward_ad._is_fwd_grad_enabled() and forward_ad.unpack_dual(constant * x).tangent == 6

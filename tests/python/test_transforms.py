@@ -284,3 +284,38 @@ def test_layers_with_fast_paths_under_each_transform(make, shapes):
     check(torch.vmap(lambda *xs: gradient(each[0], *xs))(*inputs), [gradient(each[0], *xs) for xs in zip(*inputs)])
     slope = sum((g * each[1][name]).sum() for name, g in gradient(each[0], *first).items())
     close(func.jvp(lambda w: loss(w, *first), (each[0],), (each[1],))[1], slope, rtol=1e-3, atol=1e-5)
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+@pytest.mark.parametrize("chunk_size", [1, 2, None])
+def test_a_jacobian_is_the_same_in_any_chunks(device, chunk_size, in_place):
+    x = torch.tensor([1.0, 2, 3], device=device)
+    slopes = torch.func.jacrev(lambda x: (x * x, x.sum()), chunk_size=chunk_size, _preallocate_and_copy=in_place)(x)
+    assert [each.tolist() for each in slopes] == [[[2, 0, 0], [0, 4, 0], [0, 0, 6]], [1, 1, 1]]
+
+
+def test_a_pull_back_from_no_grad_can_be_differentiated(device):
+    x = torch.tensor(3.0, device=device, requires_grad=True)
+    with torch.no_grad():
+        y, pull_back = torch.func.vjp(lambda x: x**3, x)
+    assert not y.requires_grad and torch.autograd.grad(pull_back(torch.ones_like(x)), x)[0] == 18
+
+
+def test_a_mapped_tensor_prints_all_that_it_stands_for(device):
+    shown = []
+    torch.vmap(lambda row: shown.append(repr(row)) or row)(torch.tensor([[1, 2], [3, 4]], device=device))
+    assert shown[0].startswith("BatchedTensor(") and "[[1, 2],\n" in shown[0] and "[3, 4]]" in shown[0]
+
+
+def test_functionalize_keeps_results_and_writes(device):
+    x = torch.ones(2, device=device)
+    first = torch.func.functionalize(lambda x: x.mul_(3)[0], remove="mutations_and_views")(x)
+    x += 1
+    assert (first.item(), x.tolist()) == (3, [4, 4])
+
+
+@pytest.mark.tallow_only
+@pytest.mark.parametrize("trace", [lambda f: torch.jit.trace(f, torch.ones(1)), lambda f: torch.fx.symbolic_trace(f)])
+def test_functionalize_refuses_to_be_traced(trace):
+    with pytest.raises(NotImplementedError, match="functionalize"):
+        trace(lambda x: torch.func.functionalize(torch.relu_)(x))

@@ -8,6 +8,7 @@ from typing import Any
 
 from tallow import _C
 from tallow._C import Tensor
+from tallow._core.levels import unmapped
 from tallow._core.sparse import parts_of
 from tallow._types import DTYPES, strided
 
@@ -138,6 +139,9 @@ def _part(name: str, part: Tensor, indent: int) -> str:
 
 
 def describe(tensor: Tensor) -> str:
+    if (copies := unmapped(tensor)) is not tensor:
+        lines = describe(copies.detach()).replace("\n", "\n    ")
+        return f"BatchedTensor(size={tuple(tensor.shape)}, value=\n    {lines}\n)"
     is_plain = type(tensor) is Tensor or type(tensor).__name__ == "Parameter"
     text = "tensor(" if is_plain else f"{type(tensor).__name__}("
     indent = len(text)

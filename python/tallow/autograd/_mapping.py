@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import functools
-import threading
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from tallow import _C, random
 from tallow._C import Tensor
+from tallow._core.levels import running
 from tallow.utils import _pytree
 
 __all__ = ["vmap"]
@@ -23,23 +23,15 @@ class VmapInfo(NamedTuple):
     randomness: str
 
 
-class _Transforms(threading.local):
-    maps: tuple[tuple[int, VmapInfo], ...] = ()  # the open levels by number, outermost first
-    derivatives = 0  # how many functions of `func` are differentiating
-
-
-running = _Transforms()
-
-
 def are_running() -> bool:
     """Whether this thread is inside vmap or a function of `func` that differentiates."""
     return bool(running.maps or running.derivatives)
 
 
-def _dims_for(dims: Any, spec: _pytree.TreeSpec, what: str) -> list[int | None]:
+def _dims_for(dims: Any, spec: _pytree.TreeSpec, what: str, error: type[Exception] = ValueError) -> list[int | None]:
     flat = _pytree._broadcast_to_and_flatten(dims, spec)
     if flat is None or not all(dim is None or isinstance(dim, int) for dim in flat):
-        raise ValueError(f"vmap: {what}={dims!r} is not compatible with the structure {spec}; it holds ints or None")
+        raise error(f"vmap: {what}={dims!r} is not compatible with the structure {spec}; it holds ints or None")
     return flat
 
 
@@ -171,7 +163,7 @@ def by_own_rule(rule: Callable[..., Any], args: tuple[Any, ...]) -> tuple[bool, 
         if not isinstance(answer, tuple) or len(answer) != 2:
             raise RuntimeError("a Function's vmap must return two things: the output and its out_dims")
         results, shape = _pytree.tree_flatten(answer[0])
-        places = _dims_for(answer[1], shape, "out_dims")
+        places = _dims_for(answer[1], shape, "out_dims", RuntimeError)
         mapped = [y if dim is None else _C._mapped(y, dim, level) for y, dim in zip(results, places)]
         return True, _pytree.tree_unflatten(mapped, shape)
     return False, None

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
 import threading
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from tallow import _C
@@ -64,21 +62,6 @@ def unpack_dual(tensor: Tensor, *, level: int | None = None) -> UnpackedDualTens
     if _innermost.level < 0:
         return UnpackedDualTensor(tensor, None)
     return UnpackedDualTensor(*_C._unpack_dual(tensor, _innermost.level if level is None else level))
-
-
-def _is_fwd_grad_enabled() -> bool:
-    levels = _C._set_forward_levels(0)
-    _C._set_forward_levels(levels)
-    return levels != 0 or _innermost.level < 0
-
-
-@contextlib.contextmanager
-def _set_fwd_grad_enabled(mode: bool) -> Iterator[None]:
-    levels = _C._set_forward_levels(-1 if mode else 0)
-    try:
-        yield
-    finally:
-        _C._set_forward_levels(levels)
 
 
 def __getattr__(name: str) -> int:

@@ -7,10 +7,10 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from tallow import _C, autograd
+from tallow import _C, autograd, compiler
 from tallow._C import Tensor
+from tallow._core.levels import running, unmapped
 from tallow.autograd import forward_ad
-from tallow.autograd._mapping import running
 from tallow.utils import _pytree
 
 Function = Callable[..., Any]
@@ -74,8 +74,8 @@ class _Tape:
     def __init__(self, func: Function, primals: tuple[Any, ...], has_aux: bool) -> None:
         values, self.input_spec = flat_tensors(primals, "the inputs")
         self.first_node = _C._next_node_number()
-        self.inputs = [_C._pass_through(x).requires_grad_() for x in values]
         with autograd.enable_grad(), _differentiating():
+            self.inputs = [_C._pass_through(x).requires_grad_() for x in values]
             self.result, aux = _split_aux(func(*_pytree.tree_unflatten(self.inputs, self.input_spec)), has_aux)
         self.outputs, self.output_spec = flat_tensors(self.result, "the function's output")
         self.aux = self.seen_from_outside(aux)
@@ -96,9 +96,9 @@ class _Tape:
 
     def pull_back(self, seeds: Sequence[Tensor], retain: bool, create: bool | None) -> Any:
         """The gradients of the inputs, from those of the outputs."""
-        live = [(y, seed) for y, seed in zip(self.outputs, seeds) if y.requires_grad]
+        live = [(y, seed) for y, seed in zip(self.outputs, seeds) if _C._takes_grad(y)]
         if create is None:
-            create = _C.is_grad_enabled() and any(self._is_watched(y) or seed.requires_grad for y, seed in live)
+            create = _C.is_grad_enabled() and any(self._is_watched(y) or _C._takes_grad(seed) for y, seed in live)
         found: Sequence[Tensor | None] = [None] * len(self.inputs)
         if live:
             roots, given = zip(*live)
@@ -183,9 +183,22 @@ def linearize(func: Function, *primals: Any) -> tuple[Any, Function]:
 
 def debug_unwrap(tensor: Tensor, *, recurse: bool = True) -> Tensor:
     """For a look inside vmap: all that a tensor stands for, stacked for every level or for the innermost."""
-    for level, _ in reversed(running.maps):
-        if _C._is_mapped(tensor, level):
-            tensor = _C._unmapped(tensor, 0, level)
-            if not recurse:
-                break
-    return tensor
+    return unmapped(tensor, recurse)
+
+
+def functionalize(func: Function, *, remove: str = "mutations") -> Function:
+    """A function with the effects of `func`, whose results are no views if "mutations_and_views" are removed.
+
+    Every transform takes writes in place as they are, so they stay. Only a trace could tell, and so that is refused.
+    """
+    if remove not in ("mutations", "mutations_and_views"):
+        raise RuntimeError(f"functionalize: remove must be 'mutations' or 'mutations_and_views', got {remove!r}")
+
+    @functools.wraps(func, updated=())
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if compiler._is_active("record") or compiler._is_active("fx"):
+            raise NotImplementedError("functionalize: Tallow does not remove writes from a trace")
+        result = func(*args, **kwargs)
+        return result if remove == "mutations" else _pytree.tree_map_only(Tensor, Tensor.clone, result)
+
+    return call

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from tallow import _C
@@ -34,10 +34,31 @@ def _nested(blocks: Sequence[Sequence[Tensor]], outer: _pytree.TreeSpec, inner: 
     return _pytree.tree_unflatten([_pytree.tree_unflatten(row, inner) for row in blocks], outer)
 
 
-def jacrev(func: Function, argnums: Places = 0, *, has_aux: bool = False, chunk_size: int | None = None) -> Function:
+def _joined(chunks: Iterator[list[Tensor]], count: int, in_place: bool) -> list[Tensor]:
+    """Each input's rows. To fill them `in_place` holds only one chunk at a time."""
+    if not in_place:
+        return [parts[0] if len(parts) == 1 else _C.cat(parts) for parts in zip(*chunks)]
+    start, wholes = 0, None
+    for parts in chunks:
+        wholes = wholes or [part.new_empty(count, *part.shape[1:]) for part in parts]
+        for whole, part in zip(wholes, parts):
+            whole[start : start + len(part)] = part
+        start += len(parts[0])
+    return wholes or []
+
+
+def jacrev(
+    func: Function,
+    argnums: Places = 0,
+    *,
+    has_aux: bool = False,
+    chunk_size: int | None = None,
+    _preallocate_and_copy: bool = False,
+) -> Function:
     """A function that gives the Jacobian of `func` by backward passes, `chunk_size` rows at a time.
 
     It is a nest like the output, of nests like the arguments at `argnums`, of tensors with both their shapes.
+    Chunks of one row need no vmap, and so serve gradients that it refuses.
     """
     if chunk_size is not None and chunk_size <= 0:
         raise ValueError(f"jacrev: chunk_size should be None or greater than 0, got {chunk_size}")
@@ -51,11 +72,16 @@ def jacrev(func: Function, argnums: Places = 0, *, has_aux: bool = False, chunk_
         sizes = [y.numel() for y in outputs]
         count = sum(sizes)
         step = chunk_size or count or 1
-        chunks = []
-        for start in range(0, count or 1, step):
-            seeds = _pytree.tree_unflatten(_unit_vectors(outputs, start, min(start + step, count)), output_spec)
-            chunks.append(_pytree.tree_leaves(vmap(pull_back)(seeds)))
-        columns = [(parts[0] if len(parts) == 1 else _C.cat(parts)).split(sizes) for parts in zip(*chunks)]
+
+        def chunk(start: int) -> list[Tensor]:
+            seeds = _unit_vectors(outputs, start, min(start + step, count))
+            if chunk_size != 1 or not count:
+                return _pytree.tree_leaves(vmap(pull_back)(_pytree.tree_unflatten(seeds, output_spec)))
+            row = pull_back(_pytree.tree_unflatten([seed[0] for seed in seeds], output_spec))
+            return [part[None] for part in _pytree.tree_leaves(row)]
+
+        wholes = _joined(map(chunk, range(0, count or 1, step)), count, _preallocate_and_copy)
+        columns = [whole.split(sizes) for whole in wholes]
         blocks = [[c[i].reshape(y.shape + x.shape) for c, x in zip(columns, inputs)] for i, y in enumerate(outputs)]
         answer = _nested(blocks, output_spec, input_spec)
         return (answer, *aux) if has_aux else answer

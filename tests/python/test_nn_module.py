@@ -298,3 +298,11 @@ def test_data_parallel_adds_a_prefix_and_nothing_else(device):
     wrapped, x = nn.DataParallel(layer), torch.ones(1, 2, device=device)
     assert list(wrapped.state_dict()) == ["module.weight", "module.bias"]
     assert wrapped(x).tolist() == layer(x.to(layer.weight.device)).tolist()
+
+
+@pytest.mark.tallow_only
+def test_data_parallel_says_once_that_it_uses_one_of_several_gpus(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    with pytest.warns(UserWarning, match="uses one GPU, cuda:1, of the 2") as said:
+        nn.DataParallel(nn.Identity(), [1, 0])("no tensor")
+    assert len(said) == 1

@@ -1,5 +1,6 @@
 """The image classifiers besides ResNet, against values recorded from torchvision 0.28."""
 
+import inspect
 import pickle
 import zlib
 
@@ -123,3 +124,10 @@ def test_a_transformer_with_a_stem_of_convolutions_starts_as_torchvisions_does()
     sums = [state[f"{name}.weight"].sum().item() for name in ("conv_bn_relu_0.0", "conv_bn_relu_1.0", "conv_last")]
     assert sums == pytest.approx([-1.211, 0.6205, -4.0425], abs=1e-4)  # recorded from torchvision 0.28
     assert not state["conv_last.bias"].any() and model(torch.rand(2, 3, 8, 8)).shape == (2, 1000)
+
+
+@pytest.mark.tallow_only
+def test_the_base_of_weights_states_the_arguments_that_it_takes():
+    arguments = {"value": "Mine", "names": ["FIRST"]}
+    inspect.signature(models.WeightsEnum).bind(**arguments)
+    assert [member.name for member in models.WeightsEnum(**arguments)] == ["FIRST"]

@@ -49,7 +49,10 @@ class DataParallel(Module):
             if len(self.device_ids) == 1:
                 module.to(self.src_device_obj)
             else:
-                warn(f"DataParallel runs the whole batch on {self.src_device_obj}")
+                warn(
+                    f"DataParallel uses one GPU, {self.src_device_obj}, of the {len(self.device_ids)} that it has; "
+                    "DistributedDataParallel uses them all"
+                )
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         if not self.device_ids:

@@ -46,6 +46,8 @@ class _Meta(dict[str, Any]):
 class WeightsEnum(Enum):
     """The weights published for one model."""
 
+    __signature__ = None  # Python 3.12 would state one that lacks `value=`, which the call takes on every release
+
     @classmethod
     def verify(cls, obj: Any) -> Any:
         """Returns the member that `obj` is or names; None stays None."""

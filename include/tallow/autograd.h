@@ -11,6 +11,7 @@ typedef struct tl_hook tl_hook;
 TL_API bool tl_grad_enabled(void);
 TL_API bool tl_set_grad_enabled(bool on);
 
+/* As in PyTorch, a view that was taken with gradients off says what its base does, though it is a constant. */
 TL_API bool tl_requires_grad(tl_tensor *t);
 TL_API bool tl_is_leaf(tl_tensor *t);
 
@@ -74,6 +75,9 @@ TL_API tl_hook *tl_add_hook(tl_tensor *t, tl_hook_time when, tl_hook_fn fn, void
                             void (*free_context)(void *));
 TL_API void tl_hook_remove(tl_hook *hook);
 TL_API void tl_hook_free(tl_hook *hook);
+
+/* From now on the hook is given TL_NONE, which it may not replace, when only other results of its op get gradients. */
+TL_API void tl_hook_tell_unused(tl_hook *hook);
 
 /* For a garbage collector: calls `visit` on the contexts of the hooks that only t keeps alive, if the caller holds the
  * one reference to t. Stops at the first result that is not 0, and returns it. */

@@ -221,7 +221,8 @@ def tensor_split(input: Tensor, indices_or_sections: Any, dim: int = 0) -> tuple
         raise RuntimeError("tensor_split: expected a tensor with dimensions, and a positive number of sections")
     size = input.size(dim)
     if isinstance(cuts, int):
-        return input.split_with_sizes([size // cuts + (i < size % cuts) for i in range(cuts)], dim)
+        pieces = input.split_with_sizes([size // cuts + (i < size % cuts) for i in range(cuts)], dim)
+        return tuple(piece.view_as(piece) for piece in pieces)  # a node each, so that no hook is given None
     before = (slice(None),) * (dim % input.ndim)
     return tuple(input[(*before, slice(start, end))] for start, end in itertools.pairwise([0, *cuts, size]))
 
@@ -346,6 +347,19 @@ def diagonal_scatter(input: Tensor, src: Tensor, offset: int = 0, dim1: int = 0,
     return _scattered(input, src, lambda x: x.diagonal(offset, dim1, dim2))
 
 
+def narrow_copy(input: Tensor, dim: int, start: int, length: int) -> Tensor:
+    """What narrow() gives, in memory of its own. The input may be sparse."""
+    if not -input.ndim <= dim < input.ndim:
+        raise RuntimeError(f"narrow_copy: shape {tuple(input.shape)} has no dimension {dim}")
+    if input.is_sparse:
+        if not 0 <= start <= start + length <= input.shape[dim]:
+            raise RuntimeError(
+                f"narrow_copy: {length} from {start} on do not lie in dimension {dim} of a sparse tensor"
+            )
+        return input.index_select(dim, _C.arange(start, start + length, device=input.device))
+    return input.narrow(dim, start, length).clone(memory_format=_types.contiguous_format)
+
+
 def _copying(view: str) -> Callable[..., Any]:
     def copy(input: Tensor, *args: Any, **keywords: Any) -> Any:
         views = getattr(input.contiguous() if view == "view" else input, view)(*args, **keywords)
@@ -358,7 +372,7 @@ def _copying(view: str) -> Callable[..., Any]:
 
 
 as_strided_copy, diagonal_copy, expand_copy = map(_copying, ("as_strided", "diagonal", "expand"))
-narrow_copy, permute_copy, select_copy, split_copy = map(_copying, ("narrow", "permute", "select", "split"))
+permute_copy, select_copy, split_copy = map(_copying, ("permute", "select", "split"))
 split_with_sizes_copy, squeeze_copy, t_copy = map(_copying, ("split_with_sizes", "squeeze", "t"))
 transpose_copy, unbind_copy, unfold_copy = map(_copying, ("transpose", "unbind", "unfold"))
 unsqueeze_copy, view_copy, alias_copy = map(_copying, ("unsqueeze", "view", "contiguous"))

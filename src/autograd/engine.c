@@ -202,8 +202,12 @@ static bool has_any_grad(const task *t) {
 }
 
 static tl_status run_task(engine *e, task *t) {
-    for (int i = 0; i < t->node->output_count; i++)
-        if (given(t->grads[i])) TRY(complete_output(e, t, i));
+    for (int i = 0, is_used = has_any_grad(t); is_used && i < t->node->output_count; i++) {
+        if (given(t->grads[i]))
+            TRY(complete_output(e, t, i));
+        else
+            TRY(run_hooks(&t->node->outputs[i], TL_HOOK_GRADIENT, &t->grads[i]));
+    }
     if (t->runs && t->node->hooks && has_any_grad(t)) TRY(run_prehooks(t->node, t->grads));
     if (t->runs && has_any_grad(t)) TRY(run_node(e, t));
     drop_grads(t);
@@ -216,7 +220,7 @@ static tl_status mark_targets(engine *e) {
     for (int64_t i = 0; i < e->inputs.count; i++) {
         if (!e->inputs.items[i]) return tl_last_status();
         e->targets[i] = edge_of(e->inputs.items[i]);
-        if (!tl_requires_grad(e->inputs.items[i]))
+        if (!takes_grad(e->inputs.items[i]))
             return tl_fail(TL_ERR_AUTOGRAD, "input %d, whose gradient was asked for, does not require grad", (int)i);
         task *t = task_for(&e->tasks, e->targets[i].node);
         if (!t) return TL_ERR_MEMORY;
@@ -258,7 +262,7 @@ static tl_status start(engine *e, tl_tensors outputs, tl_tensors seeds) {
     for (int64_t i = 0; i < outputs.count; i++) {
         if (!outputs.items[i]) return tl_last_status();
         edge root = edge_of(outputs.items[i]);
-        if (!tl_requires_grad(outputs.items[i]))
+        if (!takes_grad(outputs.items[i]))
             return tl_fail(TL_ERR_AUTOGRAD, "output %d does not require grad and does not have a grad_fn", (int)i);
         tl_tensor *seed = seed_for(outputs.items[i], seeds.items[i]);
         task *t = seed ? task_for(&e->tasks, root.node) : NULL;

@@ -136,7 +136,7 @@ static tl_status run_rule(tl_node *node, int level, transposition *t) {
     for (int i = 0; i < node->input_count; i++) {
         t->seeds[i] = input_of(node, i) ? tangent_at(input_of(node, i), level) : NULL;
         t->needs[i] = t->seeds[i] != NULL;
-        t->needs_history |= t->needs[i] && tl_requires_grad(t->seeds[i]);
+        t->needs_history |= t->needs[i] && takes_grad(t->seeds[i]);
     }
     for (int i = 0; i < node->output_count; i++)
         if (!(t->leaves[i] = zero_leaf(&node->outputs[i]))) return tl_last_status();
@@ -147,7 +147,7 @@ static tl_status run_rule(tl_node *node, int level, transposition *t) {
         tl_tensor *fitted =
             t->pulled[i] ? graph_ops.fit(t->pulled[i], as_ints(&input->size), input->dtype, input->device) : NULL;
         if (!fitted) return tl_fail(TL_ERR_AUTOGRAD, "it gave no gradient, from which to work out its tangent");
-        if (!tl_requires_grad(fitted)) continue;
+        if (!takes_grad(fitted)) continue;
         t->pulled[t->count] = fitted;
         t->seeds[t->count++] = t->seeds[i];
     }

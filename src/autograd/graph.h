@@ -36,6 +36,7 @@ struct tl_hook {
     void *context;
     void (*free_context)(void *);
     tl_hook *next;
+    bool is_told_unused;
 };
 
 typedef struct {
@@ -106,7 +107,10 @@ void resume_recording(const recording *was);
 /* Whether ops may be differentiated in either mode. A rule must then take its composed form. */
 bool is_recording(void);
 
-/* Whether t requires a gradient, or has a tangent that is being passed on. */
+/* Whether a backward pass can go through t. */
+bool takes_grad(tl_tensor *t);
+
+/* Whether t takes a gradient, or has a tangent that is being passed on. */
 bool needs_grad(tl_tensor *t);
 
 /* Whether an op on these tensors would record a node. */
@@ -139,12 +143,13 @@ void graph_unlock(void);
 /* A new reference to the tensor that keeps an output's gradient, or NULL. */
 tl_tensor *keeper_of(node_output *output);
 
-/* Runs the hooks of one time. `value` is an owned reference, which they may replace. */
+/* Runs the hooks of one time. `value` is an owned reference, which they may replace, or TL_NONE. */
 tl_status run_hooks(node_output *output, tl_hook_time when, tl_tensor **value);
 
 /* Runs the hooks on a node, which may replace its results. The open scope owns those. */
 tl_status run_node_hooks(tl_node *node, tl_tensor *const *grads, const bool *needs, tl_tensor **results);
 tl_status run_prehooks(tl_node *node, tl_tensor **grads); /* the gradients are owned references */
+bool has_hooks(const node_output *output);
 void free_hooks(tl_hook *first);
 
 bool checks_for_nan(void);

@@ -114,6 +114,19 @@ bool needs_grad(tl_tensor *t) {
 
 edge edge_of(tl_tensor *t) { return needs_grad(t) ? (edge){t->history.node, t->history.output} : (edge){0}; }
 
+/* As in PyTorch, the gradient of a write goes straight to the base, past the hooks of the views in between. */
+static void pass_over_hooks(tl_tensor *view, const tl_tensor *base) {
+    for (edge at = edge_of(view); at.node && at.node != base->history.node && at.node->input_count;
+         at = at.node->inputs[0]) {
+        if (!has_hooks(&at.node->outputs[at.output])) continue;
+        tl_warn("a view that has a hook is written in place, so the hook will not see the gradient of what is written; "
+                "put the hook on a clone, or use the op without the underscore");
+        view->history.base_stamp = 0;
+        refresh_view(view);
+        return;
+    }
+}
+
 tl_status check_writable(tl_tensor *t, bool with_grad) {
     if (is_expanded(t))
         return tl_fail(
@@ -139,6 +152,7 @@ tl_status check_writable(tl_tensor *t, bool with_grad) {
             "%sa leaf Variable that requires grad is being used in an in-place operation (shape %s); write to "
             "it under no_grad(), or to a clone",
             base ? "a view of " : "", shape_str(target));
+    if (base) pass_over_hooks(t, base);
     return TL_OK;
 }
 
@@ -153,16 +167,20 @@ tl_status rebase_history(tl_tensor *t, tl_tensor *value) {
     return TL_OK;
 }
 
-bool tl_requires_grad(tl_tensor *t) { return needs_grad(t) && t->history.requires_grad; }
-uint64_t tl_oldest_leaf(tl_tensor *t) { return tl_requires_grad(t) ? t->history.node->oldest_leaf : NO_LEAF; }
+bool takes_grad(tl_tensor *t) { return needs_grad(t) && t->history.requires_grad; }
+
+bool tl_requires_grad(tl_tensor *t) {
+    if (takes_grad(t)) return true;
+    return t && given(t) && t->history.view_kind == VIEW_WITHOUT_GRAD && takes_grad(live_base(t));
+}
+
+uint64_t tl_oldest_leaf(tl_tensor *t) { return takes_grad(t) ? t->history.node->oldest_leaf : NO_LEAF; }
 bool tl_is_leaf(tl_tensor *t) { return !tl_grad_fn(t); }
 bool tl_retains_grad(tl_tensor *t) { return tl_grad_fn(t) && keeps_grad(t); }
 int tl_output_number(tl_tensor *t) { return edge_of(t).output; }
 int64_t tl_write_count(const tl_tensor *t) { return t && given(t) ? *version_of(t) : 0; }
 
-tl_node *tl_grad_fn(tl_tensor *t) {
-    return tl_requires_grad(t) && !is_leaf_node(t->history.node) ? t->history.node : NULL;
-}
+tl_node *tl_grad_fn(tl_tensor *t) { return takes_grad(t) && !is_leaf_node(t->history.node) ? t->history.node : NULL; }
 
 tl_tensor *tl_base(tl_tensor *t) {
     if (!t) return NULL;

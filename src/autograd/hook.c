@@ -17,6 +17,19 @@ void tl_hook_free(tl_hook *hook) {
     if (hook && --hook->refs == 0) free(hook);
 }
 
+void tl_hook_tell_unused(tl_hook *hook) {
+    if (hook) hook->is_told_unused = true;
+}
+
+bool has_hooks(const node_output *output) {
+    if (!output->hooks) return false;
+    graph_lock();
+    const tl_hook *hook = output->hooks;
+    while (hook && !hook->fn) hook = hook->next;
+    graph_unlock();
+    return hook != NULL;
+}
+
 void free_hooks(tl_hook *first) {
     for (tl_hook *hook = first, *next; hook; hook = next) {
         next = hook->next;
@@ -42,11 +55,11 @@ static void append(tl_hook **link, tl_hook *hook) {
 }
 
 tl_hook *tl_add_hook(tl_tensor *t, tl_hook_time when, tl_hook_fn fn, void *context, void (*free_context)(void *)) {
-    edge source = tl_requires_grad(t) ? edge_of(t) : (edge){0};
+    edge source = takes_grad(t) ? edge_of(t) : (edge){0};
     tl_hook *hook = NULL;
-    if (t && !source.node)
+    if (t && !tl_requires_grad(t))
         tl_fail(TL_ERR_AUTOGRAD, "register_hook: the tensor does not require grad, so it has no gradient to hook");
-    else if (t && when == TL_HOOK_ACCUMULATED && !is_leaf_node(source.node))
+    else if (t && when == TL_HOOK_ACCUMULATED && !tl_is_leaf(t))
         tl_fail(TL_ERR_AUTOGRAD, "register_post_accumulate_grad_hook: the tensor is not a leaf");
     else if (t && !(hook = malloc(sizeof *hook)))
         fail_no_memory(sizeof *hook);
@@ -55,7 +68,10 @@ tl_hook *tl_add_hook(tl_tensor *t, tl_hook_time when, tl_hook_fn fn, void *conte
         return NULL;
     }
     *hook = (tl_hook){.refs = 2, .when = when, .fn = fn, .context = context, .free_context = free_context};
-    append(&source.node->outputs[source.output].hooks, hook);
+    if (source.node)
+        append(&source.node->outputs[source.output].hooks, hook);
+    else
+        free_hooks(hook); /* no gradient will come */
     return hook;
 }
 
@@ -72,11 +88,11 @@ static tl_hook *add_to_node(tl_node *node, tl_hook made) {
 }
 
 tl_hook *tl_add_node_hook(tl_node *node, tl_node_hook_fn fn, void *context, void (*free_context)(void *)) {
-    return add_to_node(node, (tl_hook){2, TL_HOOK_ACCUMULATED, {.node_fn = fn}, context, free_context, NULL});
+    return add_to_node(node, (tl_hook){2, TL_HOOK_ACCUMULATED, {.node_fn = fn}, context, free_context, NULL, false});
 }
 
 tl_hook *tl_add_node_prehook(tl_node *node, tl_node_hook_fn fn, void *context, void (*free_context)(void *)) {
-    return add_to_node(node, (tl_hook){2, TL_HOOK_GRADIENT, {.node_fn = fn}, context, free_context, NULL});
+    return add_to_node(node, (tl_hook){2, TL_HOOK_GRADIENT, {.node_fn = fn}, context, free_context, NULL, false});
 }
 
 /* The hook after `hook`, or the first, with a reference that keeps it in the list. Gives up the one to `hook`. */
@@ -93,9 +109,11 @@ tl_status run_hooks(node_output *output, tl_hook_time when, tl_tensor **value) {
     if (!output->hooks) return TL_OK;
     for (tl_hook *hook = advance(&output->hooks, NULL); hook; hook = advance(&output->hooks, hook)) {
         tl_hook_fn fn = hook->fn;
-        if (!fn || hook->when != when) continue;
+        if (!fn || hook->when != when || !(given(*value) || hook->is_told_unused)) continue;
         tl_tensor *replacement = NULL;
         tl_status status = fn(hook->context, *value, &replacement);
+        if (status == TL_OK && replacement && !given(*value))
+            status = tl_fail(TL_ERR_AUTOGRAD, "backward: a hook that is given None cannot replace it with a gradient");
         if (status == TL_OK && replacement &&
             (!given(replacement) || !same_shape(replacement, *value) || replacement->dtype != (*value)->dtype ||
              !same_device(replacement->device, (*value)->device)))

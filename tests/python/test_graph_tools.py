@@ -141,3 +141,60 @@ def test_a_selective_checkpoint_keeps_what_its_policy_names(device):
     y = checkpoint(lambda x: ((x + (scale[0] - 1)) @ w).sin(), x, use_reentrant=False, context_fn=contexts)
     scale[0] = 2  # which a product that was worked out again would show
     close(torch.autograd.grad(y.sum(), x)[0], (x @ w).cos() @ w.T)
+
+
+def test_a_hook_on_an_unused_piece_is_given_none(device):
+    x, seen = leaf(4, device=device), []
+    for used, unused in x.unbind()[:2], x.chunk(2), x.split(3), x.split([1, 3]):
+        with unused.register_hook(seen.append):
+            used.sum().backward(retain_graph=True)
+        unused.register_hook(lambda gradient, unused=unused: torch.ones_like(unused))
+        with pytest.raises(RuntimeError, match="None"):
+            used.sum().backward()
+    used, unused = x.tensor_split(2)  # these are slices, each of its own
+    unused.register_hook(seen.append)
+    used.sum().backward()
+    assert seen == [None] * 4 and x.grad.tolist() == [5, 3, 1, 0]
+
+
+@pytest.mark.filterwarnings("ignore:a view that has a hook")
+@pytest.mark.parametrize(("part", "expected"), [(..., [8, 8]), (0, [8, 6])])
+def test_the_gradient_of_a_write_passes_by_the_hooks_of_views(device, part, expected):
+    x, seen = leaf(2, device=device), []
+    view = x.clone()[:]
+    view.register_hook(seen.append)
+    earlier = view * 5
+    view[part].mul_(3)
+    (view + earlier).sum().backward()
+    assert [gradient.tolist() for gradient in seen] == [[5, 5]] and x.grad.tolist() == expected
+
+
+@pytest.mark.tallow_only
+def test_a_hook_that_a_write_passes_by_gives_a_warning():
+    view = leaf(2, device="cpu").clone()[:]
+    view.register_hook(print)
+    with pytest.warns(UserWarning, match="will not see the gradient"):
+        view.relu_()
+
+
+def test_a_view_from_no_grad_says_what_its_base_does_and_is_a_constant(device):
+    x, w = leaf(2, device=device), leaf(2, device=device)
+    with torch.no_grad():
+        view = x[:]
+        assert view.requires_grad and view[0].requires_grad and not view.detach().requires_grad
+    assert view.requires_grad and view.is_leaf
+    view.register_hook(pytest.fail)
+    (view * w).sum().backward()
+    assert x.grad is None and torch.equal(w.grad, x)
+    constant = torch.no_grad()(lambda x: x[0])
+    assert torch.func.grad(constant)(x).tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("cut", [lambda x: x.unbind(1), lambda x: x.split([2, 0, 1, 0, 1, 2], 1)])
+def test_pieces_without_a_gradient_count_as_zeros(device, cut):
+    def some(x):
+        return tuple(cut(x)[i].sin() for i in (0, 2, 3))
+
+    x = leaf(2, 6, device=device)
+    assert torch.autograd.gradcheck(some, x, check_forward_ad=True, check_batched_grad=True)
+    assert torch.autograd.gradgradcheck(lambda x: sum(y.sum() for y in some(x)), x, fast_mode=True)

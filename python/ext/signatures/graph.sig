@@ -7,7 +7,9 @@ _next_node_number() -> int
     = (int64_t)tl_next_node_number()
 _count_flops(bool on) -> Status
 _oldest_leaf(Tensor input) -> int
-    = tl_requires_grad(input) ? (int64_t)tl_oldest_leaf(input) : INT64_MAX
+    = tl_oldest_leaf(input) == UINT64_MAX ? INT64_MAX : (int64_t)tl_oldest_leaf(input)
+_takes_grad(Tensor input) -> bool
+    = tl_oldest_leaf(input) != UINT64_MAX
 _count_write(Tensor input) -> Status
 _compute(Tensor input) -> Status
 _node_output(Handle<tl_node> node, int output) -> Tensor

@@ -31,6 +31,7 @@ _autocast_dtype(device device) -> dtype?
 _set_autocast(device device, dtype? dtype) -> Status
     = tl_set_autocast(device.type, dtype)
 _hook_remove(Handle<tl_hook> hook) -> None
+_hook_tell_unused(Handle<tl_hook> hook) -> None
 _saved(Handle<tl_node> node, int index) -> Tensor?
 _node_leaf(Handle<tl_node> node) -> Tensor?
 

@@ -157,7 +157,7 @@ class ArrangingMethods:
 
 
 def _mapped(target: Tensor, function: Callable[..., Any], *others: Tensor) -> Tensor:
-    if any(each.requires_grad for each in (target, *others)):
+    if any(_C._takes_grad(each) for each in (target, *others)):
         raise RuntimeError("a Python function cannot be mapped over tensors that require grad; use detach()")
     columns = [each.expand(target.shape).flatten().tolist() for each in (target, *others)]
     return target.copy_(target.new_tensor(list(map(function, *columns))).view(target.shape))

@@ -86,7 +86,7 @@ def export(
     copy: bool | None = None,
 ) -> Any:
     """A capsule over the tensor's memory. The taker's stream, unless it is -1, is made to wait for the values."""
-    if tensor.requires_grad:
+    if _C._takes_grad(tensor):
         raise BufferError("a tensor that requires grad cannot be exported; use tensor.detach()")
     if stream is not None and not isinstance(stream, int):
         raise TypeError(f"the stream must be an int or None, not {type(stream).__name__}")

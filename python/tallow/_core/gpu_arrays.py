@@ -33,7 +33,7 @@ def describe(tensor: Tensor) -> dict[str, Any]:
     """The interface of a tensor. Version 2 names no stream, so the taker must use the current one, or wait for it."""
     if not tensor.is_cuda:
         raise AttributeError(f"a tensor on {tensor.device} has no __cuda_array_interface__; move it with cuda()")
-    if tensor.requires_grad:
+    if _C._takes_grad(tensor):
         raise RuntimeError("a tensor that requires grad has no __cuda_array_interface__; use tensor.detach()")
     if tensor.dtype not in _CODE_OF:
         raise TypeError(f"__cuda_array_interface__ has no name for {tensor.dtype}")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from tallow import _C, _types, _unbuilt
 from tallow._core import creation, dtypes, entrance, exchange, gpu_arrays, legacy, pickling, shared_memory
 from tallow._core.printing import describe
-from tallow._core.sparse import SparseMethods
+from tallow._core.sparse import SparseMethods, new_like
 from tallow._core.storage import TypedStorage, UntypedStorage, untyped_of
 
 if TYPE_CHECKING:
@@ -137,6 +137,8 @@ class TensorMethods:
 
     def new(self: Tensor, *args: Any, device: creation.DeviceLike = None, **keywords: Any) -> Tensor:
         """The old constructor of this tensor's dtype and device: integers are a shape, and all else is data."""
+        if self.is_sparse:
+            return new_like(self, args, device, **keywords)
         return creation.construct(self.dtype, *args, device=self.device if device is None else device, **keywords)
 
     def type(self: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
@@ -232,7 +234,7 @@ class TensorMethods:
         """A NumPy array that shares the tensor's memory; with `force`, a copy where it cannot."""
         import numpy
 
-        if self.requires_grad and _C.is_grad_enabled() and not force:
+        if _C._takes_grad(self) and _C.is_grad_enabled() and not force:
             raise RuntimeError("Can't call numpy() on a Tensor that requires grad; use tensor.detach().numpy()")
         if self.layout is not _types.strided:
             raise TypeError("can't convert a sparse tensor to NumPy; call to_dense() first")

@@ -12,6 +12,9 @@ from tallow.autograd._passes import backward
 from tallow.autograd.graph import Node, node_for
 from tallow.autograd.hooks import HookHandle
 
+# Other ops with several results, such as an LSTM, are several nodes in PyTorch, which passes over the unused ones.
+_CUTS = ("UnbindBackward0", "SplitBackward0", "SplitWithSizesBackward0", "ChunkBackward0")
+
 
 class AutogradMethods:
     """The namespace that holds them."""
@@ -32,8 +35,11 @@ class AutogradMethods:
         backward(self, gradient, retain_graph, create_graph, inputs=inputs)
 
     def register_hook(self: Tensor, hook: Callable[[Tensor], Tensor | None]) -> HookHandle:
-        """Has `hook` see this tensor's gradient, which it may replace."""
-        return HookHandle(_C._add_hook(self, hook, False))
+        """Has `hook` see this tensor's gradient, which it may replace; for an unused piece of a split, that is None."""
+        handle = _C._add_hook(self, hook, False)
+        if type(node_for(_C._grad_fn(self))).__name__ in _CUTS:
+            _C._hook_tell_unused(handle)
+        return HookHandle(handle)
 
     def register_post_accumulate_grad_hook(self: Tensor, hook: Callable[[Tensor], None]) -> HookHandle:
         """Has `hook` see this leaf each time its `grad` has been added to."""

@@ -212,7 +212,9 @@ def _with_tangents(
 ) -> tuple[Tensor | None, ...]:
     """The recorded outputs. While jvp runs for one level, those outside it are on, so that they differentiate it."""
     written = set(map(id, dirty))
-    fresh = tuple(y.detach() if y is not None and not y.requires_grad and id(y) not in written else y for y in recorded)
+    fresh = tuple(
+        y.detach() if y is not None and not _C._takes_grad(y) and id(y) not in written else y for y in recorded
+    )
     renamed = {id(old): new for old, new in zip(outputs, fresh) if not any(old is x for x in args)}
     ctx._to_save = tuple(renamed.get(id(tensor), tensor) for tensor in ctx._for_forward)
     inexact = tuple(y if _is_inexact(y) else None for y in fresh)
@@ -237,7 +239,7 @@ def _positional(
     bound = inspect.signature(forward).bind(*[None] * takes_context, *args, **keywords)
     bound.apply_defaults()
     if bound.kwargs:
-        raise TypeError(
+        raise NotImplementedError(
             f"a Function's forward cannot have keyword-only parameters, such as {next(iter(bound.kwargs))!r}"
         )
     return bound.args[takes_context:]

@@ -31,7 +31,7 @@ def _like(model: Any, items: Sequence[Any], create_graph: bool = True) -> Any:
 
 def _evaluate(function: _Function, inputs: Any, create_graph: bool) -> tuple[tuple[Tensor, ...], Any]:
     leaves = tuple(
-        x.view_as(x) if create_graph and x.requires_grad else x.detach().requires_grad_() for x in _as_tuple(inputs)
+        x.view_as(x) if create_graph and _C._takes_grad(x) else x.detach().requires_grad_() for x in _as_tuple(inputs)
     )
     return leaves, function(*leaves)
 
@@ -41,7 +41,7 @@ def _pull_back(
 ) -> tuple[Tensor, ...]:
     if len(seeds) != len(outputs):
         raise RuntimeError(f"v must have {len(outputs)} tensors, but has {len(seeds)}")
-    live = [(output, seed) for output, seed in zip(outputs, seeds) if output.requires_grad]
+    live = [(output, seed) for output, seed in zip(outputs, seeds) if _C._takes_grad(output)]
     if strict and len(live) < len(outputs):
         raise RuntimeError("an output does not depend on the inputs, which strict=True forbids")
     if not live:

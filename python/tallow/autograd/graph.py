@@ -138,7 +138,7 @@ class GradientEdge(NamedTuple):
 
 def get_gradient_edge(tensor: Tensor) -> GradientEdge:
     """Where the tensor's gradient goes now."""
-    if not tensor.requires_grad:
+    if not _C._takes_grad(tensor):
         raise RuntimeError("a tensor that does not require gradients has no gradient edge")
     with enable_grad():
         source, output = _C._describe_node(_C._grad_fn(_C._pass_through(tensor)))[3][0]
@@ -158,7 +158,7 @@ def register_multi_grad_hook(tensors: Sequence[Tensor], fn: Callable[[Any], None
     """
     if mode not in ("all", "any"):
         raise ValueError(f"Expects mode to be one of ('all', 'any') but got {mode}")
-    count, hooked, key = len(tensors), [i for i, tensor in enumerate(tensors) if tensor.requires_grad], object()
+    count, hooked, key = len(tensors), [i for i, tensor in enumerate(tensors) if _C._takes_grad(tensor)], object()
 
     def finish(grads: dict[int, Tensor | None]) -> None:
         if mode == "all" and any(grad is not None for grad in grads.values()):

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tallow import autograd
+from tallow import _C, autograd
 from tallow._C import Tensor, is_grad_enabled
 from tallow.autograd.grad_mode import enable_grad
 from tallow.distributions.distribution import Distribution
@@ -31,7 +31,7 @@ class ExponentialFamily(Distribution):
         own = self._natural_params
         recorded = is_grad_enabled() and any(param.requires_grad for param in own)
         with enable_grad():
-            free = [param.clone() if param.requires_grad else param.detach().requires_grad_() for param in own]
+            free = [param.clone() if _C._takes_grad(param) else param.detach().requires_grad_() for param in own]
             slopes = autograd.grad(self._log_normalizer(*free).sum(), free, create_graph=recorded)
         height = self._log_normalizer(*own)
         for start, end, slope in zip(own, at, slopes, strict=True):

@@ -80,7 +80,7 @@ class CheckpointFunction(autograd.Function):
         with ctx.setting.restored():
             result = ctx.function(*args)
         outputs = result if isinstance(result, tuple) else (result,)
-        live = [(y, g) for y, g in zip(outputs, grads) if isinstance(y, Tensor) and y.requires_grad]
+        live = [(y, g) for y, g in zip(outputs, grads) if isinstance(y, Tensor) and _C._takes_grad(y)]
         if not live:
             raise RuntimeError("checkpoint: none of the function's outputs requires grad")
         autograd.backward([y for y, _ in live], [g for _, g in live])

@@ -7,7 +7,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from tallow import _core
+from tallow import _C, _core
 from tallow._C import Tensor
 from tallow._caller import warn
 from tallow.autograd import Function
@@ -126,7 +126,7 @@ class BackwardHookFunction(Function):
 
 
 def _tracked(values: Sequence[Any]) -> list[int]:
-    return [at for at, value in enumerate(values) if isinstance(value, Tensor) and value.requires_grad]
+    return [at for at, value in enumerate(values) if isinstance(value, Tensor) and _C._takes_grad(value)]
 
 
 def _replaced(values: Sequence[Any], places: list[int], items: Sequence[Any]) -> tuple[Any, ...]:

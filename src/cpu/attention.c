@@ -14,14 +14,17 @@ enum { BAND = 8 * TILE_ROWS, FEWEST_QUERIES = 12, WANTED_TASKS = 64, PADDING = 1
 /* Dropout is left to the composed form, which follows PyTorch's random stream. */
 bool cpu_has_attention(tl_stream *stream, const attention_args *args) {
     (void)stream;
-    return args->dtype != TL_FLOAT64 && args->queries >= FEWEST_QUERIES && args->value_width == args->width &&
-           args->dropout == 0 && !args->mask_grad && (args->group == 1 || args->form == ATTENTION_FORWARD);
+    if (args->dtype == TL_FLOAT64 || args->value_width != args->width || args->dropout != 0) return false;
+    if (args->queries < FEWEST_QUERIES && is_half(args->dtype) && args->width % PADDING) return false;
+    return args->form == ATTENTION_FORWARD || (args->queries >= FEWEST_QUERIES && args->group == 1 && !args->mask_grad);
 }
 
 typedef struct {
     const attention_args *args;
     const gemm_loops *loops;
     bool backward;
+    bool is_thin;                    /* there are too few queries to repay copying the keys and values */
+    int64_t together;                /* of thin heads that share their keys, those that one task takes */
     int64_t parts;                   /* tasks for each head, which take its bands in turn */
     int64_t head_stride, key_stride; /* between the rows of buffers that run along a head, and along the keys */
     int64_t floats_each;             /* thread */
@@ -38,8 +41,9 @@ typedef struct {
 
 static int64_t lay_out(worker *w, float *memory) {
     const plan *p = w->p;
-    int64_t all = p->args->keys * p->head_stride, band = BAND * p->head_stride, scores = BAND * p->key_stride;
-    int64_t panels = round_up(p->args->keys, p->loops->panel) * p->args->width;
+    int64_t copied = p->is_thin ? 0 : p->args->keys, rows = p->is_thin ? p->together * p->args->queries : BAND;
+    int64_t all = copied * p->head_stride, band = rows * p->head_stride, scores = rows * p->key_stride;
+    int64_t panels = round_up(copied, p->loops->panel) * p->args->width;
     float **buffers[] = {&w->key,  &w->value,        &w->turned_key, &w->query,  &w->result,   &w->weights,
                          &w->bias, &w->turned_value, &w->grad,       &w->slopes, &w->key_grad, &w->value_grad};
     int64_t floats[] = {all, all, panels, band, band, scores, p->key_stride, panels, band, scores, all, all}, used = 0;
@@ -110,22 +114,28 @@ static void apply_mask(const worker *w, float *scores, int64_t query, int64_t ke
     w->p->loops->add(&(rectangle){scores, bias, 0, 0, 1, keys});
 }
 
+/* Turns one query's scores into weights. */
+static void weigh(const worker *w, float *row, int64_t query, int64_t keys) {
+    const attention_args *a = w->p->args;
+    const softmax_loop_table *loops = softmax_loops();
+    int64_t seen = a->causal ? min64(query + 1, keys) : keys, padded = round_up(seen, PADDING);
+    if (a->masked) apply_mask(w, row, query, seen);
+    for (int64_t j = seen; j < padded; j++) row[j] = -INFINITY; /* whole vectors are quicker */
+    float total = loops->exponentials(row, row, padded, fmaxf(loops->peak(row, padded), -FLT_MAX));
+    loops->rescale(row, row, padded, 0, total == 0 ? 0 : 1 / total, 0);
+    if (padded < keys) memset(row + padded, 0, (round_up(keys, PADDING) - padded) * sizeof *row);
+}
+
+static void read_queries(const worker *w, int64_t first, int64_t rows, float *to) {
+    read_rows(w, QUERY, first, rows, to);
+    softmax_loops()->rescale(to, to, rows * w->p->head_stride, 0, (float)w->p->args->scale, 0);
+}
+
 /* The softmax of a band's scores. It is worked out afresh for the gradient, which costs less than reading it would. */
 static void find_weights(const worker *w, int64_t first, int64_t rows, int64_t keys) {
-    const plan *p = w->p;
-    const softmax_loop_table *loops = softmax_loops();
-    read_rows(w, QUERY, first, rows, w->query);
-    loops->rescale(w->query, w->query, rows * p->head_stride, 0, (float)p->args->scale, 0);
-    against_keys(p, w->weights, w->query, w->turned_key, rows, keys);
-    for (int64_t i = 0; i < rows; i++) {
-        float *row = w->weights + i * p->key_stride;
-        int64_t seen = p->args->causal ? min64(first + i + 1, keys) : keys, padded = round_up(seen, PADDING);
-        if (p->args->masked) apply_mask(w, row, first + i, seen);
-        for (int64_t j = seen; j < padded; j++) row[j] = -INFINITY; /* whole vectors are quicker */
-        float total = loops->exponentials(row, row, padded, fmaxf(loops->peak(row, padded), -FLT_MAX));
-        loops->rescale(row, row, padded, 0, total == 0 ? 0 : 1 / total, 0);
-        if (padded < keys) memset(row + padded, 0, (round_up(keys, PADDING) - padded) * sizeof *row);
-    }
+    read_queries(w, first, rows, w->query);
+    against_keys(w->p, w->weights, w->query, w->turned_key, rows, keys);
+    for (int64_t i = 0; i < rows; i++) weigh(w, w->weights + i * w->p->key_stride, first + i, keys);
 }
 
 static void band_backward(const worker *w, int64_t first, int64_t rows, int64_t keys) {
@@ -166,23 +176,55 @@ static void run_head(void *context, int64_t task, int thread) {
     write_rows(&w, VALUE_GRAD, 0, a->keys, w.value_grad);
 }
 
+/* As in generation, the keys and values are read once, where they lie. */
+static void run_thin_heads(void *context, int64_t task, int thread) {
+    const plan *p = context;
+    const attention_args *a = p->args;
+    int64_t first = task * p->together % a->heads, rows = p->together * a->queries;
+    int64_t keys = a->causal ? min64(a->queries, a->keys) : a->keys, band = a->queries * p->head_stride;
+    worker w = {.p = p, .batch = task * p->together / a->heads};
+    lay_out(&w, p->workspace + thread * p->floats_each);
+    for (w.head = first; w.head < first + p->together; w.head++)
+        read_queries(&w, 0, a->queries, w.query + (w.head - first) * band);
+    w.head = first;
+    p->loops->multiply_by_dots(&(block_product){rows, keys, a->width, w.query, row_of(&w, KEY, 0), NULL, w.weights,
+                                                .a_row = p->head_stride, .b_panel = a->operands[KEY].stride[2],
+                                                .c_row = p->key_stride, .b_dtype = a->dtype},
+                               NULL);
+    for (int64_t i = 0; i < rows; i++) {
+        w.head = first + i / a->queries;
+        weigh(&w, w.weights + i * p->key_stride, i % a->queries, keys);
+    }
+    p->loops->multiply_by_rows(&(block_product){rows, a->width, keys, w.weights, row_of(&w, VALUE, 0), NULL, w.result,
+                                                .a_row = p->key_stride, .b_step = a->operands[VALUE].stride[2],
+                                                .c_row = p->head_stride, .b_dtype = a->dtype},
+                               NULL);
+    for (w.head = first; w.head < first + p->together; w.head++)
+        write_rows(&w, OUTPUT, 0, a->queries, w.result + (w.head - first) * band);
+}
+
 tl_status cpu_attention(tl_stream *stream, const attention_args *args) {
     int64_t heads = args->batch * args->heads;
-    int threads = threads_for((double)(heads * args->queries) * (double)(args->keys * args->width) / 8);
+    int threads =
+        threads_for((double)(heads * max64(args->queries, FEWEST_QUERIES)) * (double)(args->keys * args->width) / 8);
     plan p = {.args = args,
               .loops = gemm_float32(),
               .backward = args->form == ATTENTION_BACKWARD,
+              .is_thin = args->queries < FEWEST_QUERIES,
+              .together = heads / args->group >= 2LL * threads && args->group * args->queries <= BAND ? args->group : 1,
               .parts = 1,
               .head_stride = round_up(args->width, PADDING),
               .key_stride = round_up(args->keys, PADDING) | PADDING};
     if (!p.backward && heads < 4LL * threads)
         p.parts = min64(ceil_div(WANTED_TASKS, heads), ceil_div(args->queries, 2 * BAND));
-    note_path(p.parts > 1 ? "cpu: attention in parts of a head" : "cpu: attention by heads");
+    note_path(p.is_thin     ? "cpu: attention of few queries"
+              : p.parts > 1 ? "cpu: attention in parts of a head"
+                            : "cpu: attention by heads");
     p.floats_each = lay_out(&(worker){.p = &p}, NULL);
     block memory;
     TRY(cpu_allocate(stream, threads * p.floats_each * sizeof(float), &memory));
     p.workspace = memset(memory.data, 0, threads * p.floats_each * sizeof(float)); /* stray subnormals would be slow */
-    parallel_for(heads * p.parts, threads, run_head, &p);
+    parallel_for(p.is_thin ? heads / p.together : heads * p.parts, threads, p.is_thin ? run_thin_heads : run_head, &p);
     cpu_release(memory);
     return TL_OK;
 }

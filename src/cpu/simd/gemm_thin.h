@@ -17,6 +17,7 @@ INLINE vector load_as(const void *from, int64_t at, tl_dtype dtype) {
     return is_half(dtype) ? load_halves((const uint16_t *)from + at, dtype) : load((const real *)from + at);
 }
 
+enum { LEAST_LEAD = 1024 }; /* in bytes, of the prefetching in one stream */
 enum { DOT_FEW = VECTOR_REGISTERS == 32 ? 4 : 3, DOT_MANY = 4 };
 
 /* The dot products of some rows of `few` with each row of `many`. If that has a 16-bit dtype, the depth is a whole
@@ -91,7 +92,6 @@ static void dots_from(const block_product *p, const dot_side *few, const dot_sid
 }
 
 static void multiply_by_dots(const block_product *p, lookahead *ahead) {
-    enum { LEAST_LEAD = 1024 };
     (void)ahead;
     dot_side a = {p->a, p->rows, p->a_row, p->c_row, p->addend_row}, b = {p->b, p->columns, p->b_panel, 1, 1};
     const dot_side *few = a.count < b.count || is_half(p->b_dtype) ? &a : &b, *many = few == &a ? &b : &a;
@@ -108,17 +108,18 @@ static void multiply_by_dots(const block_product *p, lookahead *ahead) {
 /* These rows of b fill half the registers. */
 enum { STREAMS = VECTOR_REGISTERS / 4, STREAM_WIDTH = 2 * LANES };
 
-/* Adds multiples of `depth` rows of b, from row k on, to each row of c. The rows after them are prefetched. */
+/* Adds multiples of `depth` rows of b, from row k on, to each row of c. Later rows are prefetched. */
 INLINE void add_rows(const block_product *p, int64_t k, int depth, tl_dtype dtype) {
     const int64_t rows = p->rows, whole = p->columns / STREAM_WIDTH * STREAM_WIDTH;
     const int64_t a_row = p->a_row, b_step = p->b_step, c_row = p->c_row;
     const void *b = advance(p->b, k * b_step, bytes_as(dtype));
+    const int64_t lead = whole * bytes_as(dtype) >= LEAST_LEAD ? depth : 4 * depth;
     const real *first_a = (const real *)p->a + k;
     real *first_c = p->c;
     for (int64_t j = 0; j < whole; j += STREAM_WIDTH) {
         vector low[STREAMS], high[STREAMS];
         UNROLLED for (int d = 0; d < depth; d++) {
-            __builtin_prefetch(advance(b, (depth + d) * b_step + j, bytes_as(dtype)), 0, 2);
+            __builtin_prefetch(advance(b, (lead + d) * b_step + j, bytes_as(dtype)), 0, 2);
             low[d] = load_as(b, d * b_step + j, dtype);
             high[d] = load_as(b, d * b_step + j + LANES, dtype);
         }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import contextlib
 import fnmatch
+import importlib.util
 import json
 import os
 import signal
@@ -22,12 +23,17 @@ _HERE = Path(__file__).parent
 
 
 class _Entry(NamedTuple):
-    """`variants` are the hand-tuned forms that PyTorch runs too. A call does `units` of what is reported."""
+    """`variants` are the hand-tuned forms that PyTorch runs too. A call does `units` of what is reported.
+
+    Each unit moves `bytes` to and from memory, or only reads `weights` bytes. ONNX Runtime runs work that `has_onnx`.
+    """
 
     variants: tuple[str, ...] = ()
     flops: float = 0
     bytes: float = 0
+    weights: float = 0
     units: int = 1
+    has_onnx: bool = False
 
 
 _COMMON = {"lstm": _Entry(), "elementwise": _Entry(bytes=2**27), "tiny-op": _Entry(units=1000), "tiny-step": _Entry()}
@@ -35,12 +41,12 @@ _SETS = {
     "cpu": {
         "matmul": _Entry(("numpy",), flops=4e10),
         "resnet152-train": _Entry(("channels_last",), flops=3 * 8 * 23.0e9),
-        "resnet50-infer": _Entry(("channels_last",), flops=8.18e9),
+        "resnet50-infer": _Entry(("channels_last",), flops=8.18e9, has_onnx=True),
         "mobilenet-train": _Entry(),
         "transformer": _Entry(flops=1.36e11),
         "finetune": _Entry(units=8),
         "long-context": _Entry(),
-        "generate": _Entry(bytes=4 * 109.6e6, units=32),
+        "generate": _Entry(weights=4 * 109.6e6, units=32),
         **_COMMON,
         "import": _Entry(),
     },
@@ -119,13 +125,12 @@ def _measure(name: str, entry: _Entry, sides: dict[str, _Worker], rounds: int, s
 
 
 def _limits(threads: int) -> dict[str, float]:
-    """The CPU's peak rate and bandwidth, or nothing where there is no C compiler."""
+    """The CPU's peak rate, its bandwidth, and that of reading alone, or nothing where there is no C compiler."""
     with tempfile.TemporaryDirectory() as folder, contextlib.suppress(OSError, subprocess.CalledProcessError):
         flags = ["-O2", "-march=native", "-ffp-contract=fast", "-pthread"]
         subprocess.run([os.environ.get("CC", "cc"), *flags, _HERE / "limits.c", "-o", f"{folder}/limits"], check=True)
-        return dict(
-            zip(("flops", "bytes"), map(float, subprocess.check_output([f"{folder}/limits", str(threads)]).split()))
-        )
+        peaks = subprocess.check_output([f"{folder}/limits", str(threads)]).split()
+        return dict(zip(("flops", "bytes", "weights"), map(float, peaks)))
     return {}
 
 
@@ -140,6 +145,7 @@ def _line(row: dict[str, Any]) -> str:
     if row["side"] != "tallow":
         text += "  Tallow is {:.2f}x as fast ({:.2f} to {:.2f})".format(row["speedup"], *row["speedups"])
     text += f"  {row['of_limit']:.0%} of the limit" if "of_limit" in row else ""
+    text += f", {row['weight_bandwidth'] / 1e9:.1f} GB/s of weights" if "weight_bandwidth" in row else ""
     return text + ("" if row["agrees"] else f"  RESULTS DIFFER: {row['value']}")
 
 
@@ -172,7 +178,8 @@ def _run(options: argparse.Namespace, workers: dict[str, _Worker]) -> dict[str, 
         if not options.json:
             print(text, flush=True)
 
-    peaks = "; peak {:.0f} GFLOP/s, {:.0f} GB/s".format(*(limit / 1e9 for limit in limits.values())) if limits else ""
+    peaks = "; peak {:.0f} GFLOP/s, {:.0f} GB/s, reading {:.0f} GB/s" if limits else ""
+    peaks = peaks.format(*(limit / 1e9 for limit in limits.values()))
     say(f"{hardware}{peaks}; PyTorch {peer or 'was not found: name its Python with --peer'}; {time.strftime('%F')}")
 
     entries = (
@@ -187,6 +194,8 @@ def _run(options: argparse.Namespace, workers: dict[str, _Worker]) -> dict[str, 
     for name in names:
         entry = entries[name]
         sides = ["tallow", *(["pytorch", *(() if options.as_written else entry.variants)] if peer else [])]
+        if entry.has_onnx and all(map(importlib.util.find_spec, ("onnx", "onnxruntime"))):
+            sides.append("onnxruntime")
         try:
             rows = _measure(name, entry, {side: workers[side] for side in sides}, options.rounds, options.seconds)
         except RuntimeError as error:
@@ -197,6 +206,8 @@ def _run(options: argparse.Namespace, workers: dict[str, _Worker]) -> dict[str, 
             for unit, limit in limits.items():
                 if amount := getattr(entry, unit):
                     row["of_limit"] = amount / row["seconds"] / limit
+            if entry.weights:
+                row["weight_bandwidth"] = entry.weights / row["seconds"]
             row["memory"] = None if options.sweep else row["memory"]
             say(_line(row))
         report["rows"] += rows
@@ -216,11 +227,9 @@ def main(arguments: list[str]) -> int:
     options = _parser().parse_args(arguments)
     if options.rounds < 1 or options.seconds <= 0:
         sys.exit("tallow bench: --rounds and --seconds must be positive")
-    sides = ["tallow", "pytorch", *(variant for entry in _SETS[options.device].values() for variant in entry.variants)]
-    workers = {
-        s: _Worker(sys.executable if s == "tallow" else options.peer or sys.executable, s == "tallow", options.device)
-        for s in sides
-    }
+    peers = ["pytorch", *(variant for entry in _SETS[options.device].values() for variant in entry.variants)]
+    workers = {side: _Worker(options.peer or sys.executable, False, options.device) for side in peers}
+    workers |= {side: _Worker(sys.executable, True, options.device) for side in ("tallow", "onnxruntime")}
     try:
         report = _run(options, workers)
     except RuntimeError as error:

@@ -1,5 +1,5 @@
-/* Prints this machine's peak float32 rate and its memory's bandwidth, with as many threads as the argument says.
- * `tallow bench` compiles it for the processor in hand. */
+/* Prints this machine's peak float32 rate, its memory's bandwidth, and that of reading alone, with as many threads as
+ * the argument says. `tallow bench` compiles it for the processor in hand. */
 #define _POSIX_C_SOURCE 200809L
 #include <pthread.h>
 #include <stdio.h>
@@ -34,6 +34,16 @@ static void *sweep(void *memory) {
     return NULL;
 }
 
+/* Reads each byte once, in four streams, as one alone leaves the memory idle at times. */
+static void *read_all(void *memory) {
+    enum { QUARTER = SWEPT_BYTES / VECTOR_BYTES / 4 };
+    vector *data = memory, sum = data[0];
+    for (int i = 0; i < QUARTER; i++)
+        sum += (data[i] + data[i + QUARTER]) + (data[i + 2 * QUARTER] + data[i + 3 * QUARTER]);
+    data[0] = sum;
+    return NULL;
+}
+
 static double seconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -60,7 +70,9 @@ int main(int argc, char **argv) {
     for (long i = 0; i < count; i++)
         if (posix_memalign(&memory[i], VECTOR_BYTES, SWEPT_BYTES) != 0) return 1;
     double bandwidth = 2.0 * SWEPT_BYTES * (double)count / shortest_time(sweep, memory, count);
-    double rate = 2.0 * VECTOR_BYTES / sizeof(float) * CHAINS * STEPS * (double)count / shortest_time(multiply, memory, count);
-    printf("%g %g\n", rate, bandwidth);
+    double reading = (double)SWEPT_BYTES * (double)count / shortest_time(read_all, memory, count);
+    double rate =
+        2.0 * VECTOR_BYTES / sizeof(float) * CHAINS * STEPS * (double)count / shortest_time(multiply, memory, count);
+    printf("%g %g %g\n", rate, bandwidth, reading);
     return 0;
 }

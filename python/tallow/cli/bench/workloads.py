@@ -7,6 +7,8 @@ clock. All data is drawn on the CPU, where the two libraries share a random stre
 from __future__ import annotations
 
 import functools
+import importlib
+import io
 import itertools
 from collections.abc import Callable
 from typing import Any
@@ -57,9 +59,23 @@ def image_training(name: str, batches: tuple[int, int], device: str, variant: st
     return training(network, loss, torch.optim.SGD(network.parameters(), 1e-4, momentum=0.9))
 
 
+def exported(network: Any, images: Any) -> Call:
+    """The network's forward pass in ONNX Runtime, on as many threads."""
+    runtime, model = importlib.import_module("onnxruntime"), io.BytesIO()
+    torch.onnx.export(network, (images,), model, input_names=["images"])
+    runtime.disable_telemetry_events()
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    session = runtime.InferenceSession(model.getvalue(), options, providers=["CPUExecutionProvider"])
+    inputs = {"images": images.numpy()}
+    return lambda: float(abs(session.run(None, inputs)[0]).sum())
+
+
 def image_inference(name: str, device: str, variant: str) -> Call:
     network, images, _ = classifier(name, device, 1, variant)
     network.eval()
+    if variant == "onnxruntime":
+        return exported(network, images)
     infer: Call = torch.no_grad()(lambda: network(images).abs().sum().item())
     return infer
 

@@ -46,4 +46,7 @@ TL_API tl_tensor *tl_hash(tl_tensor *x, tl_ints dims, bool keepdim);
  * often each occurs. With `consecutive` only neighbours are merged, and otherwise the result is sorted. */
 TL_API tl_tensors tl_unique(tl_tensor *x, int64_t dim, bool consecutive);
 
+/* The first of those results, and whichever of the others are asked for, which saves their work. */
+TL_API tl_tensors tl_unique_with(tl_tensor *x, int64_t dim, bool consecutive, bool inverse, bool counts);
+
 #endif

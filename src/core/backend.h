@@ -102,7 +102,8 @@ typedef struct scan_args {
     int64_t *positions;
 } scan_args;
 
-/* A stable sort of each dense row, in which NaN is the largest value. `positions` says where each value came from. */
+/* A stable sort of each dense row, in which NaN is the largest value. `positions`, unless it is NULL, says where each
+ * value came from. */
 typedef struct sort_args {
     tl_dtype dtype;
     int64_t rows, length;
@@ -119,7 +120,7 @@ typedef enum { SCATTER_SET, SCATTER_ADD, SCATTER_MUL, SCATTER_MAX, SCATTER_MIN }
 /* At each position of `size`, an element of `table` is picked: its own strides, plus each index times its table_stride.
  * Gather copies that element to `dense`; scatter combines the element of `dense` into it. The two have one dtype and do
  * not overlap; indices are int64. An index must lie in [0, bound), or in [-bound, bound) if `wrap`. The CPU checks them
- * all before it writes, and fails with `bad_index`; a GPU skips the access and fails at its next synchronisation. */
+ * all before it scatters, and fails with `bad_index`; a GPU skips the access and fails at its next synchronisation. */
 typedef struct index_args {
     int ndim, index_count;
     int64_t size[TL_MAX_DIMS];

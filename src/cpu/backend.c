@@ -3,6 +3,7 @@
 
 #include "core/resize.h"
 #include "core/segment.h"
+#include "core/selection.h"
 #include "cpu/cpu.h"
 #include "cpu/isa.h"
 #include "cpu/kept.h"
@@ -39,6 +40,9 @@ const tl_backend cpu_backend = {
     .has_epilogue = cpu_has_epilogue,
     .scan = cpu_scan,
     .sort = cpu_sort,
+    .select = cpu_select,
+    .search = cpu_search,
+    .compact = cpu_compact,
     .gather = cpu_gather,
     .scatter = cpu_scatter,
     .random = cpu_random,

@@ -10,14 +10,15 @@
 #include "cpu/cpu.h"
 #include "cpu/tile.h"
 
-enum { BATCH = 256, TASK_BYTES = 64 << 10, TASK_INDICES = 32 << 10, LONG_ROW = 32 };
+enum { BATCH = 256, TASK_BYTES = 64 << 10, TASK_INDICES = 32 << 10, LONG_ROW = 32, SHORTEST_RUN = 8 };
+enum { GATHER = -1 }; /* in place of a scatter_op */
 
 typedef struct {
     const index_args *args;
-    int ndim; /* of the rows' numbering */
+    int op, ndim; /* of the rows' numbering */
     int64_t rows, length, dense_stride, table_stride, bytes;
     tile_port dense, table, indices[MAX_INDICES];
-    int64_t run; /* the length of move_runs' runs, or 0 if it does not apply */
+    int64_t run; /* the length of the runs, if it goes by them; the ports then give where each begins */
     int64_t rows_per_task;
     int owners; /* the threads among which a scatter divides the table's rows */
     _Atomic bool failed;
@@ -88,146 +89,39 @@ static bool extend_row(index_job *job, int d) {
     return true;
 }
 
-static void prepare(index_job *job, const index_args *args) {
+static void prepare(index_job *job, const index_args *args, int op) {
     job->args = args;
+    job->op = op;
     job->failed = false;
+    job->owners = 1;
     job->bytes = itemsize(args->table.dtype);
     job->length = job->dense_stride = job->table_stride = 1;
     job->ndim = args->ndim;
     while (job->ndim > 0 && extend_row(job, job->ndim - 1)) job->ndim--;
     job->rows = product(args->size, job->ndim);
-    port_describe(&job->dense, &args->dense, job->ndim, args->size);
-    port_describe(&job->table, &args->table, job->ndim, args->size);
+    bool in_runs = job->length == 1 && args->index_count == 1 && job->ndim > 0;
+    job->run = in_runs && args->size[job->ndim - 1] >= SHORTEST_RUN ? args->size[job->ndim - 1] : 0;
+    int ndim = job->run ? job->ndim - 1 : job->ndim;
+    port_describe(&job->dense, &args->dense, ndim, args->size);
+    port_describe(&job->table, &args->table, ndim, args->size);
     for (int k = 0; k < args->index_count; k++)
-        port_describe(&job->indices[k], &args->indices[k].values, job->ndim, args->size);
-    int last = job->ndim - 1;
-    bool plain = job->length == 1 && job->bytes == sizeof(float) && args->index_count == 1 && last >= 0;
-    plain = plain && args->size[last] >= LONG_ROW && args->indices[0].values.stride[last] == 1;
-    job->run = plain ? args->size[last] : 0;
+        port_describe(&job->indices[k], &args->indices[k].values, ndim, args->size);
 }
 
-/* Gathers, or else adds floats to the table, for the usual case: single words, in runs that one dense index picks. A
- * bad index ends it. */
-static inline bool move_runs(const index_job *job, int64_t start, int64_t end, bool adding) {
-    const index_args *args = job->args;
-    int64_t dense_step = args->dense.stride[job->ndim - 1], table_step = args->table.stride[job->ndim - 1];
-    int64_t bound = args->indices[0].bound, stride = args->indices[0].table_stride, wrap = args->wrap ? bound : 0;
-    for (int64_t count, at[3]; start < end; start += count) {
-        count = min64(end - start, job->run - start % job->run);
-        port_offsets(&job->dense, start, 1, &at[0]);
-        port_offsets(&job->table, start, 1, &at[1]);
-        port_offsets(&job->indices[0], start, 1, &at[2]);
-        float *dense = (float *)job->dense.data + at[0], *table = (float *)job->table.data + at[1];
-        const int64_t *indices = (const int64_t *)job->indices[0].data + at[2];
-        for (int64_t i = 0; i < count; i++) {
-            int64_t index = indices[i];
-            if (__builtin_expect((uint64_t)index >= (uint64_t)bound, 0)) {
-                if (index >= 0 || index < -wrap) return false;
-                index += bound;
-            }
-            if (adding)
-                table[i * table_step + index * stride] += dense[i * dense_step];
-            else
-                memcpy(&dense[i * dense_step], &table[i * table_step + index * stride], sizeof(float));
-        }
-    }
-    return true;
-}
-
-/* Where some rows begin, in elements. */
-typedef struct {
-    int64_t count, dense[BATCH], table[BATCH];
-} row_batch;
-
-static void locate(const index_job *job, int64_t start, int64_t end, row_batch *rows) {
-    int64_t count = rows->count = min64(BATCH, end - start), buffer[BATCH];
-    port_offsets(&job->dense, start, count, rows->dense);
-    port_offsets(&job->table, start, count, rows->table);
-    for (int k = 0; k < job->args->index_count; k++) {
-        int64_t bound = job->args->indices[k].bound, stride = job->args->indices[k].table_stride;
-        copy_loops()->add_indices(rows->table, read_indices(&job->indices[k], start, count, buffer), count, bound,
-                                  stride);
-    }
-}
-
-typedef struct {
-    char *data;
-    const int64_t *offsets;
-    int64_t stride;
-} side;
-
-static inline void copy_elements(side to, side from, int64_t count, int64_t bytes) {
-    for (int64_t i = 0; i < count; i++)
-        memcpy(to.data + to.offsets[i] * bytes, from.data + from.offsets[i] * bytes, bytes);
-}
-
-static void copy_rows(const index_job *job, side to, side from, int64_t count) {
-    switch (job->length == 1 ? job->bytes : 0) {
-    case 1: copy_elements(to, from, count, 1); return;
-    case 2: copy_elements(to, from, count, 2); return;
-    case 4: copy_elements(to, from, count, 4); return;
-    case 8: copy_elements(to, from, count, 8); return;
-    default: break;
-    }
-    copy_loop copy = copy_loop_for(job->bytes);
-    for (int64_t i = 0; i < count; i++) {
-        strided_rows target = {to.data + to.offsets[i] * job->bytes, 0, to.stride};
-        strided_rows source = {from.data + from.offsets[i] * job->bytes, 0, from.stride};
-        copy(&target, &source, 1, job->length);
-    }
-}
-
-static side dense_side(const index_job *job, const row_batch *rows) {
-    return (side){job->dense.data, rows->dense, job->dense_stride};
-}
-
-static side table_side(const index_job *job, const row_batch *rows) {
-    return (side){job->table.data, rows->table, job->table_stride};
-}
-
-static void gather_task(void *context, int64_t task, int thread) {
-    (void)thread;
-    index_job *job = context;
-    row_batch rows;
-    int64_t start = task * job->rows_per_task, end = min64(start + job->rows_per_task, job->rows);
-    if (job->run) {
-        if (!move_runs(job, start, end, false)) job->failed = true;
-        return;
-    }
-    for (; start < end; start += BATCH) {
-        locate(job, start, end, &rows);
-        copy_rows(job, dense_side(job, &rows), table_side(job, &rows), rows.count);
-    }
-}
-
-tl_status cpu_gather(tl_stream *stream, const index_args *args) {
-    (void)stream;
-    index_job job;
-    prepare(&job, args);
-    note_path(job.run ? "cpu: gather in runs" : job.length == 1 ? "cpu: gather of elements" : "cpu: gather of rows");
-    if (!job.run) TRY(check_all_indices(args)); /* move_runs checks as it goes, and the bad index is named after it */
-    job.rows_per_task = ceil_div(TASK_BYTES, max64(job.length * job.bytes, 16));
-    parallel_for(ceil_div(job.rows, job.rows_per_task), tl_num_threads(), gather_task, &job);
-    return job.failed ? check_all_indices(args) : TL_OK;
-}
-
-static double combine_reals(scatter_op op, double a, double b) {
+ALWAYS_INLINE double combine_reals(int op, double a, double b) {
     if (op == SCATTER_ADD) return a + b;
     if (op == SCATTER_MUL) return a * b;
-    return isnan(a) || (op == SCATTER_MAX ? a > b : a < b) ? a : b;
+    double extreme = op == SCATTER_MAX ? (a > b ? a : b) : (a < b ? a : b);
+    return isnan(a) ? a : extreme;
 }
 
-static int64_t combine_integers(scatter_op op, int64_t a, int64_t b) {
+ALWAYS_INLINE int64_t combine_integers(int op, int64_t a, int64_t b) {
     if (op == SCATTER_ADD) return (int64_t)((uint64_t)a + (uint64_t)b);
     if (op == SCATTER_MUL) return (int64_t)((uint64_t)a * (uint64_t)b);
     return op == SCATTER_MAX ? max64(a, b) : min64(a, b);
 }
 
-static void combine_element(scatter_op op, tl_dtype dtype, void *to, const void *from) {
-    if (dtype == TL_FLOAT32) {
-        *(float *)to = (float)combine_reals(op, *(float *)to, *(const float *)from);
-        return;
-    }
+static void combine_narrow(int op, tl_dtype dtype, void *to, const void *from) {
     scalar a = scalar_load(to, dtype), b = scalar_load(from, dtype);
     if (is_floating(dtype))
         a.real = combine_reals(op, a.real, b.real);
@@ -236,31 +130,66 @@ static void combine_element(scatter_op op, tl_dtype dtype, void *to, const void 
     scalar_store(to, dtype, a);
 }
 
-/* The gradient of an embedding. Gives how many elements it has done. */
-static int64_t add_packs(const index_job *job, char *to, char *from) {
-    tl_dtype dtype = job->args->table.dtype;
-    if (job->length < PACK || job->args->op != SCATTER_ADD || dtype != math_dtype(dtype)) return 0;
-    if (job->table_stride != 1 || job->dense_stride != 1) return 0;
-    note_path("cpu: scatter adds packs");
-    int64_t count = job->length / PACK * PACK;
-    tile_array totals = {to, PACK}, terms = {from, PACK};
-    map_loops()->functions[FN_add][loop_type(dtype)](count, to, &totals, &terms, &terms);
-    return count;
+/* What is done to each element. The loops below are compiled for each of the common ones. */
+typedef struct {
+    int op;
+    int64_t bytes;
+    tl_dtype dtype; /* if it combines */
+} action;
+
+ALWAYS_INLINE void move_element(action does, void *table, void *dense) {
+    if (does.op == GATHER)
+        memcpy(dense, table, does.bytes);
+    else if (does.op == SCATTER_SET)
+        memcpy(table, dense, does.bytes);
+    else if (does.dtype == TL_FLOAT32)
+        *(float *)table = (float)combine_reals(does.op, *(float *)table, *(float *)dense);
+    else if (does.dtype == TL_FLOAT64)
+        *(double *)table = combine_reals(does.op, *(double *)table, *(double *)dense);
+    else if (does.dtype == TL_INT64)
+        *(int64_t *)table = combine_integers(does.op, *(int64_t *)table, *(int64_t *)dense);
+    else if (does.dtype == TL_INT32)
+        *(int32_t *)table = (int32_t)combine_integers(does.op, *(int32_t *)table, *(int32_t *)dense);
+    else
+        combine_narrow(does.op, does.dtype, table, dense);
 }
 
-static void combine_rows(const index_job *job, const row_batch *rows) {
-    if (job->length == 1 && job->args->op == SCATTER_ADD && job->args->table.dtype == TL_FLOAT32) {
-        note_path("cpu: scatter adds single floats");
-        float *table = (float *)job->table.data, *dense = (float *)job->dense.data;
-        for (int64_t r = 0; r < rows->count; r++) table[rows->table[r]] += dense[rows->dense[r]];
-        return;
+/* Where some rows or runs begin, in elements. */
+typedef struct {
+    int64_t count, dense[BATCH], table[BATCH];
+} row_batch;
+
+/* The usual case of single elements: one index picks them, in runs along the last dimension. A bad index ends it. */
+ALWAYS_INLINE bool move_runs(const index_job *job, int64_t start, int64_t end, action does) {
+    const index_args *args = job->args;
+    int last = job->ndim - 1;
+    int64_t dense_step = args->dense.stride[last] * does.bytes, table_step = args->table.stride[last] * does.bytes;
+    int64_t bound = args->indices[0].bound, stride = args->indices[0].table_stride * does.bytes;
+    int64_t index_step = args->indices[0].values.stride[last], wrap = args->wrap ? bound : 0, index_offsets[BATCH];
+    row_batch runs;
+    while (start < end) {
+        int64_t first = start / job->run, skipped = start % job->run;
+        runs.count = min64(BATCH, ceil_div(end, job->run) - first);
+        port_offsets(&job->dense, first, runs.count, runs.dense);
+        port_offsets(&job->table, first, runs.count, runs.table);
+        port_offsets(&job->indices[0], first, runs.count, index_offsets);
+        for (int64_t r = 0; r < runs.count; r++, skipped = 0) {
+            int64_t count = min64(end - start, job->run - skipped);
+            char *dense = job->dense.data + runs.dense[r] * does.bytes + skipped * dense_step;
+            char *table = job->table.data + runs.table[r] * does.bytes + skipped * table_step;
+            const int64_t *indices = (const int64_t *)job->indices[0].data + index_offsets[r] + skipped * index_step;
+            for (int64_t i = 0; i < count; i++) {
+                int64_t index = indices[i * index_step];
+                if (__builtin_expect((uint64_t)index >= (uint64_t)bound, 0)) {
+                    if (index >= 0 || index < -wrap) return false;
+                    index += bound;
+                }
+                move_element(does, table + i * table_step + index * stride, dense + i * dense_step);
+            }
+            start += count;
+        }
     }
-    for (int64_t r = 0; r < rows->count; r++) {
-        char *to = job->table.data + rows->table[r] * job->bytes, *from = job->dense.data + rows->dense[r] * job->bytes;
-        for (int64_t i = add_packs(job, to, from); i < job->length; i++)
-            combine_element(job->args->op, job->args->table.dtype, to + i * job->table_stride * job->bytes,
-                            from + i * job->dense_stride * job->bytes);
-    }
+    return true;
 }
 
 /* Hashing keeps the shares even when the indices have a pattern. */
@@ -275,25 +204,90 @@ static void keep_own(const index_job *job, int64_t owner, row_batch *rows) {
     rows->count = kept;
 }
 
+static void locate(const index_job *job, int64_t start, int64_t end, int64_t owner, row_batch *rows) {
+    int64_t count = rows->count = min64(BATCH, end - start), buffer[BATCH];
+    port_offsets(&job->dense, start, count, rows->dense);
+    port_offsets(&job->table, start, count, rows->table);
+    for (int k = 0; k < job->args->index_count; k++) {
+        int64_t bound = job->args->indices[k].bound, stride = job->args->indices[k].table_stride;
+        copy_loops()->add_indices(rows->table, read_indices(&job->indices[k], start, count, buffer), count, bound,
+                                  stride);
+    }
+    if (takes_path("cpu: scatter by owners of rows", job->owners > 1)) keep_own(job, owner, rows);
+}
+
+/* Does what it can of a row in vectors, and says how many elements that was. */
+static int64_t move_packs(const index_job *job, char *table, char *dense) {
+    static const scalar_fn functions[] = {
+        [SCATTER_ADD] = FN_add, [SCATTER_MUL] = FN_mul, [SCATTER_MAX] = FN_maximum, [SCATTER_MIN] = FN_minimum};
+    if (job->op <= SCATTER_SET) {
+        strided_rows in_table = {table, 0, job->table_stride}, in_dense = {dense, 0, job->dense_stride};
+        bool gathers = job->op == GATHER;
+        copy_loop_for(job->bytes)(gathers ? &in_dense : &in_table, gathers ? &in_table : &in_dense, 1, job->length);
+        return job->length;
+    }
+    tl_dtype dtype = job->args->table.dtype;
+    if (job->table_stride != 1 || job->dense_stride != 1 || dtype != math_dtype(dtype)) return 0;
+    note_path("cpu: scatter combines packs");
+    int64_t count = job->length / PACK * PACK;
+    tile_array totals = {table, PACK}, terms = {dense, PACK};
+    map_loops()->functions[functions[job->op]][loop_type(dtype)](count, table, &totals, &terms, &terms);
+    return count;
+}
+
 /* Each element of the table sees its updates in the order of the rows, since one task makes them all. */
-static void scatter_task(void *context, int64_t task, int thread) {
-    (void)thread;
-    const index_job *job = context;
-    row_batch rows;
+ALWAYS_INLINE void move_rows(index_job *job, int64_t task, action does) {
     int64_t start = task / job->owners * job->rows_per_task, end = min64(start + job->rows_per_task, job->rows);
-    if (job->run && job->args->op == SCATTER_ADD && job->args->table.dtype == TL_FLOAT32) {
-        note_path("cpu: scatter adds in runs");
-        move_runs(job, start, end, true);
-        return;
+    int64_t length = job->length, table_step = job->table_stride * does.bytes,
+            dense_step = job->dense_stride * does.bytes;
+    if (job->run && !move_runs(job, start, end, does)) job->failed = true;
+    for (row_batch rows; !job->run && start < end; start += BATCH) {
+        locate(job, start, end, task % job->owners, &rows);
+        for (int64_t r = 0; r < rows.count; r++) {
+            char *table = job->table.data + rows.table[r] * does.bytes,
+                 *dense = job->dense.data + rows.dense[r] * does.bytes;
+            for (int64_t i = length < PACK ? 0 : move_packs(job, table, dense); i < length; i++)
+                move_element(does, table + i * table_step, dense + i * dense_step);
+        }
     }
-    for (; start < end; start += BATCH) {
-        locate(job, start, end, &rows);
-        if (takes_path("cpu: scatter by owners of rows", job->owners > 1)) keep_own(job, task % job->owners, &rows);
-        if (job->args->op == SCATTER_SET)
-            copy_rows(job, table_side(job, &rows), dense_side(job, &rows), rows.count);
-        else
-            combine_rows(job, &rows);
+}
+
+ALWAYS_INLINE void copy_rows(index_job *job, int64_t task, int op) {
+    switch (job->bytes) {
+    case 1: move_rows(job, task, (action){.op = op, .bytes = 1}); break;
+    case 2: move_rows(job, task, (action){.op = op, .bytes = 2}); break;
+    case 4: move_rows(job, task, (action){.op = op, .bytes = 4}); break;
+    default: move_rows(job, task, (action){.op = op, .bytes = 8}); break;
     }
+}
+
+static void index_task(void *context, int64_t task, int thread) {
+    (void)thread;
+    index_job *job = context;
+    tl_dtype dtype = job->args->table.dtype;
+    if (job->op == GATHER)
+        copy_rows(job, task, GATHER);
+    else if (job->op == SCATTER_SET)
+        copy_rows(job, task, SCATTER_SET);
+    else if (job->op == SCATTER_ADD && dtype == TL_FLOAT32)
+        move_rows(job, task, (action){SCATTER_ADD, sizeof(float), TL_FLOAT32});
+    else if (job->op == SCATTER_ADD && dtype == TL_INT64)
+        move_rows(job, task, (action){SCATTER_ADD, sizeof(int64_t), TL_INT64});
+    else if (job->op == SCATTER_MAX && dtype == TL_FLOAT32)
+        move_rows(job, task, (action){SCATTER_MAX, sizeof(float), TL_FLOAT32});
+    else
+        move_rows(job, task, (action){job->op, job->bytes, dtype});
+}
+
+tl_status cpu_gather(tl_stream *stream, const index_args *args) {
+    (void)stream;
+    index_job job;
+    prepare(&job, args, GATHER);
+    note_path(job.run ? "cpu: gather in runs" : job.length == 1 ? "cpu: gather of elements" : "cpu: gather of rows");
+    if (!job.run) TRY(check_all_indices(args)); /* move_runs checks as it goes, and the bad index is named after it */
+    job.rows_per_task = ceil_div(TASK_BYTES, max64(job.length * job.bytes, 4));
+    parallel_for(ceil_div(job.rows, job.rows_per_task), tl_num_threads(), index_task, &job);
+    return job.failed ? check_all_indices(args) : TL_OK;
 }
 
 /* Whether any two rows in the table are either the same or apart. */
@@ -317,14 +311,14 @@ tl_status cpu_scatter(tl_stream *stream, const index_args *args) {
     (void)stream;
     index_job job;
     TRY(check_all_indices(args)); /* before anything is written */
-    prepare(&job, args);
-    job.owners = 1;
+    prepare(&job, args, args->op);
+    note_path(job.run ? "cpu: scatter in runs" : job.length == 1 ? "cpu: scatter of elements" : "cpu: scatter of rows");
     job.rows_per_task = job.rows;
     if (takes_path("cpu: scatter by slices", slices_are_apart(&job))) {
         job.rows_per_task = round_up(ceil_div(TASK_BYTES, job.length * job.bytes), job.rows / args->size[0]);
     } else if (job.length >= LONG_ROW && rows_are_apart(&job)) {
         job.owners = (int)max64(min64(job.rows * job.length / (TASK_BYTES / job.bytes), tl_num_threads()), 1);
     }
-    parallel_for(ceil_div(job.rows, job.rows_per_task) * job.owners, tl_num_threads(), scatter_task, &job);
+    parallel_for(ceil_div(job.rows, job.rows_per_task) * job.owners, tl_num_threads(), index_task, &job);
     return TL_OK;
 }

@@ -94,12 +94,33 @@ static bool sum_along_rows(const scan_args *args, int64_t first, int64_t end) {
     return true;
 }
 
+/* Likewise, with the extreme so far in a register. */
+static bool extremes_along_rows(const scan_args *args, int64_t first, int64_t end) {
+    if ((args->op != SCAN_MAX && args->op != SCAN_MIN) || args->inner != 1 || args->dtype != TL_FLOAT32) return false;
+    bool largest = args->op == SCAN_MAX;
+    for (int64_t length = args->length, at = first * length; at < end * length; at += length) {
+        const float *in = (const float *)args->in + at;
+        float *out = (float *)args->out + at, extreme = in[0];
+        for (int64_t i = 0, place = 0, *positions = args->positions + at; i < length; i++) {
+            if (isnan(in[i]) || (largest ? in[i] >= extreme : in[i] <= extreme)) {
+                extreme = in[i];
+                place = i;
+            }
+            out[i] = extreme;
+            positions[i] = place;
+        }
+    }
+    return true;
+}
+
 static void scan_task(void *context, int64_t task, int thread) {
     (void)thread;
     const scan_job *job = context;
     const scan_args *args = job->args;
     int64_t end = min64((task + 1) * job->strips_per_task, args->outer * job->strips);
     if (takes_path("cpu: scan sums rows in place", sum_along_rows(args, task * job->strips_per_task, end))) return;
+    if (takes_path("cpu: scan of extremes in place", extremes_along_rows(args, task * job->strips_per_task, end)))
+        return;
     int64_t together = job->strips == 1 ? max64(BATCH / (args->length * args->inner), 1) : 1;
     note_path(together > 1      ? "cpu: scan of slices together"
               : job->strips > 1 ? "cpu: scan in strips"

@@ -1,4 +1,4 @@
-/* Sorts. Each value becomes an unsigned key in the wanted order, so one stable radix sort serves every dtype. */
+/* A stable radix sort of keys. */
 #include <math.h>
 
 #include "core/error.h"
@@ -6,14 +6,10 @@
 #include "core/path.h"
 #include "core/threads.h"
 #include "cpu/cpu.h"
+#include "cpu/keys.h"
 #include "cpu/tile.h"
 
-enum { BATCH = 256, SHORT_ROW = 48, DIGITS = 256, TASK_VALUES = 4096 };
-
-typedef struct {
-    uint64_t key;
-    int64_t position;
-} entry;
+enum { SHORT_ROW = 48, DIGITS = 256, TASK_VALUES = 4096 };
 
 typedef struct {
     const sort_args *args;
@@ -22,9 +18,9 @@ typedef struct {
 } sort_job;
 
 /* The two zeros share a key, and so do all NaNs. */
-static uint64_t float_key(float value) {
+static uint32_t float_key(float value) {
     uint32_t bits = float_bits(value + 0.0F);
-    return isnan(value) ? UINT32_MAX : bits ^ (-(bits >> 31) | 1U << 31);
+    return (bits ^ (-(bits >> 31) | 1U << 31)) | -(uint32_t)(value != value);
 }
 
 static uint64_t double_key(double value) {
@@ -32,24 +28,38 @@ static uint64_t double_key(double value) {
     return isnan(value) ? UINT64_MAX : bits ^ (-(bits >> 63) | UINT64_C(1) << 63);
 }
 
+int64_t make_keys(uint64_t keys[KEY_BATCH], const void *row, tl_dtype dtype, int64_t start, int64_t length,
+                  bool descending) {
+    scalar buffer[KEY_BATCH];
+    int64_t count = min64(KEY_BATCH, length - start);
+    tl_dtype math = math_dtype(dtype);
+    const void *values = (const char *)row + start * itemsize(dtype);
+    if (math != dtype) {
+        cast_array(buffer, math, values, dtype, count);
+        values = buffer;
+    }
+    uint64_t flip = descending ? UINT64_MAX : 0;
+    if (math == TL_FLOAT32) {
+#pragma omp simd
+        for (int64_t i = 0; i < count; i++) keys[i] = float_key(((const float *)values)[i]) ^ (uint32_t)flip;
+    } else if (math == TL_FLOAT64) {
+        for (int64_t i = 0; i < count; i++) keys[i] = double_key(((const double *)values)[i]) ^ flip;
+    } else {
+#pragma omp simd
+        for (int64_t i = 0; i < count; i++) keys[i] = ((const uint64_t *)values)[i] ^ UINT64_C(1) << 63 ^ flip;
+    }
+    return count;
+}
+
 /* Gives the bits in which the keys differ. */
 static uint64_t make_entries(const sort_args *args, const char *row, entry *entries) {
-    union {
-        float singles[BATCH];
-        scalar wide[BATCH];
-    } batch;
-    tl_dtype math = math_dtype(args->dtype);
-    uint64_t flip = args->descending ? UINT64_MAX : 0, some = 0, all = UINT64_MAX;
-    for (int64_t start = 0; start < args->length; start += BATCH) {
-        int64_t count = min64(BATCH, args->length - start);
-        cast_array(&batch, math, row + start * itemsize(args->dtype), args->dtype, count);
+    uint64_t keys[KEY_BATCH], some = 0, all = UINT64_MAX;
+    for (int64_t start = 0; start < args->length; start += KEY_BATCH) {
+        int64_t count = make_keys(keys, row, args->dtype, start, args->length, args->descending);
         for (int64_t i = 0; i < count; i++) {
-            uint64_t key = math == TL_FLOAT32   ? float_key(batch.singles[i])
-                           : math == TL_FLOAT64 ? double_key(batch.wide[i].real)
-                                                : (uint64_t)batch.wide[i].integer ^ UINT64_C(1) << 63;
-            entries[start + i] = (entry){key ^ flip, start + i};
-            some |= key;
-            all &= key;
+            entries[start + i] = (entry){keys[i], start + i};
+            some |= keys[i];
+            all &= keys[i];
         }
     }
     return some ^ all;
@@ -93,8 +103,8 @@ static const entry *sort_entries(entry *entries, entry *spare, int64_t count, ui
     return entries;
 }
 
-static inline void pick(char *out, const char *row, const int64_t *positions, int64_t count, int64_t bytes) {
-    for (int64_t i = 0; i < count; i++) memcpy(out + i * bytes, row + positions[i] * bytes, bytes);
+static inline void pick(char *out, const char *row, const entry *sorted, int64_t count, int64_t bytes) {
+    for (int64_t i = 0; i < count; i++) memcpy(out + i * bytes, row + sorted[i].position * bytes, bytes);
 }
 
 static void sort_task(void *context, int64_t task, int thread) {
@@ -105,14 +115,14 @@ static void sort_task(void *context, int64_t task, int thread) {
     for (int64_t r = task * job->rows_per_task; r < min64((task + 1) * job->rows_per_task, args->rows); r++) {
         const char *row = (const char *)args->in + r * count * bytes;
         const entry *sorted = sort_entries(entries, entries + count, count, make_entries(args, row, entries));
-        int64_t *positions = args->positions + r * count;
-        for (int64_t i = 0; i < count; i++) positions[i] = sorted[i].position;
+        if (args->positions)
+            for (int64_t i = 0; i < count; i++) args->positions[r * count + i] = sorted[i].position;
         char *out = (char *)args->out + r * count * bytes;
         switch (bytes) {
-        case 1: pick(out, row, positions, count, 1); break;
-        case 2: pick(out, row, positions, count, 2); break;
-        case 4: pick(out, row, positions, count, 4); break;
-        default: pick(out, row, positions, count, 8); break;
+        case 1: pick(out, row, sorted, count, 1); break;
+        case 2: pick(out, row, sorted, count, 2); break;
+        case 4: pick(out, row, sorted, count, 4); break;
+        default: pick(out, row, sorted, count, 8); break;
         }
     }
 }

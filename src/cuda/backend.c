@@ -1,5 +1,6 @@
 #include "core/resize.h"
 #include "core/segment.h"
+#include "core/selection.h"
 #include "cuda/device.h"
 
 const tl_backend cuda_backend = {
@@ -13,6 +14,9 @@ const tl_backend cuda_backend = {
     .has_epilogue = cuda_has_epilogue,
     .scan = cuda_scan,
     .sort = cuda_sort,
+    .select = cuda_select,
+    .search = cuda_search,
+    .compact = cuda_compact,
     .gather = cuda_gather,
     .scatter = cuda_scatter,
     .random = cuda_random,

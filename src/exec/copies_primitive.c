@@ -2,6 +2,7 @@
 #include "core/fft.h"
 #include "core/path.h"
 #include "core/scope.h"
+#include "core/selection.h"
 #include "exec/copies.h"
 
 typedef struct {
@@ -39,6 +40,13 @@ static bool fold_softmax(const folding *f, void *args) { return lengthen(f, &((s
 static bool fold_random(const folding *f, void *args) { return lengthen(f, &((random_args *)args)->count, NULL); }
 
 static bool fold_fft(const folding *f, void *args) { return lengthen(f, &((fft_args *)args)->batch, NULL); }
+
+static bool fold_select(const folding *f, void *args) { return lengthen(f, &((select_args *)args)->rows, NULL); }
+
+static bool fold_search(const folding *f, void *args) {
+    search_args *s = args;
+    return lengthen(f, &s->rows, NULL) || (s->rows == 1 && lengthen(f, &s->each, (const void *)&s->sorted));
+}
 
 static bool fold_conv(const folding *f, void *args) {
     conv_args *c = args;
@@ -79,9 +87,9 @@ static bool fold_index(const folding *f, void *args) {
 }
 
 static bool (*const fold_rules[INSTRUCTION_KINDS])(const folding *, void *args) = {
-    [DO_scan] = fold_scan,     [DO_sort] = fold_sort, [DO_gather] = fold_index, [DO_scatter] = fold_index,
-    [DO_matmul] = fold_matmul, [DO_conv] = fold_conv, [DO_pool] = fold_pool,    [DO_softmax] = fold_softmax,
-    [DO_random] = fold_random, [DO_fft] = fold_fft,
+    [DO_scan] = fold_scan,     [DO_sort] = fold_sort, [DO_gather] = fold_index,  [DO_scatter] = fold_index,
+    [DO_matmul] = fold_matmul, [DO_conv] = fold_conv, [DO_pool] = fold_pool,     [DO_softmax] = fold_softmax,
+    [DO_random] = fold_random, [DO_fft] = fold_fft,   [DO_select] = fold_select, [DO_search] = fold_search,
 };
 
 static bool can_fold(const primitive_call *call) {

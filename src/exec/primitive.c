@@ -7,6 +7,7 @@
 #include "exec/copies.h"
 #include "exec/kernel.h"
 #include "exec/map.h"
+#include "exec/selection.h"
 
 /* Work below this many multiplications or elements is over before another thread could have started. */
 enum { LONG_PRIMITIVE = 1 << 17 };
@@ -80,6 +81,10 @@ tl_status prepare(queue *q, tl_tensors tensors) {
 
 static tl_pair pair_if(tl_status status, tl_pair result) { return status == TL_OK ? result : (tl_pair){0}; }
 
+static tl_tensor *dense_operand(queue *q, tl_tensor *t, dim_order order, bool is_output) {
+    return !given(t) ? t : is_output ? dense_output(q, t, order) : dense_input(q, t, order);
+}
+
 tl_pair exec_scan(scan_op op, tl_tensor *x, int dim) {
     if (x && is_complex(x->dtype)) return complex_scan(op, x, dim);
     if (!x || check_arithmetic(x->dtype) != TL_OK) return (tl_pair){0};
@@ -105,7 +110,7 @@ static tl_status push_sort(tl_tensor *x, int dim, bool descending, tl_pair out) 
     sort_args args = {.dtype = x->dtype, .length = x->ndim ? x->size[dim] : 1, .descending = descending};
     args.rows = numel(x) / args.length;
     tl_tensor *in = dense_input(q, x, order);
-    tl_tensor *values = dense_output(q, out.first, order), *positions = dense_output(q, out.second, order);
+    tl_tensor *values = dense_output(q, out.first, order), *positions = dense_operand(q, out.second, order, true);
     TRY(push_primitive(q, DO_sort, &args, sizeof args, 16 * (double)numel(x),
                        BINDINGS({in, &args.in, false}, {values, &args.out, true}, {positions, &args.positions, true})));
     TRY(finish_output(out.first, values));
@@ -117,6 +122,12 @@ tl_pair exec_sort(tl_tensor *x, int dim, bool descending) {
     tl_pair out = {exec_empty(sizes(x), x->dtype, x->device), exec_empty(sizes(x), TL_INT64, x->device)};
     if (!out.first || !out.second) return (tl_pair){0};
     return numel(x) == 0 ? out : pair_if(push_sort(x, dim, descending, out), out);
+}
+
+tl_tensor *exec_sort_values(tl_tensor *x, int dim) {
+    if (!x || check_arithmetic(x->dtype) != TL_OK) return NULL;
+    tl_tensor *out = exec_empty(sizes(x), x->dtype, x->device);
+    return out && (numel(x) == 0 || push_sort(x, dim, false, (tl_pair){out, TL_NONE}) == TL_OK) ? out : NULL;
 }
 
 static void set_operand(operand *o, const tl_tensor *t, tl_ints size) {
@@ -267,10 +278,6 @@ tl_tensor *exec_matmul(tl_ints size, tl_tensor *a, tl_tensor *b, tl_tensor *bias
 
 static void set_extent(int64_t extent[3], const tl_tensor *t) {
     for (int i = 0; i < 3; i++) extent[i] = t->ndim - 3 + i >= 2 ? t->size[t->ndim - 3 + i] : 1;
-}
-
-static tl_tensor *dense_operand(queue *q, tl_tensor *t, dim_order order, bool is_output) {
-    return !given(t) ? t : is_output ? dense_output(q, t, order) : dense_input(q, t, order);
 }
 
 tl_status exec_conv(conv_form form, window geometry, int64_t groups, tl_tensor *x, tl_tensor *w, tl_tensor *y) {

@@ -1,4 +1,5 @@
 /* Advanced indexing: t[i, j, ...] with tensors for indices. */
+#include "exec/selection.h"
 #include "ops/order.h"
 
 /* The coordinate along one dimension of a flat, row-major position. */
@@ -8,25 +9,13 @@ static tl_tensor *coordinate(tl_tensor *flat, const tl_tensor *t, int dim) {
     return dim > 0 ? MAP(fmod, flat, whole(t->size[dim])) : flat;
 }
 
-/* Each hit's position goes to the slot that counts the hits before it; the misses go to one spare slot. */
-static tl_tensor *flat_hits(tl_tensor *t) {
-    RETURNS(tl_tensor *);
-    if (numel(t) == 0) return exec_empty(SHAPE(0), TL_INT64, t->device);
-    tl_tensor *hit = tl_reshape(tl_cast(t, TL_BOOL), SHAPE(-1)),
-              *so_far = exec_scan(SCAN_SUM, tl_cast(hit, TL_INT64), 0).first;
-    int64_t count;
-    CHECK(tl_item_integer(tl_select(so_far, 0, -1), &count));
-    tl_tensor *slots = exec_empty(SHAPE(count + 1), TL_INT64, t->device);
-    indexing how = {
-        .follows = {-1}, .count = 1, .indices = {MAP(where, hit, MAP(sub, so_far, whole(1)), whole(count))}};
-    CHECK(exec_scatter(SCATTER_SET, slots, counting(numel(t), t->device), &how));
-    return tl_narrow(slots, 0, 0, count);
-}
+static tl_tensor *flat_hits(tl_tensor *t) { return exec_compact(tl_cast(t, TL_BOOL), TL_NONE, true).second; }
 
 tl_tensor *tl_nonzero(tl_tensor *t) {
     OP("nonzero", t);
     tl_tensor *flat = flat_hits(t);
     NEED(flat);
+    if (t->ndim == 1) return RESULT(unlinked(tl_t(tl_unsqueeze(flat, 0))));
     tl_tensor *y = exec_empty_in(SHAPE(flat->size[0], t->ndim), (dim_order){{1, 0}}, TL_INT64, t->device);
     for (int dim = 0; dim < t->ndim; dim++) CHECK(exec_copy(tl_select(y, 1, dim), coordinate(flat, t, dim)));
     return RESULT(y);

@@ -1,6 +1,7 @@
 /* Views and copies that move, reverse or repeat dimensions. */
 #include "ops/layer.h"
 #include "ops/order.h"
+#include "ops/segment.h"
 
 tl_tensor *tl_unflatten(tl_tensor *t, int64_t dim, tl_ints parts) {
     OP("unflatten", t);
@@ -89,13 +90,22 @@ tl_tensor *tl_flip(tl_tensor *t, tl_ints dims) {
     return RESULT(record(reversed(t, bits), flip_grad, INPUTS(t), ATTRS(same)));
 }
 
-static tl_tensor *rolled(tl_tensor *t, int64_t shift, int64_t dim) {
-    RETURNS(tl_tensor *);
-    NEED(t);
-    REQUIRE(t->ndim > 0, TL_ERR_INDEX, "a 0-dim tensor has no dimension to roll");
-    CHECK(wrap_dim(&dim, t->ndim));
-    int64_t size = t->size[dim], tail = size ? (shift % size + size) % size : 0;
-    return tl_cat(TL_TENSORS(tl_narrow(t, dim, size - tail, tail), tl_narrow(t, dim, 0, size - tail)), dim);
+/* Copies each of the blocks that the shifts, one for each dimension from `dim` on, cut `from` into. */
+static tl_status copy_rolled(tl_tensor *to, tl_tensor *from, const dim_list *shifts, int dim) {
+    while (dim < shifts->count && shifts->items[dim] == 0) dim++;
+    if (!to || !from || dim == shifts->count) return exec_copy(to, from);
+    int64_t tail = shifts->items[dim], head = from->size[dim] - tail;
+    TRY(copy_rolled(tl_narrow(to, dim, tail, head), tl_narrow(from, dim, 0, head), shifts, dim + 1));
+    return copy_rolled(tl_narrow(to, dim, 0, tail), tl_narrow(from, dim, head, tail), shifts, dim + 1);
+}
+
+static void roll_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    dim_list back = *(const dim_list *)b->attrs, dims = back;
+    for (int i = 0; i < back.count; i++) {
+        back.items[i] = -back.items[i];
+        dims.items[i] = i;
+    }
+    d[0] = tl_roll(g, as_ints(&back), as_ints(&dims));
 }
 
 tl_tensor *tl_roll(tl_tensor *t, tl_ints shifts, tl_ints dims) {
@@ -103,10 +113,18 @@ tl_tensor *tl_roll(tl_tensor *t, tl_ints shifts, tl_ints dims) {
     REQUIRE(shifts.count == (dims.count ? dims.count : 1), TL_ERR_ARGUMENT,
             "expected one shift for each of the dimensions %s, got %s", ints_str(dims), ints_str(shifts));
     if (dims.count == 0)
-        return RESULT(unlinked(tl_view(rolled(tl_reshape(t, SHAPE(numel(t))), shifts.items[0], 0), sizes(t))));
+        return RESULT(unlinked(tl_view(tl_roll(tl_reshape(t, SHAPE(numel(t))), shifts, SHAPE(0)), sizes(t))));
     if (numel(t) == 0) return RESULT(tl_clone(t, TL_PRESERVE_FORMAT));
-    for (int i = 0; i < dims.count; i++) t = rolled(t, shifts.items[i], dims.items[i]);
-    return RESULT(t);
+    REQUIRE(t->ndim > 0, TL_ERR_INDEX, "a 0-dim tensor has no dimension to roll");
+    dim_list all = {t->ndim, {0}};
+    for (int i = 0; i < dims.count; i++) {
+        int64_t dim = dims.items[i];
+        CHECK(wrap_dim(&dim, t->ndim));
+        all.items[dim] = (all.items[dim] + shifts.items[i] % t->size[dim] + t->size[dim]) % t->size[dim];
+    }
+    tl_tensor *y = empty_from(t, sizes(t), image_order(t), t->dtype);
+    CHECK(copy_rolled(y, tensor_alias(t), &all, 0));
+    return RESULT(record(y, roll_grad, INPUTS(t), ATTRS(all)));
 }
 
 tl_tensor *tl_rot90(tl_tensor *t, int64_t turns, tl_ints dims) {
@@ -169,8 +187,8 @@ tl_tensor *tl_repeat_positions(tl_tensor *repeats, int64_t total) {
         CHECK(tl_item_integer(sum_of_all(repeats), &total));
     else
         CHECK(check_all(tl_eq(sum_of_all(repeats), whole(total)), "output_size is not the sum of the repeats"));
-    tl_tensor *ends = tl_cumsum(repeats, 0, TL_DTYPE_AUTO);
-    return RESULT(tl_cast(tl_searchsorted(ends, counting(total, repeats->device), true, TL_NONE), repeats->dtype));
+    tl_tensor *starts = tl_pad(tl_cumsum(repeats, 0, TL_DTYPE_AUTO), SHAPE(1, 0), "constant", TL_NONE);
+    return RESULT(unlinked(tl_cast(targets_of(starts, total), repeats->dtype)));
 }
 
 tl_tensor *tl_repeat_interleave(tl_tensor *t, tl_tensor *repeats, int64_t dim, int64_t total) {

@@ -1,4 +1,6 @@
-/* Sorting, and the statistics that are read off a sorted run. */
+/* Sorting, and the statistics that could be read off a sorted run. */
+#include "core/path.h"
+#include "exec/selection.h"
 #include "ops/gather.h"
 #include "ops/layer.h"
 #include "ops/order.h"
@@ -26,21 +28,29 @@ static tl_tensor *part(tl_tensor *t, int64_t dim, int64_t start, int64_t length)
     return tl_ndim(t) > 0 ? tl_clone(tl_narrow(t, dim, start, length), TL_CONTIGUOUS_FORMAT) : t;
 }
 
-static tl_pair ranks(tl_tensor *x, int64_t dim, bool descending, int64_t start, int64_t length) {
-    tl_pair all = exec_sort(x, (int)dim, descending);
-    return picked((tl_pair){part(all.first, dim, start, length), part(all.second, dim, start, length)}, x, dim);
+/* x with `dim` last, and with one dimension if it has none. */
+static tl_tensor *runs_along(tl_tensor *x, int64_t dim) {
+    return x->ndim ? tl_transpose(tensor_alias(x), dim, -1) : tl_unsqueeze(tensor_alias(x), 0);
 }
 
-/* The best k elements lie in the k groups whose own best are best, so only those groups and the ragged end are sorted.
- * The groups stay in their order, which keeps ties stable. */
-static tl_tensor *candidates(tl_tensor *x, int64_t k, int64_t group, bool largest) {
-    NO_GRAD;
-    int64_t length = x->size[x->ndim - 1], covered = length / group * group;
+/* The reverse, for a result of x. */
+static tl_tensor *turned_back(tl_tensor *runs, const tl_tensor *x, int64_t dim) {
+    return unlinked(
+        tl_contiguous(x->ndim ? tl_transpose(runs, dim, -1) : tl_squeeze(runs, SHAPE(0)), TL_CONTIGUOUS_FORMAT));
+}
+
+/* The best k elements lie in the k groups whose own best are best, or in the ragged end, and one pass finds those. The
+ * groups stay in their order, which keeps ties stable. */
+static tl_tensor *candidates(tl_tensor *x, int64_t k, bool largest) {
+    RETURNS(tl_tensor *);
+    NEED(x);
+    int64_t length = x->size[x->ndim - 1], group = (int64_t)1 << (int)(log2((double)length / (double)k) / 2);
+    int64_t covered = length / group * group;
     tl_tensor *groups = tl_unflatten(tl_narrow(x, -1, 0, covered), -1, SHAPE(-1, group));
     if (!largest && is_floating(x->dtype)) /* a NaN must lose, even to infinity */
         groups = tl_nan_to_num(tl_cast(groups, TL_FLOAT64), num(INFINITY), TL_NONE, num(-INFINITY));
-    tl_tensor *order = tl_argsort((largest ? tl_amax : tl_amin)(groups, SHAPE(-1), false), -1, largest);
-    tl_tensor *starts = tl_unsqueeze(tl_mul(tl_sort(tl_narrow(order, -1, 0, k), -1, false).first, whole(group)), -1);
+    tl_tensor *best = exec_select_first((largest ? tl_amax : tl_amin)(groups, SHAPE(-1), false), k, largest);
+    tl_tensor *starts = tl_unsqueeze(tl_mul(exec_sort_values(best, x->ndim - 1), whole(group)), -1);
     tl_tensor *places = tl_flatten(tl_add(starts, counting(group, x->device)), -2, -1);
     if (covered == length) return places;
     dim_list size = to_list(sizes(x));
@@ -50,17 +60,16 @@ static tl_tensor *candidates(tl_tensor *x, int64_t k, int64_t group, bool larges
         -1);
 }
 
-static tl_pair best_of_many(tl_tensor *x, int64_t k, int64_t dim, bool largest) {
-    RETURNS(tl_pair);
-    tl_tensor *runs = tl_transpose(x, dim, -1);
+/* Where the best k elements of each run are, in no order but that of ties. */
+static tl_tensor *best_places(tl_tensor *runs, int64_t k, bool largest) {
+    RETURNS(tl_tensor *);
     NEED(runs);
-    int64_t group = (int64_t)1 << (int)(log2((double)x->size[dim] / (double)k) / 2);
-    tl_tensor *places = candidates(runs, k, group, largest), *values = tl_gather(tensor_alias(runs), -1, places);
-    tl_pair sorted = exec_sort(values, x->ndim - 1, largest);
-    places = tl_gather(places, -1, tl_narrow(sorted.second, -1, 0, k));
-    return picked((tl_pair){part(tl_transpose(sorted.first, dim, -1), dim, 0, k),
-                            unlinked(tl_contiguous(tl_transpose(places, dim, -1), TL_CONTIGUOUS_FORMAT))},
-                  x, dim);
+    bool is_few = runs->size[runs->ndim - 1] >= max64(256 * k, 4096) && numel(runs) >= 1 << 20;
+    if (!takes_path("any: topk among groups",
+                    is_few && runs->ndim < TL_MAX_DIMS && (largest || runs->dtype != TL_FLOAT64)))
+        return exec_select_first(runs, k, largest);
+    tl_tensor *places = candidates(runs, k, largest);
+    return tl_gather(places, -1, exec_select_first(tl_gather(runs, -1, places), k, largest));
 }
 
 tl_pair tl_topk(tl_tensor *x, int64_t k, int64_t dim, bool largest) {
@@ -69,14 +78,20 @@ tl_pair tl_topk(tl_tensor *x, int64_t k, int64_t dim, bool largest) {
     REQUIRE(k >= 0 && k <= size_at(x, dim), TL_ERR_ARGUMENT, "k = %" PRId64 " is out of range for dimension %d of %s",
             k, (int)dim, shape_str(x));
     if (k == 1 && largest) return RESULT(tl_max_along(x, dim, true));
-    bool is_few = k > 0 && size_at(x, dim) >= max64(64 * k, 512) && numel(x) >= 4096 && x->ndim < TL_MAX_DIMS;
-    if (is_few && (largest || x->dtype != TL_FLOAT64)) return RESULT(best_of_many(x, k, dim, largest));
-    return RESULT(ranks(x, dim, largest, 0, k));
+    if (k == 0 || 2 * k > size_at(x, dim)) {
+        tl_pair all = exec_sort(x, (int)dim, largest);
+        return RESULT(picked((tl_pair){part(all.first, dim, 0, k), part(all.second, dim, 0, k)}, x, dim));
+    }
+    tl_tensor *runs = runs_along(x, dim), *places = best_places(runs, k, largest);
+    tl_pair sorted = exec_sort(tl_gather(runs, -1, places), x->ndim - 1, largest);
+    places = tl_gather(places, -1, sorted.second);
+    return RESULT(picked((tl_pair){turned_back(sorted.first, x, dim), turned_back(places, x, dim)}, x, dim));
 }
 
-/* The element at `rank` of each sorted run, which `order` came from; `rank` keeps the dimension. */
-static tl_pair at_rank(tl_tensor *x, int64_t dim, tl_tensor *order, tl_tensor *rank, bool keepdim) {
-    tl_tensor *place = tl_gather(order, dim, rank), *value = tl_gather(x, dim, place);
+/* One element of each run, from its place in runs_along. */
+static tl_pair at_place(tl_tensor *x, int64_t dim, tl_tensor *place, bool keepdim) {
+    place = turned_back(place, x, dim);
+    tl_tensor *value = tl_gather(x, dim, place);
     if (keepdim) return (tl_pair){value, place};
     return (tl_pair){unlinked(tl_squeeze(value, SHAPE(dim))), unlinked(tl_squeeze(place, SHAPE(dim)))};
 }
@@ -92,20 +107,19 @@ tl_pair tl_kthvalue(tl_tensor *x, int64_t k, int64_t dim, bool keepdim) {
     CHECK(wrap_ranked_dim(x, &dim));
     REQUIRE(k >= 1 && k <= size_at(x, dim), TL_ERR_ARGUMENT, "k = %" PRId64 " is out of range for dimension %d of %s",
             k, (int)dim, shape_str(x));
-    tl_tensor *order = tl_argsort(x, dim, false);
-    tl_tensor *rank = tl_full_like(part(order, dim, 0, 1), whole(k - 1), (tl_options){0}, TL_PRESERVE_FORMAT);
-    return RESULT(at_rank(x, dim, order, rank, keepdim));
+    return RESULT(at_place(x, dim, exec_select_one(runs_along(x, dim), k - 1), keepdim));
 }
 
 /* How many elements of each run are not NaN, which is also the rank of the first that is. */
-static tl_tensor *count_numbers(tl_tensor *x, int64_t dim) { return sums_along(tl_eq(x, x), dim); }
+static tl_tensor *count_numbers(tl_tensor *runs) { return sums_along(tl_eq(runs, runs), -1); }
 
 tl_pair tl_median_along(tl_tensor *x, int64_t dim, bool keepdim, bool skip_nan) {
     OP_RETURNING(tl_pair, skip_nan ? "nanmedian" : "median", x);
     CHECK(wrap_ranked_dim(x, &dim));
-    tl_tensor *numbers = count_numbers(x, dim), *rank = MAP(trunc_divide, tl_sub(numbers, whole(1)), whole(2));
+    tl_tensor *runs = runs_along(x, dim), *numbers = count_numbers(runs);
+    tl_tensor *rank = MAP(trunc_divide, tl_sub(numbers, whole(1)), whole(2));
     if (!skip_nan) rank = tl_where(tl_lt(numbers, whole(size_at(x, dim))), numbers, rank);
-    return RESULT(at_rank(x, dim, tl_argsort(x, dim, false), rank, keepdim));
+    return RESULT(at_place(x, dim, exec_select(runs, rank), keepdim));
 }
 
 tl_tensor *tl_median(tl_tensor *x, bool skip_nan) {
@@ -117,29 +131,48 @@ tl_tensor *tl_median(tl_tensor *x, bool skip_nan) {
     return RESULT(record(y, tied_grad, INPUTS(x), SAVE(x, y), ATTRS(over)));
 }
 
-/* The smallest of the commonest values, at its last position. */
-tl_pair tl_mode(tl_tensor *x, int64_t dim, bool keepdim) {
-    OP_RETURNING(tl_pair, "mode", x);
-    CHECK(wrap_ranked_dim(x, &dim));
-    tl_pair sorted = exec_sort(x, (int)dim, false);
-    tl_tensor *places = laid_along(counting(size_at(x, dim), x->device), (int)dim, x->ndim);
-    tl_tensor *before =
-        tl_index_select(sorted.first, dim, tl_clamp(tl_sub(tl_flatten(places, 0, -1), whole(1)), whole(0), TL_NONE));
-    tl_tensor *starts = tl_cummax(tl_where(tl_ne(sorted.first, before), places, whole(0)), dim).first;
-    return RESULT(at_rank(x, dim, sorted.second, tl_argmax(tl_sub(places, starts), dim, true), keepdim));
+/* The last place of the smallest of the commonest values in each row. A NaN equals nothing. */
+static tl_tensor *commonest(tl_tensor *rows) {
+    RETURNS(tl_tensor *);
+    NEED(rows);
+    tl_tensor *sorted = exec_sort_values(rows, 1), *places = counting(rows->size[1], rows->device);
+    tl_tensor *equal_before = tl_sub(places, exec_search(sorted, sorted, false));
+    tl_tensor *value = tl_gather(sorted, 1, tl_argmax(equal_before, 1, true));
+    return tl_amax(tl_where(tl_eq(rows, value), places, whole(0)), SHAPE(1), true);
 }
 
-/* `sorted` has its runs along the last dimension, and so has `rank`, which need not be whole. */
-static tl_tensor *between_ranks(tl_tensor *sorted, tl_tensor *rank, const char *method) {
+tl_pair tl_mode(tl_tensor *x, int64_t dim, bool keepdim) {
+    OP_RETURNING(tl_pair, "mode", x);
+    enum { PIECE = 1 << 21 }; /* elements that are sorted at a time */
+    CHECK(wrap_ranked_dim(x, &dim));
+    int64_t length = size_at(x, dim), count = numel(x) / length, together = ceil_div(PIECE, length);
+    tl_tensor *runs = runs_along(x, dim), *rows = tl_reshape(runs, SHAPE(count, length));
+    tl_tensor *places = exec_empty(SHAPE(count, 1), TL_INT64, x->device);
+    for (int64_t start = 0; start < count; start += together) {
+        int64_t some = min64(together, count - start);
+        CHECK(exec_copy(tl_narrow(places, 0, start, some), commonest(tl_narrow(rows, 0, start, some))));
+    }
+    return RESULT(at_place(x, dim, tl_view(places, tl_sizes(tl_narrow(runs, -1, 0, 1))), keepdim));
+}
+
+/* The runs lie along the last dimension, and so do their ranks, which need not be whole. */
+static tl_tensor *between_ranks(tl_tensor *runs, tl_tensor *rank, const char *method) {
     RETURNS(tl_tensor *);
     enum { LINEAR, MIDPOINT, LOWER, HIGHER, NEAREST };
     int how;
+    NEED(runs && rank);
     CHECK(CHOOSE(&how, TL_ERR_ARGUMENT, method, "linear", "midpoint", "lower", "higher", "nearest"));
     tl_tensor *first = (how == HIGHER ? tl_ceil : how == NEAREST ? tl_round : tl_floor)(tl_detach(rank));
-    tl_tensor *y = tl_gather(sorted, -1, tl_cast(first, TL_INT64));
+    tl_tensor *ranks = how > MIDPOINT ? first : tl_cat(TL_TENSORS(first, tl_ceil(tl_detach(rank))), 1);
+    ranks = tl_clamp(tl_cast(ranks, TL_INT64), whole(0), whole(runs->size[1] - 1)); /* a float may round past the end */
+    NEED(ranks);
+    bool is_few = takes_path("any: quantile by selection", ranks->size[1] <= 4);
+    tl_tensor *y =
+        tl_gather(runs, 1, is_few ? exec_select(runs, ranks) : tl_gather(tl_argsort(runs, 1, false), 1, ranks));
     if (how > MIDPOINT) return y;
-    tl_tensor *above = tl_gather(sorted, -1, tl_cast(tl_ceil(rank), TL_INT64));
-    return tl_lerp(y, above, how == LINEAR ? tl_sub(rank, first) : num(0.5));
+    int64_t count = rank->size[1];
+    return tl_lerp(tl_narrow(y, 1, 0, count), tl_narrow(y, 1, count, count),
+                   how == LINEAR ? tl_sub(rank, first) : num(0.5));
 }
 
 tl_tensor *tl_quantile(tl_tensor *x, tl_tensor *q, int64_t dim, bool keepdim, const char *method, bool skip_nan) {
@@ -157,9 +190,9 @@ tl_tensor *tl_quantile(tl_tensor *x, tl_tensor *q, int64_t dim, bool keepdim, co
     for (int i = 0; i < x->ndim && size.count < TL_MAX_DIMS; i++)
         if (keepdim || !(over.bits >> i & 1)) size.items[size.count++] = over.kept.items[i];
     tl_tensor *runs = tl_reshape(dim == TL_ABSENT ? x : tl_movedim(x, SHAPE(dim), SHAPE(-1)), SHAPE(-1, over.count));
-    tl_tensor *last = tl_clamp(tl_sub(count_numbers(runs, -1), whole(1)), whole(0), TL_NONE);
+    tl_tensor *last = tl_clamp(tl_sub(count_numbers(runs), whole(1)), whole(0), TL_NONE);
     tl_tensor *rank = tl_mul(tl_cast(last, x->dtype), q);
     if (!skip_nan) rank = tl_where(tl_any(tl_isnan(runs), SHAPE(-1), true), whole(over.count - 1), rank);
-    tl_tensor *y = between_ranks(tl_sort(runs, -1, false).first, rank, method);
+    tl_tensor *y = between_ranks(runs, rank, method);
     return RESULT(unlinked(tl_reshape(tl_t(y), as_ints(&size))));
 }

@@ -85,13 +85,17 @@ typedef struct {
     int32_t dim, status;
 } index_fault;
 
+/* The ways in which index.cu scatters: IN_PACKS and PRIVATELY only add. */
+enum { DIRECTLY, IN_ORDER, IN_PACKS, PRIVATELY };
+enum { PRIVATE_SUMS = 3000 };
+
 typedef struct {
     uint64_t count;
     index_fault *fault;
     uint32_t *fault_taken;
     int64_t *targets;     /* of an ordered scatter: the table's offset for each position, later sorted */
     const int64_t *order; /* and the position that each sorted target came from */
-    int32_t wrap, status;
+    int32_t wrap, status, in_bands;
     struct {
         int64_t bound, table_stride, dim;
     } indices[8];

@@ -91,7 +91,7 @@ INLINE void sort_pieces(const sort_job &job) {
     for_each_slot([&](uint32_t slot, bool present, index_t at, index_t start) {
         if (!present) return;
         ((T *)job.out)[at] = values[slot];
-        job.positions[at] = start + origins[slot];
+        if (job.positions) job.positions[at] = start + origins[slot];
     });
 }
 
@@ -122,13 +122,13 @@ INLINE void merge_runs(const sort_job &job) {
     UNROLLED for (int i = 0; i < MERGE_STRETCH; i++) sources[first + i] = own[i];
     __syncthreads();
     int64_t positions[MERGE_STRETCH];
-    UNROLLED for (int i = 0; i < MERGE_STRETCH; i++) positions[i] =
+    UNROLLED for (int i = 0; i < MERGE_STRETCH; i++) if (job.positions) positions[i] =
         job.in_positions[row_start + origin_of(sources[min(threadIdx.x + i * THREADS, count - 1)])];
     UNROLLED for (int i = 0; i < MERGE_STRETCH; i++) {
         uint32_t slot = threadIdx.x + i * THREADS;
         if (slot >= count) break;
         ((T *)job.out)[row_start + tile + slot] = values[sources[slot]];
-        job.positions[row_start + tile + slot] = positions[i];
+        if (job.positions) job.positions[row_start + tile + slot] = positions[i];
     }
 }
 

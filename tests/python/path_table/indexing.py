@@ -1,13 +1,15 @@
-"""Gather, scatter, scan and sort."""
+"""Gather, scatter, scan, sort and selection."""
 
 import contextlib
 
 import numpy as np
+import pytest
 import torch
 
 from . import Row, four_threads, gpu_memory, whole_numbers
 
 HALF, DOUBLE = torch.float16, torch.float64
+FLOATS = torch.float32, HALF, torch.bfloat16
 
 
 def picked(paths, table, count, **options):
@@ -24,11 +26,44 @@ def summed(paths, shape, dim, **options):
     return Row(paths, lambda x: x.cumsum(dim), lambda x: x.cumsum(dim), (shape,), **options)
 
 
-def ordered(paths, shape, **options):
-    """The values lie apart, so that a finite difference keeps their order."""
+def apart(shape):
+    """Values whose order a finite difference keeps."""
     count = np.prod(shape)
-    values = np.random.default_rng(1).permutation(count).reshape(shape) / count - 0.5
-    return Row(paths, lambda x: x.sort().values, np.sort, (values,), **options)
+    return np.random.default_rng(1).permutation(count).reshape(shape) / count - 0.5
+
+
+def ordered(paths, shape, **options):
+    return Row(paths, lambda x: x.sort().values, np.sort, (apart(shape),), **options)
+
+
+def selected(paths, shape, k, **options):
+    return Row(paths, lambda x: x.kthvalue(k).values, lambda x: np.sort(x)[:, k - 1], (apart(shape),), **options)
+
+
+def best_among_groups(device):
+    x = whole_numbers(0, 20_000, 3, 350_003).astype(np.float32)
+    x[1, ::9000], x[2, -1] = np.nan, -1
+    found = torch.from_numpy(x).to(device).requires_grad_()
+    best = found.topk(25, largest=False)
+    places = np.array([sorted(np.flatnonzero(row < 9), key=row.__getitem__)[:25] for row in x])
+    assert best.indices.tolist() == places.tolist()
+    assert torch.autograd.grad(best.values.sum(), found)[0].nonzero()[:, 1].tolist() == list(np.sort(places).flat)
+
+
+def rows_in_bands(device):
+    table = torch.arange(60_001.0, device=device)[:, None] + torch.arange(192, device=device)
+    at = torch.from_numpy(whole_numbers(0, 60_001, 130_003)).to(device)
+    rows = table.requires_grad_()[at]
+    assert torch.equal(rows, at[:, None] + torch.arange(192.0, device=device))
+    rows.backward(rows.detach())
+    assert torch.equal(table.grad, table * at.cpu().bincount(minlength=60_001).to(device)[:, None])
+
+
+@contextlib.contextmanager
+def from_sm_90():
+    if torch.cuda.get_device_capability() < (9, 0):
+        pytest.skip("needs sm_90")
+    yield
 
 
 def member(paths, count):
@@ -73,15 +108,27 @@ def sort_past_two_billion(device):
 
 
 ROWS = [
-    gathered(("cpu: gather in runs", "cpu: scatter adds in runs", "cpu: scatter by slices"), 300, 50, 70),
-    gathered(("cpu: gather of elements", "cpu: scatter adds single floats"), 30, 50, 7),
-    gathered("cpu: gather of elements", 30, 50, 70, dtype=DOUBLE, note="float64"),
-    picked(("cpu: gather of rows", "cpu: scatter adds packs"), (50, 37), 300),
+    gathered(("cpu: gather in runs", "cpu: scatter in runs", "cpu: scatter by slices"), 300, 50, 70),
+    gathered(("cpu: gather of elements", "cpu: scatter of elements"), 30, 50, 7),
+    gathered("cpu: gather in runs", 30, 50, 70, dtype=DOUBLE, note="float64"),
+    picked(("cpu: gather of rows", "cpu: scatter of rows", "cpu: scatter combines packs"), (50, 37), 300),
     picked("cpu: scatter by owners of rows", (50, 70), 1000, within=four_threads),
     summed("cpu: scan sums rows in place", (30, 700), 1),
     summed("cpu: scan of slices together", (40, 9, 5), 1),
     summed("cpu: scan in batches of rows", (2, 700, 5), 1),
     summed("cpu: scan in strips", (2, 7, 600), 1),
+    Row(
+        "cpu: scan of extremes in place",
+        lambda x: x.cummax(1)[0],
+        lambda x: np.maximum.accumulate(x, 1),
+        (apart((3, 70)),),
+    ),
+    selected("cpu: select narrows by histograms", (2, 20_001), 9000, dtype=DOUBLE),
+    Row("any: topk among groups", best_among_groups),
+    Row(
+        "any: quantile by selection", lambda x: x.quantile(0.3, 1), lambda x: np.quantile(x, 0.3, 1), (apart((3, 70)),)
+    ),
+    Row("any: unique by a tally", torch.unique, np.unique, (whole_numbers(-300, 4000, 5001),)),
     ordered("cpu: sort by rank", (30, 48)),
     ordered("cpu: sort by digits", (3, 700)),
     member("any: isin by comparing", 32),
@@ -90,7 +137,14 @@ ROWS = [
     picked("cuda: scatter by atomics", (500, 37), 300, dtype=HALF, note="float16"),
     picked("cuda: scatter by atomics", (500, 37), 300, dtype=torch.bfloat16, note="bfloat16"),
     picked("cuda: scatter in order", (50, 37), 300, within=deterministic),
-    gathered("cuda: gather of several elements a thread", 1001, 50, 1051),
+    gathered("cuda: index moves several elements a thread", 1001, 50, 1051),
+    *(
+        picked("cuda: scatter adds packs", (500, 40), 300, dtype=each, within=from_sm_90, note=str(each))
+        for each in FLOATS
+    ),
+    picked("cuda: scatter adds privately", (3, 37), 1001, note="rows"),
+    picked("cuda: scatter adds privately", (7001,), 60_001, dtype=DOUBLE, note="elements"),
+    Row("cuda: index in bands", rows_in_bands),
     Row("cuda: index with 64-bit offsets", index_past_two_billion, within=lambda: gpu_memory(14)),
     summed("cuda: scan by warps", (30, 700), 1),
     summed("cuda: scan by threads", (3, 30, 70), 1),
@@ -99,5 +153,9 @@ ROWS = [
     Row("cuda: scan with 64-bit offsets", scan_past_two_billion, within=lambda: gpu_memory(10)),
     ordered("cuda: sort in one tile", (30, 700)),
     ordered("cuda: sort with merges", (3, 9001), dtype=DOUBLE),
+    ordered("cuda: sort by digits", (2, 33_001)),
+    selected("cuda: select by counting", (30, 64), 20),
+    selected("cuda: select in one block", (3, 701), 200),
+    selected("cuda: select in chunks", (2, 20_001), 9000, dtype=DOUBLE),
     Row("cuda: sort with 64-bit offsets", sort_past_two_billion, within=lambda: gpu_memory(24)),
 ]

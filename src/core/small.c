@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/error.h"
+#include "core/own.h"
 
 #ifdef __SANITIZE_ADDRESS__
 enum { MOST_BYTES_KEPT = 0 }; /* so that a use after a free shows */
@@ -31,7 +32,7 @@ static void free_spares(void *context) {
 __attribute__((constructor)) static void watch_threads(void) { pthread_key_create(&thread_exit, free_spares); }
 
 void *small_new(size_t bytes) {
-    spares *s = &own;
+    spares *s = found_once(&own);
     size_t class = (bytes + GRAIN - 1) / GRAIN;
     void *memory = class < CLASSES ? s->first[class] : NULL;
     if (!memory) return (memory = malloc(class * GRAIN)) ? memory : (fail_no_memory(bytes), NULL);
@@ -41,7 +42,7 @@ void *small_new(size_t bytes) {
 }
 
 void small_free(void *memory, size_t bytes) {
-    spares *s = &own;
+    spares *s = found_once(&own);
     size_t class = (bytes + GRAIN - 1) / GRAIN;
     if (!s->registered) s->registered = pthread_setspecific(thread_exit, s) == 0;
     if (class >= CLASSES || s->bytes + class * GRAIN > MOST_BYTES_KEPT || !s->registered) {

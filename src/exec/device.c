@@ -41,6 +41,8 @@ tl_status tl_gpu_holding(const void *address, tl_device *device) {
     return cuda_backend.find_memory(address, &device->index);
 }
 
+static _Atomic uint64_t opened_queues; /* a bit for each */
+
 static tl_status open_device(queue *unopened) {
     LOCK(q, unopened);
     if (q->opened) return TL_OK;
@@ -52,6 +54,7 @@ static tl_status open_device(queue *unopened) {
     }
     if (q->device.type == TL_CPU) guard_queue_against_fork();
     q->opened = true;
+    opened_queues |= (uint64_t)1 << (q - queues);
     return TL_OK;
 }
 
@@ -119,8 +122,7 @@ tl_status tl_get_device_info(tl_device device, tl_device_info *info) {
 int tl_library_version(tl_library library) { return cuda_backend.library_version(library); }
 
 tl_status tl_flush(void) {
-    for (queue *q = queues; q < queues + QUEUE_COUNT; q++)
-        if (q->opened) TRY(drain(q));
+    for (uint64_t left = opened_queues; left; left &= left - 1) TRY(drain(&queues[__builtin_ctzll(left)]));
     return TL_OK;
 }
 

@@ -1,14 +1,17 @@
 /* The queues' locks, and how they get along with the host's lock and with fork. */
+#include "core/own.h"
 #include "exec/plan.h"
 
 static void *(*release_host)(void);
 static void (*acquire_host)(void *);
 
-static _Thread_local struct {
+typedef struct {
     int locks_held;
     bool host_released, forking;
     void *host_state;
-} self;
+} locker;
+
+static _Thread_local locker self;
 
 void tl_set_host_lock(void *(*release)(void), void (*acquire)(void *state)) {
     acquire_host = acquire;
@@ -22,13 +25,14 @@ void expect_long_wait(void) {
 }
 
 queue *queue_lock(queue *q) {
-    if (atomic_load_explicit(&q->holder, memory_order_relaxed) != &self) {
+    locker *own = found_once(&self);
+    if (atomic_load_explicit(&q->holder, memory_order_relaxed) != own) {
         if (pthread_mutex_trylock(&q->mutex) != 0) {
             expect_long_wait();
             pthread_mutex_lock(&q->mutex);
         }
-        atomic_store_explicit(&q->holder, &self, memory_order_relaxed);
-        self.locks_held++;
+        atomic_store_explicit(&q->holder, own, memory_order_relaxed);
+        own->locks_held++;
     }
     q->lock_depth++;
     return q;
@@ -36,14 +40,15 @@ queue *queue_lock(queue *q) {
 
 void queue_unlock(queue *q) {
     if (--q->lock_depth > 0) return;
-    bool last = --self.locks_held == 0;
-    tl_storage *to_free = last && !self.forking ? q->to_free : NULL;
+    locker *own = found_once(&self);
+    bool last = --own->locks_held == 0;
+    tl_storage *to_free = last && !own->forking ? q->to_free : NULL;
     if (to_free) q->to_free = NULL;
     atomic_store_explicit(&q->holder, NULL, memory_order_relaxed);
     pthread_mutex_unlock(&q->mutex);
-    if (last && self.host_released) {
-        self.host_released = false;
-        acquire_host(self.host_state);
+    if (last && own->host_released) {
+        own->host_released = false;
+        acquire_host(own->host_state);
     }
     while (to_free) {
         tl_storage *next = to_free->next_to_free;

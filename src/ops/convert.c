@@ -140,23 +140,23 @@ tl_status tl_data(tl_tensor *t, void **data) {
     return RESULT(TL_OK);
 }
 
-static tl_tensor *leased(tl_tensor *t, bool stays, void **data) {
-    OP("data_ptr", t);
-    tl_tensor *lease = tensor_alias(t);
-    NEED(lease);
+static tl_status take_lease(tl_tensor *t, bool stays, void **data, tl_tensor **lease) {
+    OP_RETURNING(tl_status, "data_ptr", t);
+    tl_tensor *alias = tensor_alias(t);
+    NEED(alias);
     CHECK(exec_lease(t, stays, data));
+    *lease = tl_retain(alias);
+    REQUIRE(*data || numel(t) == 0 || t->device.type == TL_META, TL_ERR_ARGUMENT,
+            "the storage of a tensor of shape %s has been resized to nothing", shape_str(t));
     if (*data) *data = (char *)*data + t->offset * itemsize(t->dtype);
-    if (*data || numel(t) == 0 || t->device.type == TL_META) return RESULT(lease);
-    t->storage->leases--;
-    tl_fail(TL_ERR_ARGUMENT, "the storage of a tensor of shape %s has been resized to nothing", shape_str(t));
-    return NULL;
+    return RESULT(TL_OK);
 }
 
 tl_tensor *tl_lease(tl_tensor *t, bool stays, void **data) {
-    tl_scope scope = tl_scope_begin(NULL);
-    tl_tensor *lease = tl_retain(leased(t, stays, data));
-    tl_scope_end(scope);
-    return lease;
+    tl_tensor *lease = NULL;
+    if (take_lease(t, stays, data, &lease) == TL_OK) return lease;
+    tl_lease_end(lease);
+    return NULL;
 }
 
 void tl_lease_end(tl_tensor *lease) {

@@ -23,10 +23,11 @@ struct Lease {
     tl_device device;
     void *address;
     Lease *next;
+    void *memory; /* that it lies in, and that is freed with it */
 };
 
 inline void end_leases(Lease *lease) {
-    for (; lease; delete std::exchange(lease, lease->next)) tl_lease_end(lease->token);
+    for (; lease; ::operator delete(std::exchange(lease, lease->next)->memory)) tl_lease_end(lease->token);
 }
 
 C10_NOINLINE inline void wait_for(tl_stream *waiting, tl_stream *other) {
@@ -133,8 +134,9 @@ class Held {
     C10_NOINLINE void let_go() {
         if (copies.load(std::memory_order_acquire) > 1 && --copies > 0) return;
         tl_release(handle);
-        for (Lease *lease = latest_; lease;) Call::inherit(std::exchange(lease, lease->next));
-        delete this;
+        Lease *lease = latest_;
+        if (!lease) delete this; /* or else it goes with its first lease */
+        while (lease) Call::inherit(std::exchange(lease, lease->next));
     }
 
     /* It is quick after the first time, as loops ask again and again, and on several threads. */
@@ -154,8 +156,10 @@ class Held {
         void *first = nullptr;
         if (Call::state().depth == 0) check(tl_data(handle, &first));
         tl_tensor *token = need(tl_lease(handle, true, &first));
-        auto *lease =
-            new Lease{token, tl_storage_id(handle), tl_storage_offset(handle), tl_device_of(handle), first, latest_};
+        Lease *lease = has_lease_.exchange(true) ? new Lease : &first_;
+        void *memory = lease == &first_ ? static_cast<void *>(this) : lease;
+        *lease = {token, tl_storage_id(handle), tl_storage_offset(handle), tl_device_of(handle), first, latest_,
+                  memory};
         while (!latest_.compare_exchange_weak(lease->next, lease)) {
         }
         if (!has_leased) has_leased = true;
@@ -164,6 +168,8 @@ class Held {
     }
 
     std::atomic<Lease *> latest_{nullptr}; /* the rest are from before the tensor came to look at other memory */
+    std::atomic<bool> has_lease_{false};
+    Lease first_{};
 };
 
 } // namespace tallow::aten

@@ -92,6 +92,7 @@ static tl_status check_per_channel(const char *name, const tl_tensor *t, const t
 tl_tensor *tl_batch_norm(tl_tensor *x, tl_tensor *running_mean, tl_tensor *running_var, tl_tensor *weight,
                          tl_tensor *bias, bool training, double momentum, double eps) {
     OP("batch_norm", x, OPTIONAL(running_mean), OPTIONAL(running_var), OPTIONAL(weight), OPTIONAL(bias));
+    if (x->ndim == 1 && numel(x) == 0) return RESULT(tl_clone(x, TL_PRESERVE_FORMAT));
     REQUIRE(x->ndim >= 2, TL_ERR_SHAPE, "expected (batch, channels, ...), got shape %s", shape_str(x));
     REQUIRE(is_floating(x->dtype), TL_ERR_DTYPE, "expected a floating point tensor, got %s", dtype_str(x));
     CHECK(check_per_channel("running_mean", running_mean, x) || check_per_channel("running_var", running_var, x) ||

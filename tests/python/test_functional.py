@@ -85,3 +85,7 @@ def test_messages_and_the_older_assertion():
     assert_allclose(ONE + 5e-5, [1, 1])
     with pytest.raises(AssertionError, match="^step 3: Tensor-likes are not close"):
         assert_close(ONE, -ONE, msg=lambda text: f"step 3: {text}")
+
+
+def test_batch_norm_passes_an_empty_vector(device):
+    assert torch.nn.functional.batch_norm(torch.ones(0, device=device), None, None, training=True).shape == (0,)

@@ -117,6 +117,12 @@ extern int entrance_watchers;
  * are asked only for `any_class`, which is for arguments that the op itself cannot take. */
 bool offer_call(const public_op *op, const python_call *call, bool any_class, PyObject **result);
 
+/* Gives what tallow._core.sparse makes of a call that asks for a sparse layout. */
+PyObject *call_with_layout(const public_op *op, const python_call *call);
+
+/* Tells the open modes that an extension is given this tensor. */
+void tell_of_lending(PyObject *tensor);
+
 static inline bool intercepted(const public_op *op, const python_call *call, PyObject **result) {
     return entrance_watchers && offer_call(op, call, false, result);
 }

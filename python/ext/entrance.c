@@ -53,7 +53,7 @@ static bool has_overrider(const python_call *call, bool any_class) {
     return call->self && overrides(call->self, any_class);
 }
 
-static PyObject *call_handler(const public_op *op, const python_call *call) {
+static PyObject *hand_over(PyObject *to, const public_op *op, const python_call *call) {
     Py_ssize_t first = call->self != NULL;
     PyObject *args = PyTuple_New(first + call->count), *keywords = PyDict_New();
     bool built = args && keywords;
@@ -64,7 +64,7 @@ static PyObject *call_handler(const public_op *op, const python_call *call) {
     PyObject *function = op->function ? Py_NewRef(op->function) : PyUnicode_FromString(op->name);
     PyObject *computes = op->computes ? Py_True : Py_False;
     PyObject *result =
-        built && function ? PyObject_CallFunctionObjArgs(handler, function, args, keywords, computes, NULL) : NULL;
+        built && function ? PyObject_CallFunctionObjArgs(to, function, args, keywords, computes, NULL) : NULL;
     Py_XDECREF(function);
     Py_XDECREF(args);
     Py_XDECREF(keywords);
@@ -73,10 +73,31 @@ static PyObject *call_handler(const public_op *op, const python_call *call) {
 
 bool offer_call(const public_op *op, const python_call *call, bool any_class, PyObject **result) {
     if (!handler || !(open_modes || has_overrider(call, any_class))) return false;
-    *result = call_handler(op, call);
+    *result = hand_over(handler, op, call);
     if (*result != handler) return true;
     Py_CLEAR(*result);
     return false;
+}
+
+static PyObject *imported(const char *module_name, const char *name) {
+    PyObject *module = PyImport_ImportModule(module_name),
+             *found = module ? PyObject_GetAttrString(module, name) : NULL;
+    Py_XDECREF(module);
+    return found;
+}
+
+PyObject *call_with_layout(const public_op *op, const python_call *call) {
+    PyObject *maker = imported("tallow._core.sparse", "with_layout"),
+             *result = maker ? hand_over(maker, op, call) : NULL;
+    Py_XDECREF(maker);
+    return result;
+}
+
+void tell_of_lending(PyObject *tensor) {
+    if (!open_modes) return;
+    PyObject *tell = imported("tallow._core.entrance", "tell_of_lending");
+    if (!tell || status_of(PyObject_CallFunctionObjArgs(tell, tensor, NULL)) < 0) PyErr_WriteUnraisable(tell);
+    Py_XDECREF(tell);
 }
 
 /* For ops that are written in Python: whether a call is worth offering to the handler. */

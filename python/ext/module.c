@@ -53,7 +53,11 @@ static int add_ops(PyObject *module) {
     return status;
 }
 
-static tl_tensor *unwrap(PyObject *object) { return is_tensor(object) ? handle_of(object) : NULL; }
+static tl_tensor *unwrap(PyObject *object) {
+    if (!is_tensor(object)) return NULL;
+    tell_of_lending(object);
+    return handle_of(object);
+}
 
 static int add_api(PyObject *module) {
     static tl_python_api api = {wrap, unwrap};

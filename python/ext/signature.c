@@ -10,6 +10,7 @@ typedef struct {
     Py_ssize_t count;
     form how;
     PyObject *out;
+    bool asks_for_sparse;
     value values[MAX_PARAMETERS];
     PyObject *kept; /* a list of what the values point into, or NULL */
     int used;
@@ -77,11 +78,12 @@ static conversion convert_handle(const parameter *p, PyObject *object, value *v)
     return v->handle ? CONVERTED : MISMATCH;
 }
 
-static conversion convert_layout(PyObject *object) {
+static conversion convert_layout(call *c, PyObject *object) {
     PyObject *strided = from_types("strided");
     Py_XDECREF(strided);
     if (!strided || object == strided) return strided ? CONVERTED : FAILED;
     if (Py_TYPE(object) != Py_TYPE(strided)) return MISMATCH;
+    c->asks_for_sparse = true;
     return PyErr_Format(PyExc_NotImplementedError, "only a sparse constructor or to_sparse() can give layout %S",
                         object),
            FAILED;
@@ -125,7 +127,7 @@ static conversion convert(call *c, const parameter *p, PyObject *object, value *
     case TAKES_DTYPE: return to_dtype(object, &v->dtype);
     case TAKES_DEVICE: return to_device(object, &v->device);
     case TAKES_FORMAT: return to_memory_format(object, &v->format);
-    case TAKES_LAYOUT: return convert_layout(object);
+    case TAKES_LAYOUT: return convert_layout(c, object);
     case TAKES_HANDLE: return convert_handle(p, object, v);
     default: return convert_list(c, p, object, v);
     }
@@ -341,6 +343,7 @@ static conversion match_first(call *c, const table_entry *entry, const python_ca
     c->kept = c->offender = NULL;
     c->complaint = NULL;
     c->culprit = NULL;
+    c->asks_for_sparse = false;
     conversion outcome = MISMATCH;
     for (signature *const *next = entry->candidates; *next && outcome == MISMATCH; next++) {
         c->used = 0;
@@ -363,6 +366,9 @@ PyObject *dispatch(const table_entry *entry, PyObject *self, PyObject *const *ar
     if (tl_scope_end(scope) != TL_OK) {
         Py_CLEAR(result);
         raise_error();
+    } else if (c.asks_for_sparse) {
+        PyErr_Clear();
+        result = call_with_layout(&entry->op, &from);
     } else if (outcome == MISMATCH && !(entry->on_tensors && offer_call(&entry->op, &from, true, &result))) {
         raise_mismatch(&c, entry->candidates, name);
     }

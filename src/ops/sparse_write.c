@@ -85,8 +85,8 @@ tl_tensor *sparse_become_(tl_tensor *t, tl_tensor *other) {
 
 tl_tensor *sparse_store(tl_tensor *out, tl_tensor *result) {
     OP_WITH_SPARSE("out", out, result);
-    REQUIRE(is_sparse(out) && is_sparse(result), TL_ERR_UNSUPPORTED,
-            "out and the result must both be sparse, or neither");
+    REQUIRE(is_sparse(out), TL_ERR_UNSUPPORTED, "a sparse result needs a sparse out");
+    if (!is_sparse(result)) NEED(result = tl_to_sparse(result, tl_layout_of(out), TL_ABSENT));
     REQUIRE(!is_recorded(TL_TENSORS(out, result)), TL_ERR_AUTOGRAD,
             "out= does not support automatic differentiation, but one of the arguments requires grad");
     if (!same_shape(out, result)) NEED(sparse_become_(out, sparse_zeros_like(result, options_of(out))));

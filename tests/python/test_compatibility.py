@@ -40,7 +40,7 @@ def ctc(targets, lengths):
         (lambda x: (x * 1j).logcumsumexp(0), "complex64"),
         (lambda x: x.to(torch.float8_e5m2) + 1, "float8_e5m2"),
         (lambda x: x.to_sparse().exp(), "sparse"),
-        (lambda x: torch.zeros(2, layout=torch.sparse_coo), "sparse_coo"),
+        (lambda x: torch.ones(2, layout=torch.sparse_coo), "sparse_coo"),
         (lambda x: ctc(torch.tensor([1, 2, 1, 2])[::2], [1, 1]), "contiguous"),
         (lambda x: torch.profiler.profile(with_stack=True), "with_stack"),
     ],

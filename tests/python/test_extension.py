@@ -181,6 +181,15 @@ def test_registered_ops_have_gradients(ext, ops):
     assert torch.autograd.grad(ops.pool([x, x], [0, 1])[0], x)[0].tolist() == [2, 2]
 
 
+@pytest.mark.tallow_only
+def test_a_trace_warns_of_a_function_that_is_no_registered_op(ext, ops, recwarn):
+    x = torch.ones(1, 2)
+    traced = torch.jit.trace(lambda x: ops.parabola(x, 3) + ext.parabola(torch.ones(1, 1), 0), x)
+    assert traced(x * 2).tolist() == [[14, 14]] and not recwarn
+    with pytest.warns(torch.jit.TracerWarning, match=r"test_extension.py:\d+, which is no registered op"):
+        torch.jit.trace(lambda x: ext.parabola(x + 1, 3), x, check_trace=False)
+
+
 def test_threads_can_share_a_tensor_and_an_op(ops):
     x, results = torch.arange(64.0).view(8, 8) + 0, []
     work = lambda: results.extend(ops.parabola(x, 1).sum().item() for _ in range(200))  # noqa: E731

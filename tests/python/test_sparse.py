@@ -217,3 +217,12 @@ def test_a_sparse_tensor_makes_others_like_it(device):
 def test_many_sparse_dimensions_take_a_dense_gradient(device):
     x = torch.arange(4.0, device=device).view(2, *[1] * 8, 2)
     assert (x + 1).sparse_mask(x.to_sparse()).values().tolist() == [2, 3, 4]
+
+
+@pytest.mark.parametrize("layout", [torch.sparse_coo, torch.sparse_csr])
+def test_zeros_in_a_sparse_layout_take_no_memory(device, layout):
+    made = torch.zeros(3, 2**40, dtype=torch.float64, device=device, layout=layout)
+    assert (made.layout, made.shape, made.dtype, made._nnz()) == (layout, (3, 2**40), torch.float64, 0)
+    like = torch.ones(1, dtype=torch.int32, device=device).new_empty(2, 2, layout=layout)
+    assert (like.layout, like.dtype, like.device) == (layout, torch.int32, made.device)
+    assert torch.zeros(4, 1, out=example(device)).to_dense().tolist() == [[0]] * 4

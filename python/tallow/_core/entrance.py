@@ -48,6 +48,14 @@ def open_modes() -> list[TorchFunctionMode]:
     return [] if _thread.modes_off else list(_thread.modes)
 
 
+def tell_of_lending(tensor: Tensor) -> None:
+    """A function of an extension is given the tensor, and no mode will see what it does. A tracer must know."""
+    for mode in open_modes():
+        if lent := getattr(mode, "_lent_to_extension", None):
+            with DisableTorchFunction():
+                lent(tensor)
+
+
 class TorchFunctionMode:
     """Inside its `with` block, `__torch_function__(func, types, args, kwargs)` gets every op of this thread.
 

@@ -150,6 +150,24 @@ def parts_of(tensor: Tensor) -> dict[str, Tensor]:
     return {f"c{major}_indices": _C._sparse_starts(tensor), f"{minor}_indices": indices, "values": values}
 
 
+def with_layout(function: Any, args: tuple[Any, ...], keywords: dict[str, Any], _: bool) -> Tensor:
+    """The extension's ops come here when they are asked for a sparse layout."""
+    layout, out, requires_grad = (keywords.pop(name, None) for name in ("layout", "out", "requires_grad"))
+    if function.__name__.removeprefix("new_").removesuffix("_like") not in ("empty", "zeros"):
+        raise NotImplementedError(f"{function.__name__}() cannot give the layout {layout}; call to_sparse() after it")
+    if keywords.pop("memory_format", None) is not None:
+        raise RuntimeError("only a strided tensor has a memory format")
+    model = next((each for each in (*args[:1], keywords.get("input"), out) if isinstance(each, Tensor)), None)
+    device = keywords.pop("device", None)
+    pinned, device = keywords.pop("pin_memory", False), model.device if device is None and model is not None else device
+    like = function(*args, **keywords, device="meta")
+    dtype = keywords.get("dtype") or (like if out is None else out).dtype
+    made = sparse_coo_tensor(size=like.shape, dtype=dtype, device=device, pin_memory=pinned).to_sparse(layout=layout)
+    if out is not None:
+        _of(out, layout, function.__name__).data = made
+    return (made if out is None else out).requires_grad_(bool(requires_grad))
+
+
 def new_like(model: Tensor, args: Sequence[Any], device: DeviceLike) -> Tensor:
     """The old constructor, which takes sizes, or indices and values and perhaps a size."""
     if device is not None and _types.device(device).type != model.device.type:

@@ -205,6 +205,10 @@ class Recorder(entrance.TorchFunctionMode):
             self.escapes.append(f"{call.name}() at {_place()[0]}")
         return result
 
+    def _lent_to_extension(self, tensor: Tensor) -> None:
+        if self.varies(tensor) or id(tensor) in self.paths:
+            self.escapes.append(f"the extension's function at {_place()[0]}, which is no registered op,")
+
     # Calls
 
     def _settings(self) -> dict[str, Any]:

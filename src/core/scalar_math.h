@@ -39,15 +39,12 @@ static inline int64_t int_gcd(int64_t a, int64_t b) {
 }
 
 /* Moves the result of fmod to the divisor's side of zero. */
-static inline double with_sign_of(double rest, double b) {
-    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
-}
+static inline double with_sign_of(double rest, double b) { return rest * copysign(1.0, b) < 0 ? rest + b : rest; }
 
 /* floor(a / b) without the error of a rounded quotient, given rest = fmod(a, b). */
 static inline double floor_quotient(double a, double b, double rest) {
-    if (b == 0) return a / b;
-    double quotient = rint((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0));
-    return quotient == 0 ? copysign(0.0, a / b) : quotient;
+    double whole = rint((a - rest) / b), quotient = rest * copysign(1.0, b) < 0 ? whole - 1 : whole;
+    return b == 0 ? a / b : quotient == 0 ? copysign(0.0, a) * copysign(1.0, b) : quotient;
 }
 
 /* The Euler-Maclaurin tail: the sum of B(2k) / (2k)! s (s + 1) ... (s + 2k - 2) / x^(2k - 1), for large x. */
@@ -75,26 +72,31 @@ static inline double power_sum(double s, double x) {
     return sum + inverse_power(x, s) * (0.5 + bernoulli_tail(s, x)) + inverse_power(x, s - 1) / (s - 1);
 }
 
-/* Digamma, or if n is 1 its derivative, away from the poles. The steps up to where the asymptotic series holds are
- * summed as one fraction. */
-static inline double low_polygamma(double x, int n) {
+static inline double stepped_up(double z) { return z < 12 ? z + 12 : z; }
+
+/* For a positive z, digamma less log(stepped_up(z)), or if n is 1 trigamma. The steps up to where the asymptotic series
+ * holds are summed as one fraction. It has no branch, so that a loop over it can vectorise. */
+static inline __attribute__((always_inline)) double polygamma_sums(double z, double n) {
     const double bernoulli[] = {1.0 / 6, -1.0 / 30, 1.0 / 42, -1.0 / 30, 5.0 / 66, -691.0 / 2730, 7.0 / 6};
-    const double pi = 3.14159265358979323846;
-    double z = x < 0 ? 1 - x : x, above = 0, below = 1, tail = 0;
-    if (z < 12) {
-        for (int k = 0; k < 12; k++) {
-            double term = n ? (z + k) * (z + k) : z + k;
-            above = above * term + below;
-            below *= term;
-        }
-        z += 12;
+    const double over_order[] = {1.0 / 12, -1.0 / 120, 1.0 / 252, -1.0 / 240, 1.0 / 132, -691.0 / 32760, 1.0 / 12};
+    double above = 0, below = 1, tail = 0, r = 1 / stepped_up(z), middle = 2 * z + 11;
+    for (int k = 0; k < 6; k++) {
+        double pair = (z + k) * (z + (11 - k)), term = n == 0 ? pair : pair * pair;
+        above = above * term + below * (n == 0 ? middle : middle * middle - 2 * pair);
+        below *= term;
     }
-    double r = 1 / z;
-    for (int k = 6; k >= 0; k--) tail = (tail + (n ? bernoulli[k] : bernoulli[k] / (2 * k + 2))) * (r * r);
-    double value = n ? above / below + r * (1 + r / 2 + tail) : log(z) - (r / 2 + tail) - above / below;
+    for (int k = 6; k >= 0; k--) tail = (tail + (n == 0 ? over_order[k] : bernoulli[k])) * (r * r);
+    double steps = z < 12 ? above / below : 0;
+    return n == 0 ? -(r / 2 + tail) - steps : steps + r * (1 + r / 2 + tail);
+}
+
+/* Digamma or trigamma, away from the poles. */
+static inline double low_polygamma(double x, int n) {
+    const double pi = 3.14159265358979323846;
+    double z = x < 0 ? 1 - x : x, value = n ? polygamma_sums(z, 1) : polygamma_sums(z, 0) + log(stepped_up(z));
     if (!(x < 0)) return value;
-    double turned = pi / tan(pi * (x - rint(x)));
-    return n ? pi * pi + turned * turned - value : value - turned;
+    double cotangent = pi / tan(pi * (x - rint(x)));
+    return n ? pi * pi + cotangent * cotangent - value : value - cotangent;
 }
 
 /* The derivative of order n + 1 of lgamma. */
@@ -102,7 +104,7 @@ static inline double polygamma(double x, int n) {
     double s = n + 1.0, sign = n % 2 ? 1 : -1, scale = n < 2 ? sign : sign * tgamma(s), fraction = x - floor(x);
     if (x == 0 && n == 0) return -1 / x;
     if (x <= 0 && fraction == 0) return n == 0 ? fraction / fraction : scale / fraction; /* a pole */
-    if (n < 2) return n ? low_polygamma(x, 1) : low_polygamma(x, 0);
+    if (n < 2) return low_polygamma(x, n);
     if (!(x <= 0)) return scale * power_sum(s, x);
     /* The negative terms are those from 1 - fraction up to 1 - x, mirrored. */
     return scale * (power_sum(s, fraction) + sign * (power_sum(s, ceil(x) - x) - power_sum(s, 1 - x)));

@@ -60,10 +60,13 @@ static inline double bessel_i_scaled(double x, int order) {
 /* The integral of exp(x - x cosh t) cosh(order t) over t > 0, which falls so fast that the trapezoid rule is exact. */
 static inline double bessel_k_scaled(double x, double order) {
     if (!(x > 0) || x == INFINITY) return x < 0 ? NAN : 1 / fabs(x);
-    double h = 0.6 / sqrt(x + 9), term = 1, sum = 0.5;
+    double h = 0.6 / sqrt(x + 9), term = 1, sum = 0.5, step_sinh = sinh(h / 2), step_cosh = cosh(h / 2);
+    double half = 0, half_cosh = 1, mirrored = 1, step_mirrored = exp(-2 * order * h); /* sinh(t / 2), and so on */
     for (int k = 1; term > NEGLIGIBLE * sum; k++) {
-        double t = k * h, half = sinh(t / 2);
-        sum += term = exp(order * t - x * half * half * 2) * (1 + exp(-2 * order * t)) / 2;
+        double next = half * step_cosh + half_cosh * step_sinh;
+        half_cosh = half_cosh * step_cosh + half * step_sinh;
+        half = next;
+        sum += term = exp(order * k * h - x * half * half * 2) * (1 + (mirrored *= step_mirrored)) / 2;
     }
     return sum * h;
 }

@@ -1,7 +1,5 @@
-/* The m_ functions of scalar.def on the CPU.
- *
- * The common ones are written here without branches or calls, so that a loop over them vectorises. They are
- * within about 2 ulp. The float32 polynomials are minimax fits over the ranges given, lowest power first. */
+/* Exponentials, logarithms and sines without branches or calls, so that a loop over them vectorises. They are within
+ * about 2 ulp. The float32 polynomials are minimax fits over the ranges given, lowest power first. */
 #ifndef TALLOW_CPU_FLOAT_MATH_H
 #define TALLOW_CPU_FLOAT_MATH_H
 
@@ -9,8 +7,6 @@
 
 #include "core/dtype.h"
 #include "core/error.h"
-#include "core/scalar_math.h"
-#include "core/special_math.h"
 #include "cpu/map_loops.h"
 
 #if defined(ISA_AVX2) || defined(ISA_AVX512) || defined(ISA_NEON)
@@ -41,14 +37,18 @@ static const float LN2_HIGH = 0x1.62e4p-1F, LN2_LOW = 0x1.7f7d1cp-20F;
 
 ALWAYS_INLINE float power_of_two(int32_t exponent) { return float_from_bits((uint32_t)(exponent + 127) << 23); }
 
+/* exp(r) - 1, for |r| <= log(2) / 2. */
+ALWAYS_INLINE float small_expm1(float r) {
+    static const float series[] = {0.49999997F, 0.16666546F, 0.041667435F, 0.008366259F, 0.0013870646F};
+    return mul_add(POLYNOMIAL(r, series), r * r, r);
+}
+
 /* Splits exp x as 2^exponent (1 + result). */
 ALWAYS_INLINE float split_exp(float x, int32_t *exponent) {
-    static const float series[] = {0.49999997F, 0.16666546F, 0.041667435F, 0.008366259F, 0.0013870646F};
     const float rounder = 0x1.8p23F; /* a sum with this is a whole number, which its low bits hold */
     float shifted = mul_add(x, (float)M_LOG2E, rounder), k = shifted - rounder;
-    float r = mul_add(k, -LN2_LOW, mul_add(k, -LN2_HIGH, x)); /* |r| <= log(2) / 2 */
     *exponent = (int32_t)(float_bits(shifted) - float_bits(rounder));
-    return mul_add(POLYNOMIAL(r, series), r * r, r);
+    return small_expm1(mul_add(k, -LN2_LOW, mul_add(k, -LN2_HIGH, x)));
 }
 
 /* Only where the result is a normal number. */
@@ -72,12 +72,17 @@ ALWAYS_INLINE float expm1_float(float x) {
     return fabsf(x) < 0x1p-25F ? x : 2 * mul_add(fraction, half, half - 0.5F);
 }
 
+/* The k for which x / 2^k is in [sqrt 1/2, sqrt 2). */
+ALWAYS_INLINE int32_t nearest_exponent(float x) {
+    return (int32_t)(float_bits(x) - float_bits((float)M_SQRT1_2)) >> 23;
+}
+
 /* log(x) + correction - shift log 2, for a positive normal x and a correction far below 1. */
 ALWAYS_INLINE float moderate_log(float x, float correction, float shift) {
     static const float series[] = {0.3333333F,  -0.25000823F, 0.2000125F,  -0.16623317F,
                                    0.14201263F, -0.13160148F, 0.12764892F, -0.07638549F};
-    int32_t exponent = (int32_t)(float_bits(x) - float_bits((float)M_SQRT1_2)) >> 23;
-    float f = float_from_bits(float_bits(x) - ((uint32_t)exponent << 23)) - 1; /* 1 + f is in [sqrt 1/2, sqrt 2) */
+    int32_t exponent = nearest_exponent(x);
+    float f = float_from_bits(float_bits(x) - ((uint32_t)exponent << 23)) - 1;
     float k = (float)exponent - shift;
     float rest = mul_add(mul_add(POLYNOMIAL(f, series), f, -0.5F), f * f, mul_add(k, LN2_LOW, correction));
     return mul_add(k, LN2_HIGH, f + rest);
@@ -118,15 +123,18 @@ ALWAYS_INLINE float erf_float(float x) {
 }
 
 /* erfinv(x) / x is smooth in w = -log(1 - x^2) up to 5, and in the root of w beyond. */
-ALWAYS_INLINE float erfinv_float(float x) {
+ALWAYS_INLINE float erfinv_ratio(float w) {
     static const float middle[] = {1.5014094F,      0.24664071F,    -0.004177694F, -0.0012536938F, 0.00021859708F,
                                    -4.4005665e-06F, -3.528152e-06F, 3.440431e-07F, 2.8504221e-08F};
     static const float tails[] = {2.8329768F,    1.0016742F,    0.009440655F,    -0.007622589F,  0.005731653F,
                                   -0.003674052F, 0.0013618094F, 0.000101859376F, -0.00020677356F};
-    float w = -moderate_log((1 - x) * (1 + x), 0, 0);
     float near = POLYNOMIAL(w - 2.5F, middle), far = POLYNOMIAL(sqrtf(w) - 3, tails);
-    float special = fabsf(x) == 1 ? INFINITY : NAN;
-    return x * (fabsf(x) < 1 ? (w < 5 ? near : far) : special);
+    return w < 5 ? near : far;
+}
+
+ALWAYS_INLINE float erfinv_float(float x) {
+    float ratio = erfinv_ratio(-moderate_log((1 - x) * (1 + x), 0, 0)), special = fabsf(x) == 1 ? INFINITY : NAN;
+    return x * (fabsf(x) < 1 ? ratio : special);
 }
 
 /* sin(r + quarters pi / 2), for |r| <= pi / 4. */
@@ -139,14 +147,12 @@ ALWAYS_INLINE float turned_sine(float r, uint32_t quarters) {
     return float_from_bits(float_bits(quarters & 1 ? cosine : sine) ^ (quarters & 2) << 30);
 }
 
-static const float MODERATE_ANGLE = 0x1p20F;
-
-/* sin(x + quarters pi / 2), for |x| <= MODERATE_ANGLE. */
+/* sin(x + quarters pi / 2), or NaN for an angle that needs the C library's long reduction. */
 ALWAYS_INLINE float moderate_sine(float x, uint32_t quarters) {
     const float rounder = 0x1.8p23F;
     float shifted = (float)(x * M_2_PI + rounder);
     double k = shifted - rounder, r = x - k * 0x1.921fb544p0 - k * 0x1.0b4611a626331p-34; /* pi / 2 in two parts */
-    return turned_sine((float)r, float_bits(shifted) + quarters);
+    return fabsf(x) > 0x1p20F ? NAN : turned_sine((float)r, float_bits(shifted) + quarters);
 }
 
 /* The next two follow their float32 namesakes, with Taylor series. */
@@ -198,69 +204,5 @@ ALWAYS_INLINE float pow_float(float x, float y) {
     float for_fraction = ((x < 0) & (x != -INFINITY)) ? NAN : size;
     return truncf(y) == y ? for_whole : for_fraction;
 }
-
-/* A first guess that is good to 1%, then Halley's method. */
-static inline double erfinv_double(double x) {
-    double size = fabs(x);
-    if (!(size < 1)) return size == 1 ? x * INFINITY : NAN;
-    double w = -log1p(-size * size) / 0.147, t = M_2_PI / 0.147 - w * 0.147 / 2;
-    double y = size < 0.01 ? size / M_2_SQRTPI : sqrt(sqrt(t * t + w) - t);
-    for (int i = 0; i < 3; i++) {
-        double excess = size < 0.5 ? erf(y) - size : 1 - size - erfc(y);
-        y -= excess / (M_2_SQRTPI * exp(-y * y) + y * excess);
-    }
-    return copysign(y, x);
-}
-
-/* No square of a float overflows a double. */
-static inline float hypot_float(float x, float y) {
-    float length = (float)sqrt((double)x * x + (double)y * y);
-    return (fabsf(x) == INFINITY) | (fabsf(y) == INFINITY) ? INFINITY : length;
-}
-
-/* Plain lgamma writes a global. */
-static inline double m_lgamma(double x) {
-    int sign;
-    return lgamma_r(x, &sign);
-}
-
-#define OWN(name, x) _Generic((x), float : name##_float, default : name##_double)(x)
-#define OWN_FLOAT(name, x) _Generic((x), float : name##_float, default : name)(x)
-#define m_exp(x) OWN(exp, x)
-#define m_expm1(x) OWN_FLOAT(expm1, x)
-#define m_log(x) OWN(log, x)
-#define m_log1p(x) OWN_FLOAT(log1p, x)
-#define m_tanh(x) OWN_FLOAT(tanh, x)
-#define m_erf(x) OWN_FLOAT(erf, x)
-#define m_erfinv(x) OWN(erfinv, x)
-
-#define LIBRARY(name, x) _Generic((x), float : name##f, default : name)
-#define m_fabs(x) LIBRARY(fabs, x)(x)
-#define m_floor(x) LIBRARY(floor, x)(x)
-#define m_ceil(x) LIBRARY(ceil, x)(x)
-#define m_trunc(x) LIBRARY(trunc, x)(x)
-#define m_rint(x) LIBRARY(rint, x)(x)
-#define m_sqrt(x) LIBRARY(sqrt, x)(x)
-#define m_exp2(x) LIBRARY(exp2, x)(x)
-#define m_log2(x) LIBRARY(log2, x)(x)
-#define m_log10(x) LIBRARY(log10, x)(x)
-#define m_sin(x) LIBRARY(sin, x)(x)
-#define m_cos(x) LIBRARY(cos, x)(x)
-#define m_tan(x) LIBRARY(tan, x)(x)
-#define m_asin(x) LIBRARY(asin, x)(x)
-#define m_acos(x) LIBRARY(acos, x)(x)
-#define m_atan(x) LIBRARY(atan, x)(x)
-#define m_sinh(x) LIBRARY(sinh, x)(x)
-#define m_cosh(x) LIBRARY(cosh, x)(x)
-#define m_asinh(x) LIBRARY(asinh, x)(x)
-#define m_acosh(x) LIBRARY(acosh, x)(x)
-#define m_atanh(x) LIBRARY(atanh, x)(x)
-#define m_erfc(x) LIBRARY(erfc, x)(x)
-#define m_copysign(x, y) LIBRARY(copysign, x)(x, y)
-#define m_fmod(x, y) LIBRARY(fmod, x)(x, y)
-#define m_pow(x, y) _Generic((x), float : pow_float, default : pow)(x, y)
-#define m_atan2(x, y) LIBRARY(atan2, x)(x, y)
-#define m_hypot(x, y) _Generic((x), float : hypot_float, default : hypot)(x, y)
-#define m_fma(x, y, z) LIBRARY(fma, x)(x, y, z)
 
 #endif

@@ -1,6 +1,6 @@
 /* The loops of the functions that vectors do not help. The table leaves out the others, so they are never compiled. */
-#include "cpu/float_math.h"
 #include "cpu/map_loops.h"
+#include "cpu/scalar_functions.h"
 
 #define NONE 0
 #define ELEMENT(array) ((const real *)(array)->data)[(array)->step ? i : 0]

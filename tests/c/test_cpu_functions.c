@@ -67,7 +67,7 @@ static void check_float64(int fn, double (*library)(double)) {
 }
 
 /* Every pair of special values, then ordinary ones. */
-static void test_float32_powers(void) {
+static void check_float32_pairs(int fn, double (*exact)(double, double), double most_ulps) {
     static const float edges[] = {0, 1, 2, 3, 0.5F, 2.5F, 10, 0x1p-149F, 0x1p24F - 1, FLT_MAX, INFINITY, NAN};
     enum { SIDE = 2 * COUNT_OF(edges), COUNT = 20000 };
     static float x[COUNT], y[COUNT], out[COUNT];
@@ -76,12 +76,41 @@ static void test_float32_powers(void) {
         x[i] = b < SIDE ? (a % 2 ? -edges[a / 2] : edges[a / 2]) : (float)random_real(0, 20);
         y[i] = b < SIDE ? (b % 2 ? -edges[b / 2] : edges[b / 2]) : (float)random_real(-40, 40);
     }
-    apply(FN_pow, TL_FLOAT32, COUNT, out, x, y);
+    apply(fn, TL_FLOAT32, COUNT, out, x, y);
     for (int i = 0; i < COUNT; i++)
-        CHECK_THAT(ulps_between(out[i], pow((double)x[i], (double)y[i])) < 0.501, "pow(%g, %g) is %g", x[i], y[i],
-                   out[i]);
+        CHECK_THAT(ulps_between(out[i], exact(x[i], y[i])) <= most_ulps, "%s(%g, %g) is %g", scalar_fn_table[fn].name,
+                   x[i], y[i], out[i]);
 }
 
+static float single_result(int fn, float a, float b) {
+    float out;
+    apply(fn, TL_FLOAT32, 1, &out, &a, &b);
+    return out;
+}
+
+static void test_whole_powers_are_exact(void) {
+    for (int k = -149; k < 128; k++)
+        CHECK(single_result(FN_exp2, (float)k, 0) == ldexpf(1, k) && single_result(FN_log2, ldexpf(1, k), 0) == k);
+    for (int k = 0; k <= 10; k++) CHECK(single_result(FN_log10, (float)pow(10, k), 0) == k);
+}
+
+/* In place, with poles and an order that the vector loop leaves to float64. */
+static void test_float32_polygamma(void) {
+    enum { COUNT = 3001 };
+    static float x[COUNT], order[COUNT], out[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        out[i] = x[i] = i % 7 ? (float)random_real(-30, 30) : ldexpf(i % 2 ? 1 : -1, (int)random_int(-40, 40));
+        order[i] = (float)(i % 3);
+    }
+    apply(FN_polygamma, TL_FLOAT32, COUNT, out, out, order);
+    for (int i = 0; i < COUNT; i++)
+        CHECK_THAT(ulps_between(out[i], real_result(FN_polygamma, x[i], order[i])) <= 1, "polygamma(%g, %g) is %g",
+                   order[i], x[i], out[i]);
+}
+
+static double ndtri64(double p) { return real_result(FN_ndtri, p, 0); }
+static double remainder64(double a, double b) { return real_result(FN_remainder, a, b); }
+static double floor_divide64(double a, double b) { return real_result(FN_floor_divide, a, b); }
 static double sigmoid(double x) { return x < -88.722835 ? 0 : 1 / (1 + exp(-x)); } /* float32's exp overflows there */
 static double erfinv64(double x) { return real_result(FN_erfinv, x, 0); }
 
@@ -159,10 +188,28 @@ int main(void) {
     check_float32(FN_sqrt, sqrt, 0.5);
     check_float32(FN_round, rint, 0);
     check_float32(FN_floor, floor, 0);
+    check_float32(FN_exp2, exp2, 1.5);
+    check_float32(FN_log2, log2, 2);
+    check_float32(FN_log10, log10, 2);
+    check_float32(FN_tan, tan, 4);
+    check_float32(FN_asin, asin, 3);
+    check_float32(FN_acos, acos, 2);
     check_float32(FN_atan, atan, 2);
+    check_float32(FN_sinh, sinh, 2);
+    check_float32(FN_cosh, cosh, 2);
+    check_float32(FN_atanh, atanh, 2);
+    check_float32(FN_erfc, erfc, 4);
+    check_float32(FN_lgamma, lgamma, 2);
+    check_float32(FN_ndtri, ndtri64, 5);
     check_float64(FN_exp, exp);
     check_float64(FN_log, log);
-    test_float32_powers();
+    check_float32_pairs(FN_pow, pow, 0.501);
+    check_float32_pairs(FN_atan2, atan2, 3);
+    check_float32_pairs(FN_fmod, fmod, 0);
+    check_float32_pairs(FN_remainder, remainder64, 0.5);
+    check_float32_pairs(FN_floor_divide, floor_divide64, 0.5);
+    test_whole_powers_are_exact();
+    test_float32_polygamma();
     test_erfinv_undoes_erf();
     test_polygamma();
     test_division_rounds_and_never_traps();

@@ -2,7 +2,7 @@
  * element gets the same bits wherever it lies. Loops that the table leaves out are never compiled. */
 #include "cpu/map_loops.h"
 
-#include "cpu/float_math.h"
+#include "cpu/scalar_functions.h"
 
 #if defined(__F16C__)
 #include <immintrin.h>
@@ -27,32 +27,36 @@
 #include "core/scalar.def"
 #undef FN
 
-/* Huge angles need the C library's long reduction, which is too slow to run for every lane. */
-static void sines(int64_t count, float *out, const tile_array *angles, uint32_t quarters) {
-    const float *from = angles->data;
-    for (int64_t i = 0; i < count; i += PACK, from += angles->step) {
-        float x[PACK];
-        int huge = 0;
-        memcpy(x, from, sizeof x);
-#pragma omp simd reduction(| : huge)
-        for (int j = 0; j < PACK; j++) {
-            out[i + j] = moderate_sine(x[j], quarters);
-            huge |= fabsf(x[j]) > MODERATE_ANGLE;
+/* Runs a loop that LEAVES_GAPS, and fills them. Its results wait apart, since `out` may be an argument. */
+static __attribute__((noinline)) void fill_gaps(tile_loop loop, tile_loop exact, int64_t count, float *out,
+                                                tile_array x, tile_array y) {
+    enum { PACKS = 16, STRETCH = PACKS * PACK };
+    for (; count > 0; count -= STRETCH, out += STRETCH) {
+        _Alignas(64) float results[STRETCH];
+        int length = count < STRETCH ? (int)count : STRETCH, gaps = 0;
+        loop(length, results, &x, &y, &y);
+#pragma omp simd reduction(| : gaps)
+        for (int i = 0; i < length; i++) gaps |= isnan(results[i]);
+        for (int i = 0; gaps && i < length; i++) {
+            double a = ((float *)x.data)[x.step ? i : 0], b = ((float *)y.data)[y.step ? i : 0], filled;
+            if (!isnan(results[i]) || isnan(a)) continue;
+            exact(1, &filled, &(tile_array){&a, 0}, &(tile_array){&b, 0}, &(tile_array){&b, 0});
+            results[i] = (float)filled;
         }
-        for (int j = 0; huge && j < PACK; j++)
-            if (fabsf(x[j]) > MODERATE_ANGLE) out[i + j] = quarters ? cosf(x[j]) : sinf(x[j]);
+        memcpy(out, results, (size_t)(length + PACK - 1) / PACK * PACK * sizeof(float));
+        x.data = (float *)x.data + PACKS * x.step;
+        y.data = (float *)y.data + PACKS * y.step;
     }
 }
 
-static void sine(int64_t count, void *out, const tile_array *a, const tile_array *b, const tile_array *c) {
-    (void)b, (void)c;
-    sines(count, out, a, 0);
-}
-
-static void cosine(int64_t count, void *out, const tile_array *a, const tile_array *b, const tile_array *c) {
-    (void)b, (void)c;
-    sines(count, out, a, 1);
-}
+#define FN(name, arity, result, floating, integer)                                                               \
+    static inline void name##_filled(int64_t count, void *out, const tile_array *x, const tile_array *y,         \
+                                     const tile_array *z) {                                                      \
+        (void)z;                                                                                                 \
+        fill_gaps(name##_float32, scalar_loops[FN_##name][LOOP_FLOAT64], count, out, *x, (arity) > 1 ? *y : *x); \
+    }
+#include "core/scalar.def"
+#undef FN
 
 LOOP(same_8, uint8_t, uint8_t, a)
 LOOP(same_16, uint16_t, uint16_t, a)
@@ -116,10 +120,11 @@ static void box_muller(float *values, int64_t count, float mean, float deviation
     }
 }
 
-#define FLOAT32_LOOP(fn, generated) ((fn) == FN_sin ? sine : (fn) == FN_cos ? cosine : (generated))
-#define FN(name, arity, result, floating, integer)                                   \
-    {HAS_VECTOR_INT64(FN_##name) ? name##_int64 : NULL,                              \
-     HAS_VECTOR_FLOAT32(FN_##name) ? FLOAT32_LOOP(FN_##name, name##_float32) : NULL, \
+#define FN(name, arity, result, floating, integer)      \
+    {HAS_VECTOR_INT64(FN_##name) ? name##_int64 : NULL, \
+     LEAVES_GAPS(FN_##name)          ? name##_filled    \
+     : HAS_VECTOR_FLOAT32(FN_##name) ? name##_float32   \
+                                     : NULL,            \
      HAS_VECTOR_FLOAT64(FN_##name) ? name##_float64 : NULL},
 
 const map_loop_table ISA_NAME(map_loops) = {

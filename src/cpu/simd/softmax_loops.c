@@ -1,7 +1,7 @@
 #include "cpu/softmax_loops.h"
 
 #include "core/integer.h"
-#include "cpu/float_math.h"
+#include "cpu/scalar_functions.h"
 
 /* Partial sums are this long, which keeps a long row's total accurate. */
 enum { STRETCH = 2048 };

@@ -159,7 +159,8 @@ static tl_status run_form(const conv_args *c) {
 
 static tl_status run_with_arranged_filter(const conv_args *args) {
     block memory;
-    TRY(cpu_allocate(NULL, args->out_channels * filter_length(args) * itemsize(args->dtype), &memory));
+    TRY(cpu_allocate(NULL, args->out_channels * filter_length(args) * depthwise_repeats(args) * itemsize(args->dtype),
+                     &memory));
     depthwise_arrange(args, memory.data);
     conv_args c = *args;
     c.w = memory.data;

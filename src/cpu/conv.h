@@ -11,9 +11,10 @@ typedef struct {
     int64_t first_tap[3], tap_step[3];
 } conv_pass;
 
-/* For groups of one channel, or of a few that share a vector. `filter` is (kernel..., group width, channels), which
- * depthwise_arrange makes from w, or for a weight gradient makes into w. */
+/* For groups of one channel, or of a few that share a vector. `filter` is (kernel..., group width, repeats, channels),
+ * which depthwise_arrange makes from w, or for a weight gradient makes into w. */
 bool depthwise_suits(const conv_args *args);
+int64_t depthwise_repeats(const conv_args *args);
 void depthwise_arrange(const conv_args *args, void *filter);
 void depthwise_pass(const conv_args *args, const conv_pass *pass, const void *image, void *filter, void *result);
 tl_status depthwise_weight_grad(const conv_args *args, const conv_pass *pass);

@@ -44,8 +44,9 @@ static void scatter_images(void *context, int64_t task, int thread) {
 
 bool scatter_suits(const conv_args *c) {
     int64_t length = product(c->window.kernel, 3) * c->in_channels;
-    return c->form == CONV_INPUT_GRAD && c->groups == 1 && 2 * c->in_channels <= gemm_loops_for(c->dtype)->lanes &&
-           length > c->in_channels && c->out_channels * length <= 4 * CHUNK_REALS;
+    return c->form == CONV_INPUT_GRAD && c->groups == 1 && !depthwise_suits(c) &&
+           2 * c->in_channels <= gemm_loops_for(c->dtype)->lanes && length > c->in_channels &&
+           c->out_channels * length <= 4 * CHUNK_REALS;
 }
 
 tl_status scatter_input_grad(const conv_args *c, const patches *image) {

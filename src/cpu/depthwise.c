@@ -20,12 +20,23 @@ typedef struct {
     const gemm_loops *loops;
     const void *image;
     void *filter, *result;
-    int64_t task_rows;
+    int64_t repeats, task_rows;
 } depthwise_job;
 
 bool depthwise_suits(const conv_args *c) {
     int64_t width = c->in_channels / c->groups;
-    return c->groups > 1 && c->in_channels == c->out_channels && gemm_loops_for(c->dtype)->lanes % width == 0;
+    bool is_one_plane = c->in_channels == 1 && c->window.stride[2] == 1;
+    return (c->groups > 1 || is_one_plane) && c->in_channels == c->out_channels &&
+           gemm_loops_for(c->dtype)->lanes % width == 0;
+}
+
+/* A few channels would leave lanes empty. So where windows are one pixel apart, this many pixels stand for one, with
+ * their channels in a row, and the filter repeats as often. */
+int64_t depthwise_repeats(const conv_args *c) {
+    int64_t lanes = gemm_loops_for(c->dtype)->lanes, repeats = c->in_channels % 2 ? 2 * lanes : lanes;
+    bool is_ragged = c->in_channels < 2 * lanes && c->in_channels % lanes != 0;
+    return is_ragged && c->groups == c->in_channels && c->window.stride[2] == 1 && c->window.out[2] >= repeats ? repeats
+                                                                                                               : 1;
 }
 
 void depthwise_arrange(const conv_args *c, void *filter) {
@@ -33,8 +44,16 @@ void depthwise_arrange(const conv_args *c, void *filter) {
     int64_t channels = c->in_channels, width = channels / c->groups, taps = product(c->window.kernel, 3);
     bool to_w = c->form == CONV_WEIGHT_GRAD;
     if (width == 1) {
-        loops->transpose(to_w ? &(rectangle){c->w, filter, taps, channels, taps, channels}
-                              : &(rectangle){filter, c->w, channels, taps, channels, taps});
+        int64_t row = channels * depthwise_repeats(c);
+        if (!to_w) loops->transpose(&(rectangle){filter, c->w, row, taps, channels, taps});
+        for (int64_t at = channels; takes_path("cpu: conv of few channels", at < row); at += channels) {
+            void *repeat = advance(filter, at, loops->bytes);
+            if (to_w)
+                loops->add(&(rectangle){filter, repeat, row, row, taps, channels});
+            else
+                loops->copy(&(rectangle){repeat, filter, row, row, taps, channels}, c->dtype);
+        }
+        if (to_w) loops->transpose(&(rectangle){c->w, filter, taps, row, taps, channels});
         return;
     }
     note_path("cpu: conv of narrow groups");
@@ -67,7 +86,7 @@ static depthwise_run run_at(const depthwise_job *job, void *filter, int64_t row,
                          .result = advance(job->result, out.offset, job->loops->bytes),
                          .image_step = image[3].step * image[3].stride,
                          .result_step = result[3].step * result[3].stride};
-    int64_t stride = run.width * run.channels, offset = 0;
+    int64_t stride = run.width * run.channels * job->repeats, offset = 0;
     for (int dim = 2; dim >= 0; stride *= job->args->window.kernel[dim--]) {
         run.taps[dim] = s.taps[dim];
         run.image_tap[dim] = image[dim + 1].spacing * image[dim + 1].stride;
@@ -78,8 +97,23 @@ static depthwise_run run_at(const depthwise_job *job, void *filter, int64_t row,
     return run;
 }
 
+/* What is left over of the repeats is one more pixel. */
+static void run_in_repeats(const depthwise_job *job, depthwise_run run, void (*loop)(const depthwise_run *)) {
+    int64_t channels = run.channels, rest = run.pixels % job->repeats;
+    run.pixels /= job->repeats;
+    run.channels *= job->repeats;
+    run.image_step *= job->repeats;
+    run.result_step *= job->repeats;
+    if (run.pixels > 0) loop(&run);
+    run.image = advance(run.image, run.pixels * run.image_step, job->loops->bytes);
+    run.result = advance(run.result, run.pixels * run.result_step, job->loops->bytes);
+    run.pixels = 1;
+    run.channels = rest * channels;
+    if (rest > 0) loop(&run);
+}
+
 static int64_t weight_count(const conv_args *c) {
-    return product(c->window.kernel, 3) * c->in_channels / c->groups * c->in_channels;
+    return product(c->window.kernel, 3) * c->in_channels / c->groups * c->in_channels * depthwise_repeats(c);
 }
 
 static int threads_of(const depthwise_job *job) {
@@ -94,13 +128,13 @@ static void convolve_rows(void *context, int64_t task, int thread) {
     int64_t row = task * job->task_rows, end = min64(row + job->task_rows, patch_rows(&job->pass->image));
     while (row < end) {
         depthwise_run run = run_at(job, job->filter, row, end - row);
-        job->loops->depthwise(&run);
+        run_in_repeats(job, run, job->loops->depthwise);
         row += run.pixels;
     }
 }
 
 void depthwise_pass(const conv_args *args, const conv_pass *pass, const void *image, void *filter, void *result) {
-    depthwise_job job = {args, pass, gemm_loops_for(args->dtype), image, filter, result, 0};
+    depthwise_job job = {args, pass, gemm_loops_for(args->dtype), image, filter, result, depthwise_repeats(args), 0};
     int64_t rows = patch_rows(&pass->image);
     int threads = threads_of(&job);
     job.task_rows = max64(ceil_div(TASK_ELEMENTS, args->in_channels), rows / (8 * (int64_t)threads));
@@ -119,8 +153,8 @@ static void sum_rows(void *context, int64_t task, int thread) {
     for (void *sum = total; row < end; sum = batch) {
         if (takes_path("cpu: depthwise weight gradient in batches", sum == batch)) memset(batch, 0, length * bytes);
         for (int64_t stop = min64(end, row + GRAD_BATCH); row < stop;) {
-            depthwise_run run = run_at(job, sum, row, min64(GRAD_PIXELS, stop - row));
-            job->loops->depthwise_filter_grad(&run);
+            depthwise_run run = run_at(job, sum, row, min64(GRAD_PIXELS * job->repeats, stop - row));
+            run_in_repeats(job, run, job->loops->depthwise_filter_grad);
             row += run.pixels;
         }
         if (sum == batch) job->loops->add(&(rectangle){.to = total, .from = batch, .rows = 1, .columns = length});
@@ -129,7 +163,7 @@ static void sum_rows(void *context, int64_t task, int thread) {
 
 tl_status depthwise_weight_grad(const conv_args *args, const conv_pass *pass) {
     int64_t rows = patch_rows(&pass->image), length = weight_count(args);
-    depthwise_job job = {args, pass, gemm_loops_for(args->dtype), args->x, NULL, args->y, 0};
+    depthwise_job job = {args, pass, gemm_loops_for(args->dtype), args->x, NULL, args->y, depthwise_repeats(args), 0};
     job.task_rows = max64(ceil_div(rows, GRAD_PARTS), 4 * GRAD_PIXELS);
     int64_t parts = ceil_div(rows, job.task_rows);
     block memory;

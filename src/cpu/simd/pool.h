@@ -1,4 +1,4 @@
-/* Pooling, with a channel in each lane, or for planar images a column of the result. */
+/* Pooling, with a channel in each lane, or for planar images a column of the result or of a window. */
 #ifndef TALLOW_CPU_SIMD_POOL_H
 #define TALLOW_CPU_SIMD_POOL_H
 
@@ -120,6 +120,56 @@ INLINE void pool_average(const pool_args *p, const box *b, pool_lanes l) {
     store_part((real *)p->y + l.out, sum / divisor_of(p, b), l.lanes);
 }
 
+/* The next two take one window of a planar image, with its columns in the lanes. */
+static void wide_maximum(const pool_args *p, const box *b, const real *x, int64_t out) {
+    int64_t first = first_place(&p->window, b), lanes = min64(LANES, b->width.count);
+    vector best = splat(-INFINITY);
+    integers where = {0}, used = lane_numbers() < (lane_integer)lanes;
+    for (int64_t d = 0; d < b->depth.count; d++) {
+        for (int64_t h = 0; h < b->height.count; h++) {
+            int64_t start = line_start(&p->window, b, d, h), last = start + b->width.count - lanes;
+            for (int64_t next = start; next < last + lanes; next += lanes) { /* a ragged end overlaps */
+                int64_t place = min64(next, last);
+                keep_larger(&best, &where, load_part(x + place, lanes), (lane_integer)(place - first));
+            }
+        }
+    }
+    best = choose(used, best, splat(-INFINITY));
+    where = (where & used) + lane_numbers();
+    UNROLLED for (int half = LANES / 2; half > 0; half /= 2) {
+        vector other = swap_lanes(best, half);
+        integers place = (integers)swap_lanes((vector)where, half);
+        // NOLINTNEXTLINE(misc-redundant-expression)
+        integers wins = (other > best) | ((other == best) & (place < where)) |
+                        ((other != other) & ((best == best) | (place > where)));
+        best = choose(wins, other, best);
+        where = (wins & place) | (~wins & where);
+    }
+    ((real *)p->y)[out] = best[0];
+    if (p->positions) p->positions[out] = first + where[0];
+}
+
+static void wide_average(const pool_args *p, const box *b, const real *x, int64_t out) {
+    vector sum = splat(0);
+    for (int64_t d = 0; d < b->depth.count; d++) {
+        for (int64_t h = 0; h < b->height.count; h++) {
+            const real *from = x + line_start(&p->window, b, d, h);
+            vector line = splat(0);
+            for (int64_t at = 0; at < b->width.count; at += LANES)
+                line += load_part(from + at, min64(LANES, b->width.count - at));
+            sum += line;
+        }
+    }
+    UNROLLED for (int half = LANES / 2; half > 0; half /= 2) sum += swap_lanes(sum, half);
+    ((real *)p->y)[out] = sum[0] / divisor_of(p, b);
+}
+
+/* Neighbouring windows fill the lanes better if they are narrow, or start close together. */
+INLINE bool is_wide_window(const box *b, int64_t lanes, int64_t apart) {
+    return b->width.step == 1 && b->width.count >= 3 && (apart > 2 || 2 * lanes <= min64(LANES, b->width.count)) &&
+           b->width.count * b->height.count * b->depth.count >= 9;
+}
+
 /* The columns of y from `column` on whose windows are as wide as its own and `apart`, as far as one vector goes. */
 INLINE int64_t alike_columns(const pool_args *p, const span *width, int64_t column, int64_t *apart) {
     const window *w = &p->window;
@@ -136,7 +186,10 @@ static void pool_planar_line(const pool_args *p, box b, const real *x, int64_t l
         pool_lanes l = {.x = x, .out = line * p->window.out[2] + column};
         l.lanes = alike_columns(p, &b.width, column, &l.apart);
         l.places_apart = b.depth.count && b.height.count ? l.apart : 0;
-        if (p->how.maximum)
+        if (is_wide_window(&b, l.lanes, l.apart))
+            for (int64_t i = 0; i < l.lanes; i++, b.width.first += l.apart)
+                (p->how.maximum ? wide_maximum : wide_average)(p, &b, x, l.out + i);
+        else if (p->how.maximum)
             pool_maximum(p, &b, l);
         else
             pool_average(p, &b, l);
@@ -195,8 +248,11 @@ INLINE void spread_planar_average(const pool_args *p, const box *b, real *x, con
     for (int64_t d = 0; d < b->depth.count; d++) {
         for (int64_t h = 0; h < b->height.count; h++) {
             real *to = x + line_start(&p->window, b, d, h);
-            for (int64_t left = b->width.count; left > 0; left--, to += b->width.step)
-                for (int64_t i = 0; i < count; i++) to[i * apart] += shares[i];
+            int64_t at = 0;
+            for (; at + LANES <= b->width.count; at += LANES)
+                for (int64_t i = 0; i < count; i++) store(to + i * apart + at, load(to + i * apart + at) + shares[i]);
+            for (; at < b->width.count; at++)
+                for (int64_t i = 0; i < count; i++) to[i * apart + at] += shares[i];
         }
     }
 }

@@ -41,13 +41,15 @@ def an_infinity_stays_in_its_windows(device):
     np.testing.assert_allclose(F.conv2d(x, w, padding=1).numpy(), expected, atol=1e-3)
 
 
-def pool(paths, x, maximum, interleaved=False, **options):
+def pool(paths, x, maximum, interleaved=False, window=(3, 3), stride=2, **options):
     def call(x):
         x = x.contiguous(memory_format=torch.channels_last) if interleaved else x
-        return (F.max_pool2d if maximum else F.avg_pool2d)(x, 3, 2)
+        return (F.max_pool2d if maximum else F.avg_pool2d)(x, window, stride)
 
     def formula(x):
-        return (np.max if maximum else np.mean)(sliding_window_view(x, (3, 3), (2, 3))[:, :, ::2, ::2], axis=(4, 5))
+        return (np.max if maximum else np.mean)(
+            sliding_window_view(x, window, (2, 3))[:, :, ::stride, ::stride], axis=(4, 5)
+        )
 
     return Row(paths, call, formula, (x,), **options)
 
@@ -131,6 +133,8 @@ ROWS = [
     conv(("cpu: conv input gradient by scattering", "cpu: conv of a padded copy"), (3, 2, 20, 21), (16, 2, 7, 7), 2, 3),
     conv("cpu: conv depthwise", (2, 37, 9, 10), (37, 1, 3, 3), stride=2, padding=1, groups=37),
     conv("cpu: conv of narrow groups", (2, 36, 9, 10), (36, 4, 3, 3), padding=1, groups=9),
+    conv("cpu: conv of few channels", (2, 3, 12, 83), (3, 1, 5, 5), padding=2, groups=3),
+    conv("cpu: conv of few channels", (2, 1, 9, 70), (1, 1, 3, 2), dilation=2, dtype=DOUBLE, note="one"),
     conv("cpu: depthwise weight gradient in batches", (1, 2, 140_000), (2, 1, 2), groups=2),
     conv("cpu: conv with repeated channels", (2, 6, 9, 10), (18, 1, 3, 3), padding=1, groups=6),
     conv("cpu: conv of 16-bit floats", (2, 20, 9, 10), (24, 20, 3, 3), dtype=BRAIN),
@@ -140,6 +144,11 @@ ROWS = [
     Row("cpu: conv again after Winograd met an infinity", an_infinity_stays_in_its_windows),
     pool("cpu: pool planar", (2, 3, 19, 41), True),
     pool("cpu: pool planar", (2, 3, 19, 41), False, note="average"),
+    *[
+        pool("cpu: pool planar", (2, 3, 19, 61), maximum, window=window, stride=5, note=f"{window}-{maximum}")
+        for window in [(4, 5), (2, 37)]
+        for maximum in (True, False)
+    ],
     pool("cpu: pool interleaved", (2, 37, 9, 11), True, True),
     pool("cpu: pool interleaved", (2, 37, 9, 11), False, True, note="average"),
     pool("cpu: pool gradient in slices of channels", (1, 70, 45, 45), True, True, within=four_threads),

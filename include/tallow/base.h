@@ -170,6 +170,7 @@ typedef enum tl_setting {
     TL_SETTING_DIRECT_CONV,   /* convolutions on the CPU never use Winograd's method; off */
     TL_SETTING_LEAVE_EMPTY,   /* tl_mark_unset does nothing even in deterministic mode; off */
     TL_SETTING_CUDNN,         /* cuDNN may be used; on */
+    TL_SETTING_RNN_TF32,      /* float32 recurrent layers on a GPU may round to TF32; on */
     TL_SETTING_COUNT
 } tl_setting;
 

@@ -25,3 +25,4 @@ autocast_state autocast_suspend(void) {
 void autocast_resume(autocast_state state) { current = state; }
 
 bool wants_exact_products(void) { return current.exact_products; }
+bool wants_recurrent_products(void) { return current.recurrent_products; }

@@ -184,6 +184,7 @@ typedef struct matmul_args {
     void *out;
     const map_args *epilogue; /* or NULL: a map that follows, whose positions are the elements of `out` in order */
     bool exact;               /* TF32 may not be used */
+    bool recurrent;           /* otherwise the setting for recurrent layers says whether it may */
     contents_id b_contents;
 } matmul_args;
 

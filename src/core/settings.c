@@ -16,6 +16,7 @@ __attribute__((constructor)) static void read_environment(void) {
     settings[TL_SETTING_LAYOUT] = !is_set_to("TALLOW_LAYOUT", "0");
     settings[TL_SETTING_SYNC] = is_set_to("TALLOW_SYNC", "1") || is_set_to("CUDA_LAUNCH_BLOCKING", "1");
     settings[TL_SETTING_CONV_TF32] = true;
+    settings[TL_SETTING_RNN_TF32] = true;
     settings[TL_SETTING_CUDNN] = true;
 }
 

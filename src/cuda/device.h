@@ -75,6 +75,12 @@ static inline int64_t alignment_of(uintptr_t bytes, int64_t most) {
     return (int64_t)(bits & -bits);
 }
 
+/* Whether float32 factors may be rounded to TF32. As in PyTorch, recurrent layers have their own say only with cuDNN.
+ */
+static inline bool allows_tf32(bool recurrent) {
+    return tl_get_setting(recurrent && tl_get_setting(TL_SETTING_CUDNN) ? TL_SETTING_RNN_TF32 : TL_SETTING_MATMUL_TF32);
+}
+
 /* Calls the driver, and gives a status. */
 #define DRIVER(function, ...) driver_status(nv.function(__VA_ARGS__), #function)
 tl_status driver_failure(CUresult result, const char *function);
@@ -178,6 +184,9 @@ tl_status cuda_pool(tl_stream *stream, const pool_args *args);
 tl_status cuda_fft(tl_stream *stream, const struct fft_args *args);
 tl_status cuda_softmax(tl_stream *stream, const softmax_args *args);
 tl_status cuda_attention(tl_stream *stream, const attention_args *args);
+tl_status cuda_recurrence(tl_stream *stream, const struct recurrence_args *args);
+tl_status cuda_alignment(tl_stream *stream, const struct alignment_args *args);
+tl_status cuda_distance(tl_stream *stream, const struct distance_args *args);
 bool cuda_has_phases(tl_stream *stream, pass_list phases);
 bool cuda_has_epilogue(const matmul_args *args, const map_args *map, int product);
 tl_status cuda_suppress(tl_stream *stream, const struct suppression_args *args);

@@ -47,7 +47,7 @@ static void describe_factor(problem *p, int number, const matrix *from, int64_t 
 }
 
 static problem describe(const matmul_args *args) {
-    bool tf32 = args->dtype == TL_FLOAT32 && !args->exact && tl_get_setting(TL_SETTING_MATMUL_TF32);
+    bool tf32 = args->dtype == TL_FLOAT32 && !args->exact && allows_tf32(args->recurrent);
     problem p = {.dtype = args->dtype, .tf32 = tf32, .batch = args->batch, .m = args->m, .n = args->n, .k = args->k};
     describe_factor(&p, 0, &args->b, args->n);
     describe_factor(&p, 1, &args->a, args->k);

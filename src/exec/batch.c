@@ -4,7 +4,6 @@
 
 #include "core/path.h"
 #include "exec/company.h"
-#include "exec/loop.h"
 #include "exec/profile.h"
 
 enum { LONG_PASS = 1 << 16, MOST_STORAGES = 4 + 4 * MAX_LISTED * MAX_LISTED_OPERANDS };
@@ -62,9 +61,6 @@ static tl_status launch_batch(queue *q, const batch *b) {
     for (int i = 0; i < b->count; i++) elements += product(b->args[i]->front.size, b->args[i]->front.ndim);
     if (q->device.type == TL_CPU && elements >= LONG_PASS) expect_long_wait();
     q->launches++;
-    if (q->recording && b->kind == PRODUCT) record_launch(q->recording, NULL, &b->product.args);
-    if (q->recording && b->kind == ALONE && !b->args[0]->reduction_count)
-        record_launch(q->recording, &b->args[0]->front, NULL);
     if (!profiling) return call_backend(q, b);
     launch_record record = profile_launch_begins(q);
     tl_status status = call_backend(q, b);
@@ -188,7 +184,6 @@ tl_status batch_add(queue *q, instruction *const *instructions, int count, bool 
 static tl_status launch_primitive(queue *q, const instruction *it) {
     if (it->primitive.heavy) expect_long_wait();
     q->launches++;
-    if (q->recording && it->kind == DO_matmul) record_launch(q->recording, NULL, it->primitive.args);
     if (!profiling) return instruction_table[it->kind].launch(q->backend, q->stream, it->primitive.args);
     char description[DESCRIPTION_BYTES];
     describe_launch(description, (instruction *const *)&it, 1);

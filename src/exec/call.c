@@ -76,3 +76,9 @@ tl_status call_leave(void) {
     call->ops--;
     return TL_OK;
 }
+
+tl_status exec_catch_up(tl_device device) {
+    enum { BACKLOG = 64 };
+    LOCK(q, queue_of(device));
+    return q->count > BACKLOG ? run_everything(q) : TL_OK;
+}

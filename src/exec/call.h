@@ -12,4 +12,8 @@ tl_status call_leave(void);
 /* Tells a profile which op's gradient the current call works out. */
 void call_is_gradient(const char *op, uint64_t node);
 
+/* Work waits for the outermost op to return. One that is a long loop calls this between two turns, once their
+ * temporaries are dead, so that it does not pile up. */
+tl_status exec_catch_up(tl_device device);
+
 #endif

@@ -222,11 +222,11 @@ tl_status exec_random(tl_tensor *t, distribution from, tl_generator *generator) 
     return finish_output(t, out);
 }
 
-/* What a primitive that is queued now will read. Outsiders, and the replay of a loop, write without counting. */
+/* What a primitive that is queued now will read. Outsiders write without counting. */
 static contents_id contents_of(const queue *q, const tl_tensor *t) {
     enum { WORTH_KEEPING = 1 << 12 };
     if (!t || !q->backend || !q->backend->forget || numel(t) < WORTH_KEEPING) return (contents_id){0};
-    if (is_watched(t->storage) || has_copies(t) || q->recording) return (contents_id){0};
+    if (is_watched(t->storage) || has_copies(t)) return (contents_id){0};
     t->storage->is_known = true;
     return (contents_id){t->storage, t->storage->writes};
 }
@@ -261,6 +261,7 @@ static tl_status push_matmul(tl_tensor *out, tl_tensor *a, tl_tensor *b, tl_tens
         .dtype = a->dtype, .m = a->size[a->ndim - 2], .k = a->size[a->ndim - 1], .n = b->size[b->ndim - 1]};
     args.batch = numel(out) / args.m / args.n;
     args.exact = wants_exact_products();
+    args.recurrent = wants_recurrent_products();
     a = as_matrix(q, a, &args.a);
     b = as_matrix(q, b, &args.b);
     if (given(bias)) bias = dense_input(q, bias, row_major_order());

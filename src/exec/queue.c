@@ -4,7 +4,6 @@
 
 #include "core/small.h"
 #include "exec/flops.h"
-#include "exec/loop.h"
 #include "exec/loss.h"
 #include "exec/plan.h"
 
@@ -148,7 +147,6 @@ tl_status ensure_memory(queue *q, tl_storage *storage) {
     TRY(q->backend->allocate(q->stream, storage->bytes, &storage->memory));
     storage->data = storage->memory.data;
     storage->stream = q->stream;
-    if (q->recording) record_storage(q->recording, storage);
     return TL_OK;
 }
 

@@ -36,10 +36,9 @@ typedef struct queue {
     uint64_t next_serial, latest_primitive;
     size_t held_bytes, largest_held;
     int64_t launches;
-    bool is_watched;               /* outsiders can see some of it, so no launch may be put off */
-    tl_storage random_order;       /* every random draw writes it, which keeps them in order */
-    struct launch_tape *recording; /* of a loop's first turn, or NULL */
-    tl_storage *to_free;           /* storages whose deleters wait for the lock to be released */
+    bool is_watched;         /* outsiders can see some of it, so no launch may be put off */
+    tl_storage random_order; /* every random draw writes it, which keeps them in order */
+    tl_storage *to_free;     /* storages whose deleters wait for the lock to be released */
 
     /* The planner's lists, kept for their memory. */
     instruction **selected;

@@ -1,52 +1,99 @@
-/* Connectionist temporal classification: the forward recursion over time, which autograd differentiates. */
+/* Connectionist temporal classification. core/alignment.h describes its paths. */
+#include "exec/sequence.h"
+#include "ops/composed.h"
 #include "ops/layer.h"
 
-/* Stands for the logarithm of 0, whose gradients would be NaN. */
+/* The node's inputs, and what else it saves. The lengths are each sequence's steps, and then its labels. */
+enum { SCORES, LABELS, LENGTHS, ON_BLANKS, ON_LABELS, LOSSES };
+
+/* In the composed form it stands for the logarithm of 0, whose gradients would be NaN. */
 static const double IMPOSSIBLE = -1e30;
 
-/* (batch, 2 longest + 1): each sequence's labels, with a blank between and around them. */
-static tl_tensor *states_of(tl_tensor *targets, tl_tensor *lengths, int64_t longest, int64_t blank) {
+/* (batch, longest + 1): each sequence's labels, and then blanks. */
+static tl_tensor *labels_of(tl_tensor *targets, tl_tensor *lengths, int64_t longest, int64_t blank) {
     RETURNS(tl_tensor *);
     NEED(targets && lengths);
-    tl_tensor *state = counting(2 * longest + 1, lengths->device), *place = tl_floor_divide(state, whole(2));
-    tl_tensor *is_label = tl_logical_and(tl_bitwise_and(state, whole(1)), tl_lt(place, tl_unsqueeze(lengths, 1)));
+    tl_tensor *place = counting(longest + 1, lengths->device);
     tl_tensor *starts = targets->ndim == 2
                             ? tl_mul(counting(targets->size[0], lengths->device), whole(targets->size[1]))
                             : tl_sub(tl_cumsum(lengths, 0, TL_DTYPE_AUTO), lengths);
     tl_tensor *flat = tl_pad(tl_flatten(targets, 0, -1), SHAPE(0, 1), "constant", whole(blank));
+    tl_tensor *is_label = tl_lt(place, tl_unsqueeze(lengths, 1));
     return tl_take(flat, tl_where(is_label, tl_add(tl_unsqueeze(starts, 1), place), whole(-1)));
 }
 
-static tl_tensor *shifted(tl_tensor *t, int64_t by, tl_tensor *fill) {
-    return tl_slice(tl_pad(t, SHAPE(by, 0), "constant", fill), 1, 0, -by, 1);
+/* (steps, batch, 1): whether a sequence has a step. */
+static tl_tensor *running(const tl_tensor *x, tl_tensor *lengths) {
+    return tl_unsqueeze(tl_lt(tl_unsqueeze(counting(x->size[0], x->device), 1), tl_select(lengths, 0, 0)), 2);
 }
 
-static tl_tensor *log_likelihoods(tl_tensor *x, tl_tensor *states, tl_tensor *steps, tl_tensor *lengths) {
-    RETURNS(tl_tensor *);
-    NEED(x && states);
-    tl_tensor *never = num(IMPOSSIBLE), *may_skip = tl_ne(states, shifted(states, 2, whole(-1)));
-    tl_tensors scores = tl_unbind(tl_clamp(tl_take_along_dim(x, tl_unsqueeze(states, 0), 2), never, TL_NONE), 0);
-    NEED(scores.items);
-    tl_tensor *state = counting(states->size[1], x->device);
-    tl_tensor *paths = tl_where(tl_eq(state, whole(0)), tl_zeros(sizes(states), options_of(x)), never);
-    for (int64_t t = 0; t < scores.count && paths; t++) {
-        tl_tensor *moved = tl_logaddexp(shifted(paths, 1, never), tl_where(may_skip, shifted(paths, 2, never), never));
-        paths = tl_where(tl_gt(tl_unsqueeze(steps, 1), whole(t)), tl_add(tl_logaddexp(paths, moved), scores.items[t]),
-                         paths);
+static tl_tensor *shifted(tl_tensor *t, tl_tensor *fill) {
+    return tl_slice(tl_pad(t, SHAPE(1, 0), "constant", fill), 1, 0, -1, 1);
+}
+
+/* PyTorch's gradient has the probabilities as a term, which a log_softmax before it cancels. `mass` brings that in. */
+static tl_status composed_losses(const void *blank, tl_tensor *const *inputs, tl_tensor **losses) {
+    RETURNS(tl_status);
+    tl_tensor *x = inputs[SCORES], *labels = inputs[LABELS], *never = num(IMPOSSIBLE);
+    tl_tensor *scores = tl_clamp(x, never, TL_NONE), *may_skip = tl_ne(labels, shifted(labels, whole(-1)));
+    tl_tensor *runs = running(x, inputs[LENGTHS]);
+    tl_tensors of_blank = tl_unbind(tl_narrow(scores, 2, *(const int64_t *)blank, 1), 0);
+    tl_tensors of_labels = tl_unbind(tl_take_along_dim(scores, tl_unsqueeze(labels, 0), 2), 0);
+    NEED(of_blank.items && of_labels.items);
+    tl_tensor *on_labels = tl_add(tl_zeros(sizes(labels), options_of(x)), never);
+    tl_tensor *on_blanks = tl_where(tl_eq(counting(labels->size[1], x->device), whole(0)), num(0), on_labels);
+    for (int64_t t = 0; t < x->size[0] && on_labels; t++) {
+        tl_tensor *now = tl_select(runs, 0, t), *to_blanks = tl_logaddexp(on_blanks, shifted(on_labels, never));
+        tl_tensor *to_labels = tl_logaddexp(on_labels, tl_where(may_skip, to_blanks, on_blanks));
+        on_blanks = tl_where(now, tl_add(to_blanks, of_blank.items[t]), on_blanks);
+        on_labels = tl_where(now, tl_add(to_labels, of_labels.items[t]), on_labels);
     }
-    tl_tensor *from_end = tl_sub(tl_mul(tl_unsqueeze(lengths, 1), whole(2)), state);
-    tl_tensor *is_final = tl_logical_and(tl_ge(from_end, whole(0)), tl_le(from_end, whole(1)));
-    return tl_logsumexp(tl_where(is_final, paths, never), SHAPE(1), false);
+    tl_tensor *last = tl_unsqueeze(tl_select(inputs[LENGTHS], 0, 1), 1);
+    tl_tensor *total = tl_gather(tl_logaddexp(on_blanks, shifted(on_labels, never)), 1, last);
+    tl_tensor *mass = tl_sum(tl_exp(tl_where(runs, x, never)), SHAPE(0, 2), false, TL_DTYPE_AUTO);
+    tl_tensor *finite = tl_sub(tl_sub(mass, tl_detach(mass)), tl_select(total, 1, 0));
+    NEED(losses[0] = tl_where(tl_gt(finite, num(-IMPOSSIBLE / 2)), num(INFINITY), finite));
+    return TL_OK;
 }
 
-/* Zero, with the probabilities as its gradient. PyTorch's gradient has that term, which a log_softmax before it
- * cancels.
- */
-static tl_tensor *softmax_term(tl_tensor *x, tl_tensor *steps) {
-    tl_tensor *running = tl_lt(tl_unsqueeze(counting(x->size[0], x->device), 1), steps);
-    tl_tensor *mass =
-        tl_sum(tl_exp(tl_where(tl_unsqueeze(running, 2), x, num(IMPOSSIBLE))), SHAPE(0, 2), false, TL_DTYPE_AUTO);
-    return tl_sub(mass, tl_detach(mass));
+/* For each step and place, `weight` times the share of the paths that pass there. */
+static tl_tensor *visits(tl_tensor *table, tl_tensor *losses, tl_tensor *weight) {
+    tl_tensor *both = tl_add(tl_select(table, 0, 0), tl_select(table, 0, 1));
+    return tl_where(tl_eq(both, num(-INFINITY)), num(0), tl_mul(tl_exp(tl_add(both, losses)), weight));
+}
+
+static tl_tensor *scores_grad(const backward *b, tl_tensor *g) {
+    OP("ctc_loss", g);
+    tl_tensor *x = saved(b, SCORES), *losses = tl_unsqueeze(saved(b, LOSSES), 1), *weight = tl_unsqueeze(g, 1);
+    tl_tensor *on_labels = visits(saved(b, ON_LABELS), losses, tl_neg(weight));
+    NEED(x && on_labels);
+    tl_tensor *counts = tl_logical_and(running(x, saved(b, LENGTHS)), tl_ne(losses, num(INFINITY)));
+    tl_tensor *grad = tl_where(counts, tl_mul(tl_exp(x), weight), num(0));
+    tl_tensor *on_blanks = sums_along(visits(saved(b, ON_BLANKS), losses, tl_neg(weight)), 2);
+    NEED(tl_add_(tl_narrow(grad, 2, *(const int64_t *)b->attrs, 1), on_blanks));
+    return RESULT(tl_scatter_add_(grad, 2, tl_expand(saved(b, LABELS), sizes(on_labels)), on_labels));
+}
+
+static void ctc_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    if (is_recording())
+        composed_grad(b, composed_losses, d);
+    else
+        d[SCORES] = scores_grad(b, g);
+}
+
+static tl_tensor *sequence_losses(tl_tensor *x, tl_tensor *labels, tl_tensor *lengths, int64_t blank) {
+    OP("ctc_loss", x, labels, lengths);
+    tl_tensors inputs = TL_TENSORS(x, labels, lengths);
+    tl_tensor *losses = NULL;
+    if (has_tangents(inputs)) return composed_losses(&blank, inputs.items, &losses) == TL_OK ? RESULT(losses) : NULL;
+    tl_ints size = SHAPE(2, x->size[0], x->size[1], labels->size[1]);
+    tl_pair tables = {TL_NONE, TL_NONE};
+    if (is_recorded(inputs))
+        tables = (tl_pair){exec_empty(size, x->dtype, x->device), exec_empty(size, x->dtype, x->device)};
+    tl_tensor *ends = exec_alignment(x, labels, lengths, blank, tables);
+    losses = tl_sub(num(0), tl_logaddexp(tl_select(ends, 1, 0), tl_select(ends, 1, 1)));
+    return RESULT(record(losses, ctc_grad, .inputs = inputs,
+                         SAVE(x, labels, lengths, tables.first, tables.second, losses), ATTRS(blank)));
 }
 
 static tl_status check_lengths(const char *name, tl_ints lengths, int64_t batch, int64_t most, int64_t *longest) {
@@ -81,12 +128,16 @@ tl_tensor *tl_ctc_loss(tl_tensor *log_probabilities, tl_tensor *targets, tl_ints
     REQUIRE(total <= numel(targets), TL_ERR_SHAPE, "target_lengths add up to more than the targets %s",
             shape_str(targets));
     tl_options counts = {.dtype = TL_INT64, .device = x->device};
-    tl_tensor *steps = tl_from_data(input_lengths.items, SHAPE(x->size[1]), counts);
-    tl_tensor *lengths = tl_from_data(target_lengths.items, SHAPE(x->size[1]), counts);
-    tl_tensor *states =
-        states_of(tl_to(targets, x->device, TL_INT64, false, TL_PRESERVE_FORMAT), lengths, longest, blank);
-    tl_tensor *losses = tl_sub(softmax_term(x, steps), log_likelihoods(x, states, steps, lengths));
-    losses = tl_where(tl_gt(losses, num(-IMPOSSIBLE / 2)), num(zero_infinity ? 0 : INFINITY), losses);
+    int64_t batch = x->size[1], *listed = scope_alloc(2 * batch, sizeof(int64_t));
+    NEED(listed);
+    for (int64_t i = 0; i < batch; i++) listed[i] = input_lengths.items[i], listed[batch + i] = target_lengths.items[i];
+    tl_tensor *both = tl_from_data(listed, SHAPE(2, batch), counts), *lengths = tl_select(both, 0, 1);
+    tl_tensor *labels =
+        labels_of(tl_to(targets, x->device, TL_INT64, false, TL_PRESERVE_FORMAT), lengths, longest, blank);
+    CHECK(check_all(tl_logical_and(tl_ge(labels, whole(0)), tl_lt(labels, whole(x->size[2]))),
+                    "a target is not among the classes"));
+    tl_tensor *losses = sequence_losses(x, labels, both, blank);
+    if (zero_infinity) losses = tl_where(tl_eq(losses, num(INFINITY)), num(0), losses);
     if (reduction == TL_REDUCTION_MEAN) losses = tl_div(losses, tl_maximum(lengths, whole(1)));
     return RESULT(reduced_loss(single ? tl_squeeze(losses, SHAPE(0)) : losses, reduction,
                                autocast_float_dtype(log_probabilities)));

@@ -91,28 +91,48 @@ tl_tensor *tl_multi_margin_loss(tl_tensor *x, tl_tensor *target, int64_t power, 
     return RESULT(reduced_loss(losses, reduction, autocast_float_dtype(x)));
 }
 
-/* For some classes, by how much those that are not listed come too close, times how often the class is listed. */
-static tl_tensor *margins_missed(tl_tensor *const *operands, int64_t start, int64_t count, const streaming *how) {
+/* (rows, labels, classes): by how much each class comes too close to each label. It only ever feeds a sum. */
+static tl_tensor *intrusions(tl_tensor *own, tl_tensor *others) {
+    return tl_add(tl_unsqueeze(tl_sub(num(1), own), 2), tl_unsqueeze(others, 1));
+}
+
+static void missed_margins_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    for (int i = 0; i < 2; i++) {
+        tl_tensor *missed = MAP(lt, num(0), intrusions(tl_detach(saved(b, 0)), tl_detach(saved(b, 1))));
+        tl_tensor *times = tl_sum(missed, SHAPE(2 - i), false, tl_dtype_of(g));
+        d[i] = tl_mul(times, tl_unsqueeze(i == 0 ? tl_neg(g) : g, 1));
+    }
+}
+
+/* For some rows, the total of the intrusions that are positive. */
+static tl_tensor *missed_margins(tl_tensor *const *operands, int64_t start, int64_t count, const streaming *how) {
     (void)how;
-    tl_tensor *scores = operands[0], *times = operands[1], *own = tl_unsqueeze(tl_narrow(scores, 1, start, count), 2);
-    tl_tensor *gaps = tl_relu(tl_add(tl_sub(num(1), own), tl_unsqueeze(scores, 1)));
-    gaps = tl_mul(gaps, tl_unsqueeze(tl_eq(times, whole(0)), 1));
-    return tl_mul(tl_sum(gaps, SHAPE(2), false, TL_DTYPE_AUTO), tl_narrow(times, 1, start, count));
+    tl_tensor *own = tl_narrow(operands[0], 0, start, count), *others = tl_narrow(operands[1], 0, start, count);
+    tl_tensor *gaps = intrusions(tl_detach(own), tl_detach(others));
+    tl_tensor *totals = tl_sum(tl_where(tl_gt(gaps, num(0)), gaps, num(0)), SHAPE(1, 2), false, TL_DTYPE_AUTO);
+    return record(totals, missed_margins_grad, INPUTS(own, others), SAVE(own, others));
 }
 
 tl_tensor *tl_multilabel_margin_loss(tl_tensor *x, tl_tensor *target, tl_reduction reduction) {
     OP("multilabel_margin_loss", x, target);
+    enum { MOST_INTRUSIONS = 1 << 27 }; /* at once, though they are not stored */
     CHECK(check_scores(x, target));
     tl_tensor *scores = widened(as_rows(x)), *labels = as_rows(target);
     NEED(scores && labels);
     REQUIRE(same_shape(scores, labels) && (x->ndim == 2) == (target->ndim == 2), TL_ERR_SHAPE,
             "the target %s must have the input's shape %s", shape_str(target), shape_str(x));
-    tl_tensor *listed = tl_eq(tl_cumsum(tl_lt(labels, whole(0)), 1, TL_DTYPE_AUTO), whole(0)); /* up to the first -1 */
-    labels = tl_where(listed, labels, whole(0));
-    tl_tensor *times = tl_scatter_add(tl_mul(labels, whole(0)), 1, labels, tl_cast(listed, TL_INT64));
-    tl_tensor *gaps = streamed((streaming){margins_missed, scores->size[1], rows_in_piece(numel(scores)), .dim = 1},
-                               TL_TENSORS(scores, times));
-    tl_tensor *losses = tl_mean(gaps, SHAPE(1), false, TL_DTYPE_AUTO);
+    int64_t classes = scores->size[1], longest = classes; /* of the lists, which end at the first -1 */
+    tl_tensor *lengths =
+        tl_amin(tl_where(tl_lt(labels, whole(0)), counting(classes, x->device), whole(classes)), SHAPE(1), true);
+    if (numel(x) > 0 && x->device.type != TL_META)
+        CHECK(tl_item_integer(tl_amax(all_copies(lengths), TL_NO_INTS, false), &longest));
+    tl_tensor *listed = tl_lt(counting(longest, x->device), lengths);
+    labels = tl_where(listed, tl_narrow(labels, 1, 0, longest), tl_maximum(tl_narrow(labels, 1, 0, 1), whole(0)));
+    tl_tensor *own = tl_where(listed, tl_gather(scores, 1, labels), num(INFINITY));
+    tl_tensor *others = tl_scatter(scores, 1, labels, num(-INFINITY));
+    streaming how = {missed_margins, scores->size[0],
+                     .piece_rows = max64(MOST_INTRUSIONS / max64(longest * classes, 1), 1)};
+    tl_tensor *losses = tl_div(streamed(how, TL_TENSORS(own, others)), whole(classes));
     return RESULT(
         reduced_loss(x->ndim == 2 ? losses : tl_squeeze(losses, SHAPE(0)), reduction, autocast_float_dtype(x)));
 }

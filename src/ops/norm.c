@@ -1,10 +1,8 @@
-/* Norms of vectors and matrices, and the distances that they give. */
-#include "core/path.h"
+/* Norms of vectors and matrices, and the distances that they give between partners. */
 #include "ops/layer.h"
 #include "ops/order.h"
 #include "ops/reduce.h"
 #include "ops/sparse.h"
-#include "ops/stream.h"
 
 static tl_tensor *norm_of(tl_tensor *x, double order, const axes *over) {
     tl_ints dims = as_ints(&over->dims);
@@ -108,57 +106,4 @@ tl_tensor *tl_cosine_similarity(tl_tensor *a, tl_tensor *b, int64_t dim, double 
 tl_tensor *tl_pairwise_distance(tl_tensor *a, tl_tensor *b, double order, double eps, bool keepdim) {
     OP("pairwise_distance", a, b);
     return RESULT(tl_vector_norm(tl_add(tl_sub(a, b), num(eps)), order, SHAPE(-1), keepdim, TL_DTYPE_AUTO));
-}
-
-/* |a|^2 - 2 a.b + |b|^2, which is quick but loses digits between close points. */
-static tl_tensor *distances_by_product(tl_tensor *a, tl_tensor *b) {
-    note_path("any: cdist by a product");
-    tl_tensor *lengths = tl_add(sums_along(tl_square(a), -1), tl_transpose(sums_along(tl_square(b), -1), -1, -2));
-    return root(tl_relu(tl_add_scaled(lengths, tl_matmul(a, tl_transpose(b, -1, -2)), num(-2))), 0.5);
-}
-
-/* From some points of the first operand to all of the second. */
-static tl_tensor *distances_from(tl_tensor *const *points, int64_t start, int64_t count, const streaming *how) {
-    tl_tensor *gaps = tl_sub(tl_unsqueeze(tl_narrow(points[0], -2, start, count), -2), tl_unsqueeze(points[1], -3));
-    return tl_vector_norm(gaps, tl_numel(gaps) ? how->parameter : 1, SHAPE(-1), false, TL_DTYPE_AUTO);
-}
-
-tl_tensor *tl_cdist(tl_tensor *a, tl_tensor *b, double order, const char *compute_mode) {
-    OP("cdist", a, b);
-    enum { WHEN_LARGE, ALWAYS, NEVER, MANY_POINTS = 25 };
-    int by_product;
-    CHECK(CHOOSE(&by_product, TL_ERR_VALUE, compute_mode, "use_mm_for_euclid_dist_if_necessary",
-                 "use_mm_for_euclid_dist", "donot_use_mm_for_euclid_dist"));
-    REQUIRE(a->ndim >= 2 && b->ndim >= 2 && a->size[a->ndim - 1] == b->size[b->ndim - 1], TL_ERR_SHAPE,
-            "expected (..., P, M) and (..., R, M), got %s and %s", shape_str(a), shape_str(b));
-    REQUIRE(order >= 0, TL_ERR_ARGUMENT, "p must not be negative, but is %g", order);
-    CHECK(check_floats(a) || check_floats(b));
-    tl_dtype dtype = autocast_float_dtype(a);
-    NO_AUTOCAST;
-    bool large = max64(a->size[a->ndim - 2], b->size[b->ndim - 2]) > MANY_POINTS;
-    if (order == 2 && (by_product == ALWAYS || (by_product == WHEN_LARGE && large)))
-        return RESULT(tl_cast(distances_by_product(widened(a), widened(b)), dtype));
-    dim_list batch = to_list((tl_ints){a->ndim - 2, a->size});
-    REQUIRE(broadcast_with(&batch, (tl_ints){b->ndim - 2, b->size}), TL_ERR_SHAPE,
-            "the batches of shapes %s and %s do not broadcast", shape_str(a), shape_str(b));
-    int64_t row_cost = product(batch.items, batch.count) * product(b->size + b->ndim - 2, 2);
-    streaming how = {distances_from, a->size[a->ndim - 2], rows_in_piece(row_cost), batch.count, order, 0};
-    return RESULT(tl_cast(streamed(how, TL_TENSORS(widened(a), widened(b))), dtype));
-}
-
-/* From some points to all that come after each. */
-static tl_tensor *distances_onward(tl_tensor *const *points, int64_t start, int64_t count, const streaming *how) {
-    tl_tensor *rest = tl_narrow(points[0], 0, start, how->rows - start);
-    tl_tensor *all = distances_from((tl_tensor *[]){rest, rest}, 0, count, how);
-    tl_device device = points[0]->device;
-    return tl_masked_select(all, tl_lt(tl_unsqueeze(counting(count, device), 1), counting(how->rows - start, device)));
-}
-
-tl_tensor *tl_pdist(tl_tensor *x, double order) {
-    OP("pdist", x);
-    REQUIRE(x->ndim == 2, TL_ERR_SHAPE, "expected a matrix, got shape %s", shape_str(x));
-    REQUIRE(order >= 0, TL_ERR_ARGUMENT, "p must not be negative, but is %g", order);
-    CHECK(check_floats(x));
-    streaming how = {distances_onward, x->size[0], rows_in_piece(numel(x)), 0, order, 0};
-    return RESULT(tl_cast(streamed(how, TL_TENSORS(widened(x))), autocast_float_dtype(x)));
 }

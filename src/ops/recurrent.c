@@ -122,13 +122,13 @@ typedef struct {
     tl_tensor **finals[MAX_STATES]; /* each part of the state that each sweep ended with */
 } stack;
 
-static tl_tensor *run_sweep(const stack *all, int64_t index, tl_tensor *x) {
-    RETURNS(tl_tensor *);
-    NEED(x = autocast_lower(x));
+/* Fills in the OPERANDS of one sweep. */
+static tl_status find_operands(const stack *all, int64_t index, tl_tensor *x, tl_tensor **operands) {
+    RETURNS(tl_status);
     const cell_kind *cell = all->plan->cell;
     int64_t each = all->weights.count / all->sweeps, widths[MAX_STATES];
     tl_tensor *const *weights = all->weights.items + index * each;
-    tl_tensor *operands[OPERANDS] = {x, weights[0], weights[1]};
+    operands[X] = x, operands[INPUT_WEIGHT] = weights[0], operands[HIDDEN_WEIGHT] = weights[1];
     for (int i = INPUT_BIAS; i < OPERANDS; i++) operands[i] = TL_NONE;
     for (int i = 0; all->has_biases && i < 2; i++) operands[INPUT_BIAS + i] = weights[2 + i];
     if (all->projects) operands[PROJECTION] = weights[each - 1];
@@ -139,21 +139,24 @@ static tl_tensor *run_sweep(const stack *all, int64_t index, tl_tensor *x) {
             initial_state(cell, i, part, SHAPE(all->sweeps, all->plan->rows[0], widths[i]), operands, all->input_dtype);
         NEED(operands[STATE + i] = tl_select(part, 0, index));
     }
-    NO_AUTOCAST;
-    tl_tensors results = sweep(all->plan, operands);
-    NEED(results.items);
-    for (int i = 0; i < cell->states; i++) all->finals[i][index] = results.items[1 + i];
-    return results.items[0];
+    return TL_OK;
 }
 
-static tl_tensor *run_layer(const stack *all, int64_t layer, bool bidirectional, tl_tensor *x) {
+static tl_tensor *run_layer(const stack *all, int64_t layer, tl_tensor *x) {
     RETURNS(tl_tensor *);
-    all->plan->reverse = false;
-    if (!bidirectional) return run_sweep(all, layer, x);
-    tl_tensor *ahead = run_sweep(all, 2 * layer, x);
-    NEED(ahead);
-    all->plan->reverse = true;
-    return tl_cat(TL_TENSORS(ahead, run_sweep(all, 2 * layer + 1, x)), 1);
+    NEED(x = autocast_lower(x));
+    int64_t ways = all->plan->ways, each = 1 + all->plan->cell->states;
+    tl_tensor *operands[MAX_WAYS * OPERANDS];
+    for (int64_t way = 0; way < ways; way++) {
+        CHECK(find_operands(all, layer * ways + way, x, operands + way * OPERANDS));
+        CHECK(check_operand(operands[way * OPERANDS + HIDDEN_WEIGHT], "the second direction's weight",
+                            sizes(operands[HIDDEN_WEIGHT]), x));
+    }
+    tl_tensors results = sweep(all->plan, operands);
+    NEED(results.items);
+    for (int64_t i = 0; i < results.count; i++)
+        if (i % each) all->finals[i % each - 1][layer * ways + i / each] = results.items[i];
+    return ways == 1 ? results.items[0] : tl_cat(TL_TENSORS(results.items[0], results.items[each]), 1);
 }
 
 tl_tensors tl_recurrent(const char *cell, tl_tensor *x, tl_ints batch_sizes, tl_tensors state, tl_tensors weights,
@@ -166,7 +169,8 @@ tl_tensors tl_recurrent(const char *cell, tl_tensor *x, tl_ints batch_sizes, tl_
     CHECK(check_state_count(kind, state));
     REQUIRE(layers > 0 && layers <= weights.count, TL_ERR_ARGUMENT,
             "%" PRId64 " weights cannot make %" PRId64 " layers", weights.count, layers);
-    all.sweeps = bidirectional ? 2 * layers : layers;
+    all.plan->ways = bidirectional ? 2 : 1;
+    all.sweeps = all.plan->ways * layers;
     int64_t plain = all.sweeps * (has_biases ? 4 : 2);
     all.projects = kind->states == 2 && weights.count == plain + all.sweeps;
     REQUIRE(all.projects || weights.count == plain, TL_ERR_ARGUMENT, "expected %" PRId64 " weights, got %" PRId64,
@@ -176,7 +180,7 @@ tl_tensors tl_recurrent(const char *cell, tl_tensor *x, tl_ints batch_sizes, tl_
     tl_tensor *y = tl_flatten(x, 0, -2), **results = new_list(1 + MAX_STATES);
     for (int64_t layer = 0; layer < layers; layer++) {
         if (layer > 0 && dropout != 0) y = tl_dropout(y, dropout, true);
-        y = run_layer(&all, layer, bidirectional, y);
+        y = run_layer(&all, layer, y);
     }
     NEED(y && results);
     results[0] = x->ndim == 2 ? y : unlinked(tl_view(y, SHAPE(x->size[0], x->size[1], y->size[1])));

@@ -1,7 +1,7 @@
 #include "ops/stream.h"
 
 #include "core/path.h"
-#include "exec/loop.h"
+#include "exec/call.h"
 
 static tl_tensor *piece_at(const streaming *how, tl_tensor *const *operands, int64_t start) {
     OP("piece", NO_TENSORS);

@@ -1,195 +1,180 @@
-/* The input's product is taken for all steps at once, so a step is one matrix product and one fused cell. Steps update
- * the state in place and write their rows of a few tensors that span the sequence, so a step leaves nothing else
- * behind, and its launches can be replayed for the others. The gradient is one node that walks back the same way, and
- * leaves the weights' gradients to one product each at the end. */
+/* The input's product is taken for all steps at once, and one primitive then takes the steps. The gradient goes back
+ * the same way, and leaves the weights' gradients to one product each at the end.
+ *
+ * The primitive knows no projection. It carries the hidden state from before that, and its weight is the product of
+ * the two. The initial state, which is a projected one, comes in with the input of each sequence's first step. */
 #include "ops/sweep.h"
-#include "exec/loop.h"
 
-/* What the node saves after the operands, with a row for each of the input's: the hidden state before the step, the one
- * after it before its projection, and the cell's notes. */
-enum { HIDDEN_BEFORE = OPERANDS, UNPROJECTED, NOTES, TAPE_LENGTH = NOTES + MAX_NOTES };
+#include "core/path.h"
+#include "exec/sequence.h"
+#include "ops/composed.h"
 
-/* The rows of one step. The sequences that take part are the first `count` of the state; the others keep theirs. */
-typedef struct {
-    int64_t start, count;
-} stretch;
+/* What the node saves for each way, after all the operands. */
+enum { HIDDEN_BEFORE, NOTES, UNPROJECTED, TAPE_LENGTH };
 
-/* A walk through the steps, in one direction. Its `moving` tensors have a row for each of the input's. */
-typedef struct walk {
-    tl_status (*step)(const struct walk *w, stretch at);
-    const cell_kind *cell;
-    tl_tensor *const *tape;
-    tl_tensor *const *moving;
-    cell_state state; /* or its gradient; updated in place */
-    stretch first;    /* of the run of equal steps that is under way */
-    int64_t advance;  /* from one of those to the next, in rows */
-} walk;
+/* Until the end of the block autocast is off, and the setting for recurrent layers rules the precision of products. */
+#define RECURRENT_PRODUCTS \
+    NO_AUTOCAST;           \
+    autocast_resume((autocast_state){.recurrent_products = true})
 
-static tl_status take_step(void *context, int64_t index) {
-    const walk *w = context;
-    return w->step(w, (stretch){w->first.start + index * w->advance, w->first.count});
+static int64_t width_of(const schedule *plan, tl_tensor *const *operands) {
+    return operands[HIDDEN_WEIGHT]->size[0] / plan->cell->gates;
 }
 
-/* Each run of steps of one size is a loop. `moving` is joined by the tape's own tensors. */
-static tl_status walk_steps(walk *w, const schedule *plan, bool from_end, tl_tensors moving) {
-    enum { MOST_MOVING = 4 };
-    tl_tensor *all[MOST_MOVING + TAPE_LENGTH];
-    int count = 0;
-    for (int i = 0; i < moving.count; i++) all[count++] = moving.items[i];
-    for (int i = HIDDEN_BEFORE; i < TAPE_LENGTH; i++) all[count++] = w->tape[i];
-    for (int i = 0; i < count; i++)
-        if (!all[i]) return tl_last_status();
-    w->moving = moving.items;
-    int64_t border = from_end ? w->tape[X]->size[0] : 0; /* between the rows that are done and the rest */
-    for (int done = 0, turns; done < plan->steps; done += turns) {
-        const int64_t *rows = plan->rows + (from_end ? plan->steps - 1 - done : done);
-        for (turns = 1; done + turns < plan->steps && rows[from_end ? -turns : turns] == *rows;) turns++;
-        w->advance = from_end ? -*rows : *rows;
-        w->first = (stretch){from_end ? border - *rows : border, *rows};
-        TRY(exec_loop(&(loop){take_step, w, turns, w->advance, {count, all}, w->tape[X]->device}));
-        border += turns * w->advance;
-    }
-    return TL_OK;
+static tl_tensor *integers_on(const tl_tensor *x, const int64_t *values, int64_t count) {
+    return values ? tl_from_data(values, SHAPE(count), (tl_options){.dtype = TL_INT64, .device = x->device}) : NULL;
 }
 
-static tl_tensor *rows_of(tl_tensor *t, stretch at) {
-    RETURNS(tl_tensor *);
-    NEED(t);
-    return tensor_view(t, SHAPE(at.count, t->size[1]), t->stride, t->offset + at.start * t->stride[0]);
+/* For each sequence, the row that a way starts from, and that the other ends on. */
+static tl_tensor *first_rows(const schedule *plan, int way, const tl_tensor *x) {
+    int64_t batch = plan->rows[0];
+    if (way == 0) return counting(batch, x->device);
+    int64_t *rows = scope_alloc(batch, sizeof(int64_t)), start = x->size[0];
+    for (int64_t t = plan->steps - 1, sequence = 0; rows && t >= 0; t--)
+        for (start -= plan->rows[t]; sequence < plan->rows[t]; sequence++) rows[sequence] = start + sequence;
+    return integers_on(x, rows, batch);
 }
 
-static tl_tensor *active_rows(tl_tensor *state, stretch at) { return rows_of(state, (stretch){0, at.count}); }
-
-static tl_tensor *gate_of(tl_tensor *product, int gate, int gates) {
-    RETURNS(tl_tensor *);
-    NEED(product);
-    int64_t width = product->size[1] / gates;
-    return tl_narrow(product, 1, gate * width, width);
+static tl_tensor *starts_of(const schedule *plan, const tl_tensor *x) {
+    if (plan->rows[plan->steps - 1] == plan->rows[0]) return TL_NONE;
+    int64_t *starts = scope_alloc(plan->steps + 1, sizeof(int64_t));
+    for (int t = 0; starts && t <= plan->steps; t++) starts[t] = t ? starts[t - 1] + plan->rows[t - 1] : 0;
+    return integers_on(x, starts, plan->steps + 1);
 }
 
 static tl_tensor *rows_for(const tl_tensor *x, int64_t width, tl_dtype dtype) {
     return exec_empty(SHAPE(x->size[0], width), dtype, x->device);
 }
 
+/* A copy of `values`, or for TL_NONE zeros. */
+static tl_tensor *new_filled(tl_tensor *values, tl_ints size, tl_dtype dtype, tl_device device) {
+    tl_tensor *t = exec_empty(size, dtype, device);
+    return exec_copy(t, given(values) ? values : whole(0)) == TL_OK ? t : NULL;
+}
+
+/* Fills in the arrays that are alike for a sweep and for its gradient. */
+static void start_arrays(const schedule *plan, tl_tensor *const *operands, tl_tensor *const *state,
+                         tl_tensor **arrays) {
+    const tl_tensor *x = operands[X];
+    bool projects = given(operands[PROJECTION]);
+    tl_dtype dtype = sweep_dtype(x->device, x->dtype);
+    tl_ints size = SHAPE(plan->rows[0], width_of(plan, operands));
+    for (int i = 0; i < SWEEP_ARRAYS; i++) arrays[i] = TL_NONE;
+    arrays[SWEEP_WEIGHT] = tl_cast(operands[HIDDEN_WEIGHT], dtype);
+    if (projects) arrays[SWEEP_WEIGHT] = tl_mm(arrays[SWEEP_WEIGHT], tl_cast(operands[PROJECTION], dtype));
+    for (int i = 0; i < plan->cell->states; i++)
+        arrays[SWEEP_HIDDEN + i] =
+            new_filled(i == 0 && projects ? TL_NONE : state[i], size, math_dtype(dtype), x->device);
+}
+
+static tl_status take_steps(const schedule *plan, tl_tensor *const *operands, bool back,
+                            tl_tensor *arrays[][SWEEP_ARRAYS]) {
+    const tl_tensor *x = operands[X];
+    recurrence_args how = {
+        sweep_dtype(x->device, x->dtype), plan->cell->type, plan->ways, back, plan->steps, plan->rows[0],
+        .width = width_of(plan, operands)};
+    return exec_recurrence(how, starts_of(plan, x), arrays);
+}
+
 /* Forward */
 
-/* The state after one step, in the dtypes of the one before. It fills in the tape from UNPROJECTED on. */
-static cell_state step_values(const cell_kind *cell, tl_tensor *const *operands, tl_tensor *from_input,
-                              cell_state before, tl_tensor **tape) {
-    tl_dtype dtype = operands[HIDDEN_WEIGHT]->dtype;
-    tl_tensor *input[MAX_GATES], *hidden[MAX_GATES];
-    tl_tensor *from_hidden = tl_linear(tl_cast(before.parts[0], dtype), operands[HIDDEN_WEIGHT], operands[HIDDEN_BIAS]);
-    for (int gate = 0; gate < cell->gates; gate++) {
-        input[gate] = widened(gate_of(from_input, gate, cell->gates));
-        hidden[gate] = widened(gate_of(from_hidden, gate, cell->gates));
+static void start_forward(const schedule *plan, int way, tl_tensor *const *operands, bool noting, tl_tensor **arrays) {
+    tl_tensor *x = operands[X];
+    tl_dtype dtype = sweep_dtype(x->device, x->dtype);
+    int64_t width = width_of(plan, operands);
+    start_arrays(plan, operands, operands + STATE, arrays);
+    tl_tensor *gates = tl_cast(tl_linear(x, operands[INPUT_WEIGHT], operands[INPUT_BIAS]), dtype);
+    if (takes_path("any: sweep with its projection in the weight", given(operands[PROJECTION]))) {
+        tl_tensor *opening = tl_linear(operands[STATE], operands[HIDDEN_WEIGHT], TL_NONE);
+        gates = tl_index_add_(gates, 0, first_rows(plan, way, x), tl_cast(opening, dtype), whole(1));
     }
-    cell_state after = cell->forward(input, hidden, before, tape + NOTES);
-    for (int i = 0; i < cell->states; i++) after.parts[i] = tl_cast(after.parts[i], tl_dtype_of(before.parts[i]));
-    tape[UNPROJECTED] = after.parts[0];
-    return after;
+    arrays[SWEEP_GATES] = gates;
+    if (given(operands[HIDDEN_BIAS])) arrays[SWEEP_BIAS] = tl_cast(operands[HIDDEN_BIAS], dtype);
+    arrays[SWEEP_FACTORS] = rows_for(x, width, dtype);
+    arrays[SWEEP_OUTPUT] = rows_for(x, width, dtype);
+    if (noting) arrays[SWEEP_NOTES] = rows_for(x, NOTES_OF(plan->cell->type) * width, math_dtype(dtype));
 }
 
-static tl_tensor *projected(tl_tensor *hidden, tl_tensor *const *operands) {
-    return given(operands[PROJECTION]) ? tl_linear(hidden, operands[PROJECTION], TL_NONE) : hidden;
-}
-
-tl_tensors advance(const cell_kind *cell, tl_tensor *const *operands, tl_tensor *from_input, cell_state before) {
-    OP_RETURNING(tl_tensors, "recurrent_cell", from_input);
-    tl_tensor *unused[TAPE_LENGTH];
-    cell_state after = step_values(cell, operands, from_input, before, unused);
-    after.parts[0] = projected(after.parts[0], operands);
-    return RESULT(((tl_tensors){cell->states, after.parts}));
-}
-
-enum { FROM_INPUT, OUTPUTS };
-
-/* A scope of its own, so that the cell's temporaries are dead by the time that it runs. */
-static tl_status step_forward(const walk *w, stretch at) {
-    OP_RETURNING(tl_status, "recurrent_cell", NO_TENSORS);
-    cell_state state = {0};
-    for (int i = 0; i < w->cell->states; i++) state.parts[i] = active_rows(w->state.parts[i], at);
-    tl_tensor *noted[TAPE_LENGTH] = {[HIDDEN_BEFORE] = state.parts[0]};
-    cell_state after = step_values(w->cell, w->tape, rows_of(w->moving[FROM_INPUT], at), state, noted);
-    for (int i = HIDDEN_BEFORE; i < TAPE_LENGTH; i++)
-        if (given(w->tape[i])) CHECK(exec_copy(rows_of(w->tape[i], at), noted[i]));
-    after.parts[0] = projected(after.parts[0], w->tape);
-    CHECK(exec_copy(rows_of(w->moving[OUTPUTS], at), after.parts[0]));
-    for (int i = 0; i < w->cell->states; i++) CHECK(exec_copy(state.parts[i], after.parts[i]));
-    return RESULT(TL_OK);
-}
-
-static tl_status walk_forward(const schedule *plan, tl_tensor *const *tape, tl_tensor **results) {
-    NO_GRAD;
-    walk w = {step_forward, plan->cell, .tape = tape};
-    results[0] = rows_for(tape[X], tape[STATE]->size[1], tape[STATE]->dtype);
+static void finish_forward(const schedule *plan, int way, tl_tensor *const *operands, tl_tensor *const *arrays,
+                           tl_tensor **tape, tl_tensor **results) {
+    tape[HIDDEN_BEFORE] = tl_cast(arrays[SWEEP_FACTORS], operands[X]->dtype);
+    tape[NOTES] = arrays[SWEEP_NOTES];
+    tape[UNPROJECTED] = TL_NONE;
+    results[0] = tl_cast(arrays[SWEEP_OUTPUT], operands[STATE]->dtype);
     for (int i = 0; i < plan->cell->states; i++)
-        results[1 + i] = w.state.parts[i] = tl_clone(tape[STATE + i], TL_CONTIGUOUS_FORMAT);
-    tl_tensor *from_input = tl_linear(tape[X], tape[INPUT_WEIGHT], tape[INPUT_BIAS]);
-    return walk_steps(&w, plan, plan->reverse, TL_TENSORS(from_input, results[0]));
+        results[1 + i] = tl_cast(arrays[SWEEP_HIDDEN + i], operands[STATE + i]->dtype);
+    if (!given(operands[PROJECTION])) return;
+    tape[UNPROJECTED] = results[0];
+    results[0] = tl_linear(results[0], operands[PROJECTION], TL_NONE);
+    results[1] = tl_index_select(results[0], 0, first_rows(plan, !way, operands[X]));
+}
+
+static tl_status sweep_forward(const schedule *plan, tl_tensor *const *operands, bool noting, tl_tensor **tapes,
+                               tl_tensor **results) {
+    NO_GRAD;
+    tl_tensor *arrays[MAX_WAYS][SWEEP_ARRAYS];
+    for (int way = 0; way < plan->ways; way++) start_forward(plan, way, operands + way * OPERANDS, noting, arrays[way]);
+    TRY(take_steps(plan, operands, false, arrays));
+    for (int way = 0; way < plan->ways; way++)
+        finish_forward(plan, way, operands + way * OPERANDS, arrays[way], tapes + way * TAPE_LENGTH,
+                       results + way * (1 + plan->cell->states));
+    return TL_OK;
 }
 
 /* Backward */
 
-/* The gradients of the output and of the products. The two sides are one tensor unless the cell's sides differ. */
-enum { OF_OUTPUT, OF_INPUT_SIDE, OF_HIDDEN_SIDE, OF_PROJECTION };
-
-static tl_status write_gates(tl_tensor *product, int gates, tl_tensor *const *each) {
-    for (int gate = 0; gate < gates; gate++) TRY(exec_copy(gate_of(product, gate, gates), each[gate]));
-    return TL_OK;
+/* Gives the gradient of the output, which with a projection takes in that of the final hidden state. */
+static tl_tensor *start_backward(const schedule *plan, int way, tl_tensor *const *operands, tl_tensor *const *tape,
+                                 tl_tensor *const *grads, tl_tensor **arrays) {
+    tl_tensor *x = operands[X], *g = grads[0];
+    bool projects = given(operands[PROJECTION]);
+    tl_dtype dtype = sweep_dtype(x->device, x->dtype);
+    start_arrays(plan, operands, grads + 1, arrays);
+    if (!given(g) || projects) g = new_filled(g, SHAPE(x->size[0], operands[STATE]->size[1]), x->dtype, x->device);
+    if (projects && given(grads[1])) g = tl_index_add_(g, 0, first_rows(plan, !way, x), grads[1], whole(1));
+    arrays[SWEEP_OUTPUT] = tl_cast(projects ? tl_mm(g, operands[PROJECTION]) : g, dtype);
+    arrays[SWEEP_NOTES] = tape[NOTES];
+    arrays[SWEEP_FACTORS] = rows_for(x, operands[HIDDEN_WEIGHT]->size[0], dtype);
+    if (plan->cell->type == CELL_GRU) arrays[SWEEP_GATES] = rows_for(x, operands[HIDDEN_WEIGHT]->size[0], dtype);
+    return g;
 }
 
-/* Fills in one step's rows of the products' gradients, and takes the state's gradient to before the step. */
-static tl_status step_back(const walk *w, stretch at) {
-    OP_RETURNING(tl_status, "recurrent_cell", NO_TENSORS);
-    const cell_kind *cell = w->cell;
-    tl_tensor *notes[MAX_NOTES], *hidden_side = rows_of(w->moving[OF_HIDDEN_SIDE], at);
-    cell_state state = {0};
-    for (int i = 0; i < cell->notes; i++) notes[i] = rows_of(w->tape[NOTES + i], at);
-    for (int i = 0; i < cell->states; i++) state.parts[i] = active_rows(w->state.parts[i], at);
-    cell_state grad = state;
-    if (given(w->moving[OF_OUTPUT])) grad.parts[0] = tl_add(grad.parts[0], rows_of(w->moving[OF_OUTPUT], at));
-    if (given(w->tape[PROJECTION])) {
-        tl_tensor *of_projection = rows_of(w->moving[OF_PROJECTION], at);
-        CHECK(exec_copy(of_projection, grad.parts[0]));
-        grad.parts[0] = widened(tl_mm(of_projection, w->tape[PROJECTION]));
+static void finish_backward(const schedule *plan, int way, tl_tensor *const *operands, tl_tensor *const *tape,
+                            tl_tensor *const *arrays, tl_tensor *g, const bool *needs, tl_tensor **d) {
+    tl_tensor *x = operands[X], *before = tape[HIDDEN_BEFORE], *hidden_side = tl_cast(arrays[SWEEP_FACTORS], x->dtype);
+    tl_tensor *input_side = given(arrays[SWEEP_GATES]) ? tl_cast(arrays[SWEEP_GATES], x->dtype) : hidden_side;
+    for (int i = 0; i < MAX_STATES; i++) d[STATE + i] = arrays[SWEEP_HIDDEN + i];
+    if (given(operands[PROJECTION])) {
+        tl_tensor *first = first_rows(plan, way, x), *of_before = tl_mm(hidden_side, operands[HIDDEN_WEIGHT]);
+        d[STATE] = tl_index_select(of_before, 0, first);
+        d[PROJECTION] = tl_add(tl_mm(tl_t(g), tape[UNPROJECTED]), tl_mm(tl_t(of_before), before));
+        before = tl_index_copy_(tl_linear(before, operands[PROJECTION], TL_NONE), 0, first, operands[STATE]);
     }
-    gate_grads gates;
-    cell_state before = cell->backward(grad, notes, &gates);
-    CHECK(write_gates(rows_of(w->moving[OF_INPUT_SIDE], at), cell->gates, gates.input));
-    if (cell->sides_differ) CHECK(write_gates(hidden_side, cell->gates, gates.hidden));
-    if (cell->states > 1) CHECK(exec_copy(state.parts[1], before.parts[1]));
-    tl_tensor *hidden = tl_mm(hidden_side, w->tape[HIDDEN_WEIGHT]);
-    return RESULT(exec_copy(state.parts[0], given(before.parts[0]) ? tl_add(hidden, before.parts[0]) : hidden));
+    if (needs[X]) d[X] = tl_mm(input_side, operands[INPUT_WEIGHT]);
+    if (needs[INPUT_WEIGHT]) d[INPUT_WEIGHT] = tl_mm(tl_t(input_side), x);
+    if (needs[HIDDEN_WEIGHT]) d[HIDDEN_WEIGHT] = tl_mm(tl_t(hidden_side), before);
+    d[INPUT_BIAS] = input_side;
+    d[HIDDEN_BIAS] = hidden_side;
 }
 
 static void taped_grad(const backward *b, tl_tensor **d) {
     const schedule *plan = b->attrs;
-    tl_tensor *tape[TAPE_LENGTH];
-    for (int i = 0; i < TAPE_LENGTH; i++)
-        if (!(tape[i] = saved(b, i))) return;
-    tl_tensor *x = tape[X];
-    walk w = {step_back, plan->cell, .tape = tape};
-    for (int i = 0; i < plan->cell->states; i++) {
-        w.state.parts[i] = exec_empty(sizes(tape[STATE + i]), math_dtype(x->dtype), x->device);
-        if (exec_copy(w.state.parts[i], given(b->grads[1 + i]) ? b->grads[1 + i] : whole(0)) != TL_OK) return;
-    }
-    tl_tensor *of_output = given(b->grads[0]) ? tl_clone(b->grads[0], TL_CONTIGUOUS_FORMAT) : TL_NONE;
-    tl_tensor *input_side = rows_for(x, tape[INPUT_WEIGHT]->size[0], x->dtype);
-    tl_tensor *hidden_side = plan->cell->sides_differ ? rows_for(x, tape[INPUT_WEIGHT]->size[0], x->dtype) : input_side;
-    tl_tensor *of_projection = given(tape[PROJECTION]) ? rows_for(x, tape[STATE]->size[1], x->dtype) : TL_NONE;
-    if (walk_steps(&w, plan, !plan->reverse, TL_TENSORS(of_output, input_side, hidden_side, of_projection)) != TL_OK)
-        return;
-    if (b->needs[X]) d[X] = tl_mm(input_side, tape[INPUT_WEIGHT]);
-    if (b->needs[INPUT_WEIGHT]) d[INPUT_WEIGHT] = tl_mm(tl_t(input_side), x);
-    if (b->needs[HIDDEN_WEIGHT]) d[HIDDEN_WEIGHT] = tl_mm(tl_t(hidden_side), tape[HIDDEN_BEFORE]);
-    if (b->needs[PROJECTION]) d[PROJECTION] = tl_mm(tl_t(of_projection), tape[UNPROJECTED]);
-    d[INPUT_BIAS] = input_side;
-    d[HIDDEN_BIAS] = hidden_side;
-    for (int i = 0; i < MAX_STATES; i++) d[STATE + i] = w.state.parts[i];
+    tl_tensor *kept[MAX_WAYS * (OPERANDS + TAPE_LENGTH)], **tapes = kept + plan->ways * OPERANDS;
+    tl_tensor *arrays[MAX_WAYS][SWEEP_ARRAYS], *g[MAX_WAYS];
+    for (int i = 0; i < plan->ways * (OPERANDS + TAPE_LENGTH); i++)
+        if (!(kept[i] = saved(b, i))) return;
+    for (int way = 0; way < plan->ways; way++)
+        g[way] = start_backward(plan, way, kept + way * OPERANDS, tapes + way * TAPE_LENGTH,
+                                b->grads + way * (1 + plan->cell->states), arrays[way]);
+    if (take_steps(plan, kept, true, arrays) != TL_OK) return;
+    for (int way = 0; way < plan->ways; way++)
+        finish_backward(plan, way, kept + way * OPERANDS, tapes + way * TAPE_LENGTH, arrays[way], g[way],
+                        b->needs + way * OPERANDS, d + way * OPERANDS);
 }
 
-/* The sweep as ordinary ops, which write nothing in place. */
-static tl_status unroll(const schedule *plan, tl_tensor *const *operands, tl_tensor **results) {
+/* As ordinary ops */
+
+static tl_status unroll_way(const schedule *plan, int way, tl_tensor *const *operands, tl_tensor **results) {
     RETURNS(tl_status);
     const cell_kind *cell = plan->cell;
     tl_tensor *from_input = tl_linear(operands[X], operands[INPUT_WEIGHT], operands[INPUT_BIAS]);
@@ -198,7 +183,7 @@ static tl_status unroll(const schedule *plan, tl_tensor *const *operands, tl_ten
     NEED(inputs.items && outputs);
     for (int i = 0; i < cell->states; i++) state[i] = operands[STATE + i];
     for (int done = 0; done < plan->steps; done++) {
-        int t = plan->reverse ? plan->steps - 1 - done : done;
+        int t = way ? plan->steps - 1 - done : done;
         int64_t active = plan->rows[t], idle = plan->rows[0] - active;
         cell_state before = {0};
         for (int i = 0; i < cell->states; i++) before.parts[i] = idle ? tl_narrow(state[i], 0, 0, active) : state[i];
@@ -213,56 +198,46 @@ static tl_status unroll(const schedule *plan, tl_tensor *const *operands, tl_ten
     return TL_OK;
 }
 
-/* The tape has no history, so a gradient that will be differentiated again comes from a second, recorded, forward. It
- * starts from fresh views, or an operand that another one was made from would be counted twice. */
-static void recorded_grad(const backward *b, tl_tensor **d) {
-    tl_tensor *operands[OPERANDS], *wanted[OPERANDS], *outputs[1 + MAX_STATES], *seeds[1 + MAX_STATES];
-    int wanted_count = 0, seed_count = 0;
-    NO_GRAD;
-    resume_recording(&(recording){true, was_recording_.forward});
-    for (int i = 0; i < OPERANDS; i++) {
-        if (!(operands[i] = saved(b, i))) return;
-        if (b->needs[i]) wanted[wanted_count++] = operands[i] = tl_view(operands[i], sizes(operands[i]));
-    }
-    if (unroll(b->attrs, operands, outputs) != TL_OK) return;
-    for (int i = 0; i < b->node->output_count; i++) {
-        outputs[seed_count] = outputs[i];
-        seeds[seed_count] = b->grads[i];
-        seed_count += given(b->grads[i]);
-    }
-    tl_tensors grads =
-        tl_gradients((tl_tensors){seed_count, outputs}, (tl_tensors){seed_count, seeds},
-                     (tl_tensors){wanted_count, wanted}, (tl_backward_options){true, was_recording_.backward});
-    for (int i = 0, taken = 0; grads.items && i < OPERANDS; i++)
-        if (b->needs[i]) d[i] = grads.items[taken++];
+static tl_status unroll(const void *attrs, tl_tensor *const *operands, tl_tensor **results) {
+    const schedule *plan = attrs;
+    for (int way = 0; way < plan->ways; way++)
+        TRY(unroll_way(plan, way, operands + way * OPERANDS, results + way * (1 + plan->cell->states)));
+    return TL_OK;
+}
+
+/* Arranging the weight is not worth it for one step. And on the CPU, a projection in the weight may add more
+ * multiplications to a step than its ops would cost. */
+static bool unrolls_faster(const schedule *plan, tl_tensor *const *operands) {
+    enum { COST_OF_OPS = 1 << 21 };
+    const tl_tensor *x = operands[X];
+    int64_t width = width_of(plan, operands), narrow = operands[STATE]->size[1];
+    double added = (double)(x->size[0] + narrow) * (double)width * (double)(4 * width - 5 * narrow);
+    return plan->steps == 1 || (x->device.type == TL_CPU && added > (double)plan->steps * COST_OF_OPS);
 }
 
 static void sweep_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
     (void)g;
-    NO_AUTOCAST;
-    (is_recording() ? recorded_grad : taped_grad)(b, d);
+    RECURRENT_PRODUCTS;
+    if (is_recording())
+        composed_grad(b, unroll, d);
+    else
+        taped_grad(b, d);
 }
 
 tl_tensors sweep(const schedule *plan, tl_tensor *const *operands) {
     OP_RETURNING(tl_tensors, "recurrent", NO_TENSORS);
-    const cell_kind *cell = plan->cell;
-    const tl_tensor *x = operands[X];
-    tl_tensors inputs = {OPERANDS, operands};
-    tl_tensor *tape[TAPE_LENGTH], *results[1 + MAX_STATES];
-    if (current_recording().forward && is_recorded(inputs)) { /* tangents pass through the steps themselves */
+    RECURRENT_PRODUCTS;
+    tl_tensor *kept[MAX_WAYS * (OPERANDS + TAPE_LENGTH)], *results[MAX_WAYS * (1 + MAX_STATES)];
+    tl_tensors inputs = {(int64_t)plan->ways * OPERANDS, operands};
+    tl_tensors outputs = {(int64_t)plan->ways * (1 + plan->cell->states), results};
+    bool is_empty = numel(operands[STATE]) == 0 || numel(operands[HIDDEN_WEIGHT]) == 0;
+    if (takes_path("any: sweep as ordinary ops", is_empty || has_tangents(inputs) || unrolls_faster(plan, operands))) {
         CHECK(unroll(plan, operands, results));
-        return RESULT(((tl_tensors){1 + cell->states, results}));
+        return RESULT(outputs);
     }
-    for (int i = 0; i < TAPE_LENGTH; i++) tape[i] = i < OPERANDS ? operands[i] : TL_NONE;
-    if (is_recorded(inputs)) {
-        int64_t width = operands[HIDDEN_WEIGHT]->size[0] / cell->gates;
-        tape[HIDDEN_BEFORE] = rows_for(x, operands[STATE]->size[1], x->dtype);
-        if (given(operands[PROJECTION])) tape[UNPROJECTED] = rows_for(x, width, x->dtype);
-        for (int i = 0; i < cell->notes; i++) tape[NOTES + i] = rows_for(x, width, math_dtype(x->dtype));
-    }
-    CHECK(walk_forward(plan, tape, results));
-    tl_tensors outputs = {1 + cell->states, results};
-    CHECK(
-        record_node(outputs, &(node_spec){sweep_grad, inputs, {TAPE_LENGTH, tape}, plan, schedule_bytes(plan->steps)}));
+    for (int i = 0; i < inputs.count; i++) kept[i] = operands[i];
+    CHECK(sweep_forward(plan, operands, is_recorded(inputs), kept + inputs.count, results));
+    tl_tensors tape = {inputs.count + (int64_t)plan->ways * TAPE_LENGTH, kept};
+    CHECK(record_node(outputs, &(node_spec){sweep_grad, inputs, tape, plan, schedule_bytes(plan->steps)}));
     return RESULT(outputs);
 }

@@ -3,7 +3,10 @@
 #include <ftw.h>
 #include <unistd.h>
 
+#include "core/alignment.h"
+#include "core/distance.h"
 #include "core/generator.h"
+#include "core/recurrence.h"
 #include "core/resize.h"
 #include "core/segment.h"
 #include "core/suppression.h"
@@ -142,6 +145,20 @@ static void window_kernels(void) {
     }
 }
 
+/* A sweep of no steps has no product for cuBLASLt. */
+static void sequence_and_distance_kernels(void) {
+    static _Alignas(16) char memory[16];
+    recurrence_args sweep = {TL_FLOAT16, CELL_GRU, 1, .batch = 3, .arrays = {{memory}}};
+    for (int i = 0; i < COUNT_OF(streams); i++) {
+        tl_dtype dtype = i ? TL_FLOAT32 : TL_FLOAT64;
+        sweep.backward = i;
+        for (sweep.width = 9; sweep.width < 400; sweep.width += 300) CHECK_OK(cuda_recurrence(streams[i], &sweep));
+        CHECK_OK(cuda_alignment(streams[i], &(alignment_args){dtype, 9, 2, 5, .places = 9}));
+        distance_args pairs = {dtype, NORM_OTHER, PAIRS_BY_POINT, 3, 1, 9, 9, 9, 1, .grads = i ? memory : NULL};
+        CHECK_OK(cuda_distance(streams[i], &pairs));
+    }
+}
+
 static int damage_file(const char *path, const struct stat *facts, int kind, struct FTW *place) {
     return kind == FTW_F ? truncate(path, facts->st_size / 2) : 0;
 }
@@ -199,6 +216,7 @@ int main(void) {
     run_cases(softmax_case, 2);
     run_cases(index_case, 6);
     segment_kernels();
+    sequence_and_distance_kernels();
     run_cases(random_case, 4);
     run_cases(matmul_case, 1);
     run_cases(conv_case, 3);

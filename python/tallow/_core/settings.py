@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -24,7 +23,7 @@ __all__ = [
 
 # In the order of tl_setting.
 FUSE, LAYOUT, CONV_TF32, MATMUL_TF32, CONV_TUNING, CONV_REPEATS, DETERMINISTIC = range(7)
-SYNC, DIRECT_CONV, LEAVE_EMPTY, CUDNN = range(7, 11)
+SYNC, DIRECT_CONV, LEAVE_EMPTY, CUDNN, RNN_TF32 = range(7, 12)
 
 _told: dict[str, Any] = {"warn_only": False, "precision": "high", "interop": 1}  # what is only read back
 
@@ -71,8 +70,7 @@ def set_precision(scope: str, precision: str) -> None:
     _precisions[scope] = precision
     _C._set_setting(MATMUL_TF32, precision_of("matmul") == "tf32")
     _C._set_setting(CONV_TF32, precision_of("conv") == "tf32")
-    if _precisions.get("rnn") == "ieee" and precision_of("matmul") == "tf32":
-        warnings.warn("recurrent layers follow cuda.matmul.fp32_precision, so they may round to TF32", stacklevel=3)
+    _C._set_setting(RNN_TF32, precision_of("rnn") == "tf32")
 
 
 def precision_switch(scope: str) -> Any:

@@ -79,14 +79,14 @@ class _Settings(ModuleType):
 
     @property
     def allow_tf32(self) -> bool:
-        """Whether float32 convolutions may round to TF32."""
+        """Whether float32 convolutions and recurrent layers may round to TF32."""
         return _C._get_setting(settings.CONV_TF32)
 
     @allow_tf32.setter
     def allow_tf32(self, allowed: bool) -> None:
         conv.fp32_precision = rnn.fp32_precision = "tf32" if allowed else "none"
         if self.allow_tf32 and not allowed:  # a wider setting says "tf32"
-            conv.fp32_precision = "ieee"
+            conv.fp32_precision = rnn.fp32_precision = "ieee"
 
 
 sys.modules[__name__].__class__ = _Settings

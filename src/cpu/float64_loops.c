@@ -1,0 +1,8 @@
+/* The loops of cpu/distance_loops.h and cpu/sequence_loops.h in float64. */
+typedef double real;
+
+#include "cpu/simd/distance.h"
+#include "cpu/simd/sequence.h"
+
+const distance_band distance_float64 = band;
+const sequence_loops sequence_float64 = {cells, align};

@@ -4,7 +4,7 @@
 
 #include "core/integer.h"
 #include "cpu/distance_loops.h"
-#include "cpu/float_math.h"
+#include "cpu/scalar_functions.h"
 
 #include "core/distance_math.h"
 

@@ -2,7 +2,7 @@
 #ifndef TALLOW_CPU_SIMD_SEQUENCE_H
 #define TALLOW_CPU_SIMD_SEQUENCE_H
 
-#include "cpu/float_math.h"
+#include "cpu/scalar_functions.h"
 #include "cpu/sequence_loops.h"
 
 ALWAYS_INLINE real cell_sigmoid(real x) { return 1 / (1 + m_exp(-x)); }

@@ -62,7 +62,7 @@ tl_tensor *exec_empty_like(const tl_tensor *model, tl_ints size, tl_dtype dtype)
                        ? new_tensor(size, stride, dtype, model->device)
                        : exec_empty_in(size, order_by_strides(sizes(model), &stride, 1), dtype, model->device);
     LOCK(q, queue_of(model->device));
-    return is_hidden_image(model) ? with_hidden_order(t) : t;
+    return with_order_of(t, model);
 }
 
 tl_tensor *exec_empty_images(tl_ints size, bool channels_last, tl_dtype dtype, tl_device device) {

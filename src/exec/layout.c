@@ -147,6 +147,18 @@ tl_tensor *with_hidden_order(tl_tensor *t) {
     return t;
 }
 
+tl_tensor *with_order_of(tl_tensor *t, const tl_tensor *model) {
+    const tl_storage *from = model->storage;
+    if (!t || !from->hidden.channels || t->storage->hidden.channels || t->ndim != model->ndim) return t;
+    bool is_twin = has_arithmetic(t->dtype) && numel(model) * from->hidden.itemsize == (int64_t)from->bytes;
+    for (int i = 0; is_twin && i < t->ndim; i++)
+        is_twin = t->size[i] == model->size[i] && (t->size[i] == 1 || t->stride[i] == model->stride[i]);
+    if (!is_twin) return is_hidden_image(model) ? with_hidden_order(t) : t;
+    t->storage->hidden = from->hidden;
+    t->storage->hidden.itemsize = itemsize(t->dtype);
+    return t;
+}
+
 tl_status exec_hide(tl_tensor *t) {
     LOCK(q, queue_of(t->device));
     tl_storage *storage = t->storage;

@@ -32,6 +32,10 @@ bool is_hidden_image(const tl_tensor *t);
  */
 tl_tensor *with_hidden_order(tl_tensor *t);
 
+/* Passes a hidden order on to a new, dense tensor that has none yet: from an image, or from any view of a whole storage
+ * that has the same sizes and strides. */
+tl_tensor *with_order_of(tl_tensor *t, const tl_tensor *model);
+
 /* t if it physically lies dense in `order`, else a copy that does. */
 tl_tensor *dense_input(queue *q, tl_tensor *t, dim_order order);
 

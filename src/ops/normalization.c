@@ -23,12 +23,18 @@ static tl_pair moments_by_channels(tl_tensor *x) {
     return (tl_pair){tl_add(tl_mean(each.first, SHAPE(-2), true, TL_DTYPE_AUTO), across.first), across.second};
 }
 
+/* With a value for each channel, a map can take the channels as one dimension. */
+static tl_tensor *for_each_channel(tl_tensor *of_groups, const tl_tensor *x) {
+    return tl_contiguous(tl_expand(of_groups, SHAPE(x->size[0], x->size[1], x->size[2], 1)), TL_CONTIGUOUS_FORMAT);
+}
+
 static statistics statistics_of(tl_tensor *x, const norm_setup *n) {
     tl_ints dims = as_ints(&n->over.dims);
     tl_pair moments = takes_path("any: group norm by channels", n->interleaved) ? moments_by_channels(x)
                       : n->centred                                              ? tl_var_mean(widened(x), dims, 0, true)
                                    : (tl_pair){tl_mean(tl_square(widened(x)), dims, true, TL_DTYPE_AUTO), TL_NONE};
-    return (statistics){moments.second, tl_rsqrt(tl_add(moments.first, num(n->eps)))};
+    statistics s = {moments.second, tl_rsqrt(tl_add(moments.first, num(n->eps)))};
+    return n->interleaved ? (statistics){for_each_channel(s.mean, x), for_each_channel(s.inverse_std, x)} : s;
 }
 
 /* Each kernel works these out for itself, since a value that two of them shared would have to be stored. */

@@ -57,6 +57,13 @@ typedef struct {
     uint8_t op, step; /* `step` is the value of `front` that is reduced */
 } reduced_step;
 
+/* How an operand of one phase is related to those of the others. Operands with the same `name` touch the same element
+ * at each position; if a back is among them, that is one for each row. No others share an element that is written. */
+typedef struct {
+    uint8_t name;  /* 0 if it has no such twin */
+    bool fleeting; /* nothing can read it after the launch */
+} operand_link;
+
 /* `front` runs over a matrix of rows x columns: its first row_dims dimensions, flattened, number the rows, and the
  * others the columns. Each side has at least one dimension. It may have stores of its own. Each row (if along_rows) or
  * else each column is a run that is reduced to one result, and `back` runs once for each run, in the same flattened
@@ -72,6 +79,7 @@ typedef struct {
     bool along_rows;
     int reduction_count;
     reduced_step reductions[MAX_REDUCTIONS];
+    operand_link links[2][MAX_OPERANDS]; /* only of a phase: for the operands of `front`, and those of `back` */
 } reduce_args;
 
 /* Maps and reduces that share one launch. Here a reduce_args with no reductions stands for the map `front`. Each gives
@@ -297,6 +305,8 @@ typedef struct tl_backend {
      * answer is no, the passes are launched one by one. An epilogue may save the product a rounding. */
     bool (*has_phases)(tl_stream *, pass_list);
     bool (*has_epilogue)(const matmul_args *, const map_args *, int product);
+
+    bool looks_up; /* whether a program's loads may be gathers */
 
     /* A back end may put launches off, unseen by its other functions. This is for code that goes around those. */
     void (*finish_launches)(const tl_stream *);

@@ -14,7 +14,7 @@ typedef enum {
 #include "core/scalar.def"
 #undef FN
     FN_COUNT,
-    STEP_LOAD = FN_COUNT, /* the element of operand arg[0] */
+    STEP_LOAD = FN_COUNT, /* the element of operand arg[0]; see `lookup` for the other args */
     STEP_CONSTANT,        /* constant arg[0]; its dtype is int64, float32 or float64 */
     STEP_INDEX,           /* the offset that operand arg[0]'s strides give, as an int64; that operand has no memory */
     STEP_REDUCED,         /* result arg[1] of reduction arg[0]; only in the map behind a reduce */
@@ -30,12 +30,22 @@ typedef struct {
 
 extern const scalar_fn_row scalar_fn_table[FN_COUNT];
 
+/* A load whose arg[1] is not 0 is a gather: operand arg[1] - 1 holds int64 indices, each of which moves it on by a
+ * stride. These constants, from number arg[2] on, say how. A bad index is dealt with as by the primitive. */
+enum lookup { LOOKUP_BOUND, LOOKUP_STRIDE, LOOKUP_RULES, LOOKUP_CONSTANTS };
+
+static inline int64_t lookup_rules(bool wrap, int dim, tl_status bad_index) {
+    return wrap | dim << 8 | bad_index << 16;
+}
+
 /* A function's step converts the values arg[0 .. arity) to `math` (int64, float32 or float64), applies the function,
  * and rounds or wraps the result to `dtype` as scalar_cast does. So a cast is FN_copy, and a fused kernel gives the
  * same bits as its steps would one by one. In the other steps `math` is math_dtype(dtype). Unused args are 0. */
 typedef struct {
     uint8_t fn, math, dtype, arg[3];
 } step;
+
+static inline bool is_lookup(const step *s) { return s->fn == STEP_LOAD && s->arg[1] != 0; }
 
 typedef struct {
     int count;

@@ -35,6 +35,7 @@ const tl_backend cuda_backend = {
     .resize = cuda_resize,
     .has_softmax = cuda_has_softmax,
     .has_attention = cuda_has_attention,
+    .looks_up = true,
     .finish_launches = cuda_finish_launches,
 
     .upload = cuda_upload,

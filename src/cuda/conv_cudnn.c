@@ -2,7 +2,7 @@
 #include "cuda/conv.h"
 #include "cuda/cudnn.h"
 
-enum { X, W, Y, TENSOR_COUNT, BEST_ALIGNMENT = 16 };
+enum { X, W, Y, TENSOR_COUNT, BEST_ALIGNMENT = 16, SPARE_SHARE = 64 };
 
 /* The key of a plan. */
 typedef struct {
@@ -114,7 +114,7 @@ static descriptor build_operation(descriptor_builder *b, const problem *p) {
  * before it is kept. One that stands in for another is chosen under today's troubles, and is not written down. */
 static tl_status make_plan(tl_stream *stream, const problem *p, const graph_memory *memory, bool stands_in,
                            graph_plan *made) {
-    bool stored = p->timed && cudnn_load(gpu_of(stream), p, sizeof *p, made);
+    bool stored = p->timed && cudnn_load(stream, p, sizeof *p, made);
     if (stored && cudnn_works(stream, made, memory)) return TL_OK;
     cudnn_discard(made);
     BUILDER b = {0};
@@ -131,12 +131,32 @@ typedef struct {
     int failures; /* the device's cudnn_failures when it was last tried */
 } kept_plan;
 
+/* A plan is tried in its turn, on the real result. But while launches wait for the compiler, the turn would be long in
+ * coming, and no further kernel would be ordered until then. So it is tried at once, on a stream and a result of its
+ * own. What it reads meanwhile does not matter. */
+static bool moves_out_of_turn(tl_stream **stream, const conv_args *args, graph_memory *memory, block *result) {
+    gpu *device = gpu_of(*stream);
+    int written = args->form == CONV_FORWARD ? Y : args->form == CONV_INPUT_GRAD ? X : W;
+    int64_t counts[] = {
+        [X] = args->batch * image_inputs(args), [W] = weight_count(args), [Y] = args->batch * image_outputs(args)};
+    size_t bytes = counts[written] * itemsize(args->dtype);
+    if (!device->launcher.compiling || bytes > device->info.total_memory / SPARE_SHARE) return false;
+    if (make_stream(device, &device->trial_stream, 0) != TL_OK) return false;
+    if (!try_allocate(&device->trial_stream.base, bytes, result)) return false;
+    *stream = &device->trial_stream.base;
+    memory->data[written] = result->data;
+    return true;
+}
+
 /* Gives a problem its first plan, or another in place of `kept`. */
-static kept_plan *choose_plan(tl_stream *stream, const problem *p, const graph_memory *memory, kept_plan *kept) {
+static kept_plan *choose_plan(tl_stream *stream, const conv_args *args, const problem *p, graph_memory memory,
+                              kept_plan *kept) {
     gpu *device = gpu_of(stream);
-    if (cudnn_enter(stream) != TL_OK) return NULL;
+    SCRATCH result = {0};
+    if ((kept || p->timed || !moves_out_of_turn(&stream, args, &memory, &result)) && gpu_enter(device) != TL_OK)
+        return NULL;
     kept_plan made = {.failures = device->cudnn_failures};
-    if (make_plan(stream, p, memory, kept != NULL, &made.plan) != TL_OK) return NULL;
+    if (cudnn_enter(stream) != TL_OK || make_plan(stream, p, &memory, kept != NULL, &made.plan) != TL_OK) return NULL;
     if (!kept) return table_add(&device->conv_plans, p, sizeof *p, &made, sizeof made);
     cudnn_discard(&kept->plan);
     *kept = made;
@@ -153,7 +173,7 @@ tl_status conv_by_cudnn(tl_stream *stream, const conv_args *args, bool *served) 
     TRY(gpu_make_current(device));
     bool ready = kept && kept->failures == device->cudnn_failures &&
                  (kept->plan.workspace_bytes == 0 || try_allocate(stream, kept->plan.workspace_bytes, &workspace));
-    if (!ready && !(kept = choose_plan(stream, &p, &memory, kept))) return tl_last_status();
+    if (!ready && !(kept = choose_plan(stream, args, &p, memory, kept))) return tl_last_status();
     *served = kept->plan.native != NULL;
     if (!*served) return TL_OK;
     return ready ? cudnn_run_in(stream, &kept->plan, &memory, workspace.data) : cudnn_run(stream, &kept->plan, &memory);

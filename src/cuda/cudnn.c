@@ -39,22 +39,21 @@ static int64_t read_attribute(descriptor from, unsigned name, unsigned type, int
     return values ? min64(count, room) : count;
 }
 
-static tl_status follow_stream(tl_stream *stream) {
-    gpu *device = gpu_of(stream);
-    if (device->cudnn_stream != stream->native) TRY(CUDNN(cudnnSetStream, device->cudnn, stream->native));
-    device->cudnn_stream = stream->native;
+static cudnn_handle *handle_of(const tl_stream *stream) {
+    return &gpu_of(stream)->cudnn[stream == &gpu_of(stream)->trial_stream.base];
+}
+
+/* A plan from the trial stream may be the first that the other handle sees. */
+tl_status cudnn_enter(tl_stream *stream) {
+    cudnn_handle *handle = handle_of(stream);
+    TRY(library_open(TL_LIBRARY_CUDNN));
+    if (!handle->native) TRY(CUDNN(cudnnCreate, &handle->native));
+    if (handle->stream != stream->native) TRY(CUDNN(cudnnSetStream, handle->native, stream->native));
+    handle->stream = stream->native;
     return TL_OK;
 }
 
-tl_status cudnn_enter(tl_stream *stream) {
-    gpu *device = gpu_of(stream);
-    TRY(gpu_enter(device));
-    TRY(library_open(TL_LIBRARY_CUDNN));
-    if (!device->cudnn) TRY(CUDNN(cudnnCreate, &device->cudnn));
-    return follow_stream(stream);
-}
-
-static unsigned execute(const gpu *device, const graph_plan *plan, const graph_memory *memory, void *workspace) {
+static unsigned execute(const tl_stream *stream, const graph_plan *plan, const graph_memory *memory, void *workspace) {
     int64_t ids[GRAPH_TENSORS], count = 0;
     const void *data[GRAPH_TENSORS];
     for (int i = 0; i < GRAPH_TENSORS; i++) {
@@ -67,7 +66,7 @@ static unsigned execute(const gpu *device, const graph_plan *plan, const graph_m
                             {CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64, count, ids},
                             {CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, CUDNN_TYPE_VOID_PTR, count, data},
                             {CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR, 1, &workspace});
-    return b.result ? b.result : nv.cudnnBackendExecute(device->cudnn, plan->native, pack);
+    return b.result ? b.result : nv.cudnnBackendExecute(handle_of(stream)->native, plan->native, pack);
 }
 
 typedef struct {
@@ -78,8 +77,8 @@ typedef struct {
 
 static tl_status start_graph(tl_stream *stream, void *context) {
     const graph_job *job = context;
-    TRY(follow_stream(stream));
-    unsigned result = execute(gpu_of(stream), &job->plan, &job->memory, job->workspace);
+    TRY(cudnn_enter(stream));
+    unsigned result = execute(stream, &job->plan, &job->memory, job->workspace);
     if (result != 0) gpu_of(stream)->cudnn_failures++;
     return cudnn_status(result, "cudnnBackendExecute");
 }
@@ -101,10 +100,11 @@ void cudnn_discard(graph_plan *plan) {
 }
 
 /* Makes a plan from an engine's configuration or from a stored text. */
-static bool make_plan(const gpu *device, attribute origin, graph_plan *plan) {
+static bool make_plan(const tl_stream *stream, attribute origin, graph_plan *plan) {
     BUILDER b = {0};
-    descriptor native = BUILD(&b, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR,
-                              {CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, 1, &device->cudnn}, origin);
+    descriptor native =
+        BUILD(&b, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR,
+              {CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, 1, &handle_of(stream)->native}, origin);
     if (b.result != 0) return false;
     if (!read_attribute(native, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, 1, &plan->workspace_bytes))
         return false;
@@ -149,7 +149,7 @@ typedef struct {
 /* The shortest of a few runs in milliseconds, or infinity. */
 static float time_plan(const search *s, const graph_plan *plan, void *workspace) {
     for (int run = 0; run <= TIMED_RUNS; run++) {
-        if (execute(gpu_of(s->stream), plan, s->memory, workspace) != 0) return INFINITY;
+        if (execute(s->stream, plan, s->memory, workspace) != 0) return INFINITY;
         nv.cuEventRecord(s->marks[run], s->stream->native);
     }
     float shortest = INFINITY, time;
@@ -170,7 +170,7 @@ static float try_plan(search *s, const graph_plan *plan) {
         return INFINITY;
     }
     if (s->wishes.timed) return time_plan(s, plan, workspace.data);
-    return execute(gpu_of(s->stream), plan, s->memory, workspace.data) == 0 ? 0 : INFINITY;
+    return execute(s->stream, plan, s->memory, workspace.data) == 0 ? 0 : INFINITY;
 }
 
 bool cudnn_works(tl_stream *stream, const graph_plan *plan, const graph_memory *memory) {
@@ -180,7 +180,7 @@ bool cudnn_works(tl_stream *stream, const graph_plan *plan, const graph_memory *
 static void try_engine(search *s, descriptor configuration) {
     graph_plan plan;
     attribute origin = {CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &configuration};
-    if (!is_acceptable(configuration, s->wishes) || !make_plan(gpu_of(s->stream), origin, &plan)) return;
+    if (!is_acceptable(configuration, s->wishes) || !make_plan(s->stream, origin, &plan)) return;
     float time = try_plan(s, &plan);
     s->working += time < INFINITY;
     descriptor loser = time < s->best_time ? s->best.native : plan.native;
@@ -219,7 +219,7 @@ tl_status cudnn_choose(tl_stream *stream, const descriptor *operations, int coun
     BUILDER b = {0};
     descriptor graph = BUILD(&b, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR,
                              {CUDNN_ATTR_OPERATIONGRAPH_OPS, CUDNN_TYPE_BACKEND_DESCRIPTOR, count, operations},
-                             {CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, 1, &gpu_of(stream)->cudnn});
+                             {CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, 1, &handle_of(stream)->native});
     search s = {.stream = stream, .memory = memory, .wishes = wishes, .best_time = INFINITY, .result = b.result};
     for (int i = 0; i < COUNT_OF(s.marks) && s.wishes.timed; i++)
         s.wishes.timed = nv.cuEventCreate(&s.marks[i], 0) == 0;
@@ -242,12 +242,12 @@ static const char *disk_key(const gpu *device, const void *key, size_t key_bytes
                        device->info.name, hash_bytes(key, key_bytes, 1), hash_bytes(key, key_bytes, 2));
 }
 
-bool cudnn_load(const gpu *device, const void *key, size_t key_bytes, graph_plan *plan) {
-    char *text = disk_read(disk_key(device, key, key_bytes));
+bool cudnn_load(const tl_stream *stream, const void *key, size_t key_bytes, graph_plan *plan) {
+    char *text = disk_read(disk_key(gpu_of(stream), key, key_bytes));
     if (!text) return false;
     attribute origin = {CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION, CUDNN_TYPE_CHAR, (int64_t)strlen(text) + 1,
                         text};
-    bool loaded = make_plan(device, origin, plan);
+    bool loaded = make_plan(stream, origin, plan);
     free(text);
     return loaded;
 }

@@ -46,7 +46,7 @@ typedef struct {
     uint64_t blocked;  /* a bit for each engine, by its number, that must not be used */
 } plan_wishes;
 
-/* Enters the stream's device, and points its handle at the stream: for making a plan. */
+/* Points a handle at the stream, for making a plan. Unless that is the trial stream, the device must be entered. */
 tl_status cudnn_enter(tl_stream *stream);
 
 /* Finds a plan by running candidates on `memory`, whose outputs it overwrites; with no memory it takes the first. */
@@ -62,7 +62,7 @@ tl_status cudnn_run(tl_stream *stream, const graph_plan *plan, const graph_memor
 tl_status cudnn_run_in(tl_stream *stream, const graph_plan *plan, const graph_memory *memory, void *workspace);
 
 /* Plans on disk, under a key of plain bytes together with the GPU's model and cuDNN's version. */
-bool cudnn_load(const gpu *device, const void *key, size_t key_bytes, graph_plan *plan);
+bool cudnn_load(const tl_stream *stream, const void *key, size_t key_bytes, graph_plan *plan);
 void cudnn_save(const gpu *device, const void *key, size_t key_bytes, const graph_plan *plan);
 
 #endif

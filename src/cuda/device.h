@@ -42,13 +42,18 @@ typedef struct gpu_stream {
     uint32_t *arrivals; /* reduce_grid's counters, made at first use */
 } gpu_stream;
 
+typedef struct {
+    cudnnHandle_t native;
+    CUstream stream;
+} cudnn_handle;
+
 struct gpu {
     int index;
     tl_device_info info; /* with the compute capability of TALLOW_CUDA_ARCH, if that is set */
     bool is_pretending;
     CUcontext context;
     gpu_stream default_stream, pooled_streams[2][POOLED_STREAMS]; /* of normal and of high priority */
-    unsigned streams_given[2];
+    atomic_uint streams_given[2];
     gpu_stream *_Atomic latest_stream;
     index_fault *fault;    /* in mapped host memory */
     uint32_t *fault_taken; /* on the device: whether a kernel has claimed `fault` */
@@ -61,8 +66,8 @@ struct gpu {
     launcher launcher;
     table kernels, matmul_plans, conv_plans;
     cublasLtHandle_t cublas;
-    cudnnHandle_t cudnn;
-    CUstream cudnn_stream;
+    cudnn_handle cudnn[2];     /* the second is that of `trial_stream` */
+    gpu_stream trial_stream;   /* on which plans are tried out of turn */
     atomic_int cudnn_failures; /* of plans that had been kept */
 };
 
@@ -124,6 +129,7 @@ tl_status cuda_synchronize(int index);
 /* stream.c */
 
 void add_stream(gpu *device, gpu_stream *stream, CUstream native);
+tl_status make_stream(gpu *device, gpu_stream *stream, int priority); /* unless it has been made */
 tl_stream *cuda_stream_new(int index, int priority);
 tl_stream *cuda_stream_adopt(int index, void *native);
 

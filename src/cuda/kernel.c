@@ -91,84 +91,155 @@ static char *disk_key(const char *source, const target *to) {
     return length < 0 ? NULL : key;
 }
 
-static tl_status load_module(const char *source, const char *name, const target *to, CUmodule *module) {
-    char *key = disk_key(source, to);
-    if (!key) return fail_no_memory(strlen(source));
-    char *image = disk_read(key);
-    tl_status status = TL_OK;
-    if (!image || nv.cuModuleLoadData(module, image) != 0) {
-        size_t bytes = 0;
-        free(image);
-        image = compile(source, name, to, &bytes);
-        if (image) disk_write(key, image, bytes);
-        status = image ? DRIVER(cuModuleLoadData, module, image) : TL_ERR_DEVICE;
-    }
-    free(image);
-    free(key);
-    return status;
+/* A kernel that is on its way from source to the device. */
+typedef struct {
+    gpu *device;
+    kernel *made;
+    target to;
+    char name[KERNEL_NAME_BYTES], *source, *disk_key;
+} kernel_order;
+
+static void free_order(kernel_order *order) {
+    free(order->source);
+    free(order->disk_key);
+    free(order);
 }
 
-static tl_status load_kernel(const gpu *device, const char *source, const char *name, kernel *made) {
+static tl_status write_order(kernel_order *order, const void *key, source_writer write) {
+    size_t length = 0;
+    FILE *text = open_memstream(&order->source, &length);
+    if (!text) return fail_no_memory(BUFSIZ);
+    write(text, order->name, key);
+    bool whole = !ferror(text);
+    if (fclose(text) != 0 || !whole) return fail_no_memory(length);
     const char *show = getenv("TALLOW_SHOW_KERNELS");
-    if (show && *show && strcmp(show, "0") != 0) fprintf(stderr, "%s\n", source);
-    target to = {0};
-    CUmodule module = NULL;
-    int blocks_each = 0;
+    if (show && *show && strcmp(show, "0") != 0) fprintf(stderr, "%s\n", order->source);
     TRY(library_open(TL_LIBRARY_NVRTC));
-    TRY(choose_target(device, &to));
-    TRY(load_module(source, name, &to, &module));
-    TRY(DRIVER(cuModuleGetFunction, &made->function, module, name));
+    TRY(choose_target(order->device, &order->to));
+    order->made->starts_early = order->to.capability >= 90;
+    return (order->disk_key = disk_key(order->source, &order->to)) ? TL_OK : fail_no_memory(length);
+}
+
+static tl_status take_function(const kernel_order *order, CUmodule module) {
+    kernel *made = order->made;
+    int blocks_each = 0;
+    TRY(DRIVER(cuModuleGetFunction, &made->function, module, order->name));
     if (made->shared_bytes)
         TRY(DRIVER(cuFuncSetAttribute, made->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                    made->shared_bytes));
     TRY(DRIVER(cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks_each, made->function, made->threads,
                made->shared_bytes));
-    made->starts_early = to.capability >= 90;
-    made->resident_blocks = (int)max64(blocks_each, 1) * device->info.processors;
+    made->resident_blocks = (int)max64(blocks_each, 1) * order->device->info.processors;
     return TL_OK;
 }
 
-static tl_status make_kernel(const gpu *device, const void *key, source_writer write, kernel *made) {
-    char name[KERNEL_NAME_BYTES], *source = NULL;
-    size_t length = 0;
-    FILE *text = open_memstream(&source, &length);
-    if (!text) return fail_no_memory(BUFSIZ);
-    write(text, name, key);
-    bool whole = !ferror(text);
-    tl_status status = fclose(text) == 0 && whole ? load_kernel(device, source, name, made) : fail_no_memory(length);
-    free(source);
-    return status;
+static bool load_from_disk(const kernel_order *order, CUmodule *module) {
+    char *image = disk_read(order->disk_key);
+    bool loaded = image && nv.cuModuleLoadData(module, image) == 0;
+    free(image);
+    return loaded;
+}
+
+static tl_status compile_and_load(const kernel_order *order) {
+    size_t bytes = 0;
+    CUmodule module = NULL;
+    TRY(gpu_make_current(order->device));
+    char *image = compile(order->source, order->name, &order->to, &bytes);
+    if (!image) return TL_ERR_DEVICE;
+    disk_write(order->disk_key, image, bytes);
+    tl_status status = DRIVER(cuModuleLoadData, &module, image);
+    free(image);
+    return status == TL_OK ? take_function(order, module) : status;
+}
+
+enum { MOST_COMPILERS = 16 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t one_is_made = PTHREAD_COND_INITIALIZER;
+
+/* Frees the order. */
+static void *fill_order(void *context) {
+    kernel_order *order = context;
+    if (compile_and_load(order) != TL_OK) order->made->failure = strdup(tl_last_error());
+    pthread_mutex_lock(&lock);
+    order->made->is_made = true;
+    order->device->launcher.compiling--;
+    pthread_cond_broadcast(&one_is_made);
+    pthread_mutex_unlock(&lock);
+    free_order(order);
+    return NULL;
+}
+
+static void hand_to_a_thread(kernel_order *order) {
+    launcher *l = &order->device->launcher;
+    int most = (int)min64(usable_cores(), MOST_COMPILERS);
+    pthread_mutex_lock(&lock);
+    while (l->compiling >= most) pthread_cond_wait(&one_is_made, &lock);
+    l->compiling++;
+    pthread_mutex_unlock(&lock);
+    if (!start_helper(fill_order, order)) fill_order(order);
+}
+
+static tl_status await_kernel(const kernel *code) {
+    if (!code->is_made) {
+        pthread_mutex_lock(&lock);
+        while (!code->is_made) pthread_cond_wait(&one_is_made, &lock);
+        pthread_mutex_unlock(&lock);
+    }
+    return code->failure ? tl_fail(TL_ERR_DEVICE, "%s", code->failure) : TL_OK;
+}
+
+/* A kernel lasts as long as the process. One that has failed is ordered again, but launches may still wait for it. */
+static kernel *order_kernel(gpu *device, const void *key, kernel_kind kind) {
+    kernel_order *order = calloc(1, sizeof *order);
+    kernel *made = calloc(1, sizeof *made);
+    if (!order || !made) return free(order), free(made), fail_no_memory(sizeof *order), NULL;
+    *made = (kernel){.threads = kind.threads, .shared_bytes = kind.shared_bytes};
+    *order = (kernel_order){.device = device, .made = made};
+    CUmodule module = NULL;
+    tl_status status = write_order(order, key, kind.write);
+    if (status == TL_OK && !load_from_disk(order, &module)) return hand_to_a_thread(order), made;
+    if (status == TL_OK) status = take_function(order, module);
+    free_order(order);
+    made->is_made = true;
+    return status == TL_OK ? made : (free(made), NULL);
+}
+
+const kernel *kernel_get_soon(tl_stream *stream, const void *key, size_t key_bytes, kernel_kind kind) {
+    gpu *device = gpu_of(stream);
+    if (gpu_make_current(device) != TL_OK) return NULL;
+    kernel **known = table_find(&device->kernels, key, key_bytes);
+    if (!known && !(known = table_add(&device->kernels, key, key_bytes, &(kernel *){NULL}, sizeof *known))) return NULL;
+    if (!*known || ((*known)->is_made && (*known)->failure)) *known = order_kernel(device, key, kind);
+    return *known;
 }
 
 const kernel *kernel_get(tl_stream *stream, const void *key, size_t key_bytes, kernel_kind kind) {
-    gpu *device = gpu_of(stream);
-    if (gpu_make_current(device) != TL_OK) return NULL;
-    const kernel *known = table_find(&device->kernels, key, key_bytes);
-    if (known) return known;
-    kernel made = {.threads = kind.threads, .shared_bytes = kind.shared_bytes};
-    if (make_kernel(device, key, kind.write, &made) != TL_OK) return NULL;
-    return table_add(&device->kernels, key, key_bytes, &made, sizeof made);
+    const kernel *code = kernel_get_soon(stream, key, key_bytes, kind);
+    return code && await_kernel(code) == TL_OK ? code : NULL;
 }
 
 /* The arguments follow each other in `words`. The driver may read a little past the last. */
 typedef struct {
-    CUfunction function;
-    unsigned blocks[2], threads, shared_bytes, starts_early, starts[MOST_ARGUMENTS];
+    const kernel *code;
+    unsigned blocks[2], starts[MOST_ARGUMENTS];
     uint64_t words[MOST_ARGUMENT_BYTES / 8];
 } kernel_job;
 
 static tl_status start_kernel(tl_stream *stream, void *context) {
     kernel_job *job = context;
+    const kernel *code = job->code;
+    TRY(await_kernel(code));
     void *arguments[MOST_ARGUMENTS];
     for (int i = 0; i < MOST_ARGUMENTS; i++) arguments[i] = job->words + job->starts[i];
     launch_attribute early = {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, .value.flag = 1};
     launch_config launch = {{job->blocks[0], job->blocks[1], 1},
-                            {job->threads, 1, 1},
-                            job->shared_bytes,
+                            {code->threads, 1, 1},
+                            code->shared_bytes,
                             stream->native,
                             &early,
-                            job->starts_early};
-    return DRIVER(cuLaunchKernelEx, &launch, job->function, arguments, NULL);
+                            code->starts_early};
+    return DRIVER(cuLaunchKernelEx, &launch, code->function, arguments, NULL);
 }
 
 tl_status kernel_launch(tl_stream *stream, const kernel *code, int64_t blocks_x, int64_t blocks_y,
@@ -176,9 +247,8 @@ tl_status kernel_launch(tl_stream *stream, const kernel *code, int64_t blocks_x,
     if (blocks_x > INT32_MAX)
         return tl_fail(TL_ERR_UNSUPPORTED, "the work needs %" PRId64 " blocks, more than a GPU can start", blocks_x);
     kernel_job job;
-    job.function = code->function;
-    job.blocks[0] = blocks_x, job.blocks[1] = blocks_y, job.threads = code->threads,
-    job.shared_bytes = code->shared_bytes, job.starts_early = code->starts_early;
+    job.code = code;
+    job.blocks[0] = blocks_x, job.blocks[1] = blocks_y;
     int64_t used = 0;
     for (int i = 0; i < MOST_ARGUMENTS; i++) {
         job.starts[i] = used;
@@ -204,6 +274,6 @@ tl_status run_recipe(tl_stream *stream, const recipe *what, int64_t threads, con
     int each = THREADS;
     for (int i = 0; i < COUNT_OF(what->numbers) && what->numbers[i].name; i++)
         if (strcmp(what->numbers[i].name, "BLOCK") == 0) each = (int)what->numbers[i].value;
-    const kernel *code = kernel_get(stream, what, sizeof *what, (kernel_kind){write_recipe, each, 0});
+    const kernel *code = kernel_get_soon(stream, what, sizeof *what, (kernel_kind){write_recipe, each, 0});
     return code ? kernel_launch(stream, code, ceil_div(threads, each), 1, arguments) : tl_last_status();
 }

@@ -16,6 +16,8 @@ typedef struct {
     int shared_bytes;    /* of its `extern __shared__` array */
     int resident_blocks; /* that the whole device runs at once */
     bool starts_early;   /* before the kernel ahead of it in the stream has finished */
+    atomic_bool is_made; /* until then another thread is compiling it, and there is no function or count of blocks */
+    char *failure;       /* why that went wrong, or NULL */
 } kernel;
 
 /* Writes the source that a key stands for, beginning with write_heading, and names its entry. */
@@ -33,6 +35,10 @@ const char *kernel_type(tl_dtype dtype);
 /* Finds the kernel of a key, which begins with a pointer that no other writer's key
  * does. It makes the device current. Gives NULL and a failure if the kernel cannot be made. */
 const kernel *kernel_get(tl_stream *stream, const void *key, size_t key_bytes, kernel_kind kind);
+
+/* The same, but a kernel that must be compiled is given at once, while another thread makes it. Its launch waits for
+ * that, and the caller runs on, so the kernels of a first step compile side by side. */
+const kernel *kernel_get_soon(tl_stream *stream, const void *key, size_t key_bytes, kernel_kind kind);
 
 /* ARGUMENTS(ARG(grid), ...) lists the entry's parameters, which are copied. A layout's may end in UNUSED_WORDS more. */
 typedef struct {

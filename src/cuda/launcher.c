@@ -24,6 +24,14 @@ static void relax(int turn) {
     if (turn % 256 == 255) sched_yield();
 }
 
+/* A compiler needs the core more. */
+static void wait_a_little(const launcher *l, int turn) {
+    if (l->compiling)
+        nanosleep(&(struct timespec){.tv_nsec = PATIENCE_NANOSECONDS}, NULL);
+    else
+        relax(turn);
+}
+
 static int64_t nanoseconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -57,7 +65,7 @@ static void *launch_forever(void *context) {
 
 void launcher_wait(launcher *l) {
     uint64_t goal = l->written;
-    for (int turn = 0; l->done < goal; turn++) relax(turn);
+    for (int turn = 0; l->done < goal; turn++) wait_a_little(l, turn);
     l->burst = 0;
 }
 
@@ -68,28 +76,34 @@ static void wait_before_exit(void *l) {
 /* The libraries tear themselves down in exit handlers. Of all handlers, a thread's own run first. */
 extern int __cxa_thread_atexit_impl(void (*)(void *), void *, void *) __attribute__((weak)); /* NOLINT */
 
-/* With one core, or where that handler cannot be set, launches stay on the calling thread. */
-static void start_thread(gpu *device) {
-    launcher *l = &device->launcher;
+int usable_cores(void) {
     cpu_set_t cores;
-    l->tried = true;
-    if (!__cxa_thread_atexit_impl || sched_getaffinity(0, sizeof cores, &cores) != 0 || CPU_COUNT(&cores) < 2) return;
-    if (!(l->ring = aligned_alloc(64, RING_BYTES))) return;
-    pthread_mutex_init(&l->lock, NULL);
-    pthread_cond_init(&l->woken, NULL);
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+bool start_helper(void *(*run)(void *), void *context) {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;
-    if (pthread_create(&thread, NULL, launch_forever, device) == 0)
-        pthread_detach(thread);
-    else
-        free(l->ring), l->ring = NULL;
+    bool started = pthread_create(&thread, NULL, run, context) == 0;
+    if (started) pthread_detach(thread);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
+/* With one core, or where that handler cannot be set, launches stay on the calling thread. */
+static void start_thread(gpu *device) {
+    launcher *l = &device->launcher;
+    l->tried = true;
+    if (!__cxa_thread_atexit_impl || usable_cores() < 2 || !(l->ring = aligned_alloc(64, RING_BYTES))) return;
+    pthread_mutex_init(&l->lock, NULL);
+    pthread_cond_init(&l->woken, NULL);
+    if (!start_helper(launch_forever, device)) free(l->ring), l->ring = NULL;
 }
 
 static void put(launcher *l, const entry *header, const void *job, size_t job_bytes) {
-    for (int turn = 0; l->written + header->bytes - l->done > RING_BYTES; turn++) relax(turn);
+    for (int turn = 0; l->written + header->bytes - l->done > RING_BYTES; turn++) wait_a_little(l, turn);
     entry *place = (entry *)(l->ring + l->written % RING_BYTES);
     *place = *header;
     memcpy(place + 1, job, job_bytes);
@@ -106,7 +120,7 @@ tl_status launch_soon(tl_stream *stream, launch_fn run, void *job, size_t bytes)
     launcher *l = &device->launcher;
     uint64_t number = ++l->log.latest;
     if (((gpu_stream *)stream)->is_foreign && !cuda_forked) launcher_wait(l);
-    if (l->burst < BURST) l->burst++;
+    if (l->burst < BURST) l->burst = l->compiling && !((gpu_stream *)stream)->is_foreign ? BURST : l->burst + 1;
     if (l->burst >= BURST && !l->tried) start_thread(device);
     if (!l->ring || (l->burst < BURST && l->done == l->written)) {
         TRY(gpu_make_current(device));

@@ -15,6 +15,7 @@ typedef struct {
     _Alignas(64) atomic_uint_fast64_t written; /* bytes, ever */
     _Alignas(64) atomic_uint_fast64_t done;
     _Alignas(64) atomic_int burst; /* launches since anyone waited */
+    atomic_int compiling; /* kernels that launches may have to wait for, which is then left to the thread too */
     atomic_bool asleep;
     char *ring; /* NULL unless the thread runs */
     bool tried;
@@ -28,5 +29,10 @@ tl_status launch_soon(tl_stream *stream, launch_fn run, void *job, size_t bytes)
 
 /* Returns when all that was put off has been launched, or has gone into the log as failed. */
 void launcher_wait(launcher *l);
+
+int usable_cores(void);
+
+/* Starts a thread that nobody joins and that takes no signals. */
+bool start_helper(void *(*run)(void *), void *context);
 
 #endif

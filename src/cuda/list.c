@@ -47,8 +47,8 @@ static tl_status gather_item(tl_stream *stream, gathering *g, const reduce_args 
     if (g->table.count == 0 || !same_key(&key, &g->key) || g->words + g->words / (int64_t)g->table.count > LIST_WORDS) {
         TRY(launch_gathered(stream, g));
         memcpy(&g->key, &key, offsetof(program_key, passes) + key.bytes);
-        layout_program(&g->front, &item->front, item->front.ndim);
-        if (reduces) layout_program(&g->back, &item->back, item->back.ndim);
+        layout_program(&g->front, gpu_of(stream), &item->front, item->front.ndim);
+        if (reduces) layout_program(&g->back, gpu_of(stream), &item->back, item->back.ndim);
         g->table.count = g->blocks = g->words = 0;
     }
     sharing plan = reduces ? share_rows(stream, 1, length)

@@ -35,7 +35,7 @@ static tl_status transpose(tl_stream *stream, const map_args *args, const operan
     }
     ndim = (int)max64(ndim, 1);
     layout_words layout;
-    layout_program(&layout, args, args->ndim);
+    layout_program(&layout, gpu_of(stream), args, args->ndim);
     recipe what = {"transpose", NULL, dtype_of_size(itemsize(from->dtype)), layout.wide, {{"BATCH_DIMS", ndim}}};
     layout_start(&layout, ndim, size);
     for (int i = 0; i < 2; i++) layout_add(&layout, ndim, size, &batches[i]);
@@ -59,12 +59,10 @@ static int neighbouring_lanes(const map_args *args) {
 /* Neighbouring lanes pay only if they move together. Otherwise it is neighbouring threads that should. */
 static void choose_lanes(program_form *form, const map_args *args) {
     choose_access(form, args, neighbouring_lanes(args), true);
-    for (int i = 0; i < args->operand_count; i++)
-        form->spread |= args->operands[i].data && form->access[i] == ACCESS_STRIDED;
+    form->ragged = args->ndim == 1 || args->size[args->ndim - 1] % form->lanes != 0;
+    for (int i = 0; i < args->operand_count && !form->spread; i++)
+        if (args->operands[i].data && form->access[i] == ACCESS_STRIDED) spread_lanes(form);
     if (form->spread) form->lanes = SPREAD_LANES;
-    for (int i = 0; form->spread && i < args->operand_count; i++)
-        if (form->access[i] == ACCESS_DENSE) form->access[i] = ACCESS_STRIDED;
-    form->ragged = form->spread || args->ndim == 1 || args->size[args->ndim - 1] % form->lanes != 0;
 }
 
 /* Whether a thread saves loads by taking several rows. */
@@ -76,7 +74,7 @@ static bool rows_share_loads(const program_form *form, const map_args *args) {
 
 /* How many rows of threads fill the device once. If whole rows would fill it badly, each takes one unrolled step. */
 static int64_t rows_at_once(const kernel *code, const program_form *form, int64_t rows, int64_t width) {
-    int64_t fitting = (int64_t)code->resident_blocks * THREADS / width;
+    int64_t fitting = code->is_made ? (int64_t)code->resident_blocks * THREADS / width : 0;
     return fitting >= 8 ? min64(fitting, rows) : ceil_div(rows, form->unroll);
 }
 
@@ -97,7 +95,7 @@ static tl_status run_program(tl_stream *stream, const map_args *args) {
     if (loops) choose_unroll(form, args, BYTES_IN_FLIGHT);
     if (form->spread) note_path("cuda: map with spread lanes");
     layout_words layout;
-    layout_program(&layout, args, args->ndim);
+    layout_program(&layout, gpu_of(stream), args, args->ndim);
     key.wide = layout.wide;
     const kernel *code = program_kernel(stream, &key, THREADS);
     if (!code) return tl_last_status();

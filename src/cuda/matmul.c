@@ -155,7 +155,7 @@ static tl_status make_plan(gpu *device, plan *made, const problem *p, const void
 static const plan *find_plan(gpu *device, const matmul_args *args) {
     problem p = describe(args);
     const plan *found = table_find(&device->matmul_plans, &p, sizeof p);
-    if (found || gpu_enter(device) != TL_OK) return found;
+    if (found || gpu_make_current(device) != TL_OK) return found;
     plan made = {0};
     if (make_plan(device, &made, &p, args->bias) == TL_OK)
         found = table_add(&device->matmul_plans, &p, sizeof p, &made, sizeof made);

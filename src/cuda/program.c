@@ -1,6 +1,6 @@
 #include "cuda/program.h"
 
-enum { WIDEST_ACCESS = 16, MOST_UNROLLED_STEPS = 512, MOST_UNROLLS = 4 };
+enum { WIDEST_ACCESS = 16, MOST_UNROLLED_STEPS = 512, MOST_UNROLLS = 4, MOST_SINGLE_UNROLLS = 16 };
 
 tl_status start_form(program_form *form, const map_args *args, int row_dims, int ndim) {
     for (int i = 0; i < args->code.count; i++) {
@@ -32,6 +32,16 @@ static bool is_dense(const operand *o, const int64_t *size, int row_dims, int nd
     return (starts & (min64(lanes * itemsize(o->dtype), WIDEST_ACCESS) - 1)) == 0;
 }
 
+/* A table moves wherever its indices do. */
+static void follow_indices(program_form *form, const map_args *args, const step *lookup) {
+    int picked = lookup->arg[0], indices = lookup->arg[1] - 1;
+    int64_t bytes = itemsize(lookup->dtype), stride = args->constants[lookup->arg[2] + LOOKUP_STRIDE].integer;
+    bool is_aligned = stride * bytes % min64(form->lanes * bytes, WIDEST_ACCESS) == 0;
+    form->fixed[picked] &= form->fixed[indices];
+    if (form->access[indices] != ACCESS_BROADCAST || (form->access[picked] == ACCESS_DENSE && !is_aligned))
+        form->access[picked] = ACCESS_STRIDED;
+}
+
 void choose_access(program_form *form, const map_args *args, int lanes, bool down) {
     int row_dims = form->row_dims, ndim = row_dims + form->column_dims;
     bool lanes_share_outer_dims = (args->size[ndim - 1] & (lanes - 1)) == 0;
@@ -45,6 +55,14 @@ void choose_access(program_form *form, const map_args *args, int lanes, bool dow
         else
             form->access[i] = o->data && is_dense(o, args->size, row_dims, ndim, lanes) ? ACCESS_DENSE : ACCESS_STRIDED;
     }
+    for (const step *s = args->code.steps; s < args->code.steps + args->code.count; s++)
+        if (is_lookup(s)) follow_indices(form, args, s);
+}
+
+void spread_lanes(program_form *form) {
+    form->spread = form->ragged = true;
+    for (int i = 0; i < form->operand_count; i++)
+        if (form->access[i] == ACCESS_DENSE) form->access[i] = ACCESS_STRIDED;
 }
 
 void choose_unroll(program_form *form, const map_args *args, int bytes) {
@@ -56,8 +74,8 @@ void choose_unroll(program_form *form, const map_args *args, int bytes) {
         loaded += form->access[s->arg[0]] == ACCESS_BROADCAST ? held : held * form->lanes;
     }
     int unroll = 1;
-    while (unroll < MOST_UNROLLS && loaded > 0 && loaded * 2 * unroll <= bytes &&
-           2 * unroll * form->lanes * args->code.count <= MOST_UNROLLED_STEPS)
+    while (unroll < (form->lanes == 1 ? MOST_SINGLE_UNROLLS : MOST_UNROLLS) && loaded > 0 &&
+           loaded * 2 * unroll <= bytes && 2 * unroll * form->lanes * args->code.count <= MOST_UNROLLED_STEPS)
         unroll *= 2;
     form->unroll = unroll;
 }
@@ -73,8 +91,8 @@ pass_key *add_pass(program_key *key, const map_args *front, const map_args *back
 }
 
 const kernel *program_kernel(tl_stream *stream, const program_key *key, int threads) {
-    return kernel_get(stream, key, offsetof(program_key, passes) + key->bytes,
-                      (kernel_kind){write_program, threads, 0});
+    return kernel_get_soon(stream, key, offsetof(program_key, passes) + key->bytes,
+                           (kernel_kind){write_program, threads, 0});
 }
 
 void layout_start(layout_words *layout, int ndim, const int64_t *size) {
@@ -96,12 +114,29 @@ void layout_add(layout_words *layout, int ndim, const int64_t *size, const opera
     layout->wide |= is_wide(reach);
 }
 
-void layout_program(layout_words *layout, const map_args *args, int ndim) {
+int constant_words(const step *steps, int count) {
+    int words = 0;
+    for (const step *s = steps; s < steps + count; s++)
+        words += is_lookup(s) ? (int)(sizeof(lookup_job) / sizeof(uint64_t)) : s->fn == STEP_CONSTANT;
+    return words;
+}
+
+static void add_lookup(layout_words *layout, const gpu *device, const scalar *how) {
+    int64_t rules = how[LOOKUP_RULES].integer;
+    lookup_job job = {
+        how[LOOKUP_BOUND].integer, how[LOOKUP_STRIDE].integer, rules, rules >> 8, rules >> 16, device->fault,
+        device->fault_taken};
+    memcpy(layout->words + layout->count, &job, sizeof job);
+    layout->count += sizeof job / sizeof(uint64_t);
+}
+
+void layout_program(layout_words *layout, const gpu *device, const map_args *args, int ndim) {
     layout_start(layout, ndim, args->size);
     for (int i = 0; i < args->operand_count; i++) layout_add(layout, ndim, args->size, &args->operands[i]);
     if (args->operand_count == 0) layout_add(layout, ndim, args->size, &(operand){0}); /* C++ has no empty arrays */
     for (int i = 0; i < args->code.count; i++) {
         const step *s = &args->code.steps[i];
+        if (is_lookup(s)) add_lookup(layout, device, &args->constants[s->arg[2]]);
         if (s->fn != STEP_CONSTANT) continue;
         scalar value = args->constants[s->arg[0]];
         layout->words[layout->count++] =

@@ -14,8 +14,11 @@ typedef struct {
     uint8_t unroll; /* how many sets of them it loads together */
     bool ragged;    /* whether lanes can lie past a row's end */
     bool spread;    /* whether they lie far apart */
+    bool resident;  /* whether one such step takes all that the thread has of a row */
     uint8_t access[MAX_OPERANDS];
-    bool fixed[MAX_OPERANDS]; /* whether an operand stays the same as a thread moves on */
+    bool fixed[MAX_OPERANDS];           /* whether an operand stays the same as a thread moves on */
+    uint8_t twin[MAX_OPERANDS];         /* the name under which a thread keeps an operand from phase to phase, or 0 */
+    uint8_t unstored[MAX_OPERANDS / 8]; /* a bit for each that is only kept so */
 } program_form;
 
 /* What one map or reduce of a generated kernel is compiled for. A map has only a front. */
@@ -51,6 +54,9 @@ tl_status start_form(program_form *form, const map_args *args, int row_dims, int
 /* Gives the form `lanes` neighbouring columns, for threads that move down the rows or else along them. */
 void choose_access(program_form *form, const map_args *args, int lanes, bool down);
 
+/* Puts a thread's lanes far apart, so that neighbouring threads take neighbouring elements. */
+void spread_lanes(program_form *form);
+
 /* Sets the unrolling that keeps about `bytes` of a thread's loads in flight, within a bound on the code's length. */
 void choose_unroll(program_form *form, const map_args *args, int bytes);
 
@@ -79,7 +85,7 @@ void write_program(FILE *source, char name[KERNEL_NAME_BYTES], const void *key);
 
 /* The bytes of a `layout` of kernels/layout.cuh. */
 typedef struct {
-    uint64_t words[2 * TL_MAX_DIMS + MAX_OPERANDS * (1 + TL_MAX_DIMS) + MAX_STEPS];
+    uint64_t words[2 * TL_MAX_DIMS + MAX_OPERANDS * (1 + TL_MAX_DIMS) + 2 * MAX_CONSTANTS];
     int count;
     bool wide; /* whether it needs 64-bit index arithmetic */
 } layout_words;
@@ -92,6 +98,9 @@ void layout_start(layout_words *layout, int ndim, const int64_t *size);
 void layout_add(layout_words *layout, int ndim, const int64_t *size, const operand *added);
 
 /* All of that for a program, and then a constant for each of its steps that has one. */
-void layout_program(layout_words *layout, const map_args *args, int ndim);
+void layout_program(layout_words *layout, const gpu *device, const map_args *args, int ndim);
+
+/* The words that the constants of so many steps take. */
+int constant_words(const step *steps, int count);
 
 #endif

@@ -20,11 +20,19 @@ static int64_t count_splits(int64_t blocks, int64_t steps, int64_t wanted, int64
 
 static int64_t processors_of(const tl_stream *stream) { return ((const gpu_stream *)stream)->device->info.processors; }
 
+/* Rows of such a length cannot all be aligned, so a thread gains nothing by taking neighbours. */
+static bool is_odd(int64_t rows, int64_t columns) { return rows > 1 && columns % REDUCE_LANES != 0; }
+
+static int lanes_down(int64_t rows, int64_t columns) {
+    return is_odd(rows, columns) && columns > 2 * (int64_t)WARP ? 1 : REDUCE_LANES;
+}
+
 sharing share_rows(const tl_stream *stream, int64_t rows, int64_t columns) {
     enum { STEPS_EACH = 4, BLOCKS_EACH = 8, NARROWEST = 2 };
     int64_t packs = ceil_div(columns, REDUCE_LANES), filling = processors_of(stream) * BLOCKS_EACH;
     int widest = (int)min64(ceil_log2(packs), ceil_log2(THREADS));
-    int log_width = (int)min64(max64(ceil_log2(ceil_div(packs, STEPS_EACH)), NARROWEST), widest);
+    int64_t threads = is_odd(rows, columns) ? packs : ceil_div(packs, STEPS_EACH);
+    int log_width = (int)min64(max64(ceil_log2(threads), NARROWEST), widest);
     while (log_width < widest && rows << log_width < filling * THREADS / 2) log_width++;
     sharing plan = {ceil_div(rows, THREADS >> log_width), 1, log_width};
     if (1 << log_width == THREADS)
@@ -38,7 +46,8 @@ static sharing share_columns(const tl_stream *stream, int64_t rows, int64_t colu
     int64_t processors = processors_of(stream);
     int log_width = ceil_log2(WARP), widest = ceil_log2(COLUMN_THREADS);
     while (log_width < widest && columns >> (log_width + 1) >= WAVES * processors) log_width++;
-    int64_t blocks = ceil_div(columns, (int64_t)1 << log_width), height = (int64_t)REDUCE_LANES << (widest - log_width);
+    int64_t blocks = ceil_div(columns, (int64_t)1 << log_width), height = (int64_t)lanes_down(rows, columns)
+                                                                          << (widest - log_width);
     bool one_wave = processors / blocks * blocks >= processors * 3 / 4;
     int64_t wanted = one_wave ? processors / blocks : ceil_div(WAVES * processors, blocks);
     return (sharing){blocks, count_splits(blocks, ceil_div(rows, height), wanted, 2), log_width};
@@ -67,9 +76,12 @@ pass_key *add_reduce_pass(program_key *key, const reduce_args *args, int row_dim
     pass_key *pass = add_pass(key, &args->front, reduces ? &args->back : NULL);
     if (start_form(&pass->front, &args->front, row_dims, ndim) != TL_OK) return NULL;
     if (reduces && start_form(&pass->back, &args->back, 0, args->back.ndim) != TL_OK) return NULL;
-    choose_access(&pass->front, &args->front, REDUCE_LANES, !along_rows);
+    int64_t rows = product(args->front.size, row_dims), columns = product(args->front.size + row_dims, ndim - row_dims);
+    choose_access(&pass->front, &args->front, along_rows ? REDUCE_LANES : lanes_down(rows, columns), !along_rows);
+    pass->front.ragged = columns % pass->front.lanes != 0;
+    if (takes_path("cuda: reduce of odd rows", along_rows && is_odd(rows, columns))) spread_lanes(&pass->front);
+    if (pass->front.lanes == 1) note_path("cuda: reduce of single columns");
     choose_unroll(&pass->front, &args->front, along_rows ? ROW_BYTES_IN_FLIGHT : COLUMN_BYTES_IN_FLIGHT);
-    pass->front.ragged = product(args->front.size + row_dims, ndim - row_dims) % REDUCE_LANES != 0;
     pass->reduction_count = args->reduction_count;
     memcpy(pass->reductions, args->reductions, args->reduction_count * sizeof(reduced_step));
     return pass;
@@ -85,8 +97,8 @@ tl_status cuda_reduce(tl_stream *stream, const reduce_args *args) {
     start_key(&key, along_rows ? "reduce_rows" : "reduce_columns");
     if (!add_reduce_pass(&key, args, turned ? 0 : args->row_dims, ndim, along_rows)) return tl_last_status();
     layout_words front, back;
-    layout_program(&front, &args->front, ndim);
-    layout_program(&back, &args->back, args->back.ndim);
+    layout_program(&front, gpu_of(stream), &args->front, ndim);
+    layout_program(&back, gpu_of(stream), &args->back, args->back.ndim);
     key.wide = front.wide || back.wide;
     const kernel *code = program_kernel(stream, &key, along_rows ? THREADS : COLUMN_THREADS);
     if (!code) return tl_last_status();

@@ -1,10 +1,13 @@
 /* Softmax along rows. */
 #include "cuda/kernel.h"
 
-enum { PACK_BYTES = 16, WIDEST_BLOCK = 1024, PACKS_EACH = 8, FEW_ROWS = 32, LONG_ROW = 1 << 17 };
+enum { PACK_BYTES = 16, WIDEST_BLOCK = 1024, PACKS_EACH = 8, FEW_ROWS = 32, SHORT_ROW = 2048, LONG_ROW = 1 << 17 };
 
-/* A row has one block at most, so a few very long ones are left to the reduces, which share them out. */
-bool cuda_has_softmax(const softmax_args *args) { return args->rows >= FEW_ROWS || args->columns <= LONG_ROW; }
+/* Short rows are left to phases, which fuse with the maps around them. A row has one block at most, so a few very long
+ * ones are left to the reduces too, which share them out. */
+bool cuda_has_softmax(const softmax_args *args) {
+    return args->columns > SHORT_ROW && (args->rows >= FEW_ROWS || args->columns <= LONG_ROW);
+}
 
 tl_status cuda_softmax(tl_stream *stream, const softmax_args *args) {
     int64_t bytes = itemsize(args->dtype), filling = 2LL * THREADS * gpu_of(stream)->info.processors;

@@ -72,7 +72,7 @@ static void write_call(FILE *out, const step *steps, const step *s) {
 }
 
 static void write_steps(FILE *out, const step *steps, int count) {
-    for (int i = 0, constants = 0; i < count; i++) {
+    for (int i = 0; i < count; i++) {
         const step *s = &steps[i];
         if (s->fn == STEP_STORE) {
             fprintf(out, "        p%d.values.set(lane, v%d);\n", i, s->arg[1]);
@@ -81,7 +81,9 @@ static void write_steps(FILE *out, const step *steps, int count) {
         fprintf(out, "        auto v%d = cast<%s>(", i, kernel_type(s->dtype));
         switch (s->fn) {
         case STEP_LOAD: fprintf(out, "p%d.values[lane]", i); break;
-        case STEP_CONSTANT: fprintf(out, "args.constant<%s>(%d)", kernel_type(s->dtype), constants++); break;
+        case STEP_CONSTANT:
+            fprintf(out, "args.constant<%s>(%d)", kernel_type(s->dtype), constant_words(steps, i));
+            break;
         case STEP_INDEX: fprintf(out, "(signed_index_t)args.offset(%d, at.row, at.column_of(lane))", s->arg[0]); break;
         case STEP_REDUCED: fprintf(out, "all.reduction%d.result%d", s->arg[0], s->arg[1]); break;
         default: write_call(out, steps, s);
@@ -92,13 +94,11 @@ static void write_steps(FILE *out, const step *steps, int count) {
 
 static void write_members(FILE *out, const program_form *form, const step *steps) {
     static const char *const access_names[] = {"STRIDED", "DENSE", "BROADCAST"};
-    int constants = 0;
-    for (int i = 0; i < form->step_count; i++) constants += steps[i].fn == STEP_CONSTANT;
     fprintf(out, "    typedef layout<%d, %d, %d, %d> arguments;\n", form->row_dims, form->column_dims,
-            form->operand_count, constants);
+            form->operand_count, constant_words(steps, form->step_count));
     fprintf(out, "    typedef ::place<%s> place;\n", form->ragged ? "true" : "false");
-    fprintf(out, "    static constexpr int LANES = %d, UNROLL = %d, SPREAD = %d;\n", form->lanes, form->unroll,
-            form->spread);
+    fprintf(out, "    static constexpr int LANES = %d, UNROLL = %d, SPREAD = %d, RESIDENT = %d;\n", form->lanes,
+            form->unroll, form->spread, form->resident);
     for (int i = 0; i < form->step_count; i++) {
         const step *s = &steps[i];
         if (s->fn != STEP_LOAD && s->fn != STEP_STORE) continue;
@@ -109,30 +109,83 @@ static void write_members(FILE *out, const program_form *form, const step *steps
     }
 }
 
+/* For each name, the number of the step in the whole kernel that first loads or stores it, counted from 1. */
+typedef struct {
+    int first_step[UINT8_MAX + 1], steps_before;
+} twin_list;
+
+static bool is_access(const step *s) { return s->fn == STEP_LOAD || s->fn == STEP_STORE; }
+
+static bool is_recalled(const twin_list *twins, const program_form *form, const step *s) {
+    int name = form->twin[s->arg[0]];
+    return s->fn == STEP_LOAD && name && twins->first_step[name] <= twins->steps_before;
+}
+
+static bool touches_memory(const twin_list *twins, const program_form *form, const step *s) {
+    int number = s->arg[0];
+    return s->fn == STEP_LOAD ? !is_recalled(twins, form, s) : !(form->unstored[number / 8] >> number % 8 & 1);
+}
+
 /* The method that does the steps of one kind; for loads, those whose operand is `fixed` or those whose is not. */
-static void write_accesses(FILE *out, const program_form *form, const step *steps, scalar_fn kind, bool fixed) {
+static void write_accesses(FILE *out, const twin_list *twins, const program_form *form, const step *steps,
+                           scalar_fn kind, bool fixed) {
     const char *verb = kind == STEP_LOAD ? "load" : "store";
     fprintf(out, "    INLINE void %s%s(const arguments &args, place at) {\n", verb, fixed ? "_fixed" : "");
-    for (int i = 0; i < form->step_count; i++)
-        if (steps[i].fn == kind && (kind == STEP_STORE || form->fixed[steps[i].arg[0]] == fixed))
-            fprintf(out, "        p%d.%s(args, %d, at);\n", i, verb, steps[i].arg[0]);
+    for (int i = 0; i < form->step_count; i++) {
+        const step *s = &steps[i];
+        if (s->fn != kind || (kind == STEP_LOAD && form->fixed[s->arg[0]] != fixed)) continue;
+        if (is_lookup(s))
+            fprintf(out, "        p%d.look_up(args, %d, %d, %d, at);\n", i, s->arg[0], s->arg[1] - 1,
+                    constant_words(steps, i));
+        else if (touches_memory(twins, form, s))
+            fprintf(out, "        p%d.%s(args, %d, at);\n", i, verb, s->arg[0]);
+    }
     fputs("    }\n", out);
 }
 
-static void open_struct(FILE *out, const char *name, const program_form *form, const step *steps) {
+static bool is_row_wide(const program_form *form, const step *s) { return !form->resident || form->fixed[s->arg[0]]; }
+
+static void write_twin_method(FILE *out, const twin_list *twins, const program_form *form, const step *steps,
+                              bool recalls) {
+    fprintf(out, "    INLINE void %s(twins &kept, int stop) {\n", recalls ? "recall" : "remember");
+    for (const step *s = steps; s < steps + form->step_count; s++)
+        if (is_access(s) && form->twin[s->arg[0]] && is_recalled(twins, form, s) == recalls)
+            fprintf(out, "        p%d.%s(kept.t%d%s);\n", (int)(s - steps), recalls ? "take" : "give",
+                    form->twin[s->arg[0]], is_row_wide(form, s) ? "" : "[stop]");
+    fputs("    }\n", out);
+}
+
+/* Writes a member of `twins` for each name that a program is the first to have. */
+static void declare_twins(FILE *out, twin_list *twins, const program_form *form, const step *steps) {
+    for (const step *s = steps; s < steps + form->step_count; s++) {
+        int name = is_access(s) ? form->twin[s->arg[0]] : 0;
+        twins->steps_before++;
+        if (!name || twins->first_step[name]) continue;
+        twins->first_step[name] = twins->steps_before;
+        if (is_row_wide(form, s))
+            fprintf(out, "    pack<%s, 1> t%d;\n", kernel_type(s->dtype), name);
+        else
+            fprintf(out, "    pack<%s, %d> t%d[%d];\n", kernel_type(s->dtype), form->lanes, name, form->unroll);
+    }
+}
+
+static void open_struct(FILE *out, const char *name, twin_list *twins, const program_form *form, const step *steps) {
     fprintf(out, "struct %s {\n", name);
     write_members(out, form, steps);
-    write_accesses(out, form, steps, STEP_LOAD, true);
-    write_accesses(out, form, steps, STEP_LOAD, false);
-    write_accesses(out, form, steps, STEP_STORE, false);
+    write_accesses(out, twins, form, steps, STEP_LOAD, true);
+    write_accesses(out, twins, form, steps, STEP_LOAD, false);
+    write_accesses(out, twins, form, steps, STEP_STORE, false);
+    write_twin_method(out, twins, form, steps, true);
+    write_twin_method(out, twins, form, steps, false);
+    twins->steps_before += form->step_count;
 }
 
 static const char *reduced_type(const pass_key *pass, int number) {
     return kernel_type(math_dtype(pass->steps[pass->reductions[number].step].dtype));
 }
 
-static void write_front(FILE *out, const pass_key *pass) {
-    open_struct(out, "front", &pass->front, pass->steps);
+static void write_front(FILE *out, twin_list *twins, const pass_key *pass) {
+    open_struct(out, "front", twins, &pass->front, pass->steps);
     for (int i = 0; i < pass->reduction_count; i++) fprintf(out, "    %s reduced%d;\n", reduced_type(pass, i), i);
     fputs("    INLINE void compute(const arguments &args, place at, int lane) {\n", out);
     write_steps(out, pass->steps, pass->front.step_count);
@@ -159,20 +212,20 @@ static void write_totals(FILE *out, const pass_key *pass) {
     fputs("    }\n};\n", out);
 }
 
-static void write_back(FILE *out, const pass_key *pass) {
+static void write_back(FILE *out, twin_list *twins, const pass_key *pass) {
     const step *steps = pass->steps + pass->front.step_count;
-    open_struct(out, "back", &pass->back, steps);
+    open_struct(out, "back", twins, &pass->back, steps);
     fputs("    INLINE void compute(const arguments &args, place at, int lane, totals all) {\n", out);
     write_steps(out, steps, pass->back.step_count);
     fputs("    }\n};\n", out);
 }
 
-static void write_pass(FILE *out, const pass_key *pass, int number) {
+static void write_pass(FILE *out, twin_list *twins, const pass_key *pass, int number) {
     fprintf(out, "struct pass%d {\nstatic constexpr bool REDUCES = %d;\n", number, pass->reduction_count > 0);
-    write_front(out, pass);
+    write_front(out, twins, pass);
     if (pass->reduction_count > 0) {
         write_totals(out, pass);
-        write_back(out, pass);
+        write_back(out, twins, pass);
     }
     fputs("};\n", out);
 }
@@ -206,8 +259,15 @@ void write_program(FILE *source, char name[KERNEL_NAME_BYTES], const void *key_b
     function_set written = {0};
     FOR_EACH_PASS(pass, key)
     write_functions(source, pass->steps, pass->front.step_count + pass->back.step_count, written);
-    int count = 0;
-    FOR_EACH_PASS(pass, key) write_pass(source, pass, count++);
+    twin_list twins = {0};
+    fputs("struct twins {\n", source);
+    FOR_EACH_PASS(pass, key) {
+        declare_twins(source, &twins, &pass->front, pass->steps);
+        declare_twins(source, &twins, &pass->back, pass->steps + pass->front.step_count);
+    }
+    fputs("};\n", source);
+    int count = twins.steps_before = 0;
+    FOR_EACH_PASS(pass, key) write_pass(source, &twins, pass, count++);
     fputs("#define PASSES(X)", source);
     for (int i = 0; i < count; i++) fprintf(source, " X(pass%d)", i);
     fprintf(source, "\n#include \"%s.cu\"\n", key->name);

@@ -16,18 +16,22 @@ void add_stream(gpu *device, gpu_stream *stream, CUstream native) {
     device->latest_stream = stream;
 }
 
+tl_status make_stream(gpu *device, gpu_stream *stream, int priority) {
+    CUstream native;
+    pthread_mutex_lock(&lock);
+    tl_status status =
+        stream->device ? TL_OK : DRIVER(cuStreamCreateWithPriority, &native, CU_STREAM_NON_BLOCKING, priority);
+    if (status == TL_OK && !stream->device) add_stream(device, stream, native);
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
 tl_stream *cuda_stream_new(int index, int priority) {
     gpu *device = gpu_get(index);
     if (!device) return NULL;
     bool high = priority < 0;
-    pthread_mutex_lock(&lock);
     gpu_stream *stream = &device->pooled_streams[high][device->streams_given[high]++ % POOLED_STREAMS];
-    CUstream native;
-    if (!stream->device && DRIVER(cuStreamCreateWithPriority, &native, CU_STREAM_NON_BLOCKING, high ? -1 : 0) == TL_OK)
-        add_stream(device, stream, native);
-    tl_stream *made = stream->device ? &stream->base : NULL;
-    pthread_mutex_unlock(&lock);
-    return made;
+    return make_stream(device, stream, high ? -1 : 0) == TL_OK ? &stream->base : NULL;
 }
 
 tl_stream *cuda_stream_adopt(int index, void *native) {

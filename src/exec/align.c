@@ -127,28 +127,44 @@ static bool transposes(const use *read) {
     return it->kind == DO_map && fastest_dim(read) != fastest_dim(&it->uses[it->use_count - 1]);
 }
 
+bool is_large_transposition(const instruction *it) {
+    enum { LARGE = 1 << 16 };
+    return it->kind == DO_map && it->map.fn == FN_copy && it->use_count == 2 && it->shape.count > 1 &&
+           it->uses[0].dtype == it->uses[1].dtype && product(it->shape.items, it->shape.count) >= LARGE &&
+           it->uses[0].stride[fastest_dim(&it->uses[1])] > 1 && it->uses[0].stride[fastest_dim(&it->uses[0])] == 1;
+}
+
 static bool is_neighbour(const use *u) { return u && u->owner->place.index >= 0 && is_fusable(u->owner); }
 
 static bool could_align(const use *written, const use *read) {
-    return written->dtype == read->dtype && !steps_alike(written, read) &&
+    return written->dtype == read->dtype && !read->looks_up && !steps_alike(written, read) &&
            product(written->shape->items, written->shape->count) == product(read->shape->items, read->shape->count) &&
            !transposes(read);
 }
 
-/* A map follows the first instruction that reads its result. */
-static bool follow_reader(instruction *map) {
-    const use *written = &map->uses[map->use_count - 1], *read = written->next;
-    while (read && read->writes) read = read->next;
-    return is_neighbour(read) && could_align(written, read) && align(written, read);
+static const use *first_reader(const instruction *map) {
+    const use *read = map->uses[map->use_count - 1].next;
+    while (read && (read->writes || !is_fusable(read->owner))) read = read->next;
+    return is_neighbour(read) ? read : NULL;
 }
 
-/* Failing that, it follows one whose result it reads. */
+/* A map follows the first map or reduce that reads its result. */
+static bool follow_reader(instruction *map) {
+    const use *written = &map->uses[map->use_count - 1], *read = first_reader(map);
+    return read && could_align(written, read) && align(written, read);
+}
+
+static bool has_other_readers(const use *read) { return read->next || read->previous != read->writer; }
+
+/* Failing that, it follows one whose result it reads. For that it leaves its reader only if it could save a store. */
 static bool follow_writer(instruction *map) {
-    const use *reads_end = map->uses + map->use_count - 1;
+    const use *reads_end = map->uses + map->use_count - 1, *reader = first_reader(map);
     for (const use *read = map->uses; read < reads_end; read++)
         if (is_neighbour(read->writer) && steps_alike(read->writer, read)) return false;
     for (const use *read = map->uses; read < reads_end; read++)
-        if (is_neighbour(read->writer) && could_align(read->writer, read) && align(read, read->writer)) return true;
+        if (is_neighbour(read->writer) && !(reader && steps_alike(reads_end, reader) && has_other_readers(read)) &&
+            could_align(read->writer, read) && align(read, read->writer))
+            return true;
     return false;
 }
 

@@ -8,4 +8,7 @@
  * at which another of them writes it. They are selected, and in program order. What each computes stays the same. */
 void align_shapes(instruction *const *instructions, int count);
 
+/* A plain copy that turns a matrix round. Fused with its readers, it would make them step far through memory. */
+bool is_large_transposition(const instruction *it);
+
 #endif

@@ -77,6 +77,7 @@ static void tell_result(const queue *q, tl_storage *result, tl_status status) {
 tl_status batch_flush(queue *q) {
     batch *b = q->batch;
     if (!b || is_empty(b)) return TL_OK;
+    if (b->kind == PHASES) link_phases((held_passes){b->count, b->passes});
     tl_status status = launch_batch(q, b);
     if (status != TL_OK) error_blame(b->op);
     if (b->kind == PRODUCT) tell_result(q, b->product.result, status);

@@ -18,7 +18,7 @@ typedef struct {
     tl_storage *storage; /* NULL for the strides of an index */
     tl_storage *heir;    /* the result that takes over its memory, or NULL */
     int64_t offset;
-    bool written;
+    bool written, looked_up;
 } operand_home;
 
 /* What the kernel builder makes: a reduce, or with no reductions the map `front`. Its operands have no addresses yet.

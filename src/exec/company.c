@@ -23,7 +23,7 @@ static bool all_shared_are(bool (*safe)(access, access), held_passes held, fused
                 access earlier = access_of(held.items[i], other_side, j);
                 if (earlier.home->storage != later.home->storage) continue;
                 if (!earlier.home->written && !later.home->written) continue;
-                if (!safe(earlier, later)) return false;
+                if (earlier.home->looked_up || later.home->looked_up || !safe(earlier, later)) return false;
                 if (depends) *depends = true;
             }
         }
@@ -60,7 +60,6 @@ static bool same_stepping(stepping a, stepping b) {
 
 /* Whether each row touches the same elements through both, which are then no other row's. */
 static bool stays_in_its_row(access a, access b) {
-    if (product(a.over->size, a.row_dims) == 1) return true;
     return a.home->offset == b.home->offset && a.view->dtype == b.view->dtype &&
            same_stepping(stepping_of(a, 0, a.row_dims, true), stepping_of(b, 0, b.row_dims, true)) &&
            same_stepping(stepping_of(a, a.row_dims, a.over->ndim, false),
@@ -84,6 +83,47 @@ bool is_next_phase(held_passes held, fused_pass *next) {
     bool depends = false;
     return next->args.along_rows && next->args.rows == first->rows && next->args.columns == first->columns &&
            all_shared_are(stays_in_its_row, held, next, &depends) && depends;
+}
+
+/* Those that hold one value for each row are alike however long the row, as a back's operands have no columns. */
+static stepping columns_of(access a) {
+    stepping moves = stepping_of(a, a.row_dims, a.over->ndim, false);
+    return moves.count ? stepping_of(a, a.row_dims, a.over->ndim, true) : moves;
+}
+
+/* What all rows share stays in the cache anyway. */
+static bool are_twins(access a, access b) {
+    if (a.home->looked_up || b.home->looked_up) return false;
+    if (!a.view->data || a.view->data != b.view->data || a.view->dtype != b.view->dtype) return false;
+    if (product(a.over->size, a.row_dims) > 1 && stepping_of(a, 0, a.row_dims, false).count == 0) return false;
+    return same_stepping(stepping_of(a, 0, a.row_dims, true), stepping_of(b, 0, b.row_dims, true)) &&
+           same_stepping(columns_of(a), columns_of(b));
+}
+
+/* The batch's hold is all that keeps it. */
+static bool is_fleeting(const operand_home *home) {
+    return home->written && home->storage->pending == 1 && storage_views(home->storage) == 0 &&
+           !is_watched(home->storage);
+}
+
+static operand_link *earlier_twin(held_passes earlier, access later) {
+    for (int i = 0; i < earlier.count; i++) {
+        FOR_EACH_OPERAND(side, k, earlier.items[i])
+        if (are_twins(access_of(earlier.items[i], side, k), later)) return &earlier.items[i]->args.links[side][k];
+    }
+    return NULL;
+}
+
+void link_phases(held_passes held) {
+    uint8_t names = 0;
+    for (int i = 0; i < held.count; i++) {
+        FOR_EACH_OPERAND(side, k, held.items[i]) {
+            access own = access_of(held.items[i], side, k);
+            operand_link *twin = earlier_twin((held_passes){i, held.items}, own);
+            if (twin && !twin->name) twin->name = ++names;
+            held.items[i]->args.links[side][k] = (operand_link){twin ? twin->name : 0, is_fleeting(own.home)};
+        }
+    }
 }
 
 /* Lists */
@@ -139,9 +179,9 @@ int epilogue_operand(const held_product *p, fused_pass *next) {
         const operand_home *home = &next->homes[FRONT][k];
         if (home->written && is_input(p, home->storage)) return -1;
         if (home->storage != p->result) continue;
-        bool is_whole = (char *)p->result->data + home->offset * itemsize(p->args.dtype) == p->args.out &&
-                        map->operands[k].dtype == p->args.dtype &&
-                        is_dense_in(size, map->operands[k].stride, row_major_order());
+        bool is_whole =
+            !home->looked_up && (char *)p->result->data + home->offset * itemsize(p->args.dtype) == p->args.out &&
+            map->operands[k].dtype == p->args.dtype && is_dense_in(size, map->operands[k].stride, row_major_order());
         if (!is_whole) return -1;
         found = k;
     }

@@ -29,6 +29,9 @@ bool could_have_company(const fused_pass *pass);
 bool is_next_phase(held_passes held, fused_pass *next);
 bool is_next_item(held_passes held, fused_pass *next);
 
+/* Fills in the links of phases that have their addresses, and whose instructions have been retired. */
+void link_phases(held_passes held);
+
 /* The operand through which a pass reads the product, if it can be its epilogue; else -1. */
 int epilogue_operand(const held_product *product, fused_pass *next);
 

@@ -13,7 +13,8 @@ typedef struct use {
     struct use *previous, *next;
     struct use *writer; /* the nearest earlier write in the list */
     bool writes;
-    bool creates; /* the storage is this instruction's own new result */
+    bool creates;  /* the storage is this instruction's own new result */
+    bool looks_up; /* it is a lookup's table or its indices, which no kernel can have in registers */
     tl_dtype dtype;
     int64_t offset;        /* physical, like the strides */
     void **address;        /* of a primitive: the place in its arguments that gets the pointer */
@@ -67,7 +68,7 @@ struct instruction {
     dim_list shape;
     union {
         struct {
-            scalar_fn fn; /* or STEP_INDEX, whose strides are those of the use after the last */
+            scalar_fn fn; /* or STEP_INDEX, whose strides are those of the use after the last; or STEP_LOAD, a lookup */
             tl_dtype common, result;
             int arity;
             int8_t source[3]; /* the use that an argument reads, or -1 for its constant */
@@ -94,7 +95,7 @@ static inline bool is_fusable(const instruction *it) { return it->kind == DO_map
 
 /* These are about uses by maps or reduces. */
 static inline bool steps_alike(const use *a, const use *b) {
-    if (a->shape->count != b->shape->count) return false;
+    if (a->shape->count != b->shape->count || a->looks_up || b->looks_up) return false;
     for (int i = 0; i < a->shape->count; i++)
         if (a->shape->items[i] != b->shape->items[i] || a->stride[i] != b->stride[i]) return false;
     return true;

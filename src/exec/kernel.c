@@ -121,7 +121,7 @@ static int convert(kernel_side *side, int value, tl_dtype to) {
 
 static int add_operand(kernel_side *side, const use *view) {
     side->views[side->args->operand_count] = view;
-    side->homes[side->args->operand_count] = (operand_home){view->storage, NULL, view->offset, false};
+    side->homes[side->args->operand_count] = (operand_home){view->storage, NULL, view->offset, false, view->looks_up};
     return side->args->operand_count++;
 }
 
@@ -178,9 +178,24 @@ static int map_argument(builder *k, kernel_side *side, const instruction *it, in
     return common == math_dtype(common) || u->dtype == TL_BOOL ? value : convert(side, value, common);
 }
 
+static int look_up(builder *k, kernel_side *side, const instruction *it) {
+    const use *table = &it->uses[0], *indices = &it->uses[1];
+    int first = side->args->constant_count;
+    for (int i = 0; i < LOOKUP_CONSTANTS; i++)
+        side->args->constants[side->args->constant_count++] = it->map.constants[i];
+    touch(k, table);
+    touch(k, indices);
+    int number = add_operand(side, table);
+    return emit(side, STEP_LOAD, table->dtype, table->dtype, number, add_operand(side, indices) + 1, first);
+}
+
 static void add_map(builder *k, const instruction *it) {
     const use *out = &it->uses[it->use_count - 1];
     kernel_side *side = &k->sides[side_of(k, out)];
+    if (it->map.fn == STEP_LOAD) {
+        write_value(k, out, look_up(k, side, it));
+        return;
+    }
     int args[3] = {0, 0, 0};
     for (int i = 0; i < it->map.arity; i++) args[i] = map_argument(k, side, it, i);
     if (it->map.fn == STEP_INDEX) args[0] = add_operand(side, out + 1);

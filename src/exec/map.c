@@ -20,7 +20,7 @@ use *add_use(instruction *it, const tl_tensor *t, tl_ints size, const dim_list *
     if (t->storage->hidden.channels) hidden = locate(t);
     const int64_t *stride = t->storage->hidden.channels ? hidden.stride : t->stride;
     u->storage = t->storage;
-    u->writes = u->creates = false;
+    u->writes = u->creates = u->looks_up = false;
     u->dtype = t->dtype;
     u->offset = t->storage->hidden.channels ? hidden.offset : t->offset;
     u->shape = shape;
@@ -99,19 +99,17 @@ static tl_status push_map(queue *q, scalar_fn fn, tl_dtype common, tl_dtype resu
 static tl_tensor *result_for(tl_tensors inputs, tl_ints size, tl_dtype dtype, tl_device device) {
     int64_t stride[3][TL_MAX_DIMS];
     const int64_t *stride_lists[3];
-    bool plain = true, hidden = false;
-    for (int i = 0; i < inputs.count; i++) {
-        const tl_tensor *t = inputs.items[i];
-        plain = plain && is_contiguous(t);
-        hidden = hidden || (t->ndim == size.count && is_hidden_image(t));
-    }
+    bool plain = true;
+    for (int i = 0; i < inputs.count; i++) plain = plain && is_contiguous(inputs.items[i]);
     for (int i = 0; i < inputs.count && !plain; i++) {
         broadcast_strides(sizes(inputs.items[i]), inputs.items[i]->stride, size, stride[i]);
         stride_lists[i] = stride[i];
     }
     dim_order order = plain ? row_major_order() : order_by_strides(size, stride_lists, (int)inputs.count);
     tl_tensor *out = exec_empty_in(size, order, dtype, device);
-    return hidden ? with_hidden_order(out) : out;
+    for (int i = 0; i < inputs.count; i++)
+        if (inputs.items[i]->storage->hidden.channels) with_order_of(out, inputs.items[i]);
+    return out;
 }
 
 static tl_status fail_mixed_devices(tl_device a, tl_device b) {

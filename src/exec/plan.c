@@ -50,6 +50,7 @@ static use *next_awaited(const use *earlier) { return earlier->writes ? NULL : e
 
 static bool can_fuse(const use *earlier, const use *later) {
     if (!is_fusable(earlier->owner) || !is_fusable(later->owner)) return false;
+    if (earlier->writes && is_large_transposition(earlier->owner)) return false;
     if (!same_elements(earlier, later)) return earlier->owner->kind == DO_map && side_by_side(earlier, later);
     return earlier->owner->kind == DO_map || (earlier->writes && later->owner->kind == DO_map);
 }
@@ -113,6 +114,40 @@ static tl_status select_chores(queue *q) {
                 TRY(select_instruction(q, later->owner));
                 later->owner->place.follows_reduce = true;
             }
+    }
+    return TL_OK;
+}
+
+static int64_t positions_of(const instruction *it) { return product(it->shape.items, it->shape.count); }
+
+static bool reduces_rows(const instruction *it) { return it->kind == DO_reduce && it->reduce.along_rows; }
+
+static bool has_row_reduce(const queue *q) {
+    for (int i = 0; i < q->selected_count; i++)
+        if (reduces_rows(q->selected[i])) return true;
+    return false;
+}
+
+static bool is_costly(const instruction *it) {
+    return it->kind == DO_map && it->map.fn < FN_COUNT && it->map.fn != FN_div &&
+           scalar_fn_table[it->map.fn].result == RESULT_FLOATING;
+}
+
+/* So does a reduce down the columns of what a map writes, as the gradient of a bias is: later it would have to read all
+ * that again. But maps that may be phases are better off with their rows, and costly ones with a map's many threads. */
+static tl_status select_column_sums(queue *q) {
+    int needed = q->selected_count;
+    for (int i = 0; i < needed; i++)
+        if (reduces_rows(q->selected[i]) || is_costly(q->selected[i])) return TL_OK;
+    for (int i = 0; i < needed; i++) {
+        instruction *it = q->selected[i];
+        if (it->kind != DO_map) continue;
+        for (use *later = it->uses[it->use_count - 1].next; later && !later->writes; later = later->next) {
+            instruction *reader = later->owner;
+            if (reader->kind == DO_reduce && !reduces_rows(reader) && positions_of(reader) == positions_of(it) &&
+                is_ready(reader))
+                TRY(select_instruction(q, reader));
+        }
     }
     return TL_OK;
 }
@@ -213,6 +248,20 @@ static bool earlier_in_plan(const instruction *a, const instruction *b) {
     return a->place.group != b->place.group ? a->place.group < b->place.group : a->place.turn < b->place.turn;
 }
 
+/* A reduce along rows waits for the first group that needs it, so that nothing comes between it and its next phase. */
+static void delay_row_reduces(queue *q) {
+    for (int i = 0; i < q->selected_count; i++) q->selected[i]->place.latest = INT_MAX;
+    for (const dependency *d = q->dependencies; d < q->dependencies + q->dependency_count; d++) {
+        placement *from = group_of(q, d->from), *to = group_of(q, d->to);
+        if (from != to) from->latest = (int)min64(from->latest, to->rank);
+    }
+    for (int i = q->selected_count - 1; i >= 0; i--) {
+        placement *group = group_of(q, q->selected[i]);
+        if (reduces_rows(q->selected[i]) && q->selected[i]->reduce.kept.count > 0 && group->latest != INT_MAX)
+            group->rank = group->latest;
+    }
+}
+
 /* A group runs where its last member stands in the program, or sooner if something needs it. Keeping close to program
  * order keeps the peak of memory close to the program's. */
 static void order_groups(queue *q) {
@@ -220,6 +269,7 @@ static void order_groups(queue *q) {
         if (q->dependencies[i].fusable) join(q, q->dependencies[i].from, q->dependencies[i].to);
     for (int i = 0; i < q->selected_count; i++)
         if (is_fusable(q->selected[i])) join_fellow_readers(q, q->selected[i]);
+    if (has_row_reduce(q)) delay_row_reduces(q);
     for (bool changed = true; changed;) {
         changed = false;
         for (int i = q->dependency_count - 1; i >= 0; i--) {
@@ -240,6 +290,7 @@ static tl_status arrange(queue *q) {
     TRY(select_dependencies(q));
     sort_by_program_order(q);
     int needed = q->selected_count;
+    TRY(select_column_sums(q));
     TRY(select_chores(q));
     if (q->selected_count > needed) sort_by_program_order(q);
     drop_unwanted(q);

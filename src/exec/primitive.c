@@ -6,6 +6,7 @@
 #include "exec/complex.h"
 #include "exec/copies.h"
 #include "exec/kernel.h"
+#include "exec/lookup.h"
 #include "exec/map.h"
 #include "exec/selection.h"
 
@@ -193,6 +194,8 @@ tl_tensor *exec_gather(tl_ints size, tl_tensor *table, const indexing *how) {
         LOCK(q, queue_of(table->device));
         if (is_hidden_image(table)) with_hidden_order(out);
     }
+    if (out && takes_path("cuda: gather within a map", suits_lookup(out, table, how)))
+        return push_lookup(out, table, how) == TL_OK ? out : NULL;
     return out && push_indexed(DO_gather, SCATTER_SET, table, out, *how) == TL_OK ? out : NULL;
 }
 

@@ -70,6 +70,7 @@ void describe_launch(char text[DESCRIPTION_BYTES], instruction *const *instructi
     for (int i = 0; i < count && used < room / 2; i++) {
         const instruction *it = instructions[i];
         bool shows = it->kind == DO_map && it->map.fn < FN_COUNT && (it->map.fn != FN_copy || count == 1);
+        if (it->kind == DO_map && it->map.fn == STEP_LOAD) used += snprintf(text + used, room - used, " gather");
         if (shows) used += snprintf(text + used, room - used, " %s", scalar_fn_table[it->map.fn].name);
     }
     const conv_args *c = main->primitive.args;

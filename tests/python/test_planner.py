@@ -78,7 +78,7 @@ def check(device, function, formula, x, most_launches):
     assert count <= most_launches
 
 
-@pytest.mark.parametrize("shape", [(1, 4096), (3, 7, 33), (300, 768), (5000, 16), (9, 5001)], ids=str)
+@pytest.mark.parametrize("shape", [(1, 4096), (3, 7, 33), (300, 768), (5000, 16), (9, 5001), (140, 8200)], ids=str)
 @pytest.mark.parametrize("name", ROWS)
 def test_a_row_goes_through_all_its_phases_in_one_launch(device, name, shape):
     check(device, *ROWS[name], normal(device, *shape), 1)
@@ -142,6 +142,42 @@ def test_the_gradient_of_layer_norm_takes_two_launches(device):
     for leaf, want in [(x, slopes), (weight, (g * z).sum(0)), (bias, g.sum(0))]:
         np.testing.assert_allclose(leaf.grad.cpu(), want, 1e-3, 1e-4)
     assert count <= 2
+
+
+def test_the_gradient_of_a_bias_rides_with_the_map_before_it(device):
+    x, weight, bias = normal(device, 4, 50, 24), normal(device, 64, 24).requires_grad_(), normal(device, 64)
+    y, seed = F.linear(x, weight, bias.requires_grad_()).relu(), normal(device, 4, 50, 64)
+    count, _ = launches(device, lambda: y.backward(seed))
+    want = (seed.cpu().numpy() * (y.detach().cpu().numpy() > 0)).sum((0, 1))
+    np.testing.assert_allclose(bias.grad.cpu(), want, 1e-4, 1e-4)
+    assert count == 2
+
+
+def test_another_map_does_not_part_a_row_from_its_next_phase(device):
+    def work(x):
+        total = x.sum(1, keepdim=True)
+        other = x[:5].exp()
+        return other @ (x / total).T
+
+    check(device, work, lambda x: np.exp(x[:5]) @ (x / x.sum(1, keepdims=True)).T, normal(device, 90, 40).abs(), 3)
+
+
+def test_group_norm_of_a_hidden_image_fuses_with_what_follows(device):
+    x = F.conv2d(normal(device, 2, 3, 12, 12), normal(device, 24, 3, 3, 3))
+    count, got = launches(device, lambda: F.silu(F.group_norm(x, 4)))
+    z = standardised(x.double().cpu().numpy().reshape(2, 4, -1)).reshape(x.shape)
+    np.testing.assert_allclose(got.cpu(), z / (1 + np.exp(-z)), 1e-4, 1e-4)
+    assert count <= 5
+
+
+def test_a_large_gather_of_rows_reads_the_table_as_it_was_and_checks_its_indices(device):
+    table, indices = normal(device, 50, 64), torch.arange(5000, device=device) % 50
+    want = table.cpu().numpy()[np.arange(5000) % 50] * 2
+    rows = table[indices]
+    table.zero_(), indices.add_(1)
+    np.testing.assert_array_equal((rows * 2).cpu(), want)
+    with pytest.raises(IndexError, match="50"):
+        (table[indices] * 2).sum().item()
 
 
 def parameters(device):

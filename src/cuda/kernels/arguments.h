@@ -89,6 +89,14 @@ typedef struct {
 enum { DIRECTLY, IN_ORDER, IN_PACKS, PRIVATELY };
 enum { PRIVATE_SUMS = 3000 };
 
+/* The constants of a load that gathers. */
+typedef struct {
+    int64_t bound, stride;
+    uint8_t wrap, dim, status;
+    index_fault *fault;
+    uint32_t *fault_taken;
+} lookup_job;
+
 typedef struct {
     uint64_t count;
     index_fault *fault;

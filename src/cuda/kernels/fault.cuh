@@ -1,4 +1,5 @@
 #pragma once
+#include "prelude.cuh"
 
 /* A trap would end the process's use of the GPU, so the first bad index is left for the host to find. */
 template <class Job> INLINE void report(const Job &job, int64_t index, int64_t bound, int dim) {

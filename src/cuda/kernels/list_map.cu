@@ -11,7 +11,7 @@ ENTRY(THREADS)(list_table table, front::arguments shared) {
     index_t slot = (index_t)(blockIdx.x - item.head.first_block) * THREADS + threadIdx.x;
     if (slot >= width) return;
     front::place start = {0, front::SPREAD ? slot : slot * front::LANES, front::SPREAD ? width : 1, length};
-    sweep<front, true>(args, start, 1, 1, [&](front &program, front::place at) {
+    sweep<front, true>(args, start, 1, 1, [&](front &program, front::place at, int) {
         UNROLLED for (int lane = 0; lane < front::LANES; lane++) program.compute(args, at, lane);
     });
 }

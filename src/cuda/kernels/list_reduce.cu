@@ -8,6 +8,6 @@ ENTRY(THREADS)(list_table table, pass0::front::arguments args, pass0::back::argu
     listed<FRONT + OPERANDS_OF<pass0::back::arguments>> item(table);
     reduce_grid grid = {1, item.head.length, (words_of<pass0::totals> *)table.grid.partials + item.head.first_block,
                         table.grid.arrivals + item.number, item.head.log_width};
-    reduce_row<pass0>(grid, {0, blockIdx.x - item.head.first_block, item.blocks}, item.addressed(table, args, 0),
-                      item.addressed(table, back_args, FRONT));
+    reduce_row<pass0, false>(grid, {0, blockIdx.x - item.head.first_block, item.blocks}, item.addressed(table, args, 0),
+                             item.addressed(table, back_args, FRONT), twins());
 }

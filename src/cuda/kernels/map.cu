@@ -11,7 +11,7 @@ ENTRY(THREADS)(map_grid grid, front::arguments args) {
     if (row >= (index_t)grid.row_step) return;
     front::place start = {row, front::SPREAD ? slot : slot * front::LANES,
                           front::SPREAD ? (index_t)grid.width.value : 1, columns};
-    sweep<front, true, true>(args, start, grid.row_step, grid.rows, [&](front &program, front::place at) {
+    sweep<front, true, true>(args, start, grid.row_step, grid.rows, [&](front &program, front::place at, int) {
         UNROLLED for (int lane = 0; lane < front::LANES; lane++) program.compute(args, at, lane);
     });
 }

@@ -183,4 +183,12 @@ template <class T, int LANES> struct alignas(sizeof(T) * LANES < 16 ? sizeof(T) 
         word bits = (word)reinterpret<element_bits>(value) << lane % PER_WORD * BITS;
         words[lane / PER_WORD] = lane % PER_WORD == 0 ? bits : words[lane / PER_WORD] | bits;
     }
+
+    /* From one lane to many equal ones, or back. */
+    template <int OTHER> INLINE pack<T, OTHER> resized() const {
+        if constexpr (OTHER == LANES) return *this;
+        pack<T, OTHER> other;
+        UNROLLED for (int lane = 0; lane < OTHER; lane++) other.set(lane, (*this)[0]);
+        return other;
+    }
 };

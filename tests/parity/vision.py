@@ -2,11 +2,13 @@
 
 import os
 import random
+import sys
 import warnings
 from pathlib import Path
 
 import numpy as np
 import torch
+import torchvision
 from PIL import Image
 from torchvision import datasets, io, ops, transforms, tv_tensors, utils
 from torchvision.transforms import InterpolationMode as Mode
@@ -52,6 +54,7 @@ MOVES = [
     ("RandomZoomOut",), ("ScaleJitter", (40, 60)), ("RandomShortestSize", [20, 30, 50], 60), ("RandomResize", 20, 40),
 ]  # fmt: skip
 RIGID = ("RandomCrop", "RandomHorizontalFlip", "RandomVerticalFlip", "RandomRotation", "Pad", "Resize", "RandomAffine")
+READS_PAST_THE_EDGE = torchvision.__version__ < "0.28"  # 0.26 does, of the field, for a box that fills the canvas
 BYTES_ONLY = ("posterize", "equalize", "Posterize", "Equalize", "Augment")
 
 
@@ -139,6 +142,7 @@ def record_samples(device):
             form: F.convert_bounding_box_format(tv_tensors.BoundingBoxes(rows, format="XYXY", **size), new_format=form)
             for form in ("XYXY", "XYWH", "CXCYWH")
         },
+        "inner": tv_tensors.BoundingBoxes(rows[:2], format="XYXY", **size),
         "whole": tv_tensors.BoundingBoxes(rows, format="XYXY", dtype=torch.int64, **size),
         "unclamped": tv_tensors.BoundingBoxes(rows, format="XYXY", clamping_mode=None, **size),
         "rotated": F.convert_bounding_box_format(
@@ -147,7 +151,9 @@ def record_samples(device):
     }
     for number, (name, *args) in enumerate(MOVES):
         for kind, part in parts.items():
-            if kind != "rotated" or name in RIGID:
+            if name == "ElasticTransform" and kind not in ("mask", "points", "inner") and READS_PAST_THE_EDGE:
+                print(f"vision: this peer cannot take {kind} boxes at the edge through {name}", file=sys.stderr)
+            elif kind != "rotated" or name in RIGID:
                 yield f"points: v2.{name} {number} of {kind}", seeded(moved, getattr(v2, name)(*args), levels, part)
     target = {
         "boxes": parts["XYWH"],

@@ -18,7 +18,7 @@ enum {
     SMALL_JACOBI_WORK = 1 << 8,
     TASK_WORK = 1 << 13,
     SLICE_WORK = 1 << 19,
-    LARGE_WORK = 1 << 25
+    LARGE_WORK = 1 << 28
 };
 enum { MANY_MATRICES = 64, NARROWEST_SLICE = 16, MOST_LAPACK_CALLERS = 64, CACHE_LINE = 64 };
 
@@ -26,8 +26,8 @@ typedef struct {
     const decomposition_args *args;
     int64_t share; /* the matrices in a task of small ones; the columns in one of LAPACK's */
     char *scratch;
-    int64_t scratch_bytes; /* for each thread */
-    int lapack_threads;
+    int64_t scratch_bytes;             /* for each thread */
+    int lapack_threads, panel_threads; /* the second is 0 unless it goes by panels */
     atomic_bool out_of_memory;
 } job;
 
@@ -61,13 +61,15 @@ static void run_lapack(void *context, int64_t task, int thread) {
     job *j = context;
     int64_t slices = ceil_div(j->args->columns, j->share), first = task % slices * j->share;
     int before = lapack_use_threads(j->lapack_threads);
-    if (!lapack_decompose(j->args, task / slices, first, min64(j->share, j->args->columns - first)))
-        j->out_of_memory = true;
+    bool had_room = j->panel_threads
+                        ? decompose_by_panels(j->args, task, j->panel_threads)
+                        : lapack_decompose(j->args, task / slices, first, min64(j->share, j->args->columns - first));
+    if (!had_room) j->out_of_memory = true;
     lapack_use_threads(before);
 }
 
 /* LAPACK's threads spin for a while after each call, on the cores that Tallow's want. So Tallow's share out the batch,
- * or a solve's columns, and LAPACK's start only for a large matrix that cannot be divided. */
+ * or the columns of a solve or a QR, and LAPACK's start only for a large matrix that cannot be divided. */
 static tl_status by_lapack(const decomposition_args *args, int threads) {
     TRY(lapack_open());
     int64_t side = args->full || args->kind >= SOLVE_TRIANGULAR ? args->rows : short_side(args);
@@ -80,9 +82,14 @@ static tl_status by_lapack(const decomposition_args *args, int threads) {
         j.share = round_up(ceil_div(args->columns, min64(ceil_div(threads, args->batch), (int64_t)(work / SLICE_WORK))),
                            NARROWEST_SLICE);
     int64_t tasks = args->batch * ceil_div(args->columns, j.share);
-    if (takes_path("cpu: decomposition on LAPACK's threads",
-                   work >= LARGE_WORK && 2 * tasks <= threads && !goes_by_columns(args)))
+    if (takes_path("cpu: QR by panels", goes_by_panels(args))) {
+        j.panel_threads = (int)min64(threads, MOST_LAPACK_CALLERS);
+        if (2 * tasks <= threads) threads = 1;
+    } else if (takes_path("cpu: decomposition on LAPACK's threads", work * (iterates(args) ? 8 : 1) >= LARGE_WORK &&
+                                                                        2 * tasks <= threads &&
+                                                                        !goes_by_columns(args))) {
         j.lapack_threads = threads, threads = 1;
+    }
     if (tasks > args->batch) note_path("cpu: triangular solve in slices");
     int before = lapack_use_threads(j.lapack_threads);
     parallel_for(tasks, (int)min64(threads, MOST_LAPACK_CALLERS), run_lapack, &j);

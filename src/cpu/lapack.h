@@ -5,18 +5,21 @@
 #include "core/backend.h"
 
 /* X(constant, the routine's name for real matrices, and for complex ones) */
-#define LAPACK_ROUTINES(X)     \
-    X(GETRF, "getrf", "getrf") \
-    X(POTRF, "potrf", "potrf") \
-    X(SYTRF, "sytrf", "sytrf") \
-    X(HETRF, "sytrf", "hetrf") \
-    X(SYTRS, "sytrs", "sytrs") \
-    X(HETRS, "sytrs", "hetrs") \
-    X(GEQRF, "geqrf", "geqrf") \
-    X(ORGQR, "orgqr", "ungqr") \
-    X(SYEVD, "syevd", "heevd") \
-    X(GEEV, "geev", "geev")    \
-    X(GESDD, "gesdd", "gesdd") \
+#define LAPACK_ROUTINES(X)        \
+    X(GETRF, "getrf", "getrf")    \
+    X(POTRF, "potrf", "potrf")    \
+    X(SYTRF, "sytrf", "sytrf")    \
+    X(HETRF, "sytrf", "hetrf")    \
+    X(SYTRS, "sytrs", "sytrs")    \
+    X(HETRS, "sytrs", "hetrs")    \
+    X(GEQRF, "geqrf", "geqrf")    \
+    X(ORGQR, "orgqr", "ungqr")    \
+    X(GEQRT3, "geqrt3", "geqrt3") \
+    X(GEMQRT, "gemqrt", "gemqrt") \
+    X(LARFT, "larft", "larft")    \
+    X(SYEVD, "syevd", "heevd")    \
+    X(GEEV, "geev", "geev")       \
+    X(GESDD, "gesdd", "gesdd")    \
     X(TRSM, "trsm", "trsm")
 
 #define LAPACK_CONSTANT(constant, real, complex) constant,
@@ -45,5 +48,9 @@ int lapack_use_threads(int count);
 /* One matrix of the batch, of any kind but SWAP_ROWS; for SOLVE_TRIANGULAR, only some of its columns. Any thread may
  * call it, so it reports nothing: false means that memory ran out. */
 bool lapack_decompose(const struct decomposition_args *args, int64_t index, int64_t first_column, int64_t columns);
+
+/* The same for a large FACTOR_QR or FORM_Q, which it shares among Tallow's threads if they are free. */
+bool goes_by_panels(const struct decomposition_args *args);
+bool decompose_by_panels(const struct decomposition_args *args, int64_t index, int threads);
 
 #endif

@@ -79,16 +79,39 @@ def shifted(a):
     return a + len(a) * (np.eye(len(a)) if isinstance(a, np.ndarray) else torch.eye(len(a), device=a.device))
 
 
+def reflecting_by_panels(device):
+    for shape in (100, 233), (2, 233, 97):
+        a = random_matrices(shape, torch.complex64, device)
+        for got, expected in zip(linalg.qr(a, "complete"), np.linalg.qr(a.numpy(), "complete")):
+            np.testing.assert_allclose(got.numpy(), expected, atol=3e-4)
+
+
 ROWS = [
     Row("cpu: decomposition by own loops", decomposing(64, 4, 3)),
     Row("cpu: decomposition by LAPACK", decomposing(3, 20, 18), within=four_threads),
     Row(
-        ("cpu: decomposition on LAPACK's threads", "cpu: triangular solve in slices"),
+        "cpu: decomposition on LAPACK's threads",
+        lambda a: linalg.eigvalsh(a + a.T),
+        lambda a: np.linalg.eigvalsh(a + a.T),
+        ((330, 330),),
+        within=four_threads,
+    ),
+    Row(
+        "cpu: triangular solve in slices",
         lambda a, b: linalg.solve(shifted(a), b),
         lambda a, b: np.linalg.solve(shifted(a), b),
         ((330, 330), (330, 70)),
         within=four_threads,
     ),
+    Row(
+        "cpu: QR by panels",
+        lambda a: torch.cat(linalg.qr(a)),
+        lambda a: np.concatenate(np.linalg.qr(a)),
+        ((210, 131),),
+        dtype=torch.float64,
+        within=four_threads,
+    ),
+    Row("cpu: QR by panels", reflecting_by_panels, within=four_threads, note="complex, wide and complete"),
     Row("cuda: decomposition with a thread each", decomposing(300, 4, 3)),
     Row("cuda: decomposition with a block each", decomposing(20, 60, 50)),
     Row("cuda: decomposition with a block each", decomposing(24, 150, 40), note="longer than a block"),

@@ -79,6 +79,11 @@ def shifted(a):
     return a + len(a) * (np.eye(len(a)) if isinstance(a, np.ndarray) else torch.eye(len(a), device=a.device))
 
 
+def solving_a_large_system(device):
+    a, x = shifted(random_matrices((650, 650), torch.float64, device)), torch.arange(650.0).double()
+    np.testing.assert_allclose(linalg.solve(a, (a * x).sum(1)).numpy(), x.numpy(), atol=1e-8)
+
+
 def reflecting_by_panels(device):
     for shape in (100, 233), (2, 233, 97):
         a = random_matrices(shape, torch.complex64, device)
@@ -89,13 +94,7 @@ def reflecting_by_panels(device):
 ROWS = [
     Row("cpu: decomposition by own loops", decomposing(64, 4, 3)),
     Row("cpu: decomposition by LAPACK", decomposing(3, 20, 18), within=four_threads),
-    Row(
-        "cpu: decomposition on LAPACK's threads",
-        lambda a: linalg.eigvalsh(a + a.T),
-        lambda a: np.linalg.eigvalsh(a + a.T),
-        ((330, 330),),
-        within=four_threads,
-    ),
+    Row("cpu: decomposition on LAPACK's threads", solving_a_large_system, within=four_threads),
     Row(
         "cpu: triangular solve in slices",
         lambda a, b: linalg.solve(shifted(a), b),

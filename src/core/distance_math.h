@@ -1,5 +1,5 @@
 /* A distance and its gradient, for both devices. This file is compiled as C and by NVRTC, so it includes nothing: its
- * reader supplies distance.h, the type `real`, ALWAYS_INLINE, m_fabs, m_sqrt and m_pow. */
+ * reader supplies distance.h, the type `real`, ALWAYS_INLINE, m_fabs, m_copysign, m_sqrt and m_pow. */
 #ifndef TALLOW_CORE_DISTANCE_MATH_H
 #define TALLOW_CORE_DISTANCE_MATH_H
 
@@ -25,7 +25,7 @@ ALWAYS_INLINE real gap_grad(int norm, real order, real distance, real weight, re
     if (norm == NORM_2) return gap * weight;
     real slope = norm == NORM_OTHER ? weight * m_pow(m_fabs(gap), order - 1) : weight;
     if (norm == NORM_MAX) slope = m_fabs(gap) == distance ? slope : 0;
-    return gap == 0 ? 0 : gap < 0 ? -slope : slope;
+    return gap == 0 ? 0 : m_copysign((real)1, gap) * slope;
 }
 
 #endif

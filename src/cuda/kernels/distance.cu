@@ -5,6 +5,7 @@
 typedef T real;
 #define ALWAYS_INLINE INLINE
 #define m_fabs fabs
+#define m_copysign copysign
 #define m_sqrt sqrt
 #define m_pow pow
 #include "distance_math.h"

@@ -37,10 +37,10 @@ def twice(device):
 
 ROWS = [
     between(1, (2, 1, 9, 5), (3, 11, 5), dtype=torch.float64),
-    between(2, (19, 11), (267, 11)),
+    between(2, (19, 11), (523, 11)),
     between(3, (2, 10, 9), (35, 9)),
     between(np.inf, (10, 9), (2, 35, 9)),
-    within(2, 270, 3),
+    within(2, 530, 2),
     within(1.5, 21, 17),
     Row(PIECES, twice, note="twice"),
 ]

@@ -7,7 +7,7 @@
 #include "cpu/isa.h"
 
 /* The rows of c that the micro-kernel holds in registers. Its columns are one panel. */
-enum { TILE_ROWS = 6, BURST_DEPTH = 16, CACHE_LINE = 64 };
+enum { TILE_ROWS = 6, CACHE_LINE = 64 };
 
 /* c = a b + addend, for blocks that fit the caches. The sum over k starts from zero, and the addend comes last. */
 typedef struct {
@@ -26,11 +26,11 @@ typedef struct {
     int64_t rows, length, stride;
 } area;
 
-/* What will be read after a product. The micro-kernel prefetches it, `lines` cache lines for each BURST_DEPTH steps of
+/* What will be read after a product. The micro-kernel prefetches it, `lines` cache lines for each `steps` of
  * k, so that memory works while it computes. */
 typedef struct {
     area now, later;
-    int64_t at, lines; /* `at` is a byte of the first row of `now` */
+    int64_t at, lines, steps; /* `at` is a byte of the first row of `now` */
 } lookahead;
 
 /* A rectangle to be moved. `rows` and `columns` are those of `from`. */

@@ -4,11 +4,12 @@
 
 enum {
     BAND_LIMIT = 256,   /* up to so many rows are one band */
-    SHEET_COLUMNS = 64, /* beside such a band */
+    SHEET_COLUMNS = 32, /* beside such a band */
     SLICE_DEPTH = 256,
-    DOT_DEPTH = 32768, /* the slice for dot products, times their rows */
-    STAGED_ROWS = 480, /* the most in a block of c that is built in a buffer */
-    PART_DEPTH = 1024, /* the least k that is worth a partial result */
+    DEEP_SLICE_BYTES = 3 << 10, /* of each of the rows of a tile, which stay in the first cache */
+    DOT_DEPTH = 32768,          /* the slice for dot products, times their rows */
+    STAGED_ROWS = 480,          /* the most in a block of c that is built in a buffer */
+    PART_DEPTH = 1024,          /* the least k that is worth a partial result */
     LONG_PART_DEPTH = 1 << 16,
     STREAMED_SUMS = 16384,
     WANTED_TASKS = 32,
@@ -26,6 +27,19 @@ static gemm_method choose_method(const gemm_problem *p, const gemm_loops *loops)
 /* Whether the time goes to reading b, once, by dot products. */
 static bool reads_rows_of_b(const gemm_plan *plan) { return plan->method == DOTS && plan->p.m <= 2 * FEW; }
 
+/* A deep slice saves trips to c, but makes sheets narrow, and an a that must be copied is copied for each of those. */
+static int64_t deepest_slice(const gemm_plan *plan) {
+    const gemm_problem *p = &plan->p;
+    if (plan->method == DOTS) return DOT_DEPTH / min64(p->m, 2 * FEW);
+    bool copies_much = (p->a.patches || is_half(plan->operand_dtype)) && p->m > BAND_LIMIT / 2;
+    return p->a.transposed || p->b.patches || copies_much ? SLICE_DEPTH : DEEP_SLICE_BYTES / plan->loops->bytes;
+}
+
+/* Half of the second cache, or most of a small one. */
+static int64_t sheet_bytes(void) {
+    return max64(second_cache_bytes() / 2, min64(second_cache_bytes() / 4 * 3, 384 << 10));
+}
+
 /* A small result with a long sum, such as a weight's gradient, has too few blocks to go round, so k is split. */
 static void plan_depth(gemm_plan *plan) {
     const gemm_problem *p = &plan->p;
@@ -33,10 +47,9 @@ static void plan_depth(gemm_plan *plan) {
     int64_t blocks = p->batch * ceil_div(p->m, 128) * ceil_div(p->n, width);
     int64_t shortest = plan->method == STREAMED ? PART_DEPTH / 8 : PART_DEPTH;
     int64_t parts = choose_parts(p->k, shortest, LONG_PART_DEPTH, blocks, WANTED_TASKS);
-    int64_t limit = plan->method == DOTS ? DOT_DEPTH / min64(p->m, 2 * FEW) : SLICE_DEPTH;
     plan->part_depth = round_up(ceil_div(p->k, parts), 16);
     plan->parts = ceil_div(p->k, plan->part_depth);
-    plan->slice_depth = even_piece(plan->part_depth, limit, 16);
+    plan->slice_depth = even_piece(plan->part_depth, deepest_slice(plan), 16);
 }
 
 /* The usual block keeps one wide sheet of b in the cache and reads a in bands. One with few rows would soon be done
@@ -44,10 +57,10 @@ static void plan_depth(gemm_plan *plan) {
 static void plan_blocks(gemm_plan *plan) {
     const gemm_problem *p = &plan->p;
     int64_t unit = plan->method == DOTS ? 4 : plan->loops->panel;
-    int64_t reals = second_cache_bytes() / 2 / plan->loops->bytes, fitting = reals / plan->slice_depth;
+    int64_t reals = sheet_bytes() / plan->loops->bytes, fitting = reals / plan->slice_depth;
     bool few_rows = plan->method == PACKED && p->m <= min64(fitting, BAND_LIMIT);
     if (plan->method == PACKED) note_path(few_rows ? "cpu: gemm in one band" : "cpu: gemm in bands");
-    int64_t widest = few_rows                   ? max64(reals / p->m, SHEET_COLUMNS)
+    int64_t widest = few_rows                   ? max64(reals / p->m, 2 * SHEET_COLUMNS)
                      : plan->method == STREAMED ? STREAMED_SUMS / p->m
                                                 : min64(fitting, 1024);
     plan->rows = (block_side){.total = p->m,
@@ -56,7 +69,7 @@ static void plan_blocks(gemm_plan *plan) {
                               .overhead = p->a.patches || p->a.transposed ? 24 : 8};
     plan->columns =
         (block_side){.total = p->n, .limit = max64(unit, widest / unit * unit), .unit = unit, .overhead = 16};
-    int64_t widest_sheet = few_rows ? (p->b.patches ? 4 : 1) * SHEET_COLUMNS : plan->columns.limit;
+    int64_t widest_sheet = few_rows ? round_up((p->b.patches ? 8 : 1) * SHEET_COLUMNS, unit) : plan->columns.limit;
     if (plan->method != PACKED && p->m <= 2 * FEW) plan->rows.unit = p->m;
     if (reads_rows_of_b(plan)) plan->columns.limit = 1024;
     if (plan->method == DOTS && is_stored_for_dots(plan)) widest_sheet = 1024;

@@ -28,7 +28,6 @@ enum {
     PART_TILES = 128, /* the least that is worth a partial weight gradient */
     LONG_PART_TILES = 2048,
     WANTED_TASKS = 16,
-    FEWEST_TILES_TO_KEEP = 8,
     SPREAD_COST = 200, /* of one vector, in multiply-adds */
 };
 
@@ -107,7 +106,7 @@ bool winograd_suits(const conv_args *c) {
     if (c->dtype != TL_FLOAT32 || (ins | outs) % CHANNEL_UNIT || tl_get_setting(TL_SETTING_DIRECT_CONV)) return false;
     winograd_plan plan = describe(c);
     double tiles = (double)(c->batch * plan.tiles_down * plan.tiles_across);
-    double spreads = 1 / tiles + 1 / (double)ins + 1 / (double)outs; /* for each product */
+    double spreads = 1.5 / tiles + 1 / (double)ins + 1 / (double)outs; /* for each product; filters are turned too */
     double direct = (double)(TAPS * c->batch * w->out[1] * w->out[2]);
     return tiles * (POINTS + SPREAD_COST * spreads) < 0.8 * direct && !counts(c);
 }
@@ -328,10 +327,8 @@ static void spread_kept(void *context, int64_t sheet, int thread) {
                        take_points(&plan.kept, plan.slice_depth, plan.columns.size));
 }
 
-/* Points take four times the filters' room. For very few tiles, reading them takes as long as making them does. */
 static kept_form keep_filters(winograd_plan *plan, int threads) {
     const conv_args *c = plan->args;
-    if (plan->m < FEWEST_TILES_TO_KEEP) return (kept_form){0};
     int64_t sheets = c->groups * plan->columns.count;
     form_key key = {
         FORM_OF_POINTS, c->w, {c->form, c->groups, plan->n, plan->k, plan->columns.size, plan->slice_depth}};

@@ -36,8 +36,24 @@ static void copy(const rectangle *r, tl_dtype dtype) {
 
 static void transpose_whole(real *to, int64_t to_row, const real *from, int64_t from_row) {
     vector square[LANES];
+#if defined(ISA_AVX2) && REAL_BITS == 32
+    /* Shuffles across the halves of a vector are slow, so the loads do that part. */
+    UNROLLED for (int j = 0; j < LANES; j += 4) {
+        vector rows[4];
+        UNROLLED for (int i = 0; i < 4; i++) rows[i] =
+            _mm256_insertf128_ps(_mm256_castps128_ps256(_mm_loadu_ps(from + i * from_row + j)),
+                                 _mm_loadu_ps(from + (i + 4) * from_row + j), 1);
+        vector low[2] = {_mm256_unpacklo_ps(rows[0], rows[1]), _mm256_unpacklo_ps(rows[2], rows[3])};
+        vector high[2] = {_mm256_unpackhi_ps(rows[0], rows[1]), _mm256_unpackhi_ps(rows[2], rows[3])};
+        square[j] = _mm256_shuffle_ps(low[0], low[1], 0x44);
+        square[j + 1] = _mm256_shuffle_ps(low[0], low[1], 0xee);
+        square[j + 2] = _mm256_shuffle_ps(high[0], high[1], 0x44);
+        square[j + 3] = _mm256_shuffle_ps(high[0], high[1], 0xee);
+    }
+#else
     UNROLLED for (int i = 0; i < LANES; i++) square[i] = load(from + i * from_row);
     transpose_square(square);
+#endif
     UNROLLED for (int j = 0; j < LANES; j++) store(to + j * to_row, square[j]);
 }
 

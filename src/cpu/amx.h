@@ -11,7 +11,8 @@
 #define HAS_AMX 0
 #endif
 
-/* As gemm, only if cpu_has_amx, for plain matrices, a dense c and no epilogue. Subnormal numbers count as 0. */
+/* As gemm, only if cpu_has_amx, for plain matrices and a dense c. It leaves the epilogue to the caller. Subnormal
+ * numbers count as 0. */
 tl_status amx_gemm(const gemm_problem *problem);
 
 #endif

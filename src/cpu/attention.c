@@ -1,5 +1,4 @@
 /* Attention, a band of queries at a time, so that only the band's scores exist. All arithmetic is in float32. */
-#include <float.h>
 #include <math.h>
 
 #include "core/error.h"
@@ -9,7 +8,7 @@
 #include "cpu/gemm_tasks.h"
 #include "cpu/softmax_loops.h"
 
-enum { BAND = 8 * TILE_ROWS, FEWEST_QUERIES = 12, WANTED_TASKS = 64, PADDING = 16 };
+enum { BAND = 8 * TILE_ROWS, FEWEST_QUERIES = 12, WANTED_TASKS = 64, PADDING = SOFTMAX_UNIT };
 
 /* Dropout is left to the composed form, which follows PyTorch's random stream. */
 bool cpu_has_attention(tl_stream *stream, const attention_args *args) {
@@ -84,6 +83,7 @@ static void turn(const plan *p, float *to, const float *from) {
 /* (rows, width) by turned (width, keys) */
 static void against_keys(const plan *p, float *c, const float *a, const float *turned, int64_t rows, int64_t keys) {
     int64_t panel = p->loops->panel, width = p->args->width;
+    keys = round_up(keys, p->loops->lanes); /* whole vectors are quicker, and those beyond are overwritten */
     p->loops->multiply(&(block_product){rows, keys, width, a, turned, NULL, c, .a_row = p->head_stride, .a_step = 1,
                                         .b_panel = width * panel, .b_step = panel, .c_row = p->key_stride},
                        &(lookahead){0});
@@ -104,12 +104,14 @@ static void apply_mask(const worker *w, float *scores, int64_t query, int64_t ke
     const uint8_t *entries = row_of(w, MASK, query);
     int64_t distinct = a->operands[MASK].stride[3] ? keys : 1;
     float *bias = w->bias;
-    if (a->mask_dtype == TL_BOOL) {
-#pragma omp simd
-        for (int64_t j = 0; j < distinct; j++) bias[j] = entries[j] ? 0 : -INFINITY;
-    } else {
-        w->p->loops->copy(&(rectangle){bias, entries, 0, 0, 1, distinct}, a->mask_dtype);
+    if (a->mask_dtype == TL_BOOL && distinct == keys) {
+        softmax_loops()->hide(scores, entries, keys);
+        return;
     }
+    if (a->mask_dtype == TL_BOOL)
+        bias[0] = entries[0] ? 0 : -INFINITY;
+    else
+        w->p->loops->copy(&(rectangle){bias, entries, 0, 0, 1, distinct}, a->mask_dtype);
     for (int64_t j = distinct; j < keys; j++) bias[j] = bias[0];
     w->p->loops->add(&(rectangle){scores, bias, 0, 0, 1, keys});
 }
@@ -117,12 +119,10 @@ static void apply_mask(const worker *w, float *scores, int64_t query, int64_t ke
 /* Turns one query's scores into weights. */
 static void weigh(const worker *w, float *row, int64_t query, int64_t keys) {
     const attention_args *a = w->p->args;
-    const softmax_loop_table *loops = softmax_loops();
     int64_t seen = a->causal ? min64(query + 1, keys) : keys, padded = round_up(seen, PADDING);
     if (a->masked) apply_mask(w, row, query, seen);
     for (int64_t j = seen; j < padded; j++) row[j] = -INFINITY; /* whole vectors are quicker */
-    float total = loops->exponentials(row, row, padded, fmaxf(loops->peak(row, padded), -FLT_MAX));
-    loops->rescale(row, row, padded, 0, total == 0 ? 0 : 1 / total, 0);
+    softmax_loops()->weigh(row, padded);
     if (padded < keys) memset(row + padded, 0, (round_up(keys, PADDING) - padded) * sizeof *row);
 }
 
@@ -143,8 +143,11 @@ static void band_backward(const worker *w, int64_t first, int64_t rows, int64_t 
     read_rows(w, OUTPUT_GRAD, first, rows, w->grad);
     mix(p, w->value_grad, w->weights, w->grad, rows, keys, true);
     against_keys(p, w->slopes, w->grad, w->turned_value, rows, keys);
-    for (int64_t i = 0; i < rows; i++)
-        softmax_loops()->pull_back(w->slopes + i * p->key_stride, w->weights + i * p->key_stride, keys);
+    for (int64_t i = 0, padded = round_up(keys, PADDING); i < rows; i++) {
+        float *slopes = w->slopes + i * p->key_stride;
+        for (int64_t j = keys; j < padded; j++) slopes[j] = 0;
+        softmax_loops()->pull_back(slopes, w->weights + i * p->key_stride, padded);
+    }
     mix(p, w->key_grad, w->slopes, w->query, rows, keys, true);
     mix(p, w->result, w->slopes, w->key, rows, keys, false);
     softmax_loops()->rescale(w->result, w->result, rows * p->head_stride, 0, (float)p->args->scale, 0);

@@ -11,6 +11,7 @@ enum {
     STAGED_ROWS = 480,          /* the most in a block of c that is built in a buffer */
     PART_DEPTH = 1024,          /* the least k that is worth a partial result */
     LONG_PART_DEPTH = 1 << 16,
+    DOT_BLOCK = 1 << 17, /* the elements of b in a block, which is short so that the threads end together */
     STREAMED_SUMS = 16384,
     WANTED_TASKS = 32,
 };
@@ -71,7 +72,7 @@ static void plan_blocks(gemm_plan *plan) {
         (block_side){.total = p->n, .limit = max64(unit, widest / unit * unit), .unit = unit, .overhead = 16};
     int64_t widest_sheet = few_rows ? round_up((p->b.patches ? 8 : 1) * SHEET_COLUMNS, unit) : plan->columns.limit;
     if (plan->method != PACKED && p->m <= 2 * FEW) plan->rows.unit = p->m;
-    if (reads_rows_of_b(plan)) plan->columns.limit = 1024;
+    if (reads_rows_of_b(plan)) plan->columns.limit = round_up(ceil_div(DOT_BLOCK, plan->part_depth), 16);
     if (plan->method == DOTS && is_stored_for_dots(plan)) widest_sheet = 1024;
     choose_blocks(&plan->rows, &plan->columns, p->batch * plan->parts, plan->threads);
     plan->band_rows = min64(plan->rows.size, few_rows ? BAND_LIMIT : BAND_ROWS);

@@ -136,10 +136,19 @@ static tl_status gemm_in_pairs(gemm_problem p) {
     return status;
 }
 
-/* Very few rows are quicker by vectors, the more so if AMX would have to pack all of b for them. */
+/* Very few rows are quicker by vectors, which keep the memory busier. */
 static bool amx_suits(const gemm_problem *p) {
-    bool is_thin = p->m < (p->b.transposed ? 4 : 9) || p->n < 4 || p->k < 16 || p->m * p->n < 256;
+    bool is_thin = p->m <= 8 || p->n < 4 || p->k < 16 || p->m * p->n < 256;
     return HAS_AMX && p->dtype == TL_BFLOAT16 && !is_thin && cpu_has_amx();
+}
+
+static tl_status multiply_floats(tl_stream *stream, gemm_problem *p) {
+    if (takes_path("cpu: matmul by AMX", amx_suits(p))) {
+        TRY(amx_gemm(p));
+        return p->epilogue ? cpu_map(stream, p->epilogue) : TL_OK;
+    }
+    bool pairs = p->dtype == TL_BFLOAT16 && p->k % 2 == 0 && min64(p->m, p->n) > 8 && cpu_has_pairs();
+    return pairs ? gemm_in_pairs(*p) : gemm(p);
 }
 
 static matrix turned(matrix m) { return (matrix){m.data, m.batch_stride, m.column_stride, m.row_stride}; }
@@ -177,14 +186,9 @@ tl_status cpu_matmul(tl_stream *stream, const matmul_args *args) {
                             matrix_of(p.a, p.m, p.k),
                             matrix_of(p.b, p.k, p.n),
                             .c = {.data = p.out, .batch_stride = p.m * p.n, .stride = p.n},
-                            .bias = p.bias};
+                            .bias = p.bias,
+                            .epilogue = p.epilogue};
     /* Beside a transposed a, as in a weight's gradient, b is a layer's input. */
     if (!problem.a.transposed) problem.b_contents = p.b_contents;
-    if (takes_path("cpu: matmul by AMX", amx_suits(&problem))) {
-        TRY(amx_gemm(&problem));
-        return p.epilogue ? cpu_map(stream, p.epilogue) : TL_OK;
-    }
-    problem.epilogue = p.epilogue;
-    bool pairs = p.dtype == TL_BFLOAT16 && p.k % 2 == 0 && min64(p.m, p.n) > 8 && cpu_has_pairs();
-    return pairs ? gemm_in_pairs(problem) : gemm(&problem);
+    return multiply_floats(stream, &problem);
 }

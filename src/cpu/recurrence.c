@@ -8,7 +8,7 @@
 #include "core/path.h"
 #include "core/threads.h"
 #include "cpu/cpu.h"
-#include "cpu/gemm_loops.h"
+#include "cpu/gemm_tasks.h"
 #include "cpu/sequence_loops.h"
 #include "cpu/tile.h"
 
@@ -94,8 +94,8 @@ static void multiply_slice(const sweep_job *job, const sweep_part *part, step_ro
             p.addend = goes_on ? p.c : element(job, part->way, SWEEP_BIAS, sum, 1, unit);
             p.addend_row = goes_on ? p.c_row : 0;
             area next = {advance(p.b, p.depth * SLICE, bytes), job->turn >= 0, p.depth * SLICE * bytes, 0};
-            int64_t lines = ceil_div(BURST_DEPTH * panel * bytes / CACHE_LINE, ceil_div(p.rows, TILE_ROWS));
-            job->loops->multiply(&p, &(lookahead){.now = next, .lines = p.rows > TILE_ROWS ? lines : 0});
+            lookahead ahead = look_ahead(p.rows > TILE_ROWS ? next : (area){0}, (area){0}, job->loops, &p, 1);
+            job->loops->multiply(&p, &ahead);
         }
     }
 }

@@ -4,6 +4,8 @@
 
 #include "cpu/isa.h"
 
+enum { SOFTMAX_UNIT = 16 };
+
 typedef struct {
     /* The largest element. A NaN is passed over here, and shows in the total. */
     float (*peak)(const float *x, int64_t count);
@@ -11,7 +13,11 @@ typedef struct {
     float (*exponentials)(float *y, const float *x, int64_t count, float shift);
     /* y = (x - before) factor - after */
     void (*rescale)(float *y, const float *x, int64_t count, float before, float factor, float after);
-    /* slopes = weights (slopes - the sum of weights times slopes) */
+    /* Adds minus infinity to the scores that are not seen. */
+    void (*hide)(float *scores, const uint8_t *seen, int64_t count);
+    /* The softmax, or zeros if all are minus infinity. The count is a multiple of the unit. */
+    void (*weigh)(float *scores, int64_t count);
+    /* slopes = weights (slopes - the sum of weights times slopes), for such a count */
     void (*pull_back)(float *slopes, const float *weights, int64_t count);
 } softmax_loop_table;
 

@@ -1,5 +1,7 @@
 #include "cpu/softmax_loops.h"
 
+#include <float.h>
+
 #include "core/integer.h"
 #include "cpu/scalar_functions.h"
 
@@ -31,12 +33,47 @@ static void rescale(float *y, const float *x, int64_t count, float before, float
     for (int64_t i = 0; i < count; i++) y[i] = (x[i] - before) * factor - after;
 }
 
-static void pull_back(float *slopes, const float *weights, int64_t count) {
-    float mean = 0;
-#pragma omp simd reduction(+ : mean)
-    for (int64_t i = 0; i < count; i++) mean += weights[i] * slopes[i];
-#pragma omp simd
-    for (int64_t i = 0; i < count; i++) slopes[i] = weights[i] * (slopes[i] - mean);
+/* The rows of attention are short, so their lanes are spelt out, and joined by halves. */
+#define EACH_LANE(j) _Pragma("omp simd") for (int j = 0; (j) < SOFTMAX_UNIT; (j)++)
+#define EACH_OF_HALVES(j, half)                                                        \
+    _Pragma("GCC unroll 4") for (int half = SOFTMAX_UNIT / 2; (half) > 0; (half) /= 2) \
+        _Pragma("omp simd") for (int j = 0; (j) < (half); (j)++)
+
+static void hide(float *scores, const uint8_t *seen, int64_t count) {
+    for (; count >= SOFTMAX_UNIT; count -= SOFTMAX_UNIT, scores += SOFTMAX_UNIT, seen += SOFTMAX_UNIT) {
+        int32_t wide[SOFTMAX_UNIT];
+        EACH_LANE(j) wide[j] = seen[j];
+        EACH_LANE(j) scores[j] += wide[j] ? 0 : -INFINITY;
+    }
+    for (int j = 0; j < count % SOFTMAX_UNIT; j++) scores[j] += seen[j] ? 0 : -INFINITY;
 }
 
-const softmax_loop_table ISA_NAME(softmax_loops) = {peak, exponentials, rescale, pull_back};
+static void weigh(float *scores, int64_t count) {
+    const float least = -87; /* below which a weight would be subnormal */
+    float tops[SOFTMAX_UNIT], sums[SOFTMAX_UNIT] = {0};
+    EACH_LANE(j) tops[j] = -FLT_MAX;
+    for (float *x = scores; x < scores + count; x += SOFTMAX_UNIT)
+        EACH_LANE(j) tops[j] = x[j] > tops[j] ? x[j] : tops[j];
+    EACH_OF_HALVES(j, half) tops[j] = tops[j + half] > tops[j] ? tops[j + half] : tops[j];
+    const float top = tops[0];
+    for (float *x = scores; x < scores + count; x += SOFTMAX_UNIT) {
+        EACH_LANE(j) {
+            float gap = x[j] - top, weight = moderate_exp(gap < least ? 0 : gap);
+            sums[j] += x[j] = gap < least ? 0 : weight;
+        }
+    }
+    EACH_OF_HALVES(j, half) sums[j] += sums[j + half];
+    const float factor = sums[0] == 0 ? 0 : 1 / sums[0];
+    for (float *x = scores; x < scores + count; x += SOFTMAX_UNIT) EACH_LANE(j) x[j] *= factor;
+}
+
+static void pull_back(float *slopes, const float *weights, int64_t count) {
+    float sums[SOFTMAX_UNIT] = {0};
+    for (int64_t i = 0; i < count; i += SOFTMAX_UNIT) EACH_LANE(j) sums[j] += weights[i + j] * slopes[i + j];
+    EACH_OF_HALVES(j, half) sums[j] += sums[j + half];
+    const float mean = sums[0];
+    for (int64_t i = 0; i < count; i += SOFTMAX_UNIT)
+        EACH_LANE(j) slopes[i + j] = weights[i + j] * (slopes[i + j] - mean);
+}
+
+const softmax_loop_table ISA_NAME(softmax_loops) = {peak, exponentials, rescale, hide, weigh, pull_back};

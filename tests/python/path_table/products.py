@@ -72,7 +72,7 @@ ROWS = [
         for sizes, paths in [
             ((77, 45, 50), ()),
             ((600, 64, 330), ("cpu: AMX reads a factor in place",)),
-            ((5, 96, 333), ("cpu: AMX turned round", "cpu: AMX reads a factor in place")),
+            ((9, 96, 333), ("cpu: AMX turned round", "cpu: AMX reads a factor in place")),
             ((37, 1101, 70), ("cpu: AMX turned round", "cpu: AMX in slices")),
             ((530, 2048, 270), ("cpu: AMX in slices",)),
         ]

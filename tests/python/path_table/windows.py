@@ -125,7 +125,7 @@ ROWS = [
         ((2, 4, 6, 6), (3, 4, 2, 2)),
         dtype=DOUBLE,
     ),
-    conv(("cpu: conv by gemm", "cpu: gemm gathers patches as rows"), (2, 20, 9, 30), (24, 20, 2, 3), padding=1),
+    conv(("cpu: conv by gemm", "cpu: gemm gathers patches as rows"), (2, 100, 9, 30), (24, 100, 2, 3), padding=1),
     conv("cpu: conv by gemm", (2, 12, 5, 6, 7), (18, 6, 2, 3, 2), dilation=2, groups=2, dtype=DOUBLE, note="3-d"),
     conv("cpu: conv patches as a plain matrix", (2, 20, 7, 7), (24, 20, 1, 1)),
     conv("cpu: conv input gradient in phases", (2, 20, 11, 12), (24, 20, 3, 3), stride=2, padding=1),

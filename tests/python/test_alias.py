@@ -41,7 +41,7 @@ def test_the_alias_is_turned_on_and_off(venv):
 
 
 def test_another_torchrun_is_neither_replaced_nor_claimed(venv):
-    record = venv.site / "tallow-0.1.0.dist-info/RECORD"
+    record = venv.site / "tallow-0.2.0.dist-info/RECORD"
     record.parent.mkdir()
     record.write_text('"tallow/a,b.py",,\n')
     venv.torchrun.write_text("theirs")

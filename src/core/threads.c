@@ -76,8 +76,7 @@ static int64_t nanoseconds(void) {
     return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-static void relax(unsigned spins) {
-    if (spins % SPINS_PER_YIELD == 0) sched_yield();
+static void relax(void) {
 #if defined(__x86_64__)
     __builtin_ia32_pause();
 #endif
@@ -91,7 +90,8 @@ static void await_job(unsigned seen) {
     int64_t deadline = nanoseconds() + SPIN_NANOSECONDS;
     for (unsigned spins = 1; spins % SPINS_PER_YIELD || nanoseconds() < deadline; spins++) {
         if (pool.generation != seen) return;
-        relax(spins);
+        if (spins % SPINS_PER_YIELD == 0) sched_yield();
+        relax();
     }
     pthread_mutex_lock(&pool.sleep_lock);
     pool.sleepers++;
@@ -142,6 +142,14 @@ static void forget_workers(void) {
 
 __attribute__((constructor)) static void survive_fork(void) { pthread_atfork(NULL, NULL, forget_workers); }
 
+/* A worker that takes long may be waiting for this core. The caller then naps, as a yield can cost it a tenth of a
+ * second where other programs want the core too. */
+static void await_workers(void) {
+    int64_t deadline = nanoseconds() + SPIN_NANOSECONDS / 2;
+    while (pool.inside && nanoseconds() < deadline) relax();
+    while (pool.inside) nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL);
+}
+
 void parallel_for(int64_t count, int threads, task_fn run, void *context) {
     if (count < 2 || threads < 2 || atomic_flag_test_and_set(&pool.taken)) {
         for (int64_t task = 0; task < count; task++) run(context, task, 0);
@@ -163,6 +171,6 @@ void parallel_for(int64_t count, int threads, task_fn run, void *context) {
     }
     take_tasks(0);
     pool.open = false;
-    for (unsigned spins = 1; pool.inside; spins++) relax(spins);
+    if (pool.inside) await_workers();
     atomic_flag_clear(&pool.taken);
 }

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "core/error.h"
+#include "core/threads.h"
 #include "cpu/cpu.h"
 #include "cpu/kept.h"
 
@@ -25,6 +26,7 @@ enum {
     HUGE_PAGE = 2 << 20,
     SLACK = 64 << 20, /* mapped memory may exceed the most that was ever in use by an eighth, and this */
     LEAST_BOUND = 96 << 20,
+    MOST_FAULTED_IN = 64 << 20,
     PERIOD_SECONDS = 10,
 };
 
@@ -53,7 +55,7 @@ static struct {
     size_t span_count, span_room;
     size_t earned;     /* what the bound on free memory has beyond LEAST_BOUND */
     size_t given_back; /* in this period, for passing the bound, and not yet missed */
-    size_t period_peak;
+    size_t period_peak, mappings;
     time_t period_start;
 } heap = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -183,6 +185,7 @@ static bool grow(size_t wanted) {
     if (before < padding) munmap(mapped + before + bytes, padding - before);
     madvise(mapped + before, bytes, MADV_HUGEPAGE);
     heap.stats.reserved += bytes;
+    heap.mappings++;
     size_t missed = smaller(bytes, heap.given_back);
     heap.given_back -= missed;
     heap.earned += missed;
@@ -214,10 +217,23 @@ static void empty_cache(void) {
     heap.high_water = heap.stats.allocated;
 }
 
+static void touch_page(void *pages, int64_t page, int thread) {
+    (void)thread;
+    const span *fresh = pages;
+    fresh->start[smaller(page * (size_t)HUGE_PAGE, fresh->bytes - 1)] = 0;
+}
+
+/* Threads that fault on one huge page together each clear a copy of it, as they would in a kernel with short tasks. */
+static void fault_in(span fresh) {
+    if (!CACHING || fresh.bytes <= HUGE_PAGE || fresh.bytes > MOST_FAULTED_IN) return;
+    parallel_for((int64_t)(fresh.bytes / HUGE_PAGE + 1), tl_num_threads(), touch_page, &fresh);
+}
+
 bool cpu_try_to_allocate(size_t bytes, block *memory) {
     if (bytes > SIZE_MAX / 2) return false;
     size_t size = align(larger(bytes, 1), !CACHING ? 1 : bytes <= LARGEST_SMALL ? ALIGNMENT : heap.page);
     lock();
+    size_t mappings = heap.mappings;
     void *data = take(size);
     if (!data) {
         empty_cache();
@@ -229,7 +245,9 @@ bool cpu_try_to_allocate(size_t bytes, block *memory) {
     stats->peak_reserved = larger(stats->peak_reserved, stats->reserved);
     heap.high_water = larger(heap.high_water, stats->allocated);
     heap.period_peak = larger(heap.period_peak, stats->allocated);
+    bool is_fresh = heap.mappings != mappings;
     unlock();
+    if (data && is_fresh) fault_in((span){data, size});
     if (data) *memory = (block){data, (void *)size}; // NOLINT(performance-no-int-to-ptr)
     return data != NULL;
 }

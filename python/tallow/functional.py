@@ -35,8 +35,9 @@ def nonzero(input: Tensor, *, out: Tensor | None = None, as_tuple: bool = False)
     return _C.where(input) if as_tuple else _C.argwhere(input, out=out)
 
 
-def _chosen(results: Sequence[Tensor], inverse: bool, counts: bool) -> Any:
-    return tuple(itertools.compress(results, (True, inverse, counts))) if inverse or counts else results[0]
+def _distinct(input: Tensor, dim: int | None, consecutive: bool, inverse: bool, counts: bool) -> Any:
+    results = _C._unique(input, dim, consecutive, bool(inverse), bool(counts))
+    return results if inverse or counts else results[0]
 
 
 def unique(
@@ -47,14 +48,14 @@ def unique(
     dim: int | None = None,
 ) -> Any:
     """The distinct elements or slices, always sorted; if asked, which each of the input's is, and their counts."""
-    return _chosen(_C._unique(input, dim, False), return_inverse, return_counts)
+    return _distinct(input, dim, False, return_inverse, return_counts)
 
 
 def unique_consecutive(
     input: Tensor, return_inverse: bool = False, return_counts: bool = False, dim: int | None = None
 ) -> Any:
     """unique() that merges only neighbours."""
-    return _chosen(_C._unique(input, dim, True), return_inverse, return_counts)
+    return _distinct(input, dim, True, return_inverse, return_counts)
 
 
 def _subscripts(numbers: Sequence[Any]) -> str:

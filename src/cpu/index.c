@@ -10,7 +10,7 @@
 #include "cpu/cpu.h"
 #include "cpu/tile.h"
 
-enum { BATCH = 256, TASK_BYTES = 64 << 10, TASK_INDICES = 32 << 10, LONG_ROW = 32, SHORTEST_RUN = 8 };
+enum { BATCH = 256, TASK_BYTES = 64 << 10, TASK_INDICES = 32 << 10, LONG_ROW = 32, SHORTEST_RUN = 8, GROUP = 4 };
 enum { GATHER = -1 }; /* in place of a scatter_op */
 
 typedef struct {
@@ -108,11 +108,14 @@ static void prepare(index_job *job, const index_args *args, int op) {
         port_describe(&job->indices[k], &args->indices[k].values, ndim, args->size);
 }
 
+ALWAYS_INLINE bool stays(int op, double a, double b) { return (op == SCATTER_MAX ? a > b : a < b) || isnan(a); }
+
 ALWAYS_INLINE double combine_reals(int op, double a, double b) {
-    if (op == SCATTER_ADD) return a + b;
-    if (op == SCATTER_MUL) return a * b;
-    double extreme = op == SCATTER_MAX ? (a > b ? a : b) : (a < b ? a : b);
-    return isnan(a) ? a : extreme;
+    return op == SCATTER_ADD ? a + b : op == SCATTER_MUL ? a * b : stays(op, a, b) ? a : b;
+}
+
+ALWAYS_INLINE float combine_floats(int op, float a, float b) {
+    return op == SCATTER_ADD ? a + b : op == SCATTER_MUL ? a * b : stays(op, a, b) ? a : b;
 }
 
 ALWAYS_INLINE int64_t combine_integers(int op, int64_t a, int64_t b) {
@@ -143,7 +146,7 @@ ALWAYS_INLINE void move_element(action does, void *table, void *dense) {
     else if (does.op == SCATTER_SET)
         memcpy(table, dense, does.bytes);
     else if (does.dtype == TL_FLOAT32)
-        *(float *)table = (float)combine_reals(does.op, *(float *)table, *(float *)dense);
+        *(float *)table = combine_floats(does.op, *(float *)table, *(float *)dense);
     else if (does.dtype == TL_FLOAT64)
         *(double *)table = combine_reals(does.op, *(double *)table, *(double *)dense);
     else if (does.dtype == TL_INT64)
@@ -159,34 +162,56 @@ typedef struct {
     int64_t count, dense[BATCH], table[BATCH];
 } row_batch;
 
-/* The usual case of single elements: one index picks them, in runs along the last dimension. A bad index ends it. */
+/* One run: where its elements and their indices begin, and their steps, in bytes but for the indices'. */
+typedef struct {
+    char *table, *dense;
+    const int64_t *indices;
+    int64_t table_step, dense_step, index_step;
+    int64_t bound, wrap, stride;
+} index_run;
+
+/* Reads a group's indices before any of its writes, behind which the reads might have to wait. A bad one ends it. */
+ALWAYS_INLINE bool move_group(index_run *run, int count, action does) {
+    char *targets[GROUP];
+#pragma GCC unroll 4
+    for (int i = 0; i < count; i++, run->indices += run->index_step, run->table += run->table_step) {
+        int64_t index = *run->indices;
+        if (__builtin_expect((uint64_t)index >= (uint64_t)run->bound, 0)) {
+            if (index >= 0 || index < -run->wrap) return false;
+            index += run->bound;
+        }
+        targets[i] = run->table + index * run->stride;
+    }
+#pragma GCC unroll 4
+    for (int i = 0; i < count; i++, run->dense += run->dense_step) move_element(does, targets[i], run->dense);
+    return true;
+}
+
+/* The usual case of single elements: one index picks them, in runs along the last dimension. */
 ALWAYS_INLINE bool move_runs(const index_job *job, int64_t start, int64_t end, action does) {
     const index_args *args = job->args;
-    int last = job->ndim - 1;
-    int64_t dense_step = args->dense.stride[last] * does.bytes, table_step = args->table.stride[last] * does.bytes;
-    int64_t bound = args->indices[0].bound, stride = args->indices[0].table_stride * does.bytes;
-    int64_t index_step = args->indices[0].values.stride[last], wrap = args->wrap ? bound : 0, index_offsets[BATCH];
+    index_run run = {.table_step = args->table.stride[job->ndim - 1] * does.bytes,
+                     .dense_step = args->dense.stride[job->ndim - 1] * does.bytes,
+                     .index_step = args->indices[0].values.stride[job->ndim - 1],
+                     .bound = args->indices[0].bound,
+                     .wrap = args->wrap ? args->indices[0].bound : 0,
+                     .stride = args->indices[0].table_stride * does.bytes};
     row_batch runs;
-    while (start < end) {
+    for (int64_t index_offsets[BATCH]; start < end;) {
         int64_t first = start / job->run, skipped = start % job->run;
         runs.count = min64(BATCH, ceil_div(end, job->run) - first);
         port_offsets(&job->dense, first, runs.count, runs.dense);
         port_offsets(&job->table, first, runs.count, runs.table);
         port_offsets(&job->indices[0], first, runs.count, index_offsets);
         for (int64_t r = 0; r < runs.count; r++, skipped = 0) {
-            int64_t count = min64(end - start, job->run - skipped);
-            char *dense = job->dense.data + runs.dense[r] * does.bytes + skipped * dense_step;
-            char *table = job->table.data + runs.table[r] * does.bytes + skipped * table_step;
-            const int64_t *indices = (const int64_t *)job->indices[0].data + index_offsets[r] + skipped * index_step;
-            for (int64_t i = 0; i < count; i++) {
-                int64_t index = indices[i * index_step];
-                if (__builtin_expect((uint64_t)index >= (uint64_t)bound, 0)) {
-                    if (index >= 0 || index < -wrap) return false;
-                    index += bound;
-                }
-                move_element(does, table + i * table_step + index * stride, dense + i * dense_step);
-            }
-            start += count;
+            int64_t left = min64(end - start, job->run - skipped);
+            run.dense = job->dense.data + runs.dense[r] * does.bytes + skipped * run.dense_step;
+            run.table = job->table.data + runs.table[r] * does.bytes + skipped * run.table_step;
+            run.indices = (const int64_t *)job->indices[0].data + index_offsets[r] + skipped * run.index_step;
+            for (start += left; left >= GROUP; left -= GROUP)
+                if (!move_group(&run, GROUP, does)) return false;
+            for (; left > 0; left--)
+                if (!move_group(&run, 1, does)) return false;
         }
     }
     return true;

@@ -7,6 +7,8 @@
 typedef struct {
     void (*add[LOOP_TYPES])(void *sum, const void *row, const void *weight, int64_t count); /* a NULL weight is 1 */
     void (*dot[LOOP_TYPES])(void *result, const void *a, const void *b, int64_t count);
+    /* Puts a row's floats in `best`, and its number in `winners`, where they beat those or there is no winner yet. */
+    void (*compete[LOOP_TYPES])(void *best, int64_t *winners, const void *row, int64_t number, int64_t count);
 } row_loop_table;
 
 ISA_TABLE(row_loop_table, row_loops)

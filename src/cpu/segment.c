@@ -1,4 +1,4 @@
-/* Sums and dot products of picked rows. The rows lie anywhere, so they are asked for some entries ahead. */
+/* Sums, maxima and dot products of picked rows. The rows lie anywhere, so they are asked for some entries ahead. */
 #include "core/segment.h"
 
 #include <inttypes.h>
@@ -17,13 +17,13 @@ typedef struct {
     tl_dtype math;
     int64_t row_bytes, ahead;
     int64_t results, results_each; /* rows of sums, or dot products; in all, and for a task */
-    char *buffers;                 /* two rows in the math dtype for each thread, if the table has another */
+    char *buffers;                 /* two rows in the math dtype for each thread */
 } segment_job;
 
 static const void *row_of(const segment_job *job, const void *table, int64_t index, int buffer) {
     const segment_args *args = job->args;
     const char *row = (const char *)table + index * job->row_bytes;
-    if (!job->buffers) return row;
+    if (job->math == args->dtype) return row;
     char *wide = job->buffers + buffer * args->width * itemsize(job->math);
     cast_array(wide, job->math, row, args->dtype, args->width);
     return wide;
@@ -47,6 +47,22 @@ static void sum_task(void *context, int64_t task, int thread) {
             if (args->indices[k] == args->skipped) continue;
             const char *weight = args->weights ? (const char *)args->weights + k * bytes : NULL;
             add(sum, row_of(job, args->table, args->indices[k], 2 * thread), weight, args->width);
+        }
+    }
+}
+
+static void maxima_task(void *context, int64_t task, int thread) {
+    const segment_job *job = context;
+    const segment_args *args = job->args;
+    size_t bytes = args->width * itemsize(job->math);
+    void *best = memset(job->buffers + (2 * thread + 1) * bytes, 0, bytes);
+    for (int64_t i = task * job->results_each; i < min64((task + 1) * job->results_each, job->results); i++) {
+        int64_t *winners = memset((int64_t *)args->out + i * args->width, -1, args->width * sizeof *winners);
+        for (int64_t k = max64(args->starts[i], 0); k < min64(args->starts[i + 1], args->entries); k++) {
+            look_ahead(job, k);
+            if (args->indices[k] == args->skipped) continue;
+            const void *row = row_of(job, args->table, args->indices[k], 2 * thread);
+            row_loops()->compete[loop_type(job->math)](best, winners, row, args->indices[k], args->width);
         }
     }
 }
@@ -81,8 +97,8 @@ tl_status cpu_segment(tl_stream *stream, const segment_args *args) {
     int threads = (int)min64(tl_num_threads(), tasks);
     workspace space;
     TRY(workspace_open(&space, 2 * args->width * itemsize(job.math) * threads));
-    job.buffers = job.math == args->dtype ? NULL : (char *)space.data;
-    parallel_for(tasks, threads, args->others ? dot_task : sum_task, &job);
+    job.buffers = (char *)space.data;
+    parallel_for(tasks, threads, args->others ? dot_task : args->maxima ? maxima_task : sum_task, &job);
     workspace_close(&space);
     return TL_OK;
 }

@@ -1,5 +1,5 @@
-/* Selection. A row streams past a list of the best candidates so far, which is pruned whenever it has doubled. For a
- * high rank, histograms first narrow the range of keys, so that the list stays short. */
+/* Selection. A row streams past a list of the best candidates so far, which is kept in order if it is short, and else
+ * pruned whenever it has doubled. For a high rank, histograms first narrow the range of keys. */
 #include "core/error.h"
 #include "core/integer.h"
 #include "core/path.h"
@@ -8,7 +8,7 @@
 #include "cpu/keys.h"
 #include "cpu/tile.h"
 
-enum { HIGH_RANK = 1 << 13, BUCKET_BITS = 11, TASK_VALUES = 16384 };
+enum { LOW_RANK = 16, HIGH_RANK = 1 << 13, BUCKET_BITS = 11, TASK_VALUES = 16384 };
 
 typedef struct {
     const select_args *args;
@@ -88,10 +88,25 @@ static entry prune(entry *entries, int64_t count, int64_t rank, uint64_t *keys) 
     return last;
 }
 
-static void answer(const select_job *job, int64_t question, entry *entries) {
+/* These two give the entry at the rank, and for `all` leave those up to it in the list. */
+static entry select_by_insertion(const select_args *args, const char *row, int64_t rank, entry *entries) {
+    uint64_t keys[KEY_BATCH], worst = 0;
+    for (int64_t start = 0; start < args->length; start += KEY_BATCH) {
+        int64_t count = make_keys(keys, row, args->dtype, start, args->length, args->descending);
+        for (int64_t i = 0; i < count; i++) {
+            if (keys[i] >= worst && start + i > rank) continue;
+            int64_t last = min64(start + i, rank), place = last;
+            for (; place > 0 && entries[place - 1].key > keys[i]; place--) entries[place] = entries[place - 1];
+            entries[place] = (entry){keys[i], start + i};
+            worst = entries[last].key;
+        }
+    }
+    return entries[rank];
+}
+
+static entry select_by_pruning(const select_job *job, const char *row, int64_t rank, entry *entries) {
     const select_args *args = job->args;
-    const char *row = (const char *)args->in + question / args->each * args->length * itemsize(args->dtype);
-    key_range range = {0, UINT64_MAX, args->ranks ? args->ranks[question] : args->rank};
+    key_range range = {0, UINT64_MAX, rank};
     if (takes_path("cpu: select narrows by histograms", !args->all && range.rank >= HIGH_RANK)) {
         range = whole_range(args, row, range.rank);
         while (range.rank >= HIGH_RANK && range.span > 0) range = narrowed(args, row, range);
@@ -101,10 +116,8 @@ static void answer(const select_job *job, int64_t question, entry *entries) {
     entry last = {0};
     for (int64_t start = 0, held = 0; start < args->length; start += KEY_BATCH) {
         int64_t count = make_keys(keys, row, args->dtype, start, args->length, args->descending);
-        for (int64_t i = 0; i < count; i++) {
-            entries[held] = (entry){keys[i], start + i};
-            held += keys[i] - range.low <= range.span;
-        }
+        for (int64_t i = 0; i < count; i++)
+            if (keys[i] - range.low <= range.span) entries[held++] = (entry){keys[i], start + i};
         if (all_tied && held <= range.rank) {
             range.rank -= held;
             held = 0;
@@ -115,6 +128,15 @@ static void answer(const select_job *job, int64_t question, entry *entries) {
         if (last.key == range.low) break;
         range.span = last.key - range.low - 1; /* a later tie loses */
     }
+    return last;
+}
+
+static void answer(const select_job *job, int64_t question, entry *entries) {
+    const select_args *args = job->args;
+    const char *row = (const char *)args->in + question / args->each * args->length * itemsize(args->dtype);
+    int64_t rank = args->ranks ? args->ranks[question] : args->rank;
+    entry last = takes_path("cpu: select by insertion", rank < LOW_RANK) ? select_by_insertion(args, row, rank, entries)
+                                                                         : select_by_pruning(job, row, rank, entries);
     if (!args->all) args->positions[question] = last.position;
     for (int64_t i = 0; args->all && i <= args->rank; i++)
         args->positions[question * (args->rank + 1) + i] = entries[i].position;

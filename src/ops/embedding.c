@@ -1,4 +1,5 @@
 /* Tables of vectors that are looked up by index. */
+#include "exec/segment.h"
 #include "ops/gather.h"
 #include "ops/layer.h"
 #include "ops/order.h"
@@ -74,16 +75,10 @@ tl_tensor *tl_sparse_embedding(tl_tensor *indices, tl_tensor *weight, tl_embeddi
 }
 
 /* Of equal values in a bag, the first gets the gradient. */
-static tl_tensor *bag_maxima(tl_tensor *rows, tl_tensor *bags, tl_tensor *empty) {
-    RETURNS(tl_tensor *);
-    NEED(rows && empty);
-    int64_t count = rows->size[0];
-    tl_tensor *best = tl_index_reduce(empty, 0, bags, tl_detach(rows), "amax", false);
-    tl_tensor *wins = tl_logical_or(tl_eq(rows, tl_index_select(best, 0, bags)), tl_isnan(rows));
-    tl_tensor *places = tl_where(wins, tl_unsqueeze(counting(count, rows->device), 1), whole(count));
-    tl_tensor *nowhere = tl_full_like(empty, whole(count), (tl_options){.dtype = TL_INT64}, TL_PRESERVE_FORMAT);
-    return tl_gather(tl_pad(rows, SHAPE(0, 0, 0, 1), "constant", TL_NONE), 0,
-                     tl_index_reduce(nowhere, 0, bags, places, "amin", true));
+static tl_tensor *bag_maxima(tl_tensor *weight, const routes *bags) {
+    tl_tensor *table = is_floating(weight->dtype) ? weight : tl_cast(weight, TL_FLOAT64);
+    tl_tensor *rows = exec_segment_maxima(table, bags->sources, bags->starts, bags->skipped);
+    return tl_where(tl_lt(rows, whole(0)), whole(0), tl_gather(weight, 0, tl_maximum(rows, whole(0))));
 }
 
 /* Where each bag starts, and where the last ends. What lies past an included last offset makes a spare bag. */
@@ -118,6 +113,7 @@ static tl_tensor *embedding_bag(tl_tensor *indices, tl_tensor *weight, tl_tensor
     REQUIRE(!given(sample_weights) || same_shape(sample_weights, indices), TL_ERR_VALUE,
             "per_sample_weights %s must have the input's shape %s", shape_str(sample_weights), shape_str(indices));
     REQUIRE(!given(sample_weights) || mode == SUM, TL_ERR_UNSUPPORTED, "per_sample_weights need mode='sum'");
+    REQUIRE(!is_complex(weight->dtype) || mode != MAX, TL_ERR_DTYPE, "complex numbers have no maximum");
     REQUIRE(!o.scale_grad_by_freq || mode != MAX, TL_ERR_VALUE, "scale_grad_by_freq cannot go with mode='max'");
     int64_t count = given(offsets) ? offsets->size[0] - include_last_offset : indices->size[0];
     REQUIRE(count >= 0, TL_ERR_ARGUMENT, "include_last_offset needs at least one offset");
@@ -128,19 +124,14 @@ static tl_tensor *embedding_bag(tl_tensor *indices, tl_tensor *weight, tl_tensor
     NEED(flat && starts);
     routes bags = {flat, TL_NONE, starts, numel(starts) - 1, o.padding_idx, sparse_grad};
     if (given(sample_weights)) sample_weights = tl_narrow(tl_flatten(sample_weights, 0, -1), 0, 0, numel(flat));
-    if (mode == MAX) { /* padding goes to one more spare bag */
-        tl_tensor *homes =
-            tl_where(tl_eq(flat, whole(o.padding_idx)), whole(bags.count), targets_of(starts, numel(flat)));
-        tl_tensor *rows = widened(embedding(flat, weight, o, false));
-        y = bag_maxima(rows, homes, tl_zeros(SHAPE(bags.count + 1, weight->size[1]), options_of(rows)));
-    } else if (o.scale_grad_by_freq) { /* the lookup's own rule does that */
+    if (o.scale_grad_by_freq) { /* the lookup's own rule does that */
         routes in_order = {counting(numel(flat), flat->device), TL_NONE, starts, bags.count, TL_ABSENT, false};
         tl_tensor *is_padding = tl_unsqueeze(tl_eq(flat, whole(o.padding_idx)), 1);
         y = wide_routed_sum(tl_where(is_padding, num(0), embedding(flat, weight, o, sparse_grad)), sample_weights,
                             in_order);
     } else {
         if (!isnan(o.max_norm)) CHECK(limit_norms(weight, flat, &o));
-        y = wide_routed_sum(weight, sample_weights, bags);
+        y = mode == MAX && numel(flat) > 0 ? bag_maxima(weight, &bags) : wide_routed_sum(weight, sample_weights, bags);
     }
     if (mode == MEAN) y = tl_div(y, tl_unsqueeze(tl_clamp(bag_sizes(&bags), whole(1), TL_NONE), 1));
     if (y && y->size[0] > count) y = tl_narrow(y, 0, 0, count);

@@ -121,3 +121,19 @@ def test_a_roll_along_several_dimensions_is_undone_by_its_gradient(device):
     y = x.roll((1, -7, 2, 9), (1, 3, 1, 2))
     same(y.detach(), np.roll(values, (1, -7, 2, 9), (1, 3, 1, 2)))
     same(torch.autograd.grad(y, x, y)[0], values)
+
+
+@pytest.mark.parametrize("dtype", DTYPES[:3], ids=str)
+def test_a_bags_maximum_comes_from_the_first_row_that_has_it(device, dtype):
+    table, values = awkward(dtype, 50, 36)
+    table = table.to(device).requires_grad_()
+    bags = [np.arange(49, 9, -3), np.array([], int), np.array([7, 7]), np.array([7, 3, 30, 3, 4])]
+    picked, starts = torch.from_numpy(np.concatenate(bags)).to(device), torch.tensor([0, 14, 14, 16], device=device)
+    y = torch.nn.functional.embedding_bag(picked, table, starts, mode="max", padding_idx=7)
+    expected, slopes = np.zeros((4, 36)), np.zeros((50, 36))
+    for number in 0, 3:
+        rows = bags[number][bags[number] != 7]
+        expected[number] = values[rows].max(0)
+        slopes[rows[values[rows].argmax(0)], np.arange(36)] += 1
+    same(y.detach(), expected)
+    same(torch.autograd.grad(y, table, torch.ones_like(y))[0], slopes)

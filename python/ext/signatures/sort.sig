@@ -53,7 +53,7 @@ bucketize(Operand input, Tensor boundaries, *, bool out_int32=False, bool right=
 isin(Operand elements, Operand test_elements, *, bool assume_unique=False, bool invert=False) -> Tensor
     = ((void)assume_unique, tl_ne(tl_isin(elements, test_elements), tl_boolean(invert)))
     Whether each element is among the test elements.
-_unique(Tensor input, int? dim, bool consecutive, bool inverse=True, bool counts=True) -> Tensors  [function]
+_unique(Tensor input, int? dim, bool consecutive, bool inverse, bool counts) -> Tensors  [function]
     = tl_unique_with(input, dim, consecutive, inverse, counts)
 _bin_edges(Tensor input, int bins, float? low, float? high) -> Tensor  [function]
 _histogram(Tensor input, Tensors edges, Tensor? weight, bool density) -> Tensor  [function]

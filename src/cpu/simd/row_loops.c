@@ -14,9 +14,22 @@
         *(real *)result = sum;                                                                                     \
     }
 
+#define COMPETE(name, type)                                                                                    \
+    static void compete_##name(void *best, int64_t *winners, const void *row, int64_t number, int64_t count) { \
+        _Pragma("omp simd") for (int64_t i = 0; i < count; i++) {                                              \
+            type held = ((type *)best)[i], x = ((const type *)row)[i];                                         \
+            bool wins = (winners[i] < 0) | (!(x <= held) & (held == held));                                    \
+            ((type *)best)[i] = wins ? x : held;                                                               \
+            winners[i] = wins ? number : winners[i];                                                           \
+        }                                                                                                      \
+    }
+
+COMPETE(float32, float)
+COMPETE(float64, double)
 ROW_LOOPS(int64, uint64_t)
 ROW_LOOPS(float32, float)
 ROW_LOOPS(float64, double)
 
 const row_loop_table ISA_NAME(row_loops) = {{add_int64, add_float32, add_float64},
-                                            {dot_int64, dot_float32, dot_float64}};
+                                            {dot_int64, dot_float32, dot_float64},
+                                            {NULL, compete_float32, compete_float64}};

@@ -1,4 +1,4 @@
-/* Sums of picked rows of T, where a thread takes LANES columns of one sum; or with DOTS, their dot products. */
+/* Sums or MAXIMA of picked rows of T, where a thread takes LANES columns of one; or with DOTS, their dot products. */
 #include "fault.cuh"
 #include "segment_job.h"
 
@@ -18,6 +18,8 @@ INLINE void add_up(const segment_job &job, int64_t thread) {
     if (segment >= job.count) return;
     int64_t end = min(job.starts[segment + 1], job.entries);
     M sum[LANES] = {};
+    int64_t winners[LANES];
+    UNROLLED for (int lane = 0; lane < LANES; lane++) winners[lane] = -1;
     ROLLED for (int64_t first = max(job.starts[segment], (int64_t)0); first < end; first += IN_FLIGHT) {
         int64_t indices[IN_FLIGHT];
         bool counts[IN_FLIGHT];
@@ -33,9 +35,19 @@ INLINE void add_up(const segment_job &job, int64_t thread) {
         UNROLLED for (int i = 0; i < IN_FLIGHT; i++) rows[i] =
             ((const piece *)job.table)[(counts[i] ? indices[i] : 0) * job.packs + column];
         UNROLLED for (int i = 0; i < IN_FLIGHT; i++) {
-            UNROLLED for (int lane = 0; lane < LANES; lane++) if (counts[i]) sum[lane] +=
-                weights[i] * widen(rows[i][lane]);
+            UNROLLED for (int lane = 0; lane < LANES; lane++) {
+                M term = widen(rows[i][lane]);
+                if (counts[i] && !MAXIMA) sum[lane] += weights[i] * term;
+                if (counts[i] && MAXIMA && (winners[lane] < 0 || beats<true>(term, sum[lane]))) {
+                    sum[lane] = term;
+                    winners[lane] = indices[i];
+                }
+            }
         }
+    }
+    if (MAXIMA) {
+        UNROLLED for (int lane = 0; lane < LANES; lane++)((int64_t *)job.out)[thread * LANES + lane] = winners[lane];
+        return;
     }
     pack<M, LANES> result;
     UNROLLED for (int lane = 0; lane < LANES; lane++) result.set(lane, sum[lane]);

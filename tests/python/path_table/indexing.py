@@ -123,6 +123,7 @@ ROWS = [
         lambda x: np.maximum.accumulate(x, 1),
         (apart((3, 70)),),
     ),
+    selected("cpu: select by insertion", (3, 701), 16),
     selected("cpu: select narrows by histograms", (2, 20_001), 9000, dtype=DOUBLE),
     Row("any: topk among groups", best_among_groups),
     Row(

@@ -10,7 +10,8 @@
 #include "cpu/cpu.h"
 #include "cpu/tile.h"
 
-enum { BATCH = 256, TASK_BYTES = 64 << 10, TASK_INDICES = 32 << 10, LONG_ROW = 32, SHORTEST_RUN = 8, GROUP = 4 };
+enum { BATCH = 256, TASK_BYTES = 64 << 10, TASK_INDICES = 32 << 10, LINE_BYTES = 64, BYTES_AHEAD = 4096 };
+enum { LONG_ROW = 32, SHORTEST_RUN = 8, SHORT_BYTES = 32 };
 enum { GATHER = -1 }; /* in place of a scatter_op */
 
 typedef struct {
@@ -18,7 +19,8 @@ typedef struct {
     int op, ndim; /* of the rows' numbering */
     int64_t rows, length, dense_stride, table_stride, bytes;
     tile_port dense, table, indices[MAX_INDICES];
-    int64_t run; /* the length of the runs, if it goes by them; the ports then give where each begins */
+    int64_t span; /* the bytes of a row that is copied like one element, or 0 */
+    int64_t run;  /* the length of the runs, if it goes by them; the ports then give where each begins */
     int64_t rows_per_task;
     int owners; /* the threads among which a scatter divides the table's rows */
     _Atomic bool failed;
@@ -99,11 +101,19 @@ static void prepare(index_job *job, const index_args *args, int op) {
     job->ndim = args->ndim;
     while (job->ndim > 0 && extend_row(job, job->ndim - 1)) job->ndim--;
     job->rows = product(args->size, job->ndim);
-    bool in_runs = job->length == 1 && args->index_count == 1 && job->ndim > 0;
+    bool is_short = op <= SCATTER_SET && job->length > 1 && job->length * job->bytes <= SHORT_BYTES;
+    is_short &= job->table_stride == 1 && job->dense_stride == 1;
+    job->span = takes_path("cpu: index moves short rows as elements", is_short) ? job->length * job->bytes : 0;
+    if (is_short) job->length = 1;
+    bool in_runs = job->length == 1 && args->index_count <= 1 && job->ndim > 0;
     job->run = in_runs && args->size[job->ndim - 1] >= SHORTEST_RUN ? args->size[job->ndim - 1] : 0;
     int ndim = job->run ? job->ndim - 1 : job->ndim;
     port_describe(&job->dense, &args->dense, ndim, args->size);
     port_describe(&job->table, &args->table, ndim, args->size);
+    for (int d = 0; d < args->ndim; d++)
+        job->table.data -= min64(args->table.stride[d], 0) * (args->size[d] - 1) * job->bytes;
+    static int64_t zero;
+    if (args->index_count == 0) port_describe(&job->indices[0], &(operand){&zero, TL_INT64, {0}}, ndim, args->size);
     for (int k = 0; k < args->index_count; k++)
         port_describe(&job->indices[k], &args->indices[k].values, ndim, args->size);
 }
@@ -114,8 +124,11 @@ ALWAYS_INLINE double combine_reals(int op, double a, double b) {
     return op == SCATTER_ADD ? a + b : op == SCATTER_MUL ? a * b : stays(op, a, b) ? a : b;
 }
 
-ALWAYS_INLINE float combine_floats(int op, float a, float b) {
-    return op == SCATTER_ADD ? a + b : op == SCATTER_MUL ? a * b : stays(op, a, b) ? a : b;
+ALWAYS_INLINE void combine_floats(int op, float *a, float b) {
+    if (op == SCATTER_ADD || op == SCATTER_MUL)
+        *a = op == SCATTER_ADD ? *a + b : *a * b;
+    else if (!stays(op, *a, b))
+        *a = b;
 }
 
 ALWAYS_INLINE int64_t combine_integers(int op, int64_t a, int64_t b) {
@@ -138,15 +151,35 @@ typedef struct {
     int op;
     int64_t bytes;
     tl_dtype dtype; /* if it combines */
+    int64_t span;
 } action;
+
+/* Two pieces that overlap cover from `piece` bytes to twice as many. */
+ALWAYS_INLINE void copy_ends(char *to, const char *from, int64_t bytes, int64_t piece) {
+    memcpy(to, from, piece);
+    memcpy(to + bytes - piece, from + bytes - piece, piece);
+}
+
+ALWAYS_INLINE void copy_element(action does, char *to, const char *from) {
+    if (does.span == 0)
+        memcpy(to, from, does.bytes);
+    else if (does.span < 4)
+        copy_ends(to, from, does.span, 2);
+    else if (does.span < 8)
+        copy_ends(to, from, does.span, 4);
+    else if (does.span < 16)
+        copy_ends(to, from, does.span, 8);
+    else
+        copy_ends(to, from, does.span, 16);
+}
 
 ALWAYS_INLINE void move_element(action does, void *table, void *dense) {
     if (does.op == GATHER)
-        memcpy(dense, table, does.bytes);
+        copy_element(does, dense, table);
     else if (does.op == SCATTER_SET)
-        memcpy(table, dense, does.bytes);
+        copy_element(does, table, dense);
     else if (does.dtype == TL_FLOAT32)
-        *(float *)table = combine_floats(does.op, *(float *)table, *(float *)dense);
+        combine_floats(does.op, table, *(float *)dense);
     else if (does.dtype == TL_FLOAT64)
         *(double *)table = combine_reals(does.op, *(double *)table, *(double *)dense);
     else if (does.dtype == TL_INT64)
@@ -170,20 +203,17 @@ typedef struct {
     int64_t bound, wrap, stride;
 } index_run;
 
-/* Reads a group's indices before any of its writes, behind which the reads might have to wait. A bad one ends it. */
-ALWAYS_INLINE bool move_group(index_run *run, int count, action does) {
-    char *targets[GROUP];
-#pragma GCC unroll 4
-    for (int i = 0; i < count; i++, run->indices += run->index_step, run->table += run->table_step) {
-        int64_t index = *run->indices;
-        if (__builtin_expect((uint64_t)index >= (uint64_t)run->bound, 0)) {
-            if (index >= 0 || index < -run->wrap) return false;
-            index += run->bound;
+/* A bad index ends it. */
+ALWAYS_INLINE bool move_run(index_run run, int64_t count, action does) {
+    for (; count > 0;
+         count--, run.indices += run.index_step, run.table += run.table_step, run.dense += run.dense_step) {
+        int64_t index = *run.indices;
+        if (__builtin_expect((uint64_t)index >= (uint64_t)run.bound, 0)) {
+            if (index >= 0 || index < -run.wrap) return false;
+            index += run.bound;
         }
-        targets[i] = run->table + index * run->stride;
+        move_element(does, run.table + index * run.stride, run.dense);
     }
-#pragma GCC unroll 4
-    for (int i = 0; i < count; i++, run->dense += run->dense_step) move_element(does, targets[i], run->dense);
     return true;
 }
 
@@ -192,10 +222,13 @@ ALWAYS_INLINE bool move_runs(const index_job *job, int64_t start, int64_t end, a
     const index_args *args = job->args;
     index_run run = {.table_step = args->table.stride[job->ndim - 1] * does.bytes,
                      .dense_step = args->dense.stride[job->ndim - 1] * does.bytes,
-                     .index_step = args->indices[0].values.stride[job->ndim - 1],
-                     .bound = args->indices[0].bound,
-                     .wrap = args->wrap ? args->indices[0].bound : 0,
-                     .stride = args->indices[0].table_stride * does.bytes};
+                     .bound = 1};
+    if (args->index_count) {
+        run.index_step = args->indices[0].values.stride[job->ndim - 1];
+        run.bound = args->indices[0].bound;
+        run.wrap = args->wrap ? run.bound : 0;
+        run.stride = args->indices[0].table_stride * does.bytes;
+    }
     row_batch runs;
     for (int64_t index_offsets[BATCH]; start < end;) {
         int64_t first = start / job->run, skipped = start % job->run;
@@ -204,14 +237,15 @@ ALWAYS_INLINE bool move_runs(const index_job *job, int64_t start, int64_t end, a
         port_offsets(&job->table, first, runs.count, runs.table);
         port_offsets(&job->indices[0], first, runs.count, index_offsets);
         for (int64_t r = 0; r < runs.count; r++, skipped = 0) {
-            int64_t left = min64(end - start, job->run - skipped);
+            int64_t count = min64(end - start, job->run - skipped);
             run.dense = job->dense.data + runs.dense[r] * does.bytes + skipped * run.dense_step;
             run.table = job->table.data + runs.table[r] * does.bytes + skipped * run.table_step;
             run.indices = (const int64_t *)job->indices[0].data + index_offsets[r] + skipped * run.index_step;
-            for (start += left; left >= GROUP; left -= GROUP)
-                if (!move_group(&run, GROUP, does)) return false;
-            for (; left > 0; left--)
-                if (!move_group(&run, 1, does)) return false;
+            /* The processor does not foresee short runs that are read backwards. */
+            for (int64_t at = 0; at < min64(-run.table_step * count, BYTES_AHEAD); at += LINE_BYTES)
+                prefetch(run.table, BYTES_AHEAD - at);
+            if (!move_run(run, count, does)) return false;
+            start += count;
         }
     }
     return true;
@@ -251,12 +285,22 @@ static int64_t move_packs(const index_job *job, char *table, char *dense) {
         copy_loop_for(job->bytes)(gathers ? &in_dense : &in_table, gathers ? &in_table : &in_dense, 1, job->length);
         return job->length;
     }
-    tl_dtype dtype = job->args->table.dtype;
-    if (job->table_stride != 1 || job->dense_stride != 1 || dtype != math_dtype(dtype)) return 0;
+    if (job->table_stride != 1 || job->dense_stride != 1) return 0;
     note_path("cpu: scatter combines packs");
+    tl_dtype dtype = job->args->table.dtype, math = math_dtype(dtype);
+    tile_loop combine = map_loops()->functions[functions[job->op]][loop_type(math)];
     int64_t count = job->length / PACK * PACK;
-    tile_array totals = {table, PACK}, terms = {dense, PACK};
-    map_loops()->functions[functions[job->op]][loop_type(dtype)](count, table, &totals, &terms, &terms);
+    scalar wide[2][BATCH];
+    tile_array totals = {dtype == math ? table : (char *)wide[0], PACK},
+               terms = {dtype == math ? dense : (char *)wide[1], PACK};
+    if (dtype == math) combine(count, table, &totals, &terms, &terms);
+    for (int64_t start = 0; dtype != math && start < count; start += BATCH) {
+        int64_t some = min64(BATCH, count - start);
+        cast_array(wide[0], math, table + start * job->bytes, dtype, some);
+        cast_array(wide[1], math, dense + start * job->bytes, dtype, some);
+        combine(some, wide[0], &totals, &terms, &terms);
+        cast_array(table + start * job->bytes, dtype, wide[0], math, some);
+    }
     return count;
 }
 
@@ -278,7 +322,8 @@ ALWAYS_INLINE void move_rows(index_job *job, int64_t task, action does) {
 }
 
 ALWAYS_INLINE void copy_rows(index_job *job, int64_t task, int op) {
-    switch (job->bytes) {
+    switch (job->span ? 0 : job->bytes) {
+    case 0: move_rows(job, task, (action){.op = op, .bytes = job->bytes, .span = job->span}); break;
     case 1: move_rows(job, task, (action){.op = op, .bytes = 1}); break;
     case 2: move_rows(job, task, (action){.op = op, .bytes = 2}); break;
     case 4: move_rows(job, task, (action){.op = op, .bytes = 4}); break;
@@ -295,13 +340,13 @@ static void index_task(void *context, int64_t task, int thread) {
     else if (job->op == SCATTER_SET)
         copy_rows(job, task, SCATTER_SET);
     else if (job->op == SCATTER_ADD && dtype == TL_FLOAT32)
-        move_rows(job, task, (action){SCATTER_ADD, sizeof(float), TL_FLOAT32});
+        move_rows(job, task, (action){SCATTER_ADD, sizeof(float), TL_FLOAT32, 0});
     else if (job->op == SCATTER_ADD && dtype == TL_INT64)
-        move_rows(job, task, (action){SCATTER_ADD, sizeof(int64_t), TL_INT64});
+        move_rows(job, task, (action){SCATTER_ADD, sizeof(int64_t), TL_INT64, 0});
     else if (job->op == SCATTER_MAX && dtype == TL_FLOAT32)
-        move_rows(job, task, (action){SCATTER_MAX, sizeof(float), TL_FLOAT32});
+        move_rows(job, task, (action){SCATTER_MAX, sizeof(float), TL_FLOAT32, 0});
     else
-        move_rows(job, task, (action){job->op, job->bytes, dtype});
+        move_rows(job, task, (action){job->op, job->bytes, dtype, 0});
 }
 
 tl_status cpu_gather(tl_stream *stream, const index_args *args) {
@@ -332,11 +377,54 @@ static bool slices_are_apart(const index_job *job) {
     return job->ndim > 0 && args->size[0] > 1 && args->table.stride[0] > reach;
 }
 
+/* Whether a long vector goes into a short one, by an op that gives the same bits however its terms are grouped. */
+static bool is_crowded(const index_job *job) {
+    const index_args *args = job->args;
+    tl_dtype dtype = args->table.dtype;
+    bool regroups = job->op >= SCATTER_MAX || (job->op == SCATTER_ADD && dtype == TL_INT64);
+    return regroups && dtype == math_dtype(dtype) && job->run >= 2 * TASK_INDICES && job->ndim == 1 &&
+           args->table.stride[0] == 0 && args->indices[0].table_stride == 1 && args->indices[0].bound <= job->run / 16;
+}
+
+/* The job's table has been replaced by one for each task. */
+static void private_task(void *context, int64_t task, int thread) {
+    index_job *job = context;
+    index_job own = {0};
+    prepare(&own, job->args, job->op);
+    own.rows_per_task = job->rows_per_task;
+    int64_t bound = job->args->indices[0].bound;
+    own.table.data = job->table.data + task * round_up(bound * job->bytes, LINE_BYTES);
+    bool is_max = job->op == SCATTER_MAX;
+    scalar nothing = {.integer = job->op == SCATTER_ADD ? 0 : is_max ? INT64_MIN : INT64_MAX};
+    if (is_floating(own.table.dtype)) nothing.real = is_max ? -INFINITY : INFINITY;
+    for (int64_t i = 0; i < bound; i++) scalar_store(own.table.data + i * job->bytes, own.table.dtype, nothing);
+    index_task(&own, task, thread);
+    if (own.failed) job->failed = true;
+}
+
+static tl_status scatter_privately(index_job *job) {
+    const index_args *args = job->args;
+    int64_t bound = args->indices[0].bound, apart = round_up(bound * job->bytes, LINE_BYTES);
+    int threads = (int)min64(tl_num_threads(), job->rows / max64(TASK_INDICES, 8 * bound));
+    workspace space;
+    TRY(workspace_open(&space, threads * apart));
+    job->table.data = space.data;
+    job->rows_per_task = ceil_div(job->rows, threads);
+    parallel_for(threads, threads, private_task, job);
+    action does = {job->op, job->bytes, args->table.dtype, 0};
+    for (int task = 0; task < threads && !job->failed; task++)
+        for (int64_t at = 0; at < bound * job->bytes; at += job->bytes)
+            move_element(does, (char *)args->table.data + at, space.data + task * apart + at);
+    workspace_close(&space);
+    return job->failed ? check_all_indices(args) : TL_OK;
+}
+
 tl_status cpu_scatter(tl_stream *stream, const index_args *args) {
     (void)stream;
     index_job job;
-    TRY(check_all_indices(args)); /* before anything is written */
     prepare(&job, args, args->op);
+    if (takes_path("cpu: scatter into private tables", is_crowded(&job))) return scatter_privately(&job);
+    TRY(check_all_indices(args)); /* before anything is written */
     note_path(job.run ? "cpu: scatter in runs" : job.length == 1 ? "cpu: scatter of elements" : "cpu: scatter of rows");
     job.rows_per_task = job.rows;
     if (takes_path("cpu: scatter by slices", slices_are_apart(&job))) {

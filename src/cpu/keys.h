@@ -6,13 +6,7 @@
 
 enum { KEY_BATCH = 256 };
 
-typedef struct {
-    uint64_t key;
-    int64_t position;
-} entry;
-
 /* Makes the keys of a row's elements from `start` on, up to a batch of them, and says how many. */
-int64_t make_keys(uint64_t keys[KEY_BATCH], const void *row, tl_dtype dtype, int64_t start, int64_t length,
-                  bool descending);
+int64_t make_keys(uint64_t *keys, const void *row, tl_dtype dtype, int64_t start, int64_t length, bool descending);
 
 #endif

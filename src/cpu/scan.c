@@ -77,14 +77,20 @@ static void scan_strip(const scan_args *args, int64_t start, int64_t width, int6
 }
 
 /* The usual cases need no buffer. Gives false, having done nothing, for the others. */
-static bool sum_along_rows(const scan_args *args, int64_t first, int64_t end) {
-    if (args->op != SCAN_SUM || args->inner != 1 || (args->dtype != TL_FLOAT32 && args->dtype != TL_INT64))
+static bool totals_along_rows(const scan_args *args, int64_t first, int64_t end) {
+    bool is_float = args->dtype == TL_FLOAT32;
+    if (args->inner != 1 ||
+        !(args->op == SCAN_SUM ? is_float || args->dtype == TL_INT64 : args->op == SCAN_PROD && is_float))
         return false;
+    const float *in = args->in;
+    float *out = args->out;
     for (int64_t length = args->length, at = first * length; at < end * length; at += length) {
-        if (args->dtype == TL_FLOAT32) {
+        if (args->op == SCAN_PROD) {
+            double total = 1;
+            for (int64_t i = at; i < at + length; i++) out[i] = (float)(total *= in[i]);
+        } else if (is_float) {
             double total = -0.0;
-            for (int64_t i = at; i < at + length; i++)
-                ((float *)args->out)[i] = (float)(total += ((const float *)args->in)[i]);
+            for (int64_t i = at; i < at + length; i++) out[i] = (float)(total += in[i]);
         } else {
             uint64_t total = 0;
             for (int64_t i = at; i < at + length; i++)
@@ -118,7 +124,7 @@ static void scan_task(void *context, int64_t task, int thread) {
     const scan_job *job = context;
     const scan_args *args = job->args;
     int64_t end = min64((task + 1) * job->strips_per_task, args->outer * job->strips);
-    if (takes_path("cpu: scan sums rows in place", sum_along_rows(args, task * job->strips_per_task, end))) return;
+    if (takes_path("cpu: scan of totals in place", totals_along_rows(args, task * job->strips_per_task, end))) return;
     if (takes_path("cpu: scan of extremes in place", extremes_along_rows(args, task * job->strips_per_task, end)))
         return;
     int64_t together = job->strips == 1 ? max64(BATCH / (args->length * args->inner), 1) : 1;

@@ -11,6 +11,11 @@
 enum { LOW_RANK = 16, HIGH_RANK = 1 << 13, BUCKET_BITS = 11, TASK_VALUES = 16384 };
 
 typedef struct {
+    uint64_t key;
+    int64_t position;
+} entry;
+
+typedef struct {
     const select_args *args;
     int64_t questions_per_task, room; /* a question is one of a row's ranks */
     entry *entries;                   /* for each thread, `room` of them, and as many pairs of keys */

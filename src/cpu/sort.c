@@ -1,4 +1,4 @@
-/* A stable radix sort of keys. */
+/* A stable radix sort of words, each of which holds a position, and above it as much of that element's key as fits. */
 #include <math.h>
 
 #include "core/error.h"
@@ -14,7 +14,7 @@ enum { SHORT_ROW = 48, DIGITS = 256, TASK_VALUES = 4096 };
 typedef struct {
     const sort_args *args;
     int64_t rows_per_task;
-    entry *entries; /* two rows for each thread */
+    uint64_t *memory; /* three rows for each thread */
 } sort_job;
 
 /* The two zeros share a key, and so do all NaNs. */
@@ -28,8 +28,7 @@ static uint64_t double_key(double value) {
     return isnan(value) ? UINT64_MAX : bits ^ (-(bits >> 63) | UINT64_C(1) << 63);
 }
 
-int64_t make_keys(uint64_t keys[KEY_BATCH], const void *row, tl_dtype dtype, int64_t start, int64_t length,
-                  bool descending) {
+int64_t make_keys(uint64_t *keys, const void *row, tl_dtype dtype, int64_t start, int64_t length, bool descending) {
     scalar buffer[KEY_BATCH];
     int64_t count = min64(KEY_BATCH, length - start);
     tl_dtype math = math_dtype(dtype);
@@ -51,78 +50,77 @@ int64_t make_keys(uint64_t keys[KEY_BATCH], const void *row, tl_dtype dtype, int
     return count;
 }
 
-/* Gives the bits in which the keys differ. */
-static uint64_t make_entries(const sort_args *args, const char *row, entry *entries) {
-    uint64_t keys[KEY_BATCH], some = 0, all = UINT64_MAX;
-    for (int64_t start = 0; start < args->length; start += KEY_BATCH) {
-        int64_t count = make_keys(keys, row, args->dtype, start, args->length, args->descending);
-        for (int64_t i = 0; i < count; i++) {
-            entries[start + i] = (entry){keys[i], start + i};
-            some |= keys[i];
-            all &= keys[i];
-        }
-    }
-    return some ^ all;
-}
-
-/* Counts the entries that come before each, which takes no branch that could be mispredicted. */
-static void sort_by_rank(const entry *from, entry *to, int64_t count) {
+/* Counts the keys that come before each, which takes no branch that could be mispredicted. */
+static void sort_by_rank(const uint64_t *keys, uint64_t *positions, int64_t count) {
     for (int64_t i = 0; i < count; i++) {
         int64_t rank = 0;
-        for (int64_t j = 0; j < i; j++) rank += from[j].key <= from[i].key;
-        for (int64_t j = i + 1; j < count; j++) rank += from[j].key < from[i].key;
-        to[rank] = from[i];
+        for (int64_t j = 0; j < i; j++) rank += keys[j] <= keys[i];
+        for (int64_t j = i + 1; j < count; j++) rank += keys[j] < keys[i];
+        positions[rank] = i;
     }
 }
 
-static void sort_by_digit(const entry *from, entry *to, int64_t count, int shift) {
+static void sort_by_digit(const uint64_t *from, uint64_t *to, int64_t count, int shift) {
     int64_t next[DIGITS] = {0};
-    for (int64_t i = 0; i < count; i++) next[from[i].key >> shift & (DIGITS - 1)]++;
+    for (int64_t i = 0; i < count; i++) next[from[i] >> shift & (DIGITS - 1)]++;
     for (int64_t digit = 0, total = 0; digit < DIGITS; digit++) {
         int64_t size = next[digit];
         next[digit] = total;
         total += size;
     }
-    for (int64_t i = 0; i < count; i++) to[next[from[i].key >> shift & (DIGITS - 1)]++] = from[i];
+    for (int64_t i = 0; i < count; i++) to[next[from[i] >> shift & (DIGITS - 1)]++] = from[i];
 }
 
-/* Gives whichever of the two arrays ends up sorted. */
-static const entry *sort_entries(entry *entries, entry *spare, int64_t count, uint64_t differing) {
-    if (count <= SHORT_ROW) {
-        sort_by_rank(entries, spare, count);
-        return spare;
+/* Gives the positions in order. `keys` is followed by two more rows, of which only keys too wide for one round need
+ * the second. */
+static const uint64_t *sort_keys(uint64_t *keys, int64_t count) {
+    uint64_t *words = keys + count, *spare = words + count, differing = 0;
+    if (count <= SHORT_ROW) return sort_by_rank(keys, words, count), words;
+    int position_bits = 64 - __builtin_clzll(count);
+    for (int64_t i = 0; i < count; i++) {
+        words[i] = i;
+        differing |= keys[i] ^ keys[0];
     }
     while (differing) {
-        int shift = __builtin_ctzll(differing);
-        sort_by_digit(entries, spare, count, shift);
-        differing &= ~((uint64_t)(DIGITS - 1) << shift);
-        entry *sorted = spare;
-        spare = entries;
-        entries = sorted;
+        int low = __builtin_ctzll(differing);
+        for (int64_t i = 0; i < count; i++) words[i] |= keys[words[i]] >> low << position_bits;
+        uint64_t unsorted = differing >> low << position_bits;
+        differing ^= unsorted >> position_bits << low;
+        if (!differing) spare = keys;
+        while (unsorted) {
+            int shift = __builtin_ctzll(unsorted);
+            sort_by_digit(words, spare, count, shift);
+            unsorted &= ~((uint64_t)(DIGITS - 1) << shift);
+            uint64_t *sorted = spare;
+            spare = words;
+            words = sorted;
+        }
+        for (int64_t i = 0; i < count; i++) words[i] &= (UINT64_C(1) << position_bits) - 1;
     }
-    return entries;
+    return words;
 }
 
-static inline void pick(char *out, const char *row, const entry *sorted, int64_t count, int64_t bytes) {
-    for (int64_t i = 0; i < count; i++) memcpy(out + i * bytes, row + sorted[i].position * bytes, bytes);
+static inline void pick(char *out, const char *row, const uint64_t *positions, int64_t count, int64_t bytes) {
+    for (int64_t i = 0; i < count; i++) memcpy(out + i * bytes, row + positions[i] * bytes, bytes);
 }
 
 static void sort_task(void *context, int64_t task, int thread) {
     const sort_job *job = context;
     const sort_args *args = job->args;
     int64_t count = args->length, bytes = itemsize(args->dtype);
-    entry *entries = job->entries + 2 * count * thread;
+    uint64_t *keys = job->memory + 3 * count * thread;
     for (int64_t r = task * job->rows_per_task; r < min64((task + 1) * job->rows_per_task, args->rows); r++) {
         const char *row = (const char *)args->in + r * count * bytes;
-        const entry *sorted = sort_entries(entries, entries + count, count, make_entries(args, row, entries));
-        if (args->positions)
-            for (int64_t i = 0; i < count; i++) args->positions[r * count + i] = sorted[i].position;
+        for (int64_t start = 0; start < count; start += KEY_BATCH)
+            make_keys(keys + start, row, args->dtype, start, count, args->descending);
+        const uint64_t *positions = sort_keys(keys, count);
+        if (args->positions) memcpy(args->positions + r * count, positions, count * sizeof *positions);
         char *out = (char *)args->out + r * count * bytes;
         switch (bytes) {
-        case 1: pick(out, row, sorted, count, 1); break;
-        case 2: pick(out, row, sorted, count, 2); break;
-        case 4: pick(out, row, sorted, count, 4); break;
-        default: pick(out, row, sorted, count, 8); break;
+        case 1: pick(out, row, positions, count, 1); break;
+        case 2: pick(out, row, positions, count, 2); break;
+        case 4: pick(out, row, positions, count, 4); break;
+        default: pick(out, row, positions, count, 8); break;
         }
     }
 }
@@ -134,8 +132,8 @@ tl_status cpu_sort(tl_stream *stream, const sort_args *args) {
     int threads = (int)min64(tl_num_threads(), tasks);
     note_path(args->length <= SHORT_ROW ? "cpu: sort by rank" : "cpu: sort by digits");
     workspace space;
-    TRY(workspace_open(&space, 2 * args->length * threads * sizeof(entry)));
-    job.entries = (entry *)space.data;
+    TRY(workspace_open(&space, 3 * args->length * threads * sizeof(uint64_t)));
+    job.memory = (uint64_t *)space.data;
     parallel_for(tasks, threads, sort_task, &job);
     workspace_close(&space);
     return TL_OK;

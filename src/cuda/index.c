@@ -8,7 +8,8 @@ enum { FEWEST_PRIVATE = 1 << 15, PRIVATE_SHARE = 4096, BLOCKS_TO_FILL = 4 };
 /* The elements from the first that can be picked from the table to the last. */
 static int64_t table_reach(const index_args *args) {
     int64_t reach = 1;
-    for (int d = 0; d < args->ndim; d++) reach += (args->size[d] - 1) * args->table.stride[d];
+    for (int d = 0; d < args->ndim; d++)
+        reach += (args->size[d] - 1) * max64(args->table.stride[d], -args->table.stride[d]);
     for (int i = 0; i < args->index_count; i++) reach += (args->indices[i].bound - 1) * args->indices[i].table_stride;
     return reach;
 }
@@ -48,14 +49,12 @@ static void put_in_front(int64_t *items, int count, int64_t item) {
     items[0] = item;
 }
 
-/* Where rows are picked several times from a table too large for the cache, goes through all the indices for one band
+/* Where rows are added to several times in a table too large for the cache, goes through all the indices for one band
  * of its columns after another. The elements have been widened. */
 static bool cut_into_bands(index_args *args) {
     int64_t reach = table_reach(args), width = args->size[args->ndim - 1], line = LINE_BYTES / WIDEST_ELEMENT;
     int64_t bands = ceil_div(reach * WIDEST_ELEMENT, CACHED_BYTES);
-    if (bands == 1 || args->ndim != 2 || args->table.stride[0] != 0 || itemsize(args->dense.dtype) != WIDEST_ELEMENT ||
-        !moves_rows(args) || product(args->size, 2) < 2 * reach)
-        return false;
+    if (bands == 1 || args->ndim != 2 || args->table.stride[0] != 0 || product(args->size, 2) < 2 * reach) return false;
     while (bands * line <= width && width % (bands * line) != 0) bands++;
     if (bands * line > width) return false;
     args->size[1] = width / bands;
@@ -63,7 +62,7 @@ static bool cut_into_bands(index_args *args) {
     put_in_front(args->table.stride, 2, width / bands);
     for (int i = 0; i < args->index_count; i++) put_in_front(args->indices[i].values.stride, 2, 0);
     put_in_front(args->size, args->ndim++, bands);
-    note_path("cuda: index in bands");
+    note_path("cuda: scatter adds in bands");
     return true;
 }
 
@@ -75,12 +74,12 @@ typedef struct {
     layout_words layout;
 } index_launch;
 
-static void prepare(index_launch *launch, const gpu *device, index_args *args) {
+static void prepare(index_launch *launch, const gpu *device, const index_args *args) {
     _Static_assert(COUNT_OF(launch->job.indices) == MAX_INDICES, "a job has room for every index");
-    bool in_bands = cut_into_bands(args);
     int ndim = args->ndim;
-    launch->job = (index_job){product(args->size, ndim), device->fault,       device->fault_taken, .wrap = args->wrap,
-                              .status = args->bad_index, .in_bands = in_bands};
+    launch->job = (index_job){product(args->size, ndim), device->fault, device->fault_taken, .wrap = args->wrap,
+                              .status = args->bad_index};
+    for (int d = 0; d < ndim; d++) launch->job.origin -= min64(args->table.stride[d], 0) * (args->size[d] - 1);
     layout_start(&launch->layout, ndim, args->size);
     layout_add(&launch->layout, ndim, args->size, &args->dense);
     layout_add(&launch->layout, ndim, args->size, &args->table);
@@ -166,7 +165,9 @@ tl_status cuda_scatter(tl_stream *stream, const index_args *args) {
         (args->op == SCATTER_SET || is_floating(args->dense.dtype)) && tl_get_setting(TL_SETTING_DETERMINISTIC);
     int way = args->op == SCATTER_ADD && !in_order ? way_to_add(gpu_of(stream), &wide) : DIRECTLY;
     if (args->op == SCATTER_SET || takes_path("cuda: scatter adds packs", way == IN_PACKS)) widen_elements(&wide);
+    bool in_bands = way == IN_PACKS && cut_into_bands(&wide);
     prepare(&launch, gpu_of(stream), &wide);
+    launch.job.in_bands = in_bands;
     if (way == IN_PACKS) launch.what.dtype = args->dense.dtype;
     if (in_order) return scatter_in_order(stream, &launch, ops[args->op]);
     note_path("cuda: scatter by atomics");

@@ -9,7 +9,8 @@ enum { BLOCKS_TO_FILL = 4, SHORTEST_CHUNK = 4096, FEWEST_CHUNKS = 4, MOST_CHUNKS
 
 tl_status cuda_select(tl_stream *stream, const select_args *args) {
     int64_t questions = args->rows * args->each, steps = itemsize(args->dtype);
-    recipe what = {"select", NULL, args->dtype, true, {{0}}};
+    int64_t each = args->length <= THREADS ? 1 : args->length <= 4 * THREADS ? 4 : 16;
+    recipe what = {"select", NULL, args->dtype, true, {{"EACH", each}}};
     select_job job = {questions,
                       args->length,
                       args->each,

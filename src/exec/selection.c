@@ -2,7 +2,9 @@
 
 #include "core/selection.h"
 #include "exec/exec.h"
+#include "exec/kernel.h"
 #include "exec/layout.h"
+#include "exec/map.h"
 #include "exec/primitive.h"
 
 enum { SHORTEST_CHUNK = 4096, MOST_CHUNKS = 1024 }; /* of a mask */
@@ -88,4 +90,25 @@ tl_pair exec_compact(tl_tensor *mask, tl_tensor *values, bool with_positions) {
     if (with_positions) out.second = exec_empty(SHAPE(args.total), TL_INT64, mask->device);
     if (!out.first || !out.second) return (tl_pair){0};
     return args.total == 0 || push_compact(args, &mask, counts, values, out) == TL_OK ? out : (tl_pair){0};
+}
+
+/* A gather with no index. */
+tl_status exec_reverse(tl_tensor *out, tl_tensor *x, uint32_t dims) {
+    if (!(out = as_bits(out)) || !(x = as_bits(x))) return tl_last_status();
+    if (numel(x) == 0) return TL_OK;
+    LOCK(q, queue_of(x->device));
+    TRY(prepare(q, TL_TENSORS(out, x)));
+    index_args args = {.dense.dtype = x->dtype, .table.dtype = x->dtype};
+    location to = locate(out), from = locate(x);
+    for (int i = 0; i < x->ndim; i++) {
+        args.dense.stride[i] = to.stride[i];
+        args.table.stride[i] = dims >> i & 1 ? -from.stride[i] : from.stride[i];
+    }
+    dim_list size = to_list(sizes(x));
+    dim_order order = order_by_strides(sizes(x), (const int64_t *[]){to.stride}, 1);
+    merge_dims(&size, order, -1, (int64_t *[]){args.dense.stride, args.table.stride}, 2);
+    args.ndim = size.count;
+    memcpy(args.size, size.items, size.count * sizeof(int64_t));
+    return push_primitive(q, DO_gather, &args, sizeof args, (double)numel(x),
+                          BINDINGS({x, &args.table.data, false}, {out, &args.dense.data, true}));
 }

@@ -1,4 +1,4 @@
-/* Selecting, searching and compacting, along the last dimension. core/selection.h says what they compute. */
+/* Selecting, searching and compacting, along the last dimension, as core/selection.h says; and reversing. */
 #ifndef TALLOW_EXEC_SELECTION_H
 #define TALLOW_EXEC_SELECTION_H
 
@@ -20,5 +20,8 @@ tl_tensor *exec_search(tl_tensor *sorted, tl_tensor *values, bool right);
 /* The elements of `values` under a mask of that shape, and their row-major positions, as vectors. The first is TL_NONE
  * if the values are, and the second unless it is asked for. The host waits for their length. */
 tl_pair exec_compact(tl_tensor *mask, tl_tensor *values, bool with_positions);
+
+/* Fills the new tensor `out` with x, reversed along the dimensions whose bits are set. An element has up to 8 bytes. */
+tl_status exec_reverse(tl_tensor *out, tl_tensor *x, uint32_t dims);
 
 #endif

@@ -1,4 +1,5 @@
 /* Views and copies that move, reverse or repeat dimensions. */
+#include "exec/selection.h"
 #include "ops/layer.h"
 #include "ops/order.h"
 #include "ops/segment.h"
@@ -73,13 +74,14 @@ tl_tensor *tl_unfold(tl_tensor *t, int64_t dim, int64_t length, int64_t spacing)
 static void flip_grad(const backward *b, tl_tensor *g, tl_tensor **d) { d[0] = tl_flip(g, as_ints(b->attrs)); }
 
 static tl_tensor *reversed(tl_tensor *t, uint32_t dims) {
+    RETURNS(tl_tensor *);
     NO_GRAD;
-    dim_order order = mapped_order(sizes(t), TL_TENSORS(t));
-    tl_tensor *y = t;
-    for (int dim = 0; dim < t->ndim; dim++)
-        if (dims >> dim & 1 && t->size[dim] > 1)
-            y = slices_in_order(y, dim, tl_sub(whole(t->size[dim] - 1), counting(t->size[dim], t->device)), order);
-    return y == t ? tl_clone(t, TL_PRESERVE_FORMAT) : y;
+    tl_tensor *y = empty_from(t, sizes(t), mapped_order(sizes(t), TL_TENSORS(t)), t->dtype);
+    if (t->dtype == TL_COMPLEX128)
+        CHECK(exec_reverse(tl_view_as_real(y), tl_view_as_real(t), dims));
+    else
+        CHECK(exec_reverse(y, t, dims));
+    return y;
 }
 
 tl_tensor *tl_flip(tl_tensor *t, tl_ints dims) {

@@ -30,7 +30,7 @@ def same(tensor, expected):
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
-@pytest.mark.parametrize("shape", [(9, 7), (5, 65), (3, 4099), (2, 37_001)], ids=str)
+@pytest.mark.parametrize("shape", [(9, 7), (5, 65), (2, 700), (3, 4099), (2, 37_001)], ids=str)
 def test_selection_finds_what_a_stable_sort_would(device, dtype, shape):
     x, values = awkward(dtype, *shape)
     x, length = x.to(device), shape[1]
@@ -137,3 +137,12 @@ def test_a_bags_maximum_comes_from_the_first_row_that_has_it(device, dtype):
         slopes[rows[values[rows].argmax(0)], np.arange(36)] += 1
     same(y.detach(), expected)
     same(torch.autograd.grad(y, table, torch.ones_like(y))[0], slopes)
+
+
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.float32, torch.complex128], ids=str)
+@pytest.mark.parametrize("shape", [(3, 70, 3), (2, 9, 8), (3, 5, 20_001)], ids=str)
+def test_flip_reverses_any_dimensions_of_a_strided_tensor(device, dtype, shape):
+    x = (torch.arange(np.prod(shape)).view(shape) % 251).to(dtype)
+    for dims in (0,), (1,), (2,), (0, 2), (0, 1, 2):
+        for view in lambda t: t, lambda t: t.permute(2, 0, 1)[1:]:
+            np.testing.assert_array_equal(view(x.to(device)).flip(dims).cpu(), np.flip(view(x).numpy(), dims))

@@ -38,6 +38,8 @@ ALWAYS_INLINE void copy_rows(const strided_rows *to, const strided_rows *from, i
     } else if (bytes == 4 && out_step == bytes && in_step == 2 * bytes && count > LANES) {
         for (int64_t r = 0; r < rows; r++)
             take_alternate((real *)(out + r * out_row), (const real *)(in + r * in_row), count);
+    } else if (out_step == bytes && in_step == -bytes && rows == 1) {
+        for (int64_t i = 0; i < count; i++) memcpy(out + i * bytes, in - i * bytes, bytes);
     } else if (count < 8 && rows > count) {
         for (int64_t i = 0; i < count; i++, out += out_step, in += in_step)
             for (int64_t r = 0; r < rows; r++) memcpy(out + r * out_row, in + r * in_row, bytes);

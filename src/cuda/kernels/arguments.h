@@ -103,6 +103,7 @@ typedef struct {
     uint32_t *fault_taken;
     int64_t *targets;     /* of an ordered scatter: the table's offset for each position, later sorted */
     const int64_t *order; /* and the position that each sorted target came from */
+    int64_t origin;       /* the offset in the table from which negative strides count down */
     int32_t wrap, status, in_bands;
     struct {
         int64_t bound, table_stride, dim;

@@ -14,7 +14,7 @@ typedef either<WAY == IN_PACKS, uint4, T> moved;
 /* The offset in the table, or -1 if an index is bad. */
 INLINE signed_index_t find_target(const index_job &job, const operands &args, index_t position,
                                   const int64_t *indices) {
-    index_t target = args.offset(TABLE, 0, position);
+    index_t target = (index_t)job.origin + args.offset(TABLE, 0, position);
     UNROLLED for (int i = 0; i < INDICES; i++) {
         int64_t index = indices[i], bound = job.indices[i].bound;
         int64_t wrapped = index < 0 && job.wrap ? index + bound : index;
@@ -101,17 +101,11 @@ INLINE void scatter_in_order(const index_job &job, const operands &args, T *tabl
     table[target] = value;
 }
 
-/* What a band moves once is marked as such, so that the band's part of the table stays in the cache. */
+/* What a band reads once is marked as such, so that the band's part of the table stays in the cache. */
 template <class E> INLINE E load_dense(const index_job &job, const E *from) {
     if constexpr (same<E, uint4>)
         if (job.in_bands) return __ldcs(from);
     return *from;
-}
-
-template <class E> INLINE void store_dense(const index_job &job, E *to, E value) {
-    if constexpr (same<E, uint4>)
-        if (job.in_bands) return __stcs(to, value);
-    *to = value;
 }
 
 /* A thread's reads are all under way before its first write. */
@@ -134,7 +128,7 @@ INLINE void move_elements(const index_job &job, const operands &args, index_t fi
         if (OP == FIND_TARGETS)
             job.targets[positions[k]] = targets[k];
         else if (OP == GATHER)
-            store_dense(job, args.element<moved>(DENSE, 0, positions[k]), values[k]);
+            *args.element<moved>(DENSE, 0, positions[k]) = values[k];
         else if (targets[k] >= 0)
             update((index_t)targets[k], values[k]);
     }

@@ -44,10 +44,9 @@ template <class V> INLINE block_sums<V> sum_over_block(V mine) {
 }
 
 /* Visits the elements from `begin` to `end` that pass a test, with their positions, and with numbers that count on from
- * `next`. Gives the number after the last. */
-template <class E, class Test, class Visit>
+ * `next`. Gives the number after the last. A thread takes EACH at a time. */
+template <int EACH, class E, class Test, class Visit>
 INLINE index_t number_hits(const E *in, index_t begin, index_t end, index_t next, Test test, Visit visit) {
-    constexpr int EACH = 16;
     ROLLED for (index_t tile = begin; tile < end; tile += THREADS * EACH) {
         uint32_t first = first_slot(EACH), count = min(end - tile, (index_t)THREADS * EACH), hits[EACH], in_warp = 0;
         E loaded[EACH];

@@ -1,5 +1,5 @@
 /* Finds ranks in rows of T. A block takes one chunk of a row. Each step settles one more digit of the wanted key, from
- * the top, by the counts of the step before it. The last step picks the elements out. */
+ * the top, by the counts of the step before it. The last step picks the elements out. A thread reads EACH at a time. */
 #include "ranking.cuh"
 
 INLINE const T *row_of(const select_job &job, index_t question) {
@@ -24,7 +24,6 @@ INLINE void rank_by_counting(const select_job &job) {
 
 /* How many keys that begin with the prefix go on with the thread's own digit. */
 INLINE uint32_t count_digits(const T *row, index_t begin, index_t end, sort_key prefix, int shift, bool descending) {
-    constexpr int EACH = 16;
     __shared__ uint32_t counts[DIGITS];
     counts[threadIdx.x] = 0;
     __syncthreads();
@@ -61,12 +60,13 @@ INLINE void pick_out(const select_job &job, select_state state, index_t question
             sort_key key = key_of(x, job.descending);
             return tied ? key == (sort_key)state.prefix : key < (sort_key)state.prefix;
         };
-        number_hits(row, begin, end, tied ? state.ties : state.ahead, is_wanted, [&](index_t position, index_t number) {
-            if (!tied)
-                out[number] = position;
-            else if (job.all ? number <= state.rank : number == state.rank)
-                out[job.all ? job.rank - state.rank + number : 0] = position;
-        });
+        number_hits<EACH>(row, begin, end, tied ? state.ties : state.ahead, is_wanted,
+                          [&](index_t position, index_t number) {
+                              if (!tied)
+                                  out[number] = position;
+                              else if (job.all ? number <= state.rank : number == state.rank)
+                                  out[job.all ? job.rank - state.rank + number : 0] = position;
+                          });
     }
 }
 

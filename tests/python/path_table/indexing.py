@@ -50,6 +50,22 @@ def best_among_groups(device):
     assert torch.autograd.grad(best.values.sum(), found)[0].nonzero()[:, 1].tolist() == list(np.sort(places).flat)
 
 
+def crowded_extremes(device):
+    at, terms = whole_numbers(0, 300, 100_003), np.random.default_rng(1).standard_normal(100_003, np.float32)
+    terms[::30_000] = np.nan
+    for name, combine in ("amax", np.maximum), ("amin", np.minimum):
+        expected, x = np.full(301, 2.5, np.float32), torch.from_numpy(terms).requires_grad_()
+        y = torch.tensor(expected).scatter_reduce(0, torch.from_numpy(at), x, name)
+        with np.errstate(invalid="ignore"):
+            combine.at(expected, at, terms)
+        np.testing.assert_array_equal(y.detach(), expected)
+        np.testing.assert_array_equal(torch.autograd.grad(y.sum(), x)[0] > 0, terms == expected[at])
+    at[-1], table = 301, torch.zeros(301)
+    with pytest.raises(RuntimeError, match="301 is out of bounds"):
+        table.scatter_reduce_(0, torch.from_numpy(at), x.detach(), "amax")
+    assert not table.any()
+
+
 def rows_in_bands(device):
     table = torch.arange(60_001.0, device=device)[:, None] + torch.arange(192, device=device)
     at = torch.from_numpy(whole_numbers(0, 60_001, 130_003)).to(device)
@@ -112,8 +128,11 @@ ROWS = [
     gathered(("cpu: gather of elements", "cpu: scatter of elements"), 30, 50, 7),
     gathered("cpu: gather in runs", 30, 50, 70, dtype=DOUBLE, note="float64"),
     picked(("cpu: gather of rows", "cpu: scatter of rows", "cpu: scatter combines packs"), (50, 37), 300),
+    picked("cpu: scatter combines packs", (500, 291), 300, dtype=torch.bfloat16, note="bfloat16"),
+    picked("cpu: index moves short rows as elements", (50, 3), 300),
+    Row("cpu: scatter into private tables", crowded_extremes, within=four_threads),
     picked("cpu: scatter by owners of rows", (50, 70), 1000, within=four_threads),
-    summed("cpu: scan sums rows in place", (30, 700), 1),
+    summed("cpu: scan of totals in place", (30, 700), 1),
     summed("cpu: scan of slices together", (40, 9, 5), 1),
     summed("cpu: scan in batches of rows", (2, 700, 5), 1),
     summed("cpu: scan in strips", (2, 7, 600), 1),
@@ -145,7 +164,7 @@ ROWS = [
     ),
     picked("cuda: scatter adds privately", (3, 37), 1001, note="rows"),
     picked("cuda: scatter adds privately", (7001,), 60_001, dtype=DOUBLE, note="elements"),
-    Row("cuda: index in bands", rows_in_bands),
+    Row("cuda: scatter adds in bands", rows_in_bands, within=from_sm_90),
     Row("cuda: index with 64-bit offsets", index_past_two_billion, within=lambda: gpu_memory(14)),
     summed("cuda: scan by warps", (30, 700), 1),
     summed("cuda: scan by threads", (3, 30, 70), 1),

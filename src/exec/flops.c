@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/recurrence.h"
 #include "tallow/profile.h"
 
 atomic_int counting_flops;
@@ -46,11 +47,17 @@ static tl_flop_record of_attention(const attention_args *a) {
     return (tl_flop_record){kind, scores * (3 * a->width + 2 * a->value_width), 0};
 }
 
+/* A packed batch counts as if it were padded. */
+static tl_flop_record of_recurrence(const recurrence_args *r) {
+    return (tl_flop_record){"mm", 2 * r->steps * r->ways * r->batch * GATES_OF(r->cell) * r->width * r->width, 0};
+}
+
 void count_flops(const instruction *it) {
     tl_flop_record record = {0};
     if (it->kind == DO_matmul) record = of_matmul(it->primitive.args, it->use_count == 4);
     if (it->kind == DO_conv) record = of_conv(it->primitive.args);
     if (it->kind == DO_attention) record = of_attention(it->primitive.args);
+    if (it->kind == DO_recurrence) record = of_recurrence(it->primitive.args);
     if (!counted.on || !record.kind) return;
     if (counted.count == counted.capacity) {
         int64_t capacity = 2 * counted.capacity + 64;

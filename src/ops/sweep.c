@@ -12,10 +12,13 @@
 /* What the node saves for each way, after all the operands. */
 enum { HIDDEN_BEFORE, NOTES, UNPROJECTED, TAPE_LENGTH };
 
-/* Until the end of the block autocast is off, and the setting for recurrent layers rules the precision of products. */
-#define RECURRENT_PRODUCTS \
-    NO_AUTOCAST;           \
-    autocast_resume((autocast_state){.recurrent_products = true})
+/* For use after NO_AUTOCAST, which undoes it. Rounding to TF32 would not make small products any faster. */
+static void follow_recurrent_precision(tl_tensor *const *operands) {
+    enum { WORTH_ROUNDING = 1 << 22 };
+    double work =
+        (double)operands[X]->size[0] * (double)(numel(operands[INPUT_WEIGHT]) + numel(operands[HIDDEN_WEIGHT]));
+    autocast_resume((autocast_state){.exact_products = work < WORTH_ROUNDING, .recurrent_products = true});
+}
 
 static int64_t width_of(const schedule *plan, tl_tensor *const *operands) {
     return operands[HIDDEN_WEIGHT]->size[0] / plan->cell->gates;
@@ -163,6 +166,7 @@ static void taped_grad(const backward *b, tl_tensor **d) {
     tl_tensor *arrays[MAX_WAYS][SWEEP_ARRAYS], *g[MAX_WAYS];
     for (int i = 0; i < plan->ways * (OPERANDS + TAPE_LENGTH); i++)
         if (!(kept[i] = saved(b, i))) return;
+    follow_recurrent_precision(kept);
     for (int way = 0; way < plan->ways; way++)
         g[way] = start_backward(plan, way, kept + way * OPERANDS, tapes + way * TAPE_LENGTH,
                                 b->grads + way * (1 + plan->cell->states), arrays[way]);
@@ -217,7 +221,7 @@ static bool unrolls_faster(const schedule *plan, tl_tensor *const *operands) {
 
 static void sweep_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
     (void)g;
-    RECURRENT_PRODUCTS;
+    NO_AUTOCAST;
     if (is_recording())
         composed_grad(b, unroll, d);
     else
@@ -226,7 +230,7 @@ static void sweep_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 
 tl_tensors sweep(const schedule *plan, tl_tensor *const *operands) {
     OP_RETURNING(tl_tensors, "recurrent", NO_TENSORS);
-    RECURRENT_PRODUCTS;
+    NO_AUTOCAST;
     tl_tensor *kept[MAX_WAYS * (OPERANDS + TAPE_LENGTH)], *results[MAX_WAYS * (1 + MAX_STATES)];
     tl_tensors inputs = {(int64_t)plan->ways * OPERANDS, operands};
     tl_tensors outputs = {(int64_t)plan->ways * (1 + plan->cell->states), results};
@@ -235,6 +239,7 @@ tl_tensors sweep(const schedule *plan, tl_tensor *const *operands) {
         CHECK(unroll(plan, operands, results));
         return RESULT(outputs);
     }
+    follow_recurrent_precision(operands);
     for (int i = 0; i < inputs.count; i++) kept[i] = operands[i];
     CHECK(sweep_forward(plan, operands, is_recorded(inputs), kept + inputs.count, results));
     tl_tensors tape = {inputs.count + (int64_t)plan->ways * TAPE_LENGTH, kept};

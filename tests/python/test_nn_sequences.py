@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import nn
 from torch.nn.utils import rnn
+from torch.utils.flop_counter import FlopCounterMode
 
 
 def assert_same(actual, expected, tolerance=1e-10):
@@ -112,6 +113,13 @@ def test_a_cell_takes_one_step_from_zeros(kind, mode, device):
     actual, weights = cell(x), list(cell.parameters())
     expected = step(mode, x, [x.new_zeros(3)] * 2, weights)
     assert_same_with_gradients(actual if mode == "LSTM" else [actual], expected, [x, *weights])
+
+
+@pytest.mark.tallow_only
+def test_the_products_of_every_step_count_as_flops():
+    with FlopCounterMode(display=False) as counter:
+        nn.GRU(2, 3)(torch.ones(7, 5, 2))
+    assert counter.get_total_flops() == 2 * 7 * 5 * 9 * (2 + 3)
 
 
 def test_dropout_acts_between_layers_and_only_while_training():

@@ -53,6 +53,18 @@ def test_a_narrow_setting_follows_a_wider_one_and_takes_effect(device, changes, 
         assert result.mean().item() == pytest.approx(1 if has_tf32 and precision == "tf32" else fine, abs=2e-5)
 
 
+@pytest.mark.parametrize("precision", ["ieee", "tf32"])
+def test_recurrent_layers_have_a_setting_of_their_own(device, precision):
+    MATMUL.fp32_precision = CONV.fp32_precision = "tf32" if precision == "ieee" else "ieee"
+    GPU.rnn.fp32_precision = precision
+    fine, layer = 1 + 2.0**-13, torch.nn.RNN(128, 128, nonlinearity="relu", bias=False, device=device)
+    torch.nn.init.eye_(layer.weight_ih_l0)
+    torch.nn.init.zeros_(layer.weight_hh_l0)
+    rounds = device == "cuda" and torch.cuda.get_device_capability()[0] >= 8 and precision == "tf32"
+    result = layer(torch.full((4, 64, 128), fine, device=device))[0]
+    assert result.mean().item() == pytest.approx(1 if rounds else fine, abs=2e-5)
+
+
 def test_a_block_has_its_own_settings():
     with backends.flags(fp32_precision="ieee"), backends.cudnn.flags(enabled=False, allow_tf32=False):
         assert (MATMUL.fp32_precision, CONV.fp32_precision, GPU.enabled) == ("ieee", "ieee", False)

@@ -1,6 +1,5 @@
 /* Gather and scatter. The last dimensions, as far as no index varies along them, make a row that moves as a whole. The
  * others number the rows, whose offsets are worked out a batch at a time. */
-#include <inttypes.h>
 #include <math.h>
 
 #include "core/error.h"
@@ -8,9 +7,9 @@
 #include "core/path.h"
 #include "core/threads.h"
 #include "cpu/cpu.h"
-#include "cpu/tile.h"
+#include "cpu/indices.h"
 
-enum { BATCH = 256, TASK_BYTES = 64 << 10, TASK_INDICES = 32 << 10, LINE_BYTES = 64, BYTES_AHEAD = 4096 };
+enum { BATCH = 256, TASK_BYTES = 64 << 10, LINE_BYTES = 64, BYTES_AHEAD = 4096 };
 enum { LONG_ROW = 32, SHORTEST_RUN = 8, SHORT_BYTES = 32 };
 enum { GATHER = -1 }; /* in place of a scatter_op */
 
@@ -25,56 +24,6 @@ typedef struct {
     int owners; /* the threads among which a scatter divides the table's rows */
     _Atomic bool failed;
 } index_job;
-
-static const int64_t *read_indices(const tile_port *port, int64_t start, int64_t count, int64_t *buffer) {
-    if (port->access == ACCESS_DENSE) return (const int64_t *)port->data + start;
-    port_read(port, start, count, buffer);
-    return buffer;
-}
-
-typedef struct {
-    tile_port port;
-    int64_t total, lowest, bound;
-    _Atomic bool failed;
-} index_check;
-
-/* Finds the first bad index among the positions of one task. */
-static bool find_bad_index(const index_check *check, int64_t task, int64_t *bad) {
-    int64_t buffer[BATCH], end = min64((task + 1) * TASK_INDICES, check->total);
-    for (int64_t start = task * TASK_INDICES; start < end; start += BATCH) {
-        int64_t count = min64(BATCH, end - start);
-        const int64_t *batch = read_indices(&check->port, start, count, buffer);
-        if (copy_loops()->all_within(batch, count, check->lowest, check->bound)) continue;
-        while (*batch >= check->lowest && *batch < check->bound) batch++;
-        *bad = *batch;
-        return true;
-    }
-    return false;
-}
-
-static void check_task(void *context, int64_t task, int thread) {
-    (void)thread;
-    index_check *check = context;
-    if (find_bad_index(check, task, &(int64_t){0})) check->failed = true;
-}
-
-static tl_status check_indices(const index_args *args, int number) {
-    const operand *values = &args->indices[number].values;
-    int64_t size[TL_MAX_DIMS], bound = args->indices[number].bound, bad = 0;
-    for (int d = 0; d < args->ndim; d++) size[d] = values->stride[d] ? args->size[d] : 1;
-    index_check check = {.total = product(size, args->ndim), .lowest = args->wrap ? -bound : 0, .bound = bound};
-    port_describe(&check.port, values, args->ndim, size);
-    parallel_for(ceil_div(check.total, TASK_INDICES), tl_num_threads(), check_task, &check);
-    if (!check.failed) return TL_OK;
-    for (int64_t task = 0; !find_bad_index(&check, task, &bad);) task++;
-    return tl_fail(args->bad_index, "index %" PRId64 " is out of bounds for dimension %d with size %" PRId64, bad,
-                   args->indices[number].dim, bound);
-}
-
-static tl_status check_all_indices(const index_args *args) {
-    for (int k = 0; k < args->index_count; k++) TRY(check_indices(args, k));
-    return TL_OK;
-}
 
 static bool extend_row(index_job *job, int d) {
     const index_args *args = job->args;
@@ -386,7 +335,7 @@ static bool is_crowded(const index_job *job) {
            args->table.stride[0] == 0 && args->indices[0].table_stride == 1 && args->indices[0].bound <= job->run / 16;
 }
 
-/* The job's table has been replaced by one for each task. */
+/* The job's table has been replaced by one for each task, which starts from what changes nothing. */
 static void private_task(void *context, int64_t task, int thread) {
     index_job *job = context;
     index_job own = {0};

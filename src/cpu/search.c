@@ -68,7 +68,7 @@ ALWAYS_INLINE void pick(const compact_args *args, int64_t at, const int64_t *pos
 
 /* Packs the batch from `start` on to the places from `at` on, and says how many it filled. */
 static int64_t pack_batch(const compact_args *args, int64_t start, int64_t count, int64_t at) {
-    int64_t positions[BATCH], found = 0;
+    int64_t positions[BATCH] = {0}, found = 0;
     const uint8_t *mask = args->mask;
     for (int64_t i = start; i < start + count; i++) {
         positions[found] = i;

@@ -57,7 +57,7 @@ static key_range narrowed(const select_args *args, const char *row, key_range ra
 static key_range find_key(uint64_t *keys, uint64_t *spare, int64_t count, int64_t rank) {
     for (uint64_t dice = count;;) {
         dice = dice * 0x9e3779b97f4a7c15U + 1;
-        uint64_t pivot = keys[(dice >> 16) % count];
+        uint64_t pivot = keys[(dice >> 32) * count >> 32];
         int64_t smaller = 0, larger = 0;
         for (int64_t i = 0; i < count; i++) {
             uint64_t key = keys[i];

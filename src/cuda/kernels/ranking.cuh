@@ -22,9 +22,7 @@ INLINE uint32_t count_lower_lanes(uint32_t lanes) { return __popc(lanes & ((1U <
 /* Where a thread's elements begin in a tile, when a warp takes `each` times WARP neighbours. */
 INLINE uint32_t first_slot(int each) { return threadIdx.x / WARP * WARP * each + lane_number(); }
 
-template <class V> struct block_sums {
-    V before, all; /* over the earlier threads, and over all */
-};
+template <class V> struct block_sums { V before, all; /* over the earlier threads, and over all */ };
 
 template <class V> INLINE block_sums<V> sum_over_block(V mine) {
     __shared__ V of_warps[THREADS / WARP];

@@ -21,12 +21,12 @@ typedef struct resize_args {
 static inline int64_t length_before(const resizing *r) { return r->transposed ? r->out : r->in; }
 static inline int64_t length_after(const resizing *r) { return r->transposed ? r->in : r->out; }
 
-/* No span has more. The slack is for places that are rounded to float32. */
+/* No span has more. The slack is for centres that are held at the edge, and for those that are rounded to float32. */
 static inline int64_t most_taps(const resizing *r) {
     stencil s = stencil_of(r, 0);
     int64_t taps = s.end - s.first + (r->filter == AREA_FILTER);
     if (!r->transposed) return min64(taps, r->in);
-    double inside = fmin(((double)taps + (double)r->in * 0x1p-21) / r->scale + 2, (double)r->out);
+    double inside = fmin(((double)taps + 1 + (double)r->in * 0x1p-21) / r->scale + 2, (double)r->out);
     return max64((int64_t)inside, max64(span_of_taps(r, 0).count, span_of_taps(r, r->in - 1).count));
 }
 

@@ -9,7 +9,7 @@
 static tl_tensor *keys_for(tl_ints size, tl_device device, tl_generator *generator) {
     tl_tensor *words = tl_random_(exec_empty(SHAPE(2), TL_INT64, device), 0, TL_ABSENT, generator);
     tl_tensor *positions = exec_positions(size, dense_strides(size, row_major_order()).items, device);
-    tl_tensor *odd = MAP(add, MAP(mul, tl_select(words, 0, 1), whole(2)), whole(1));
+    tl_tensor *odd = MAP(bitwise_or, tl_expand(tl_select(words, 0, 1), size), whole(1));
     tl_tensor *keys = MAP(add, MAP(mul, positions, odd), tl_select(words, 0, 0));
     return tl_cast(MAP(bitwise_and, keys, whole(((int64_t)1 << 53) - 1)), TL_FLOAT64);
 }

@@ -150,6 +150,23 @@ def test_dirichlet_samples_have_the_mean_and_its_gradient(t):
     np.testing.assert_allclose(a.grad.tolist(), [0.18, -0.02, -0.02], atol=0.005)
 
 
+@pytest.mark.parametrize(
+    ("count", "mean"), [(None, 0.3), (None, 19.5), (None, 20), (None, 1e4), (30, 27), (41, 20.2), (1e9, 500)]
+)
+def test_counts_have_their_frequencies(count, mean, t):
+    size, k = 100_000, np.arange(min(2 * mean + 30, count or math.inf) + 1)
+    means, log_factorial = t(mean).expand(size), np.vectorize(lambda n: math.lgamma(n + 1))
+    if count:
+        drawn, p = torch.binomial(t(count), means / count), mean / count
+        logs = k * math.log(p) + (count - k) * math.log1p(-p) + log_factorial(count) - log_factorial(count - k)
+    else:
+        drawn, logs = torch.poisson(means), k * math.log(mean) - mean
+    drawn = drawn.long().cpu().numpy()
+    found = np.bincount(drawn, minlength=len(k)).cumsum() / size
+    assert abs(found - np.exp(logs - log_factorial(k)).cumsum()).max() < 2 / math.sqrt(size)
+    assert abs(np.corrcoef(drawn[1:], drawn[:-1])[0, 1]) < 4 / math.sqrt(size)
+
+
 def test_counts_that_are_certain(t):
     assert torch.poisson(t([0, 0])).tolist() == [0, 0]
     assert torch.binomial(t([5, 5, 0]), t([0, 1, 0.5])).tolist() == [0, 5, 0]

@@ -43,6 +43,14 @@ def test_trunc_normal_follows_the_seeded_stream(a, b, recorded):
     assert nn.init.trunc_normal_(torch.empty(6), a=a, b=b).tolist() == pytest.approx(recorded, abs=1e-4)
 
 
+@pytest.mark.parametrize(("a", "b"), [(-2, 2), (1, 3), (-100, 100)])
+def test_trunc_normal_has_its_distribution(a, b, device):
+    drawn = np.sort(array(nn.init.trunc_normal_(torch.empty(10_000, device=device), a=a, b=b)))
+    low, high, *below = (math.erf(x / math.sqrt(2)) for x in (a, b, *drawn))
+    assert a <= drawn[0] and drawn[-1] <= b
+    np.testing.assert_allclose((np.array(below) - low) / (high - low), np.linspace(0, 1, 10_000), atol=0.02)
+
+
 def test_orthogonal_gives_orthogonal_rows(device):
     rows = array(nn.init.orthogonal_(torch.empty(3, 2, 4, device=device), gain=2)).reshape(3, 8)
     np.testing.assert_allclose(rows @ rows.T, 4 * np.eye(3), atol=1e-5)

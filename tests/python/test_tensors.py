@@ -165,3 +165,11 @@ def test_a_size_holds_integers():
     assert [type(n) for n in size] == [int, int] and (size[:1] + (4,)).numel() == 8  # noqa: RUF005
     with pytest.raises(TypeError):
         torch.Size([1.5])
+
+
+def test_a_list_of_arrays_is_copied_in_their_dtype(device):
+    rows = [np.arange(3, dtype=np.int16)[::-1], np.full(3, 7, np.int16)]
+    made = torch.tensor(rows, device=device)
+    rows[1][:] = 0
+    assert (made.dtype, made.tolist()) == (torch.int16, [[2, 1, 0], [7, 7, 7]])
+    assert torch.tensor([np.float32(0.5), np.float32(2)], dtype=torch.bfloat16, device=device).tolist() == [0.5, 2]

@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "core/grid.h"
 #include "core/resize.h"
 #include "core/segment.h"
 #include "core/selection.h"
@@ -59,6 +60,7 @@ const tl_backend cpu_backend = {
     .suppress = cpu_suppress,
     .segment = cpu_segment,
     .resize = cpu_resize,
+    .grid = cpu_grid,
     .has_softmax = cpu_has_softmax,
     .has_attention = cpu_has_attention,
     .device_count = device_count,

@@ -1,3 +1,4 @@
+#include "core/grid.h"
 #include "core/resize.h"
 #include "core/segment.h"
 #include "core/selection.h"
@@ -33,6 +34,7 @@ const tl_backend cuda_backend = {
     .suppress = cuda_suppress,
     .segment = cuda_segment,
     .resize = cuda_resize,
+    .grid = cuda_grid,
     .has_softmax = cuda_has_softmax,
     .has_attention = cuda_has_attention,
     .looks_up = true,

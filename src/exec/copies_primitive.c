@@ -1,6 +1,8 @@
 /* Primitives under vmap: the rules by which some take a level into their own batch, and the loop for the rest. */
 #include "core/fft.h"
+#include "core/grid.h"
 #include "core/path.h"
+#include "core/resize.h"
 #include "core/scope.h"
 #include "core/selection.h"
 #include "exec/copies.h"
@@ -48,6 +50,9 @@ static bool fold_search(const folding *f, void *args) {
     return lengthen(f, &s->rows, NULL) || (s->rows == 1 && lengthen(f, &s->each, (const void *)&s->sorted));
 }
 
+static bool fold_resize(const folding *f, void *args) { return lengthen(f, &((resize_args *)args)->outer, NULL); }
+static bool fold_grid(const folding *f, void *args) { return lengthen(f, &((grid_args *)args)->batch, NULL); }
+
 static bool fold_conv(const folding *f, void *args) {
     conv_args *c = args;
     return lengthen(f, &c->batch, (const void *)&c->w);
@@ -90,6 +95,7 @@ static bool (*const fold_rules[INSTRUCTION_KINDS])(const folding *, void *args) 
     [DO_scan] = fold_scan,     [DO_sort] = fold_sort, [DO_gather] = fold_index,  [DO_scatter] = fold_index,
     [DO_matmul] = fold_matmul, [DO_conv] = fold_conv, [DO_pool] = fold_pool,     [DO_softmax] = fold_softmax,
     [DO_random] = fold_random, [DO_fft] = fold_fft,   [DO_select] = fold_select, [DO_search] = fold_search,
+    [DO_resize] = fold_resize, [DO_grid] = fold_grid,
 };
 
 static bool can_fold(const primitive_call *call) {

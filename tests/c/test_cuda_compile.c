@@ -6,6 +6,7 @@
 #include "core/alignment.h"
 #include "core/distance.h"
 #include "core/generator.h"
+#include "core/grid.h"
 #include "core/recurrence.h"
 #include "core/resize.h"
 #include "core/segment.h"
@@ -142,6 +143,9 @@ static void window_kernels(void) {
         CHECK_OK(cuda_conv(streams[i], &(conv_args){CONV_WEIGHT_GRAD, TL_FLOAT32, 2, 4, 4, 4, .window = w}));
         resize_args args = {how, i ? TL_UINT8 : TL_FLOAT16, i ? TL_UINT8 : TL_FLOAT32, .outer = 5, .inner = 3 + i};
         CHECK_OK(cuda_resize(streams[i], &args));
+        grid_args grid = {
+            {.mode = GRID_LINEAR, .dims = 2 + i}, i, false, i ? TL_FLOAT64 : TL_FLOAT32, 1, 3, 9, .points = 9};
+        CHECK_OK(cuda_grid(streams[i], &grid));
     }
 }
 

@@ -1,5 +1,6 @@
 """Convolution, pooling and resizing."""
 
+import contextlib
 import functools
 import warnings
 
@@ -57,7 +58,7 @@ def pool(paths, x, maximum, interleaved=False, window=(3, 3), stride=2, **option
 def resize(paths, x, size, interleaved=False, **options):
     def call(x):
         x = x.contiguous(memory_format=torch.channels_last) if interleaved else x
-        return F.interpolate(x, size, mode="bilinear", antialias=True)
+        return F.interpolate(x, size, mode="bilinear", antialias=size[0] < x.shape[2] or size[1] < x.shape[3])
 
     def triangles(old, new):
         distances = np.arange(old) + 0.5 - (np.arange(new)[:, None] + 0.5) * old / new
@@ -68,6 +69,28 @@ def resize(paths, x, size, interleaved=False, **options):
         return triangles(x.shape[2], size[0]) @ x @ triangles(x.shape[3], size[1]).T
 
     return Row(paths, call, formula, (x,), **options)
+
+
+def sampled(x, grid):
+    """Bilinear, with aligned corners and zeros outside."""
+    across, down = (
+        np.maximum(1 - abs((grid[..., i, None] + 1) * (size - 1) / 2 - np.arange(size)), 0)
+        for i, size in enumerate(x.shape[:1:-1])
+    )
+    return np.einsum("ncyx,nhwy,nhwx->nchw", x, down, across, optimize=True)
+
+
+def grid_sample(x, grid):
+    return F.grid_sample(x, grid, align_corners=True)
+
+
+@contextlib.contextmanager
+def deterministic():
+    torch.use_deterministic_algorithms(True)
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(False)
 
 
 def pool_past_two_billion(device):
@@ -205,12 +228,22 @@ ROWS = [
         within=no_cudnn,
         tolerance=1e-4,
     ),
-    resize(("cpu: resize of slices side by side", "cpu: resize with casts"), (3, 7, 40, 300), (90, 77), dtype=HALF),
-    resize("cpu: resize of slices side by side", (3, 7, 50, 600), (11, 800), note="float32"),
+    resize(("cpu: resize of slices side by side", "cpu: resize with casts"), (3, 7, 10, 300), (23, 77), dtype=HALF),
+    resize("cpu: resize of slices side by side", (3, 7, 8, 300), (3, 400), note="float32"),
     resize("cpu: resize of slices side by side", (5, 3, 41, 9), (17, 30), True, dtype=DOUBLE, note="interleaved"),
-    resize(("cuda: resize of packs", "cuda: resize of single elements"), (3, 7, 20, 32), (45, 13), dtype=HALF),
+    resize(("cuda: resize of packs", "cuda: resize of single elements"), (3, 7, 20, 32), (45, 12), dtype=HALF),
+    resize("cpu: resize of slices side by side", (2, 2, 6, 5), (44, 91), note="enlarged"),
+    resize("cuda: resize of single elements", (2, 2, 6, 5), (44, 91), note="enlarged"),
     resize("cuda: resize of packs", (3, 8, 21, 9), (8, 30), True, note="interleaved"),
     resize("cuda: resize of single elements", (1, 3, 21, 9), (8, 31), dtype=DOUBLE),
+    Row(
+        "any: samples of interleaved images",
+        lambda x, grid: grid_sample(x.contiguous(memory_format=torch.channels_last), grid),
+        sampled,
+        ((1, 19, 5, 6), (1, 47, 45, 2)),
+        within=four_threads,
+    ),
+    Row("cuda: samples spread in order", grid_sample, sampled, ((2, 9, 5, 6), (2, 7, 9, 2)), within=deterministic),
     pool("cuda: pool of single channels", (2, 3, 19, 41), True),
     pool("cuda: pool of single channels", (2, 37, 9, 11), False, True, dtype=HALF, note="average"),
     pool("cuda: pool of packed channels", (2, 40, 19, 21), True, True),

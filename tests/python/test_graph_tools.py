@@ -186,8 +186,13 @@ def test_a_view_from_no_grad_says_what_its_base_does_and_is_a_constant(device):
     view.register_hook(pytest.fail)
     (view * w).sum().backward()
     assert x.grad is None and torch.equal(w.grad, x)
-    constant = torch.no_grad()(lambda x: x[0])
-    assert torch.func.grad(constant)(x).tolist() == [0, 0]
+
+
+@pytest.mark.tallow_only
+def test_a_view_from_no_grad_can_go_wherever_a_constant_can():
+    x, first = leaf(2, device="cpu"), torch.no_grad()(lambda x: x[:1])
+    assert first(x).numpy().tolist() == x[:1].tolist()
+    assert torch.func.jacrev(first)(x).tolist() == torch.autograd.functional.jacobian(first, x).tolist() == [[0, 0]]
 
 
 @pytest.mark.parametrize("cut", [lambda x: x.unbind(1), lambda x: x.split([2, 0, 1, 0, 1, 2], 1)])

@@ -69,7 +69,7 @@ static void run_lapack(void *context, int64_t task, int thread) {
 }
 
 /* LAPACK's threads spin for a while after each call, on the cores that Tallow's want. So Tallow's share out the batch,
- * or the columns of a solve or a QR, and LAPACK's start only for a large matrix that cannot be divided. */
+ * or the columns of a matrix, and LAPACK's start only for a large matrix that cannot be divided. */
 static tl_status by_lapack(const decomposition_args *args, int threads) {
     TRY(lapack_open());
     int64_t side = args->full || args->kind >= SOLVE_TRIANGULAR ? args->rows : short_side(args);
@@ -82,14 +82,13 @@ static tl_status by_lapack(const decomposition_args *args, int threads) {
         j.share = round_up(ceil_div(args->columns, min64(ceil_div(threads, args->batch), (int64_t)(work / SLICE_WORK))),
                            NARROWEST_SLICE);
     int64_t tasks = args->batch * ceil_div(args->columns, j.share);
-    if (takes_path("cpu: QR by panels", goes_by_panels(args))) {
+    if (takes_path("cpu: decomposition by panels", goes_by_panels(args)))
         j.panel_threads = (int)min64(threads, MOST_LAPACK_CALLERS);
-        if (2 * tasks <= threads) threads = 1;
-    } else if (takes_path("cpu: decomposition on LAPACK's threads", work * (iterates(args) ? 8 : 1) >= LARGE_WORK &&
-                                                                        2 * tasks <= threads &&
-                                                                        !goes_by_columns(args))) {
-        j.lapack_threads = threads, threads = 1;
-    }
+    bool are_few = 2 * tasks <= threads, is_divided = goes_by_columns(args) || (j.panel_threads && !iterates(args));
+    if (iterates(args) && !j.panel_threads) work *= 8;
+    if (takes_path("cpu: decomposition on LAPACK's threads", are_few && !is_divided && work >= LARGE_WORK))
+        j.lapack_threads = threads;
+    if (are_few && (j.panel_threads || j.lapack_threads > 1)) threads = 1;
     if (tasks > args->batch) note_path("cpu: triangular solve in slices");
     int before = lapack_use_threads(j.lapack_threads);
     parallel_for(tasks, (int)min64(threads, MOST_LAPACK_CALLERS), run_lapack, &j);

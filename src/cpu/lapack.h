@@ -17,6 +17,8 @@
     X(GEQRT3, "geqrt3", "geqrt3") \
     X(GEMQRT, "gemqrt", "gemqrt") \
     X(LARFT, "larft", "larft")    \
+    X(SYTRD, "sytrd", "hetrd")    \
+    X(STEDC, "stedc", "stedc")    \
     X(SYEVD, "syevd", "heevd")    \
     X(GEEV, "geev", "geev")       \
     X(GESDD, "gesdd", "gesdd")    \
@@ -49,7 +51,7 @@ int lapack_use_threads(int count);
  * call it, so it reports nothing: false means that memory ran out. */
 bool lapack_decompose(const struct decomposition_args *args, int64_t index, int64_t first_column, int64_t columns);
 
-/* The same for a large FACTOR_QR or FORM_Q, which it shares among Tallow's threads if they are free. */
+/* The same for a large FACTOR_QR, FORM_Q or FIND_EIGH, which it shares among Tallow's threads if they are free. */
 bool goes_by_panels(const struct decomposition_args *args);
 bool decompose_by_panels(const struct decomposition_args *args, int64_t index, int threads);
 

@@ -89,6 +89,12 @@ def reflecting_by_panels(device):
         a = random_matrices(shape, torch.complex64, device)
         for got, expected in zip(linalg.qr(a, "complete"), np.linalg.qr(a.numpy(), "complete")):
             np.testing.assert_allclose(got.numpy(), expected, atol=3e-4)
+    hermitian = (a.mH @ a).numpy()
+    for scale in 1e-30, 1e30:
+        values, vectors = (part.numpy() for part in linalg.eigh(torch.from_numpy(hermitian) * scale))
+        np.testing.assert_allclose(
+            vectors * (values[:, None] / scale) @ vectors.conj().swapaxes(1, 2), hermitian, atol=3e-3
+        )
 
 
 ROWS = [
@@ -103,14 +109,23 @@ ROWS = [
         within=four_threads,
     ),
     Row(
-        "cpu: QR by panels",
+        "cpu: decomposition by panels",
         lambda a: torch.cat(linalg.qr(a)),
         lambda a: np.concatenate(np.linalg.qr(a)),
         ((210, 131),),
         dtype=torch.float64,
         within=four_threads,
     ),
-    Row("cpu: QR by panels", reflecting_by_panels, within=four_threads, note="complex, wide and complete"),
+    Row(
+        "cpu: decomposition by panels",
+        lambda a: linalg.eigh(a + a.T + torch.arange(131).diag() * 9)[1] ** 2,
+        lambda a: np.linalg.eigh(a + a.T + np.diag(np.arange(131)) * 9)[1] ** 2,
+        ((131, 131),),
+        dtype=torch.float64,
+        within=four_threads,
+        note="eigh",
+    ),
+    Row("cpu: decomposition by panels", reflecting_by_panels, within=four_threads, note="complex, wide and complete"),
     Row("cuda: decomposition with a thread each", decomposing(300, 4, 3)),
     Row("cuda: decomposition with a block each", decomposing(20, 60, 50)),
     Row("cuda: decomposition with a block each", decomposing(24, 150, 40), note="longer than a block"),

@@ -116,6 +116,21 @@ static void apply_mask(const worker *w, float *scores, int64_t query, int64_t ke
     w->p->loops->add(&(rectangle){scores, bias, 0, 0, 1, keys});
 }
 
+/* The keys up to the last that any of some queries sees, which leaves out padding and what is causally hidden. */
+static int64_t keys_seen(const worker *w, int64_t first, int64_t rows) {
+    const attention_args *a = w->p->args;
+    int64_t all = a->causal ? min64(first + rows, a->keys) : a->keys, keys = 1;
+    if (!a->masked || a->mask_dtype != TL_BOOL || a->operands[MASK].stride[3] == 0) return all;
+    for (int64_t i = a->operands[MASK].stride[2] ? rows - 1 : 0; i >= 0; i--) {
+        const uint8_t *seen = row_of(w, MASK, first + i);
+        int64_t end = all;
+        while (end > keys && !seen[end - 1]) end--;
+        keys = end;
+    }
+    if (keys < all) note_path("cpu: attention leaves out hidden keys");
+    return keys;
+}
+
 /* Turns one query's scores into weights. */
 static void weigh(const worker *w, float *row, int64_t query, int64_t keys) {
     const attention_args *a = w->p->args;
@@ -166,7 +181,7 @@ static void run_head(void *context, int64_t task, int thread) {
         memset(w.key_grad, 0, 2 * a->keys * p->head_stride * sizeof(float)); /* and value_grad, which follows it */
     }
     for (int64_t first = task % p->parts * BAND; first < a->queries; first += p->parts * BAND) {
-        int64_t rows = min64(BAND, a->queries - first), keys = a->causal ? min64(first + rows, a->keys) : a->keys;
+        int64_t rows = min64(BAND, a->queries - first), keys = keys_seen(&w, first, rows);
         find_weights(&w, first, rows, keys);
         if (p->backward)
             band_backward(&w, first, rows, keys);

@@ -39,6 +39,10 @@ PADDING = np.arange(512) < np.reshape([512, 200], (2, 1, 1, 1))
 ROWS = [
     attention("cpu: attention by heads", (3, 6, 37, 24)),
     attention("cpu: attention in parts of a head", (1, 1, 301, 24)),
+    attention(
+        "cpu: attention leaves out hidden keys", (2, 2, 110, 24), PADDING[..., 150:260] & np.tri(110, dtype=bool)
+    ),
+    attention("cpu: attention leaves out hidden keys", (2, 2, 110, 24), PADDING[..., 150:260], note="padding"),
     Row("cpu: attention of few queries", few_queries),
     attention("cuda: attention in 16 bits", (2, 4, 301, 64), dtype=torch.float16),
     attention("cuda: attention by three TF32 products", (2, 4, 301, 64)),

@@ -206,7 +206,7 @@ class Recorder(entrance.TorchFunctionMode):
         return result
 
     def _lent_to_extension(self, tensor: Tensor) -> None:
-        if self.varies(tensor) or id(tensor) in self.paths:
+        if self.varies(tensor):
             self.escapes.append(f"the extension's function at {_place()[0]}, which is no registered op,")
 
     # Calls

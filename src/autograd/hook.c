@@ -67,11 +67,12 @@ tl_hook *tl_add_hook(tl_tensor *t, tl_hook_time when, tl_hook_fn fn, void *conte
         if (free_context) call_deleter(free_context, context);
         return NULL;
     }
-    *hook = (tl_hook){.refs = 2, .when = when, .fn = fn, .context = context, .free_context = free_context};
+    *hook = (tl_hook){
+        .refs = source.node ? 2 : 1, .when = when, .fn = fn, .context = context, .free_context = free_context};
     if (source.node)
         append(&source.node->outputs[source.output].hooks, hook);
     else
-        free_hooks(hook); /* no gradient will come */
+        tl_hook_remove(hook); /* no gradient will come */
     return hook;
 }
 

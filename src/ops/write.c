@@ -49,7 +49,8 @@ tl_tensor *tl_zero_(tl_tensor *t) {
 
 tl_tensor *tl_mark_unset(tl_tensor *t) {
     bool marks = tl_get_setting(TL_SETTING_DETERMINISTIC) && !tl_get_setting(TL_SETTING_LEAVE_EMPTY);
-    if (t && given(t) && (!marks || is_sparse(t))) return scope_adopt(tl_retain(t));
+    if (!t) return NULL;
+    if (given(t) && (!marks || is_sparse(t))) return scope_adopt(tl_retain(t));
     OP("empty", t);
     bool has_nan = tl_dtype_is_floating(t->dtype) || is_complex(t->dtype);
     int64_t largest = tl_dtype_is_signed(t->dtype) ? INT64_MAX >> (64 - 8 * min64(itemsize(t->dtype), 8)) : -1;

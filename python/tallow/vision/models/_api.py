@@ -46,8 +46,6 @@ class _Meta(dict[str, Any]):
 class WeightsEnum(Enum):
     """The weights published for one model."""
 
-    __signature__ = None  # Python 3.12 would state one that lacks `value=`, which the call takes on every release
-
     @classmethod
     def verify(cls, obj: Any) -> Any:
         """Returns the member that `obj` is or names; None stays None."""
@@ -86,6 +84,10 @@ class WeightsEnum(Enum):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}.{self.name}"
+
+
+# Python 3.12 would state a signature that lacks `value=`, which the call takes on every release.
+WeightsEnum.__signature__ = None  # type: ignore[attr-defined]
 
 
 def _asked_for(choices: type[WeightsEnum], weights: Any, pretrained: Any) -> Any:

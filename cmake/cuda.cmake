@@ -5,7 +5,7 @@ if(NOT TALLOW_CUDA)
 endif()
 
 file(GLOB kernels CONFIGURE_DEPENDS src/cuda/kernels/* src/core/*_math.h src/core/alignment.h src/core/distance.h
-     src/core/recurrence.h src/core/decomposition.h src/core/small_matrices.h src/core/suppression.h)
+     src/core/recurrence.h src/core/decomposition.h src/core/grid_sampling.h src/core/small_matrices.h src/core/suppression.h)
 string(REPLACE ";" "|" kernel_list "${kernels}")
 set(embedded "${PROJECT_BINARY_DIR}/embedded_kernels.c")
 add_custom_command(

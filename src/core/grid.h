@@ -2,12 +2,8 @@
 #ifndef TALLOW_CORE_GRID_H
 #define TALLOW_CORE_GRID_H
 
-#include <math.h>
-
 #include "core/backend.h"
-
-typedef double grid_real;
-#include "core/grid_math.h"
+#include "core/grid_sampling.h"
 
 /* Overwrites the samples, (batch, channels, points), with those of the images at the grid, (batch, points, dims). If it
  * `spreads`, it adds each sample to the pixels that it would be read from instead. All are dense, and float32 or

@@ -12,7 +12,6 @@ tl_status exec_grid(grid_sampling how, bool spreads, tl_tensor *images, tl_tenso
     if (spreads) TRY(exec_copy(images, tl_integer(0)));
     if (numel(samples) == 0) return TL_OK;
     how.dims = images->ndim - 2;
-    how.single = images->dtype == TL_FLOAT32;
     for (int d = 0; d < how.dims; d++) how.size[d] = (int)images->size[images->ndim - 1 - d];
     grid_args args = {.how = how,
                       .spreads = spreads,

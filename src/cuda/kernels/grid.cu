@@ -1,5 +1,12 @@
 /* Samples images of T, which have DIMS dimensions, at a grid in one MODE. If it SPREADS, it adds to them instead. */
-typedef T grid_real;
+#include "grid_sampling.h"
+
+typedef T real;
+constexpr int GRID_POINTS = 1;
+#define m_copysign copysign
+#define m_fabs fabs
+#define m_floor floor
+#define m_rint rint
 #include "grid_math.h"
 
 #include "grid_job.h"
@@ -7,9 +14,11 @@ typedef T grid_real;
 constexpr int TAPS = 1 << MODE * DIMS;
 
 INLINE void take_point(const grid_job &job, index_t image, index_t point, index_t channel, index_t end) {
-    grid_taps along[DIMS];
-    const T *coordinates = (const T *)job.grid + (image * (index_t)job.points + point) * DIMS;
-    UNROLLED for (int d = 0; d < DIMS; d++) along[d] = taps_along(&job.how, MODE, d, coordinates[d]);
+    axis_taps along[DIMS];
+    UNROLLED for (int d = 0; d < DIMS; d++) {
+        T coordinate = ((const T *)job.grid)[(image * (index_t)job.points + point) * DIMS + d];
+        list_axis(&job.how, MODE, d, &coordinate, &along[d]);
+    }
     signed_index_t offsets[TAPS];
     T weights[TAPS];
     UNROLLED for (int corner = 0; corner < TAPS; corner++) {
@@ -18,9 +27,9 @@ INLINE void take_point(const grid_job &job, index_t image, index_t point, index_
         weights[corner] = 1;
         UNROLLED for (int d = DIMS - 1; d >= 0; d--) {
             int k = corner >> MODE * d & (1 << MODE) - 1;
-            pixel = pixel * job.how.size[d] + along[d].places[k];
-            inside &= along[d].places[k] >= 0;
-            weights[corner] *= along[d].weights[k];
+            pixel = pixel * job.how.size[d] + along[d].places[k][0];
+            inside &= along[d].places[k][0] >= 0;
+            weights[corner] *= along[d].weights[k][0];
         }
         offsets[corner] = inside ? (signed_index_t)(pixel * (index_t)job.pixel_stride) : -1;
     }

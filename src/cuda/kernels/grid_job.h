@@ -1,4 +1,4 @@
-/* What the host hands to grid.cu. Like arguments.h and grid_math.h, which it follows, this is compiled as C and by
+/* What the host hands to grid.cu. Like arguments.h and grid_sampling.h, which it follows, this is compiled as C and by
  * NVRTC. */
 #ifndef TALLOW_CUDA_KERNELS_GRID_JOB_H
 #define TALLOW_CUDA_KERNELS_GRID_JOB_H

@@ -9,6 +9,7 @@
 #include "tallow/attention.h"
 #include "tallow/autograd.h"
 #include "tallow/base.h"
+#include "tallow/capture.h"
 #include "tallow/collective.h"
 #include "tallow/complex.h"
 #include "tallow/convolution.h"

@@ -89,14 +89,13 @@ NAMES = {
     "compiler": """keep_portable_guards_unsafe keep_tensor_guards_unsafe load_cache_artifacts load_compiled_function
         skip_all_guards_unsafe skip_guard_on_all_nn_modules_unsafe skip_guard_on_globals_unsafe
         skip_guard_on_inbuilt_nn_modules_unsafe""",
-    "cuda": """CUDAGraph CUDAPluggableAllocator GreenContext MemPool caching_allocator_alloc caching_allocator_delete
+    "cuda": """CUDAPluggableAllocator GreenContext MemPool caching_allocator_alloc caching_allocator_delete
         caching_allocator_disabled caching_allocator_enable can_device_access_peer change_current_allocator check_error
-        clock_rate cudart current_blas_handle current_solver_handle device_memory_used graph graph_pool_handle
-        host_memory_stats host_memory_stats_as_nested_dict list_gpu_processes make_graphed_callables memory_snapshot
+        clock_rate cudart current_blas_handle current_solver_handle device_memory_used
+        host_memory_stats host_memory_stats_as_nested_dict list_gpu_processes memory_snapshot
         memory_usage power_draw reset_accumulated_host_memory_stats reset_peak_host_memory_stats
         set_per_process_memory_fraction set_sync_debug_mode temperature use_mem_pool utilization""",
     "cuda.comm": _BETWEEN_GPUS,
-    "cuda.graphs": "CUDAGraph graph graph_pool_handle make_graphed_callables",
     "cuda.profiler": "profile start stop",
     "distributed": """DeviceMesh FileStore GradBucket HashStore PrefixStore ProcessGroupGloo Reducer Store TCPStore
         all_gather_coalesced all_reduce_coalesced breakpoint init_device_mesh rendezvous shrink_group split_group""",

@@ -41,6 +41,19 @@ typedef struct {
     scalar constants[MAX_CONSTANTS];
 } map_args;
 
+/* One function of a few dense elements of a math dtype, for which planning would cost more than all else. An argument
+ * has `count` of them, or is `uniform` and has one. The bits are those of a map. */
+enum { FEW_ELEMENTS = 16 };
+
+typedef struct {
+    scalar_fn fn;
+    tl_dtype dtype;
+    int64_t count;
+    const void *in[3];
+    bool uniform[3];
+    void *out;
+} few_args;
+
 /* A NaN wins every comparison. Result 0 has the math dtype of the reduced value; only the last three have a result 1.
  */
 typedef enum {
@@ -128,7 +141,8 @@ typedef enum { SCATTER_SET, SCATTER_ADD, SCATTER_MUL, SCATTER_MAX, SCATTER_MIN }
 /* At each position of `size`, an element of `table` is picked: its own strides, plus each index times its table_stride.
  * Gather copies that element to `dense`; scatter combines the element of `dense` into it. The two have one dtype and do
  * not overlap; indices are int64. An index must lie in [0, bound), or in [-bound, bound) if `wrap`. The CPU checks them
- * all before it scatters, and fails with `bad_index`; a GPU skips the access and fails at its next synchronisation. */
+ * all before it scatters, and fails with `bad_index`; a GPU skips the access and fails at its next synchronisation. A
+ * gather's table may have a negative stride, to walk that dimension from its far end. */
 typedef struct index_args {
     int ndim, index_count;
     int64_t size[TL_MAX_DIMS];
@@ -292,6 +306,7 @@ typedef struct tl_backend {
     tl_status (*reduce)(tl_stream *, const reduce_args *);
     tl_status (*phases)(tl_stream *, pass_list);
     tl_status (*list)(tl_stream *, pass_list);
+    bool (*map_few)(const few_args *); /* false if it declines; may be NULL */
 #define PRIMITIVE(name, arguments, nature) tl_status (*(name))(tl_stream *, const struct arguments *);
 #include "core/primitives.def"
 #undef PRIMITIVE
@@ -340,6 +355,7 @@ typedef struct tl_backend {
     tl_status (*allocate_pinned)(size_t bytes, block *);
     void (*release_pinned)(void *owner);
 
+    const struct capture_functions *captures; /* in capture.h */
     tl_stream *(*stream_new)(int index, int priority);
     tl_stream *(*stream_adopt)(int index, void *native);
     tl_event *(*event_new)(int index, bool timed);

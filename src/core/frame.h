@@ -13,6 +13,7 @@ typedef struct {
     bool failed;     /* then later failures keep the first message */
 
     /* These are src/exec's. */
+    bool queues_all;             /* even the smallest map, which is one step of a long formula */
     unsigned serial;             /* among the thread's calls */
     uint64_t node;               /* the number of the one whose gradient the call works out, or 0 */
     uint64_t touched, with_work; /* a bit for each queue */

@@ -6,13 +6,14 @@
 #include "core/scope.h"
 #include "core/small.h"
 
-atomic_uint latest_map_level;
+atomic_uint latest_map_level, open_capture;
 
 tl_storage *storage_new(tl_device device, const tl_backend *backend, size_t bytes) {
     tl_storage *storage = small_new(sizeof *storage);
     if (!storage) return NULL;
     *storage = (tl_storage){.device = device, .backend = backend, .bytes = bytes, .slot = -1};
     storage->born_in = atomic_load_explicit(&latest_map_level, memory_order_relaxed);
+    storage->capture = atomic_load_explicit(&open_capture, memory_order_relaxed);
     return storage;
 }
 

@@ -25,6 +25,14 @@ typedef struct {
     } along[TL_MAX_LEVELS];
 } storage_copies;
 
+/* Unless channels is 0, the elements of (images, channels, pixels) lie in the order (images, pixels, channels). */
+typedef struct {
+    int64_t channels, pixels, itemsize;
+} hidden_order;
+
+/* The number of the graph that is being captured, or 0. */
+extern atomic_uint open_capture;
+
 /* The number of the latest level of mapping to have begun, on any thread. */
 extern atomic_uint latest_map_level;
 
@@ -36,6 +44,7 @@ typedef struct tl_storage {
     const tl_backend *backend;
     size_t bytes;
     uint32_t born_in;       /* latest_map_level when it was made */
+    uint32_t capture;       /* open_capture then */
     storage_copies *copies; /* or NULL */
 
     /* Everything below is guarded by the lock of the device's queue. */
@@ -47,15 +56,13 @@ typedef struct tl_storage {
     struct tl_storage *former; /* keeps alive the memory that this storage has moved out of */
     bool exported;             /* outsiders can see the memory for good */
     bool settled;              /* it may not take a hidden order again */
+    bool in_graph;             /* a graph has its address, and expects the hidden order that it had */
     bool pinned;
     bool shrunk;    /* views may reach past its end */
     bool is_known;  /* the back end has been told of its contents */
     int64_t writes; /* all of them, where `version` leaves out those that autograd is not to see */
 
-    /* Unless channels is 0, the elements of (images, channels, pixels) lie in the order (images, pixels, channels). */
-    struct {
-        int64_t channels, pixels, itemsize;
-    } hidden;
+    hidden_order hidden;
 
     char *failure; /* why the contents were never computed */
     tl_status failure_status;

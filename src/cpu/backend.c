@@ -34,6 +34,7 @@ static tl_status synchronize(int index) {
 const tl_backend cpu_backend = {
     .name = "cpu",
     .map = cpu_map,
+    .map_few = cpu_map_few,
     .reduce = cpu_reduce,
     .phases = cpu_phases,
     .list = cpu_list,

@@ -5,6 +5,7 @@
 #include "core/backend.h"
 
 tl_status cpu_map(tl_stream *stream, const map_args *args);
+bool cpu_map_few(const few_args *args);
 tl_status cpu_reduce(tl_stream *stream, const reduce_args *args);
 tl_status cpu_phases(tl_stream *stream, pass_list phases);
 tl_status cpu_list(tl_stream *stream, pass_list list);

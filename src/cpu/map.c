@@ -187,3 +187,28 @@ tl_status cpu_map(tl_stream *stream, const map_args *args) {
         if (is_transposed(args, k)) return run_reordered(args, count);
     return run_program(args, count);
 }
+
+/* Loops take whole packs, whose spare lanes repeat the first. */
+bool cpu_map_few(const few_args *args) {
+    _Static_assert((int)FEW_ELEMENTS <= (int)PACK, "they fit one pack");
+    tile_loop loop = map_loops()->functions[args->fn][loop_type(args->dtype)];
+    if (!loop) return false;
+    _Alignas(64) union {
+        uint32_t narrow[PACK];
+        uint64_t wide[PACK];
+    } packs[3], result;
+    tile_array arrays[3];
+    int64_t bytes = itemsize(args->dtype);
+    for (int i = 0; i < 3; i++) {
+        const void *in = args->in[i];
+        arrays[i] = (tile_array){&packs[in ? i : 0], PACK};
+        for (int k = 0; in && bytes == sizeof(uint32_t) && k < PACK; k++)
+            memcpy(&packs[i].narrow[k], in, sizeof(uint32_t));
+        for (int k = 0; in && bytes == sizeof(uint64_t) && k < PACK; k++)
+            memcpy(&packs[i].wide[k], in, sizeof(uint64_t));
+        if (in && !args->uniform[i]) memcpy(&packs[i], in, args->count * bytes);
+    }
+    loop(args->count, &result, &arrays[0], &arrays[1], &arrays[2]);
+    memcpy(args->out, &result, args->count * bytes);
+    return true;
+}

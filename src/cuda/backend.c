@@ -2,7 +2,7 @@
 #include "core/resize.h"
 #include "core/segment.h"
 #include "core/selection.h"
-#include "cuda/device.h"
+#include "cuda/capture.h"
 
 const tl_backend cuda_backend = {
     .name = "cuda",
@@ -61,6 +61,7 @@ const tl_backend cuda_backend = {
     .allocate_pinned = cuda_allocate_pinned,
     .release_pinned = cuda_release_pinned,
 
+    .captures = &cuda_captures,
     .stream_new = cuda_stream_new,
     .stream_adopt = cuda_stream_adopt,
     .event_new = cuda_event_new,

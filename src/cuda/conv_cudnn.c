@@ -1,4 +1,5 @@
 /* Convolutions by cuDNN. */
+#include "cuda/capture.h"
 #include "cuda/conv.h"
 #include "cuda/cudnn.h"
 
@@ -133,14 +134,15 @@ typedef struct {
 
 /* A plan is tried in its turn, on the real result. But while launches wait for the compiler, the turn would be long in
  * coming, and no further kernel would be ordered until then. So it is tried at once, on a stream and a result of its
- * own. What it reads meanwhile does not matter. */
+ * own, as it is during a capture. What it reads meanwhile does not matter. */
 static bool moves_out_of_turn(tl_stream **stream, const conv_args *args, graph_memory *memory, block *result) {
     gpu *device = gpu_of(*stream);
     int written = args->form == CONV_FORWARD ? Y : args->form == CONV_INPUT_GRAD ? X : W;
     int64_t counts[] = {
         [X] = args->batch * image_inputs(args), [W] = weight_count(args), [Y] = args->batch * image_outputs(args)};
     size_t bytes = counts[written] * itemsize(args->dtype);
-    if (!device->launcher.compiling || bytes > device->info.total_memory / SPARE_SHARE) return false;
+    if ((!device->launcher.compiling && !capture_of(*stream)) || bytes > device->info.total_memory / SPARE_SHARE)
+        return false;
     if (make_stream(device, &device->trial_stream, 0) != TL_OK) return false;
     if (!try_allocate(&device->trial_stream.base, bytes, result)) return false;
     *stream = &device->trial_stream.base;
@@ -169,6 +171,10 @@ tl_status conv_by_cudnn(tl_stream *stream, const conv_args *args, bool *served) 
     graph_memory memory = {.data = {[X] = args->x, [W] = args->w, [Y] = args->y}};
     problem p = describe(args, &memory);
     kept_plan *kept = table_find(&device->conv_plans, &p, sizeof p);
+    if (!kept && p.timed && capture_of(stream)) { /* nothing runs, so nothing can be timed */
+        p.timed = false;
+        kept = table_find(&device->conv_plans, &p, sizeof p);
+    }
     SCRATCH workspace = {0};
     TRY(gpu_make_current(device));
     bool ready = kept && kept->failures == device->cudnn_failures &&

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "cuda/capture.h"
+
 atomic_bool cuda_forked;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for making devices, and for faults */
@@ -213,6 +215,7 @@ tl_status gpu_report_fault(gpu *device) {
 tl_status cuda_synchronize(int index) {
     gpu *device = gpu_get(index);
     if (!device) return tl_last_status();
+    if (device->open_capture) return refuse_in_capture(device->open_capture->base.stream, "waiting for the GPU");
     TRY(driver_status(nv.cuCtxSynchronize(), "cuCtxSynchronize"));
     return gpu_report_fault(device);
 }

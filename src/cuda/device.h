@@ -21,7 +21,16 @@ typedef struct gpu gpu;
 typedef struct {
     struct piece **free;
     int free_count, piece_count, capacity;
+    bool is_small;
 } piece_pool;
+
+/* The memory that a stream's work takes: its own, or what it has of a pool of captures. */
+typedef struct arena {
+    piece_pool small, large; /* under the device's memory_lock */
+    uint32_t *arrivals;      /* reduce_grid's counters, made at first use */
+    int64_t pool;
+    struct arena *next; /* of the same stream */
+} arena;
 
 /* A ring of pinned memory that uploads pass through. A part's event is recorded when the ring moves on from it. */
 typedef struct {
@@ -37,9 +46,8 @@ typedef struct gpu_stream {
     gpu *device;
     struct gpu_stream *earlier; /* in the list of all the device's */
     bool is_foreign;            /* its owner may wait for it or destroy it at any time, so no launch on it is put off */
-    piece_pool small, large;    /* under the device's memory_lock */
+    arena memory;
     staging_ring staging;
-    uint32_t *arrivals; /* reduce_grid's counters, made at first use */
 } gpu_stream;
 
 typedef struct {
@@ -61,6 +69,7 @@ struct gpu {
     pthread_mutex_t memory_lock;
     tl_memory_stats memory;
     struct piece *waiting; /* released, but still in use on another stream */
+    struct gpu_capture *captures, *_Atomic open_capture;
 
     /* Only primitives use these, so the queue's lock guards them. */
     launcher launcher;
@@ -141,6 +150,9 @@ tl_status cuda_record_stream(block memory, tl_stream *stream);
 tl_status cuda_memory_stats(int index, tl_memory_stats *stats);
 void cuda_reset_peak_memory(int index);
 tl_status cuda_empty_cache(int index);
+
+/* Where the stream's memory comes from now; NULL if the host has none for the record. */
+arena *arena_of(gpu_stream *stream);
 
 /* cuda_allocate on a current device, for a caller that can do without: it reports no failure. */
 bool try_allocate(tl_stream *stream, size_t bytes, block *result);

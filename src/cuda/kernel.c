@@ -91,6 +91,8 @@ static char *disk_key(const char *source, const target *to) {
     return length < 0 ? NULL : key;
 }
 
+enum { FIRST_TO_CAPTURE_EARLY_STARTS = 120300 }; /* among drivers */
+
 /* A kernel that is on its way from source to the device. */
 typedef struct {
     gpu *device;
@@ -116,7 +118,8 @@ static tl_status write_order(kernel_order *order, const void *key, source_writer
     if (show && *show && strcmp(show, "0") != 0) fprintf(stderr, "%s\n", order->source);
     TRY(library_open(TL_LIBRARY_NVRTC));
     TRY(choose_target(order->device, &order->to));
-    order->made->starts_early = order->to.capability >= 90;
+    order->made->starts_early =
+        order->to.capability >= 90 && library_version(TL_LIBRARY_DRIVER) >= FIRST_TO_CAPTURE_EARLY_STARTS;
     return (order->disk_key = disk_key(order->source, &order->to)) ? TL_OK : fail_no_memory(length);
 }
 

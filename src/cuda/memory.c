@@ -4,7 +4,7 @@
  * Small requests have segments of their own, so that they never keep a large one from being given back. */
 #include <stdlib.h>
 
-#include "cuda/device.h"
+#include "cuda/capture.h"
 
 enum {
     GRAIN = 512,
@@ -84,7 +84,7 @@ static void delete_piece(piece *p) {
 
 /* Frees what lies beyond `bytes`, if the pool could use it. */
 static void trim(piece *p, size_t bytes) {
-    size_t least = p->pool == &p->stream->small ? GRAIN : SMALL_LIMIT + GRAIN;
+    size_t least = p->pool->is_small ? GRAIN : SMALL_LIMIT + GRAIN;
     piece *rest = p->bytes - bytes >= least ? new_piece(p->stream, p->pool) : NULL;
     if (!rest) return;
     rest->data = p->data + bytes;
@@ -147,13 +147,24 @@ static void return_segments(gpu *device, piece_pool *pool) {
     }
 }
 
+static bool is_captured_from(const gpu *device, int64_t pool) {
+    for (const gpu_capture *capture = device->captures; capture; capture = capture->next)
+        if (capture->pool == pool) return true;
+    return false;
+}
+
+/* Waiting for the device would spoil an open capture, and a graph goes on using the pieces that its capture freed. */
 static void return_free_segments(gpu *device) {
+    if (device->open_capture) return;
     launcher_wait(&device->launcher);
     nv.cuCtxSynchronize(); /* kernels may still be using free pieces */
     collect_waiting(device, true);
     for (gpu_stream *stream = device->latest_stream; stream; stream = stream->earlier) {
-        return_segments(device, &stream->small);
-        return_segments(device, &stream->large);
+        for (arena *it = &stream->memory; it; it = it->next) {
+            if (it != &stream->memory && is_captured_from(device, it->pool)) continue;
+            return_segments(device, &it->small);
+            return_segments(device, &it->large);
+        }
     }
 }
 
@@ -187,16 +198,30 @@ static piece *best_fit(piece_pool *pool, size_t bytes) {
     return at < pool->free_count ? unlist(pool, at) : NULL;
 }
 
+arena *arena_of(gpu_stream *stream) {
+    const gpu_capture *capture = capture_of(&stream->base);
+    if (!capture) return &stream->memory;
+    pthread_mutex_lock(&stream->device->memory_lock);
+    arena **link = &stream->memory.next;
+    while (*link && (*link)->pool != capture->pool) link = &(*link)->next;
+    if (!*link && (*link = malloc(sizeof(arena)))) **link = (arena){.small.is_small = true, .pool = capture->pool};
+    arena *found = *link;
+    pthread_mutex_unlock(&stream->device->memory_lock);
+    return found;
+}
+
 /* Without a piece, `result` is the driver's fault, or 0 if it was the host that had no memory. */
 static piece *take_piece(gpu_stream *stream, size_t bytes, CUresult *result) {
     gpu *device = stream->device;
     *result = CUDA_ERROR_OUT_OF_MEMORY;
     if (bytes > device->info.total_memory) return NULL;
     bytes = round_up(max64((int64_t)bytes, 1), GRAIN);
-    piece_pool *pool = bytes <= SMALL_LIMIT ? &stream->small : &stream->large;
+    arena *from = arena_of(stream);
+    if (!from) return *result = 0, NULL;
+    piece_pool *pool = bytes <= SMALL_LIMIT ? &from->small : &from->large;
 
     pthread_mutex_lock(&device->memory_lock);
-    if (device->waiting) collect_waiting(device, false);
+    if (device->waiting && !device->open_capture) collect_waiting(device, false);
     piece *p = best_fit(pool, bytes);
     if (!p) p = new_segment(stream, pool, bytes, result);
     if (!p) p = best_fit(pool, bytes); /* the attempt has waited for other streams */
@@ -243,7 +268,8 @@ void cuda_release(block memory) {
     pthread_mutex_lock(&device->memory_lock);
     device->memory.allocated -= p->bytes;
     for (borrower *other = p->uses; other; other = other->next)
-        if (gpu_enter_quietly(other->stream->device)) nv.cuEventRecord(other->finished, other->stream->base.native);
+        if (gpu_enter_quietly(other->stream->device) && !capture_of(&other->stream->base))
+            nv.cuEventRecord(other->finished, other->stream->base.native);
     if (p->uses) {
         p->next_waiting = device->waiting;
         device->waiting = p;

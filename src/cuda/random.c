@@ -1,4 +1,5 @@
 #include "core/generator.h"
+#include "cuda/capture.h"
 #include "cuda/kernel.h"
 
 static tl_status fill(tl_stream *stream, const random_args *args) {
@@ -11,11 +12,16 @@ static tl_status fill(tl_stream *stream, const random_args *args) {
     bool is_bernoulli = from->kind == RANDOM_BERNOULLI;
     int64_t draws = from->kind == RANDOM_INTEGER || (args->dtype == TL_FLOAT64 && !is_bernoulli) ? 2 : 4;
     int64_t blocks = ceil_div(args->count, draws);
-    random_job job = {state->seed, state->counter, args->count, from->a, from->b, from->low, from->range, args->out};
+    random_job job = {state->seed, state->counter, args->count, from->a, from->b,
+                      from->low,   from->range,    args->out,   NULL};
     if (is_bernoulli) job.range = (uint64_t)(from->a * 0x1p32 + 0.5); /* the words that give a 1 */
+    gpu_capture *capture = capture_of(stream);
+    if (capture && args->generator != capture->generator)
+        return tl_fail(TL_ERR_UNSUPPORTED, "a CUDA graph can draw only from the default generator");
+    if (capture) job.start = capture->draws.data, job.counter = capture->drawn;
     recipe what = {"random", ops[from->kind], args->dtype, true, {{"DRAWS", draws}}};
     TRY(run_recipe(stream, &what, blocks, ARGUMENTS(ARG(job))));
-    state->counter += blocks;
+    *(capture ? &capture->drawn : &state->counter) += blocks;
     return TL_OK;
 }
 

@@ -1,6 +1,7 @@
 /* Reduces. How the work is shared out fixes the order of the arithmetic, so it depends only on the matrix's two sizes
  * and on the device. */
 #include "core/path.h"
+#include "cuda/capture.h"
 #include "cuda/program.h"
 
 enum {
@@ -53,18 +54,20 @@ static sharing share_columns(const tl_stream *stream, int64_t rows, int64_t colu
     return (sharing){blocks, count_splits(blocks, ceil_div(rows, height), wanted, 2), log_width};
 }
 
-static tl_status make_arrivals(gpu_stream *stream) {
-    size_t bytes = ARRIVAL_COUNTERS * sizeof *stream->arrivals;
+/* A captured stream runs nothing, so the default one clears the counters for it. */
+static tl_status make_arrivals(const tl_stream *stream, arena *memory) {
+    size_t bytes = ARRIVAL_COUNTERS * sizeof *memory->arrivals;
     CUdeviceptr counters;
     TRY(DRIVER(cuMemAlloc, &counters, bytes));
-    TRY(DRIVER(cuMemsetD8Async, counters, 0, bytes, stream->base.native));
-    stream->arrivals = (uint32_t *)(uintptr_t)counters;
-    return TL_OK;
+    TRY(DRIVER(cuMemsetD8Async, counters, 0, bytes, capture_of(stream) ? NULL : stream->native));
+    memory->arrivals = (uint32_t *)(uintptr_t)counters;
+    return capture_of(stream) ? DRIVER(cuStreamSynchronize, NULL) : TL_OK;
 }
 
 tl_status make_meeting_place(tl_stream *stream, int64_t results, block *partials, reduce_grid *grid) {
-    gpu_stream *own = (gpu_stream *)stream;
-    if (!own->arrivals) TRY(make_arrivals(own));
+    arena *own = arena_of((gpu_stream *)stream);
+    if (!own) return fail_no_memory(sizeof *own);
+    if (!own->arrivals) TRY(make_arrivals(stream, own));
     TRY(cuda_allocate(stream, results * LARGEST_STATE, partials));
     grid->partials = partials->data;
     grid->arrivals = own->arrivals;

@@ -11,6 +11,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 void add_stream(gpu *device, gpu_stream *stream, CUstream native) {
     stream->base = (tl_stream){{TL_CUDA, device->index}, native, &device->launcher.log};
     stream->device = device;
+    stream->memory.small.is_small = true;
     pthread_mutex_init(&stream->staging.lock, NULL);
     stream->earlier = device->latest_stream;
     device->latest_stream = stream;

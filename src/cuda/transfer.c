@@ -1,5 +1,5 @@
 /* Copies between the host and a GPU, and between GPUs. */
-#include "cuda/device.h"
+#include "cuda/capture.h"
 
 enum { PART_BYTES = 4 << 20, STAGING_ALIGNMENT = 256 };
 
@@ -34,6 +34,7 @@ static tl_status upload_through(staging_ring *ring, CUstream stream, char *to, c
 /* The driver's own copy from ordinary memory may wait for the stream. This one waits only if the ring is full. */
 tl_status cuda_upload(tl_stream *stream, void *to, const void *from, size_t bytes) {
     TRY(gpu_enter(gpu_of(stream)));
+    if (capture_of(stream)) return capture_upload(capture_of(stream), stream, to, from, bytes);
     staging_ring *ring = &((gpu_stream *)stream)->staging;
     pthread_mutex_lock(&ring->lock);
     tl_status status = upload_through(ring, stream->native, to, from, bytes);
@@ -44,6 +45,7 @@ tl_status cuda_upload(tl_stream *stream, void *to, const void *from, size_t byte
 /* A copy to ordinary memory would wait for the stream with the driver locked, which stops every other thread. */
 tl_status cuda_download(tl_stream *stream, void *to, const void *from, size_t bytes) {
     TRY(gpu_enter(gpu_of(stream)));
+    TRY(refuse_in_capture(stream, "reading a GPU's values"));
     TRY(DRIVER(cuStreamSynchronize, stream->native));
     TRY(DRIVER(cuMemcpyDtoHAsync, to, device_address(from), bytes, stream->native));
     TRY(DRIVER(cuStreamSynchronize, stream->native));

@@ -15,6 +15,8 @@
     X(CUevent, struct CUevent_st *) \
     X(CUmodule, struct CUmod_st *) \
     X(CUfunction, struct CUfunc_st *) \
+    X(CUgraph, struct CUgraph_st *) \
+    X(CUgraphExec, struct CUgraphExec_st *) \
     X(nvrtcProgram, struct _nvrtcProgram *) \
     X(cublasLtHandle_t, struct cublasLtContext *) \
     X(cudnnHandle_t, struct cudnnContext *) \
@@ -35,6 +37,7 @@
     X(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 6) \
     X(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9) \
     X(CU_STREAM_NON_BLOCKING, 1) \
+    X(CU_STREAM_CAPTURE_MODE_RELAXED, 2) \
     X(CU_EVENT_DISABLE_TIMING, 2) \
     X(CU_MEMHOSTALLOC_PORTABLE, 1) \
     X(CU_MEMHOSTALLOC_DEVICEMAP, 2) \
@@ -181,6 +184,13 @@
     X(CUresult, cuStreamCreateWithPriority, , (CUstream *, unsigned, int)) \
     X(CUresult, cuStreamSynchronize, , (CUstream)) \
     X(CUresult, cuStreamWaitEvent, , (CUstream, CUevent, unsigned)) \
+    X(CUresult, cuStreamBeginCapture, _v2, (CUstream, unsigned)) \
+    X(CUresult, cuStreamEndCapture, , (CUstream, CUgraph *)) \
+    X(CUresult, cuStreamIsCapturing, , (CUstream, unsigned *)) \
+    X(CUresult, cuGraphInstantiateWithFlags, , (CUgraphExec *, CUgraph, unsigned long long)) \
+    X(CUresult, cuGraphLaunch, , (CUgraphExec, CUstream)) \
+    X(CUresult, cuGraphDestroy, , (CUgraph)) \
+    X(CUresult, cuGraphExecDestroy, , (CUgraphExec)) \
     X(CUresult, cuEventCreate, , (CUevent *, unsigned)) \
     X(CUresult, cuEventDestroy, _v2, (CUevent)) \
     X(CUresult, cuEventRecord, , (CUevent, CUstream)) \

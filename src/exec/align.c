@@ -129,9 +129,9 @@ static bool transposes(const use *read) {
 
 bool is_large_transposition(const instruction *it) {
     enum { LARGE = 1 << 16 };
-    return it->kind == DO_map && it->map.fn == FN_copy && it->use_count == 2 && it->shape.count > 1 &&
-           it->uses[0].dtype == it->uses[1].dtype && product(it->shape.items, it->shape.count) >= LARGE &&
-           it->uses[0].stride[fastest_dim(&it->uses[1])] > 1 && it->uses[0].stride[fastest_dim(&it->uses[0])] == 1;
+    return it->use_count == 2 && it->shape.count > 1 && it->uses[0].dtype == it->uses[1].dtype &&
+           product(it->shape.items, it->shape.count) >= LARGE && it->uses[0].stride[fastest_dim(&it->uses[1])] > 1 &&
+           it->uses[0].stride[fastest_dim(&it->uses[0])] == 1;
 }
 
 static bool is_neighbour(const use *u) { return u && u->owner->place.index >= 0 && is_fusable(u->owner); }
@@ -169,13 +169,15 @@ static bool follow_writer(instruction *map) {
 }
 
 /* A split may unsettle a pair that has been done, so this takes a few rounds. */
-void align_shapes(instruction *const *instructions, int count) {
+bool align_shapes(instruction *const *instructions, int count) {
     enum { ROUNDS = 3 };
     bool changed = true;
-    for (int round = 0; round < ROUNDS && changed; round++) {
+    int round = 0;
+    for (; round < ROUNDS && changed; round++) {
         changed = false;
         for (int i = count - 1; i >= 0; i--)
             changed |= instructions[i]->kind == DO_map && follow_reader(instructions[i]);
         for (int i = 0; i < count; i++) changed |= instructions[i]->kind == DO_map && follow_writer(instructions[i]);
     }
+    return round > 1;
 }

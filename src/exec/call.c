@@ -44,7 +44,7 @@ void call_enter(const char *op) {
     if (call->ops++ > 0) return;
     call->serial = ++calls;
     call->op = op;
-    call->failed = false;
+    call->failed = call->queues_all = false;
     if (profiling) profile_call_begins(op);
 }
 

@@ -54,6 +54,11 @@ static inline tl_dtype bits_dtype(int64_t bytes) {
 /* fn of broadcast inputs, each converted to `common`, as a new tensor of dtype `result`. */
 tl_tensor *exec_map(scalar_fn fn, tl_dtype common, tl_dtype result, tl_tensors inputs);
 
+/* The same into t, in one instruction. That can be done if t has a math dtype, and each input is t, a number, or a
+ * tensor like t in other memory. */
+bool exec_can_update(const tl_tensor *t, tl_tensors inputs);
+tl_status exec_update(tl_tensor *t, scalar_fn fn, tl_tensors inputs);
+
 /* Writes `from`, broadcast and converted, to `to`. They may be on different devices, and may overlap. */
 tl_status exec_copy(tl_tensor *to, tl_tensor *from);
 

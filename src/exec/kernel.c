@@ -39,7 +39,7 @@ typedef struct builder {
     slot slots[MAX_SLOTS];
 } builder;
 
-static bool same_dims(const dim_list *a, const dim_list *b) { return b && same_ints(as_ints(a), as_ints(b)); }
+static inline bool same_dims(const dim_list *a, const dim_list *b) { return b && same_ints(as_ints(a), as_ints(b)); }
 
 static void kernel_begin(builder *k, instruction *const *instructions, int count) {
     k->reduce = NULL;
@@ -59,7 +59,9 @@ static void kernel_begin(builder *k, instruction *const *instructions, int count
     k->args->reduction_count = k->slot_count = 0;
 }
 
-static int side_of(const builder *k, const use *u) { return same_dims(u->shape, k->sides[FRONT].shape) ? FRONT : BACK; }
+static int side_of(const builder *k, const use *u) {
+    return !k->reduce || same_dims(u->shape, k->sides[FRONT].shape) ? FRONT : BACK;
+}
 
 static slot *find_slot(builder *k, const use *u) {
     for (int i = u->storage->slot; i >= 0; i = k->slots[i].sibling)
@@ -68,12 +70,14 @@ static slot *find_slot(builder *k, const use *u) {
 }
 
 /* Threads run a kernel's positions in any order, so a storage that is written may be touched through one view only, or
- * through views that share no element. */
-static bool races(builder *k, const use *u) {
-    for (int i = u->storage->slot; i >= 0; i = k->slots[i].sibling)
-        if ((u->writes || k->slots[i].written) && !same_elements(k->slots[i].view, u) &&
-            !side_by_side(k->slots[i].view, u))
+ * through views that share no element. `is_known` is set if the use's own view has a slot. */
+static bool races(builder *k, const use *u, bool *is_known) {
+    for (int i = u->storage->slot; i >= 0; i = k->slots[i].sibling) {
+        if (same_elements(k->slots[i].view, u))
+            *is_known = true;
+        else if ((u->writes || k->slots[i].written) && !side_by_side(k->slots[i].view, u))
             return true;
+    }
     return false;
 }
 
@@ -98,14 +102,14 @@ static bool accepts(builder *k, const instruction *it) {
     } else if (!same_dims(&it->shape, k->sides[FRONT].shape) && !same_dims(&it->shape, k->sides[BACK].shape)) {
         return false;
     }
-    int operands[2] = {0, 0};
+    int operands[2] = {0, 0}, indices = it->kind == DO_map && it->map.fn == STEP_INDEX;
     for (const use *u = it->uses; u < it->uses + it->use_count; u++) {
-        if (races(k, u) || (!u->writes && u->storage->failure)) return false;
-        operands[side_of(k, u)] += u->writes || !find_slot(k, u);
-        operands[side_of(k, u)] += it->kind == DO_map && it->map.fn == STEP_INDEX;
+        bool is_known = false;
+        if (races(k, u, &is_known) || (!u->writes && u->storage->failure)) return false;
+        operands[side_of(k, u)] += (u->writes || !is_known) + indices;
     }
     return k->slot_count + it->use_count <= MAX_SLOTS && has_room(&k->sides[FRONT], operands[FRONT]) &&
-           has_room(&k->sides[BACK], operands[BACK]);
+           (!k->reduce || has_room(&k->sides[BACK], operands[BACK]));
 }
 
 static int emit(kernel_side *side, int fn, tl_dtype math, tl_dtype dtype, int a, int b, int c) {
@@ -224,6 +228,7 @@ static slot *find_donor(const queue *q, builder *k, const slot *s) {
         bool is_only_view = &k->slots[input->slot] == other && other->sibling < 0;
         if (other->operand < 0 || other->stored || other->side != s->side || !is_only_view || !dies_here(k, input))
             continue;
+        if (input->capture != open_capture || result->capture != open_capture) continue; /* a graph writes there */
         if (input->bytes == result->bytes && input->stream == q->stream && input->data == input->memory.data &&
             input->data && !is_watched(input) && !k->sides[s->side].homes[other->operand].heir &&
             same_elements(other->view, s->view))

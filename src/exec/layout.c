@@ -1,5 +1,7 @@
 #include "exec/layout.h"
 
+#include <stdlib.h>
+
 #include "core/path.h"
 #include "exec/exec.h"
 
@@ -40,13 +42,8 @@ location locate(const tl_tensor *t) {
     return at;
 }
 
-/* Moves a storage into `bytes` of new memory, to which it copies (images, rows, columns) elements as (images, columns,
- * rows). */
-static tl_status move_storage(queue *q, tl_storage *storage, size_t bytes, const int64_t size[3], int64_t bytes_each) {
-    if (!q->backend || (!storage->data && !storage->pending)) return TL_OK;
-    TRY(queue_prepare(q, storage, true));
-    block moved = {0};
-    if (bytes > 0) TRY(q->backend->allocate(q->stream, bytes, &moved));
+/* Copies (images, rows, columns) elements as (images, columns, rows). */
+static tl_status copy_images(queue *q, void *to, void *from, const int64_t size[3], int64_t bytes_each) {
     tl_dtype dtype = bits_dtype(bytes_each);
     int64_t rows = size[1], columns = size[2], image = rows * columns;
     map_args copy = {
@@ -54,29 +51,48 @@ static tl_status move_storage(queue *q, tl_storage *storage, size_t bytes, const
         .ndim = 3,
         .operand_count = 2,
         .size = {size[0], columns, rows},
-        .operands = {{storage->data, dtype, {image, 1, columns}}, {moved.data, dtype, {image, rows, 1}}},
+        .operands = {{from, dtype, {image, 1, columns}}, {to, dtype, {image, rows, 1}}},
     };
     q->launches++;
-    tl_status status = image > 0 ? q->backend->map(q->stream, &copy) : TL_OK;
-    if (status == TL_OK && storage->stream != q->stream && q->backend->record_stream)
+    return image > 0 ? q->backend->map(q->stream, &copy) : TL_OK;
+}
+
+/* Copies a storage so into `bytes` of new memory, which it then keeps, unless it `stays` and the copy is copied back.
+ */
+static tl_status move_storage(queue *q, tl_storage *storage, size_t bytes, const int64_t size[3], int64_t bytes_each,
+                              bool stays) {
+    if (!q->backend || (!storage->data && !storage->pending)) return TL_OK;
+    TRY(queue_prepare(q, storage, true));
+    block moved = {0};
+    if (bytes > 0) TRY(q->backend->allocate(q->stream, bytes, &moved));
+    tl_status status = copy_images(q, moved.data, storage->data, size, bytes_each);
+    if (status == TL_OK && stays)
+        status = copy_images(q, storage->data, moved.data, (int64_t[]){1, product(size, 3), 1}, bytes_each);
+    if (status == TL_OK && !stays && storage->stream != q->stream && q->backend->record_stream)
         status = q->backend->record_stream(storage->memory, q->stream);
-    block unwanted = status == TL_OK ? storage->memory : moved;
+    block unwanted = status == TL_OK && !stays ? storage->memory : moved;
     if (unwanted.data) q->backend->release(unwanted);
-    TRY(status);
+    if (status != TL_OK || stays) return status;
     storage->memory = moved;
     storage->data = moved.data;
     storage->stream = q->stream;
     return TL_OK;
 }
 
+/* Whether a graph has its address, or will have to work on it as it is now. What a capture makes is its own. */
+static bool must_stay(const tl_storage *storage) {
+    if (storage->device.type == TL_CPU) return false;
+    return open_capture ? storage->capture != open_capture : storage->in_graph;
+}
+
 static tl_status transpose_storage(queue *q, tl_storage *storage, int64_t rows, int64_t columns, int64_t bytes_each) {
     int64_t images = (int64_t)storage->bytes / bytes_each / (rows * columns);
-    return move_storage(q, storage, storage->bytes, (int64_t[]){images, rows, columns}, bytes_each);
+    return move_storage(q, storage, storage->bytes, (int64_t[]){images, rows, columns}, bytes_each, must_stay(storage));
 }
 
 static tl_status set_size(queue *q, tl_storage *storage, size_t bytes) {
     int64_t kept = min64((int64_t)bytes, (int64_t)storage->bytes), bytes_each = kept % 4 ? 1 : 4;
-    TRY(move_storage(q, storage, bytes, (int64_t[]){1, kept / bytes_each, 1}, bytes_each));
+    TRY(move_storage(q, storage, bytes, (int64_t[]){1, kept / bytes_each, 1}, bytes_each, false));
     storage->shrunk |= bytes < storage->bytes;
     storage->bytes = bytes;
     return TL_OK;
@@ -105,7 +121,52 @@ tl_status exec_resize_storage(tl_tensor *t, size_t bytes) {
     return set_size(q, storage, bytes);
 }
 
+/* A storage that has been settled although a graph expects it in a hidden order. The record has a reference to it. */
+typedef struct displaced {
+    tl_storage *storage;
+    hidden_order order;
+    size_t bytes;
+    struct displaced *next;
+} displaced;
+
+static tl_status note_displaced(queue *q, tl_storage *storage) {
+    for (const displaced *known = q->displaced; known; known = known->next)
+        if (known->storage == storage) return TL_OK;
+    displaced *added = malloc(sizeof *added);
+    if (!added) return fail_no_memory(sizeof *added);
+    *added = (displaced){storage, storage->hidden, storage->bytes, q->displaced};
+    q->displaced = added;
+    storage->refs++;
+    return TL_OK;
+}
+
+tl_status restore_graph_orders(queue *q) {
+    for (displaced **link = &q->displaced, *it; (it = *link);) {
+        tl_storage *storage = it->storage;
+        if (!storage->hidden.channels && storage->bytes == it->bytes) {
+            tl_status status = transpose_storage(q, storage, it->order.channels, it->order.pixels, it->order.itemsize);
+            if (status != TL_OK && !open_capture) return status; /* a capture has run nothing, and so lost nothing */
+            storage->hidden = it->order;
+        }
+        if (is_watched(storage) && storage_views(storage) > 1) {
+            link = &it->next;
+            continue;
+        }
+        *link = it->next;
+        storage_release(storage);
+        free(it);
+    }
+    return TL_OK;
+}
+
+tl_status settle_watched(queue *q) {
+    for (const displaced *it = q->displaced; it; it = it->next) TRY(settle(q, it->storage));
+    if (q->displaced) q->backend->finish_launches(q->stream);
+    return TL_OK;
+}
+
 tl_status settle(queue *q, tl_storage *storage) {
+    if (storage->hidden.channels && must_stay(storage)) TRY(note_displaced(q, storage));
     if (storage->hidden.channels)
         TRY(transpose_storage(q, storage, storage->hidden.pixels, storage->hidden.channels, storage->hidden.itemsize));
     storage->hidden.channels = 0;
@@ -162,7 +223,8 @@ tl_tensor *with_order_of(tl_tensor *t, const tl_tensor *model) {
 tl_status exec_hide(tl_tensor *t) {
     LOCK(q, queue_of(t->device));
     tl_storage *storage = t->storage;
-    if (storage->hidden.channels || storage->settled || is_watched(storage) || !gains_from_hiding(t)) return TL_OK;
+    if (storage->hidden.channels || storage->settled || is_watched(storage) || must_stay(storage)) return TL_OK;
+    if (!gains_from_hiding(t)) return TL_OK;
     if (storage->bytes != (size_t)(numel(t) * itemsize(t->dtype))) return TL_OK;
     TRY(transpose_storage(q, storage, t->size[1], pixels_of(t), itemsize(t->dtype)));
     note_path("any: a storage moves into hidden order");

@@ -22,6 +22,11 @@ location locate(const tl_tensor *t);
 /* Puts a storage in the order that its tensors report, for good. */
 tl_status settle(queue *q, tl_storage *storage);
 
+/* Storages that a graph expects in a hidden order are settled in place. The first of these hides them all again, and
+ * the second, once the graph has run, settles those that outsiders can see. */
+tl_status restore_graph_orders(queue *q);
+tl_status settle_watched(queue *q);
+
 /* Gives a storage more room, and keeps its bytes as they lie. */
 tl_status grow_storage(queue *q, tl_storage *storage, size_t bytes);
 

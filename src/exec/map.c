@@ -3,8 +3,11 @@
 
 #include <stdlib.h>
 
+#include "core/frame.h"
+#include "core/path.h"
 #include "exec/complex.h"
 #include "exec/copies.h"
+#include "exec/profile.h"
 #include "exec/stored.h"
 #include "exec/transfer.h"
 
@@ -156,6 +159,32 @@ static tl_status check_inputs(tl_tensors inputs, dim_list *size, tl_device *devi
     return TL_OK;
 }
 
+enum { BINDING_AND_OP = 2 }; /* the depth of an op that a user has called */
+
+/* Gives a function of a few elements that are all in memory its result at once, or else false. A step of a longer
+ * formula is left to fuse. */
+static bool map_at_once(queue *q, scalar_fn fn, tl_tensor *out, tl_tensors inputs, const scalar *constants) {
+    few_args args = {.fn = fn, .dtype = out->dtype, .count = numel(out)};
+    if (args.count > FEW_ELEMENTS || !q->backend || !q->backend->map_few || profiling || this_call.queues_all)
+        return false;
+    scalar numbers[3];
+    for (int i = 0; i < inputs.count; i++) {
+        const tl_tensor *t = inputs.items[i];
+        args.uniform[i] = numel(t) == 1;
+        if (t->is_number)
+            scalar_store(&numbers[i], out->dtype, constants[i]);
+        else if (t->dtype != out->dtype || !is_at_rest(t->storage) || !is_contiguous(t) ||
+                 (!args.uniform[i] && numel(t) != args.count))
+            return false;
+        args.in[i] = t->is_number ? (void *)&numbers[i] : (char *)t->storage->data + t->offset * itemsize(t->dtype);
+    }
+    if (ensure_memory(q, out->storage) != TL_OK) return false;
+    args.out = out->storage->data;
+    if (!takes_path("cpu: map of a few elements at once", q->backend->map_few(&args))) return false;
+    q->launches++;
+    return true;
+}
+
 tl_tensor *exec_map(scalar_fn fn, tl_dtype common, tl_dtype result, tl_tensors inputs) {
     dim_list size;
     tl_device device;
@@ -171,7 +200,27 @@ tl_tensor *exec_map(scalar_fn fn, tl_dtype common, tl_dtype result, tl_tensors i
     LOCK(q, queue_of(device));
     tl_tensor *out = result_for(inputs, as_ints(&size), result, device);
     if (!out || numel(out) == 0) return out;
+    if (result == common && common == math_dtype(common) && map_at_once(q, fn, out, inputs, constants)) return out;
     return push_map(q, fn, common, result, out, inputs, constants) == TL_OK ? out : NULL;
+}
+
+bool exec_can_update(const tl_tensor *t, tl_tensors inputs) {
+    bool can = t && has_arithmetic(t->dtype) && t->dtype == math_dtype(t->dtype) && numel(t) > 0;
+    for (int i = 0; can && i < inputs.count; i++) {
+        const tl_tensor *in = inputs.items[i];
+        can = in && (in == t || (in->is_number ? has_arithmetic(in->dtype)
+                                               : in->storage != t->storage && in->dtype == t->dtype &&
+                                                     same_shape(in, t) && same_device(in->device, t->device)));
+    }
+    return can;
+}
+
+tl_status exec_update(tl_tensor *t, scalar_fn fn, tl_tensors inputs) {
+    scalar constants[3];
+    for (int i = 0; i < inputs.count; i++)
+        if (inputs.items[i]->is_number) TRY(read_constant(inputs.items[i], fn, t->dtype, &constants[i]));
+    LOCK(q, queue_of(t->device));
+    return push_map(q, fn, t->dtype, t->dtype, t, inputs, constants);
 }
 
 tl_tensor *as_bits(tl_tensor *t) {

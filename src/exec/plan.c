@@ -48,9 +48,11 @@ static use *next_awaited(const use *earlier) { return earlier->writes ? NULL : e
     for (use *u = (it)->uses; u < (it)->uses + (it)->use_count; u++) \
         for (use *earlier = first_awaited(u); earlier; earlier = next_awaited(earlier))
 
+static bool is_copy(const instruction *it) { return it->kind == DO_map && it->map.fn == FN_copy; }
+
 static bool can_fuse(const use *earlier, const use *later) {
     if (!is_fusable(earlier->owner) || !is_fusable(later->owner)) return false;
-    if (earlier->writes && is_large_transposition(earlier->owner)) return false;
+    if (earlier->writes && is_copy(earlier->owner) && is_large_transposition(earlier->owner)) return false;
     if (!same_elements(earlier, later)) return earlier->owner->kind == DO_map && side_by_side(earlier, later);
     return earlier->owner->kind == DO_map || (earlier->writes && later->owner->kind == DO_map);
 }
@@ -122,12 +124,6 @@ static int64_t positions_of(const instruction *it) { return product(it->shape.it
 
 static bool reduces_rows(const instruction *it) { return it->kind == DO_reduce && it->reduce.along_rows; }
 
-static bool has_row_reduce(const queue *q) {
-    for (int i = 0; i < q->selected_count; i++)
-        if (reduces_rows(q->selected[i])) return true;
-    return false;
-}
-
 static bool is_costly(const instruction *it) {
     return it->kind == DO_map && it->map.fn < FN_COUNT && it->map.fn != FN_div &&
            scalar_fn_table[it->map.fn].result == RESULT_FLOATING;
@@ -183,13 +179,14 @@ static const instruction *fellow_reader(const use *u) {
 /* Lists the dependencies, in the order of their `to`, and gives each instruction its earliest stage, or for a reduce
  * that of its fellow reader. */
 static tl_status assign_stages(queue *q) {
+    q->dependency_count = 0;
     for (int i = 0; i < q->selected_count; i++) {
         instruction *it = q->selected[i];
         it->place.group = it->place.rank = it->place.turn = i;
         int latest_turn = 0;
         bool rides = false;
         const instruction *fellow = it->kind == DO_reduce ? fellow_reader(it->uses) : NULL;
-        if (fellow) it->place.stage = fellow->place.stage;
+        it->place.stage = fellow ? fellow->place.stage : 0;
         FOR_EACH_AWAITED(earlier, u, it) {
             if (earlier->owner == it) continue;
             if (q->dependency_count == q->dependency_capacity &&
@@ -264,12 +261,12 @@ static void delay_row_reduces(queue *q) {
 
 /* A group runs where its last member stands in the program, or sooner if something needs it. Keeping close to program
  * order keeps the peak of memory close to the program's. */
-static void order_groups(queue *q) {
+static void order_groups(queue *q, bool reduces) {
     for (int i = 0; i < q->dependency_count; i++)
         if (q->dependencies[i].fusable) join(q, q->dependencies[i].from, q->dependencies[i].to);
-    for (int i = 0; i < q->selected_count; i++)
+    for (int i = 0; reduces && i < q->selected_count; i++)
         if (is_fusable(q->selected[i])) join_fellow_readers(q, q->selected[i]);
-    if (has_row_reduce(q)) delay_row_reduces(q);
+    if (reduces) delay_row_reduces(q);
     for (bool changed = true; changed;) {
         changed = false;
         for (int i = q->dependency_count - 1; i >= 0; i--) {
@@ -286,19 +283,34 @@ static void order_groups(queue *q) {
     sort_selection(q, earlier_in_plan);
 }
 
+static bool has_reduce(const queue *q) {
+    for (int i = 0; i < q->selected_count; i++)
+        if (q->selected[i]->kind == DO_reduce) return true;
+    return false;
+}
+
+/* Mostly every map reads what another wrote just as it was written, and there is nothing to align. */
+static bool has_misfits(const queue *q) {
+    for (const dependency *d = q->dependencies; d < q->dependencies + q->dependency_count; d++)
+        if (!d->fusable && is_fusable(d->from) && is_fusable(d->to)) return true;
+    return false;
+}
+
 static tl_status arrange(queue *q) {
     TRY(select_dependencies(q));
     sort_by_program_order(q);
     int needed = q->selected_count;
     TRY(select_column_sums(q));
-    TRY(select_chores(q));
+    bool reduces = has_reduce(q);
+    if (reduces) TRY(select_chores(q));
     if (q->selected_count > needed) sort_by_program_order(q);
     drop_unwanted(q);
     if (q->selected_count < 2) return TL_OK;
-    align_shapes(q->selected, q->selected_count);
-    if (assign_stages(q) != TL_OK) return clear_selection(q, 0), TL_ERR_MEMORY;
+    tl_status status = assign_stages(q);
+    if (status == TL_OK && has_misfits(q) && align_shapes(q->selected, q->selected_count)) status = assign_stages(q);
+    if (status != TL_OK) return clear_selection(q, 0), status;
     sink_to_consumers(q);
-    order_groups(q);
+    order_groups(q, reduces);
     return TL_OK;
 }
 

@@ -31,6 +31,7 @@ static void link_use(queue *q, use *u) {
     storage->writes += u->writes;
     if (storage->pending++ > 0) return;
     storage->refs += HELD_BY_QUEUE;
+    storage->in_graph |= open_capture != 0;
     storage->counted_bytes = storage->data ? storage->bytes : 0;
     q->held_bytes += storage->counted_bytes;
     if (storage->counted_bytes > q->largest_held) q->largest_held = storage->counted_bytes;
@@ -144,9 +145,10 @@ tl_status check_intact(const tl_storage *storage) {
 
 tl_status ensure_memory(queue *q, tl_storage *storage) {
     if (storage->data || storage->bytes == 0) return TL_OK;
-    TRY(q->backend->allocate(q->stream, storage->bytes, &storage->memory));
+    bool is_older = open_capture && storage->capture != open_capture; /* so it must not share a graph's memory */
+    storage->stream = is_older ? q->default_stream : q->stream;
+    TRY(q->backend->allocate(storage->stream, storage->bytes, &storage->memory));
     storage->data = storage->memory.data;
-    storage->stream = q->stream;
     return TL_OK;
 }
 

@@ -36,9 +36,10 @@ typedef struct queue {
     uint64_t next_serial, latest_primitive;
     size_t held_bytes, largest_held;
     int64_t launches;
-    bool is_watched;         /* outsiders can see some of it, so no launch may be put off */
-    tl_storage random_order; /* every random draw writes it, which keeps them in order */
-    tl_storage *to_free;     /* storages whose deleters wait for the lock to be released */
+    bool is_watched;             /* outsiders can see some of it, so no launch may be put off */
+    tl_storage random_order;     /* every random draw writes it, which keeps them in order */
+    struct displaced *displaced; /* for layout.c */
+    tl_storage *to_free;         /* storages whose deleters wait for the lock to be released */
 
     /* The planner's lists, kept for their memory. */
     instruction **selected;
@@ -89,6 +90,12 @@ void queue_let_go(queue *q, tl_storage *storage);
 /* Marks a storage as never computed, for the reason in tl_last_error; check_intact raises that again. */
 void mark_failed(tl_storage *storage);
 tl_status check_intact(const tl_storage *storage);
+
+/* Whether its values are in memory as its tensors report them, with no write to come. */
+static inline bool is_at_rest(const tl_storage *s) {
+    bool is_written = s->last_use && (s->last_use->writes || s->last_use->writer);
+    return s->data && !is_written && !s->failure && !s->hidden.channels && !s->copies && !s->shrunk;
+}
 
 /* Gives a storage its memory if it has none. */
 tl_status ensure_memory(queue *q, tl_storage *storage);

@@ -5,6 +5,7 @@
 #include "exec/exec.h"
 #include "exec/map.h"
 #include "exec/plan.h"
+#include "tallow/capture.h"
 
 static char *address_of(const tl_tensor *t) { return (char *)t->storage->data + locate(t).offset * itemsize(t->dtype); }
 static size_t bytes_of(const tl_tensor *t) { return numel(t) * itemsize(t->dtype); }
@@ -39,6 +40,10 @@ tl_status exec_read(tl_tensor *t, void *out) {
 tl_status exec_item(tl_tensor *t, scalar *value) {
     if (!t) return tl_last_status();
     TRY(check_arithmetic(t->dtype));
+    if (t->device.type == TL_CPU && t->storage->backend) {
+        LOCK(q, queue_of(t->device));
+        if (is_at_rest(t->storage)) return *value = scalar_load(address_of(t), t->dtype), TL_OK;
+    }
     scalar element;
     TRY(exec_read(t->ndim ? tensor_view(t, SCALAR_SHAPE, NULL, t->offset) : t, &element));
     *value = scalar_load(&element, t->dtype);
@@ -86,6 +91,9 @@ tl_status copy_between_devices(tl_tensor *to, tl_tensor *from) {
     queue *source = queue_of(from->device), *target = queue_of(to->device);
     LOCK(first, source < target ? source : target);
     LOCK(second, source < target ? target : source);
+    if (from->storage->pinned && to->device.type == TL_CUDA && tl_is_capturing(current_stream(target)))
+        return tl_fail(TL_ERR_UNSUPPORTED,
+                       "a CUDA graph cannot read pinned memory; copy to its input before each replay");
     const int64_t *stride = from->stride;
     dim_order order = order_by_strides(sizes(from), &stride, 1);
     tl_tensor *sent = dense_input(source, from, order);

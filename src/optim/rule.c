@@ -1,6 +1,7 @@
 /* Running an update rule over lists of tensors. */
 #include "optim/rule.h"
 
+#include "core/frame.h"
 #include "exec/complex.h"
 #include "ops/sparse.h"
 
@@ -12,6 +13,14 @@ tl_tensor *store(tl_tensor *to, tl_tensor *value) {
     CHECK(exec_copy(to, value));
     ++*version_of(to);
     return value;
+}
+
+tl_tensor *store_map(tl_tensor *to, scalar_fn fn, tl_tensors inputs) {
+    RETURNS(tl_tensor *);
+    if (!exec_can_update(to, inputs)) return store(to, op_map(fn, inputs));
+    CHECK(exec_update(to, fn, inputs));
+    ++*version_of(to);
+    return to;
 }
 
 double load_number(tl_tensor *t) {
@@ -88,6 +97,7 @@ static tl_status take_turn(const update_rule *rule, tl_tensor *param, tl_tensor 
             NEED(pairs[i] = i < rule->numbers ? state[i] : as_pairs(state[i]));
         return RESULT(take_turn(rule, as_pairs(param), as_pairs(grad), pairs));
     }
+    this_call.queues_all = true;
     turn at = {widened(param), widened(grad), param->dtype, 0, state, state + rule->numbers};
     if (rule->numbers) at.step = store_number(state[0], load_number(state[0]) + 1);
     if (rule->maximize) at.grad = MAP(neg, at.grad);

@@ -33,6 +33,9 @@ tl_status apply_rule(const update_rule *rule, tl_tensors params, tl_tensors grad
 /* Writes a value to a parameter or its state, and returns the value, which has not been rounded. */
 tl_tensor *store(tl_tensor *to, tl_tensor *value);
 
+/* The same for a function of scalar.def. */
+tl_tensor *store_map(tl_tensor *to, scalar_fn fn, tl_tensors inputs);
+
 /* Numbers in the state are read and written at once, without an instruction. store_number returns what was stored. */
 double load_number(tl_tensor *t);
 double store_number(tl_tensor *t, double value);
@@ -43,11 +46,11 @@ static inline tl_tensor *plus(tl_tensor *x, double k, tl_tensor *y) { return MAP
 
 /* These move a running average a (1 - keep)th of the way to x, or to its square, and return it. */
 static inline tl_tensor *average(tl_tensor *mean, double keep, tl_tensor *x) {
-    return store(mean, MAP(lerp, widened(mean), x, num(1 - keep)));
+    return store_map(mean, FN_lerp, TL_TENSORS(widened(mean), x, num(1 - keep)));
 }
 
 static inline tl_tensor *average_square(tl_tensor *mean, double keep, tl_tensor *x) {
-    return store(mean, MAP(fma, times(1 - keep, x), x, times(keep, widened(mean))));
+    return store_map(mean, FN_fma, TL_TENSORS(times(1 - keep, x), x, times(keep, widened(mean))));
 }
 
 /* x / (sqrt(square) + eps) */

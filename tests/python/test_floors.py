@@ -18,7 +18,7 @@ FLOORS = """
     functional random overrides compiler return_types types version utils._pytree utils.dlpack utils.cpp_extension
     autograd cuda cpu backends testing linalg special fft signal sparse safetensors multiprocessing
     _lowrank masked amp accelerator _streams profiler library distributed quasirandom
-    autograd.profiler cuda.amp distributed.nn utils.collect_env utils.checkpoint
+    autograd.profiler cuda.amp cuda.graphs distributed.nn utils.collect_env utils.checkpoint
     nn
     serialization utils.flop_counter optim distributions func fx utils.data
     storage hub jit utils.tensorboard

@@ -298,10 +298,26 @@ def test_half_precision_is_updated_in_float32(device):
 
 
 @pytest.mark.tallow_only
-@pytest.mark.parametrize("option", ["capturable", "differentiable"])
-def test_what_is_not_built_is_named(option):
+@pytest.mark.parametrize(("kind", "option"), [("RAdam", "capturable"), ("Adam", "differentiable")])
+def test_what_is_not_built_is_named(kind, option):
     with pytest.raises(NotImplementedError, match=option):
-        optim.Adam([parameter([1.0])], **{option: True})
+        getattr(optim, kind)([parameter([1.0])], **{option: True})
+
+
+@pytest.mark.tallow_only
+@pytest.mark.parametrize("kind", [optim.Adam, optim.AdamW])
+@pytest.mark.parametrize("options", [{}, {"amsgrad": True, "maximize": True}], ids=["plain", "climbing"])
+def test_a_capturable_adam_takes_the_same_steps(device, kind, options):
+    def after_steps(**more):
+        w = torch.linspace(-1, 2, 40, device=device, requires_grad=True)
+        optimizer = kind([w], weight_decay=0.1, **options, **more)
+        for k in range(4):
+            w.grad = (w.detach() * k).cos() / (k + 1)
+            optimizer.step()
+        return w.detach()
+
+    rate = torch.tensor(0.1, device=device)
+    torch.testing.assert_close(after_steps(lr=rate, capturable=True), after_steps(lr=0.1))
 
 
 def test_foreach_functions_take_numbers_lists_and_tensors(device):

@@ -62,3 +62,7 @@ _set_current_stream(Handle<tl_stream> stream) -> Status
 _event_new(device device, bool timed) -> Handle<tl_event, tl_event_free>
 _event_record(Handle<tl_event> event, Handle<tl_stream> stream) -> Status
 _event_wait(Handle<tl_event> event, Handle<tl_stream>? stream) -> Status
+_capture_begin(Handle<tl_stream> stream, int pool) -> Handle<tl_capture, tl_capture_free>
+_capture_end(Handle<tl_capture> capture) -> Status
+_capture_replay(Handle<tl_capture> capture) -> Status
+_is_capturing(Handle<tl_stream> stream) -> bool

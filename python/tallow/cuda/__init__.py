@@ -15,10 +15,13 @@ from tallow.cuda.random import *
 from tallow.cuda.streams import *
 
 if TYPE_CHECKING:
-    from tallow.cuda import amp
+    from tallow.cuda import amp, graphs
+    from tallow.cuda.graphs import CUDAGraph, graph, graph_pool_handle, make_graphed_callables
 
 
 def __getattr__(name: str) -> Any:
-    if name == "amp":
-        return importlib.import_module("tallow.cuda.amp")
+    if name in ("amp", "graphs"):
+        return importlib.import_module(f"tallow.cuda.{name}")
+    if name in ("CUDAGraph", "graph", "graph_pool_handle", "make_graphed_callables"):
+        return getattr(importlib.import_module("tallow.cuda.graphs"), name)
     return legacy.ON_GPU.get(name) or _unbuilt.lookup(__name__, name)

@@ -162,5 +162,5 @@ stream = StreamContext
 
 
 def is_current_stream_capturing() -> bool:
-    """Always False: graphs are not built."""
-    return False
+    """Whether this thread's work on the current GPU goes into a CUDA graph."""
+    return _C._gpu_is_open() and _C._is_capturing(_C._current_stream(gpu(None)))

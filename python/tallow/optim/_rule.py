@@ -41,6 +41,8 @@ def _number(value: Any) -> Tensor:
 class RuleOptimizer(Optimizer):
     """An optimizer that gathers each group's tensors and hands them to one C function."""
 
+    _unbuilt_options: tuple[str, ...] = ("differentiable", "capturable")
+
     def __init__(self, params: ParamsT, **defaults: Any) -> None:
         _check_options(defaults)
         super().__init__(params, defaults)
@@ -56,7 +58,7 @@ class RuleOptimizer(Optimizer):
         raise NotImplementedError
 
     def add_param_group(self, param_group: Group) -> None:
-        for name in ("differentiable", "capturable"):
+        for name in self._unbuilt_options:
             if isinstance(param_group, dict) and param_group.get(name, self.defaults.get(name)):
                 raise NotImplementedError(f"{type(self).__name__}({name}=True) is not supported")
         super().add_param_group(param_group)
@@ -98,6 +100,8 @@ class RuleOptimizer(Optimizer):
     def _step_group(self, group: Group, params: list[Tensor]) -> None:
         if not params:
             return
+        if params[0].is_cuda and "step" in self._state_names(group):
+            self._refuse_capture()
         count = self.state.get(params[0], {}).get("step")
         if count is not None and not (isinstance(count, Tensor) and count.is_cpu):
             self._tidy_state()  # programs that move all the state to a GPU would otherwise wait for every counter

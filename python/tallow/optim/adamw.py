@@ -23,7 +23,9 @@ class AdamW(Adam):
         amsgrad: whether to divide by the largest v so far.
         maximize: whether to climb and not descend.
         foreach, fused: speed hints, which change nothing.
-        capturable, differentiable: must be False.
+        capturable: whether to count steps on the device, so that a CUDA graph can capture one. `lr` may then be
+            a tensor there.
+        differentiable: must be False.
 
     Example:
         >>> w = torch.ones(1, requires_grad=True)

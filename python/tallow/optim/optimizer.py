@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 from tallow._C import Tensor
 from tallow._caller import warn
 from tallow.autograd.grad_mode import enable_grad
+from tallow.cuda.streams import is_current_stream_capturing
 from tallow.utils.hooks import RemovableHandle
 
 __all__ = ["Optimizer", "register_optimizer_step_post_hook", "register_optimizer_step_pre_hook"]
@@ -247,8 +248,17 @@ class Optimizer:
         """Calls hook(optimizer) at the end of load_state_dict()."""
         return _add_hook(self._hook_table["after load"], hook, prepend)
 
+    def _refuse_capture(self) -> None:
+        if is_current_stream_capturing():
+            raise RuntimeError(
+                f"{type(self).__name__} counts its steps on the host, so a CUDA graph cannot capture it; "
+                "Adam and AdamW take capturable=True"
+            )
+
     def _cuda_graph_capture_health_check(self) -> None:
-        """Subclasses written for PyTorch call this. No program can capture a graph, so no step can spoil one."""
+        """Subclasses written for PyTorch call this before a step."""
+        if not all(group.get("capturable") for group in self.param_groups):
+            self._refuse_capture()
 
     _accelerator_graph_capture_health_check = _cuda_graph_capture_health_check
     profile_hook_step = staticmethod(_with_hooks)

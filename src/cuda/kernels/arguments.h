@@ -116,6 +116,7 @@ typedef struct {
     int64_t low;
     uint64_t range;
     void *out;
+    const uint64_t *start; /* in a graph: the seed, and what `counter` counts from */
 } random_job;
 
 typedef struct {

@@ -32,8 +32,8 @@ ENTRY(THREADS)(random_job job) {
     wait_for_earlier_kernels();
     uint64_t first = (uint64_t)thread_number() * DRAWS;
     if (first >= job.count) return;
-    uint64_t counter = job.counter + thread_number();
-    uint4 block = philox<10>(job.seed, {(uint32_t)counter, (uint32_t)(counter >> 32), 0, 0});
+    uint64_t counter = job.counter + thread_number() + (job.start ? job.start[1] : 0);
+    uint4 block = philox<10>(job.start ? job.start[0] : job.seed, {(uint32_t)counter, (uint32_t)(counter >> 32), 0, 0});
     uint64_t words[] = {block.x, block.y, block.z, block.w}, bits[DRAWS];
     UNROLLED for (int i = 0; i < DRAWS; i++) bits[i] =
         DRAWS == 4 ? words[i] << 32 : words[2 * i] << 32 | words[2 * i + 1];

@@ -44,6 +44,12 @@ ROWS = [
         lambda x, y: np.concatenate([y, x[:, np.arange(43) // 4 % 2 == 0], y], 1),
         [(37, 43), (37, 3)],
     ),
+    Row(
+        "cpu: map of a few elements at once",
+        lambda a, b: (a * b - 2).exp().lerp(a, 0.25) / b[1, 2],
+        lambda a, b: (0.75 * np.exp(a * b - 2) + 0.25 * a) / b[1, 2],
+        [(3, 5), (3, 5)],
+    ),
     Row("cpu: gemm with an epilogue", lambda a, b: (a @ b).tanh(), lambda a, b: np.tanh(a @ b), [(200, 4), (4, 600)]),
     Row(
         "cuda: matmul adds a matrix",

@@ -14,7 +14,6 @@ enum { BAND = 8 * TILE_ROWS, FEWEST_QUERIES = 12, WANTED_TASKS = 64, PADDING = S
 bool cpu_has_attention(tl_stream *stream, const attention_args *args) {
     (void)stream;
     if (args->dtype == TL_FLOAT64 || args->value_width != args->width || args->dropout != 0) return false;
-    if (args->queries < FEWEST_QUERIES && is_half(args->dtype) && args->width % PADDING) return false;
     return args->form == ATTENTION_FORWARD || (args->queries >= FEWEST_QUERIES && args->group == 1 && !args->mask_grad);
 }
 

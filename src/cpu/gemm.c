@@ -10,12 +10,10 @@
 #include "cpu/cpu.h"
 #include "cpu/gemm_plan.h"
 
-enum { CROWDING_STRIDE = 8 << 10 }; /* rows so many bytes apart compete for a few of the cache's sets */
-
 /* The region as rows of reals: where it lies, or else copied to `space`. */
 static buffer rows_of(const gemm_plan *plan, const gemm_matrix *m, region r, void *space) {
     buffer rows = matrix_in_place(m, plan->operand_dtype, r);
-    bool crowded = r.rows > 2 * TILE_ROWS && rows.stride * plan->loops->bytes % CROWDING_STRIDE == 0;
+    bool crowded = r.rows > 2 * TILE_ROWS && is_crowded(plan, rows.stride);
     if (rows.data && !takes_path("cpu: gemm copies crowded rows", crowded)) return rows;
     rows = (buffer){space, slice_stride(plan)};
     matrix_read(m, plan->operand_dtype, r, rows);
@@ -96,7 +94,7 @@ static void prepare_columns(const gemm_plan *plan, region r, void *space, block_
     gemm_matrix turned = plan->p.b;
     turned.transposed = !turned.transposed;
     region columns = {r.batch, r.column, r.columns, r.row, r.rows};
-    bool as_stored = is_stored_for_dots(plan);
+    bool as_stored = !turned.transposed && !turned.patches;
     note_path(as_stored ? "cpu: gemm dots with b as stored" : "cpu: gemm dots with b as rows");
     buffer rows = as_stored ? (buffer){matrix_corner(&turned, plan->operand_dtype, columns), turned.stride}
                             : rows_of(plan, &turned, columns, space);

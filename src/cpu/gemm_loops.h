@@ -17,7 +17,7 @@ typedef struct {
     int64_t a_row, a_step;   /* a(i, k) is a[i a_row + k a_step] */
     int64_t b_panel, b_step; /* b(k, j) is b[j / panel b_panel + k b_step + j % panel]; it is read in whole vectors */
     int64_t addend_row, c_row;
-    tl_dtype b_dtype; /* may have 16 bits for rows, and for dot products whose depth is a whole number of vectors */
+    tl_dtype b_dtype; /* may have 16 bits for the products by dots and by rows */
 } block_product;
 
 /* Rows of memory, measured in bytes. */

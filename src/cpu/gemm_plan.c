@@ -11,7 +11,8 @@ enum {
     STAGED_ROWS = 480,          /* the most in a block of c that is built in a buffer */
     PART_DEPTH = 1024,          /* the least k that is worth a partial result */
     LONG_PART_DEPTH = 1 << 16,
-    DOT_BLOCK = 1 << 17, /* the elements of b in a block, which is short so that the threads end together */
+    DOT_BLOCK = 1 << 20,    /* the most elements of b in a block */
+    STREAM_START = 1 << 19, /* in the units of a block's overhead, times its depth */
     STREAMED_SUMS = 16384,
     WANTED_TASKS = 32,
 };
@@ -22,17 +23,23 @@ static gemm_method choose_method(const gemm_problem *p, const gemm_loops *loops)
     bool is_large = p->k >= 256 && p->n * p->k > 1 << 18; /* so that it will come from memory */
     if (long_rows && p->m <= (is_large ? 2 * FEW : FEW) && p->b.transposed) return DOTS;
     if (long_rows && p->n <= loops->lanes / 4 && !p->a.transposed) return DOTS;
-    return p->m <= FEW && !p->b.transposed && !p->b.patches && p->n > 4 * loops->panel ? STREAMED : PACKED;
+    return p->m <= FEW && !p->b.transposed && !p->b.patches && p->n >= (p->m <= 2 ? 2 : 5) * loops->panel ? STREAMED
+                                                                                                          : PACKED;
 }
 
 /* Whether the time goes to reading b, once, by dot products. */
 static bool reads_rows_of_b(const gemm_plan *plan) { return plan->method == DOTS && plan->p.m <= 2 * FEW; }
 
+static bool reads_b_as_stored(const gemm_plan *plan) {
+    return plan->method == STREAMED || (plan->method == DOTS && plan->p.b.transposed && !plan->p.b.patches);
+}
+
 /* A deep slice saves trips to c, but makes sheets narrow, and an a that must be copied is copied for each of those. */
 static int64_t deepest_slice(const gemm_plan *plan) {
     const gemm_problem *p = &plan->p;
     if (plan->method == DOTS) return DOT_DEPTH / min64(p->m, 2 * FEW);
-    bool copies_much = (p->a.patches || is_half(plan->operand_dtype)) && p->m > BAND_LIMIT / 2;
+    bool is_copied = p->a.patches || is_half(plan->operand_dtype) || is_crowded(plan, p->a.stride);
+    bool copies_much = is_copied && p->m > BAND_LIMIT / 2;
     return p->a.transposed || p->b.patches || copies_much ? SLICE_DEPTH : DEEP_SLICE_BYTES / plan->loops->bytes;
 }
 
@@ -71,9 +78,13 @@ static void plan_blocks(gemm_plan *plan) {
     plan->columns =
         (block_side){.total = p->n, .limit = max64(unit, widest / unit * unit), .unit = unit, .overhead = 16};
     int64_t widest_sheet = few_rows ? round_up((p->b.patches ? 8 : 1) * SHEET_COLUMNS, unit) : plan->columns.limit;
-    if (plan->method != PACKED && p->m <= 2 * FEW) plan->rows.unit = p->m;
-    if (reads_rows_of_b(plan)) plan->columns.limit = round_up(ceil_div(DOT_BLOCK, plan->part_depth), 16);
-    if (plan->method == DOTS && is_stored_for_dots(plan)) widest_sheet = 1024;
+    if (plan->method == STREAMED || reads_rows_of_b(plan)) {
+        /* All the rows meet b together. A block's streams are slow to start, and if streamed they start at each row. */
+        plan->rows.unit = p->m;
+        plan->rows.overhead = (plan->method == STREAMED ? STREAMED_SUMS : STREAM_START / plan->part_depth) / p->m;
+        if (plan->method == DOTS) plan->columns.limit = round_up(ceil_div(DOT_BLOCK, plan->part_depth), 16);
+    }
+    if (reads_b_as_stored(plan)) widest_sheet = p->n;
     choose_blocks(&plan->rows, &plan->columns, p->batch * plan->parts, plan->threads);
     plan->band_rows = min64(plan->rows.size, few_rows ? BAND_LIMIT : BAND_ROWS);
     plan->sheet_columns = min64(plan->columns.size, widest_sheet);
@@ -101,7 +112,7 @@ void plan_gemm(gemm_plan *plan) {
     plan->blocks_per_task = 1 + (int64_t)((double)plan->blocks * THREAD_OPERATIONS / 8 / operations);
     plan->a_bytes = plan->band_rows * slice_stride(plan) * loops->bytes;
     plan->b_bytes = (plan->sheet_columns + (p->b.patches ? 32 : 0)) * slice_stride(plan) * loops->bytes;
-    if (plan->method == STREAMED || (plan->method == DOTS && is_stored_for_dots(plan))) plan->b_bytes = 0;
+    if (reads_b_as_stored(plan)) plan->b_bytes = 0;
     plan->c_bytes = plan->staged ? plan->rows.size * plan->columns.size * loops->bytes : 0;
     plan->thread_bytes = round_up(plan->a_bytes + plan->b_bytes + plan->c_bytes, 128);
 }

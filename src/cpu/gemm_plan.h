@@ -41,11 +41,8 @@ typedef struct {
 /* Fills in all but the last five members from the first three. */
 void plan_gemm(gemm_plan *plan);
 
-/* Whether dot products can read all of b where it lies. */
-static inline bool is_stored_for_dots(const gemm_plan *plan) {
-    const gemm_problem *p = &plan->p;
-    return p->b.transposed && !p->b.patches && (!is_half(p->dtype) || p->k % plan->loops->lanes == 0);
-}
+/* Whether rows that are so far apart compete for a few of the cache's sets. */
+static inline bool is_crowded(const gemm_plan *plan, int64_t stride) { return stride * plan->loops->bytes % 8192 == 0; }
 
 /* The distance between the rows of a buffer that runs along k. An extra line keeps them in different cache sets. */
 static inline int64_t slice_stride(const gemm_plan *plan) { return plan->slice_depth + 16; }

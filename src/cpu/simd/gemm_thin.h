@@ -3,6 +3,7 @@
 #ifndef TALLOW_CPU_SIMD_GEMM_THIN_H
 #define TALLOW_CPU_SIMD_GEMM_THIN_H
 
+#include "cpu/simd/gemm_multiply.h"
 #include "cpu/simd/gemm_pack.h"
 
 /* Calls `function` with a last argument that is constant: a 16-bit dtype, or TL_DTYPE_AUTO for reals. */
@@ -17,12 +18,18 @@ INLINE vector load_as(const void *from, int64_t at, tl_dtype dtype) {
     return is_half(dtype) ? load_halves((const uint16_t *)from + at, dtype) : load((const real *)from + at);
 }
 
+INLINE vector load_part_as(const void *from, int64_t at, int64_t count, tl_dtype dtype) {
+    if (!is_half(dtype)) return load_part((const real *)from + at, count);
+    uint16_t halves[LANES] = {0};
+    memcpy(halves, (const uint16_t *)from + at, count * sizeof *halves);
+    return load_halves(halves, dtype);
+}
+
 enum { LEAST_LEAD = 1024 }; /* in bytes, of the prefetching in one stream */
 enum { DOT_FEW = VECTOR_REGISTERS == 32 ? 4 : 3, DOT_MANY = 4 };
 
-/* The dot products of some rows of `few` with each row of `many`. If that has a 16-bit dtype, the depth is a whole
- * number of vectors. What lies `lead` bytes beyond those rows is prefetched, and that grows by `pace` at each vector.
- */
+/* The dot products of some rows of `few` with each row of `many`, which may have a 16-bit dtype. What lies `lead` bytes
+ * beyond those rows is prefetched, and that grows by `pace` at each vector. */
 typedef struct {
     const real *few[DOT_FEW];
     const char *many[DOT_MANY];
@@ -44,12 +51,10 @@ INLINE void sum_dots(dot_tile *t, int count, tl_dtype dtype) {
         }
     }
     t->lead = lead;
-    if (rest && !is_half(dtype)) {
-        UNROLLED for (int j = 0; j < DOT_MANY; j++) {
-            vector other = load_part((const real *)t->many[j] + whole, rest);
-            UNROLLED for (int i = 0; i < count; i++) sum[i][j] =
-                multiply_add(load_part(t->few[i] + whole, rest), other, sum[i][j]);
-        }
+    UNROLLED for (int j = 0; j < DOT_MANY && rest; j++) {
+        vector other = load_part_as(t->many[j], whole, rest, dtype);
+        UNROLLED for (int i = 0; i < count; i++) sum[i][j] =
+            multiply_add(load_part(t->few[i] + whole, rest), other, sum[i][j]);
     }
     UNROLLED for (int i = 0; i < count; i++) sum_lanes(t->dots[i], sum[i]);
 }
@@ -108,18 +113,19 @@ static void multiply_by_dots(const block_product *p, lookahead *ahead) {
 /* These rows of b fill half the registers. */
 enum { STREAMS = VECTOR_REGISTERS / 4, STREAM_WIDTH = 2 * LANES };
 
-/* Adds multiples of `depth` rows of b, from row k on, to each row of c. Later rows are prefetched. */
-INLINE void add_rows(const block_product *p, int64_t k, int depth, tl_dtype dtype) {
+/* Adds multiples of `depth` rows of b, which are `gap` apart from row k on, to each row of c. */
+INLINE void add_rows(const block_product *p, int64_t k, int64_t gap, int depth, tl_dtype dtype) {
     const int64_t rows = p->rows, whole = p->columns / STREAM_WIDTH * STREAM_WIDTH;
-    const int64_t a_row = p->a_row, b_step = p->b_step, c_row = p->c_row;
-    const void *b = advance(p->b, k * b_step, bytes_as(dtype));
-    const int64_t lead = whole * bytes_as(dtype) >= LEAST_LEAD ? depth : 4 * depth;
+    const int64_t a_row = p->a_row, b_step = gap * p->b_step, c_row = p->c_row;
+    const void *b = advance(p->b, k * p->b_step, bytes_as(dtype));
+    const int64_t reach = LEAST_LEAD / bytes_as(dtype);
+    const int64_t lead = p->b_step == p->columns ? reach : ceil_div(reach, p->columns) * p->b_step;
     const real *first_a = (const real *)p->a + k;
     real *first_c = p->c;
     for (int64_t j = 0; j < whole; j += STREAM_WIDTH) {
         vector low[STREAMS], high[STREAMS];
         UNROLLED for (int d = 0; d < depth; d++) {
-            __builtin_prefetch(advance(b, (lead + d) * b_step + j, bytes_as(dtype)), 0, 2);
+            __builtin_prefetch(advance(b, lead + d * b_step + j, bytes_as(dtype)), 0, 2);
             low[d] = load_as(b, d * b_step + j, dtype);
             high[d] = load_as(b, d * b_step + j + LANES, dtype);
         }
@@ -128,8 +134,8 @@ INLINE void add_rows(const block_product *p, int64_t k, int depth, tl_dtype dtyp
         for (int64_t left = rows; left > 0; left--, a += a_row, c += c_row) {
             vector low_sum = splat(a[0]) * low[0], high_sum = splat(a[0]) * high[0];
             UNROLLED for (int d = 1; d < depth; d++) {
-                low_sum = multiply_add(splat(a[d]), low[d], low_sum);
-                high_sum = multiply_add(splat(a[d]), high[d], high_sum);
+                low_sum = multiply_add(splat(a[d * gap]), low[d], low_sum);
+                high_sum = multiply_add(splat(a[d * gap]), high[d], high_sum);
             }
             store(c, load(c) + low_sum);
             store(c + LANES, load(c + LANES) + high_sum);
@@ -137,18 +143,28 @@ INLINE void add_rows(const block_product *p, int64_t k, int depth, tl_dtype dtyp
     }
 }
 
-/* The last few columns are copied out, a row at a time. */
+/* The last few columns are copied out for the usual micro-kernel. */
 static void add_ragged_ends(const block_product *p) {
-    for (int64_t j = p->columns / STREAM_WIDTH * STREAM_WIDTH; j < p->columns; j += LANES) {
-        int64_t lanes = min64(LANES, p->columns - j);
-        real end[LANES] = {0};
-        for (int64_t k = 0; k < p->depth; k++) {
-            copy(&(rectangle){end, advance(p->b, k * p->b_step + j, bytes_as(p->b_dtype)), 0, 0, 1, lanes}, p->b_dtype);
-            for (int64_t i = 0; i < p->rows; i++) {
-                real *c = (real *)p->c + i * p->c_row + j, factor = ((const real *)p->a)[i * p->a_row + k];
-                store_part(c, multiply_add(splat(factor), load(end), load_part(c, lanes)), lanes);
-            }
-        }
+    enum { DEPTH = 64 };
+    int64_t whole = p->columns / STREAM_WIDTH * STREAM_WIDTH;
+    if (whole == p->columns) return;
+    real ends[DEPTH * STREAM_WIDTH] = {0}, *c = (real *)p->c + whole;
+    block_product rest = {p->rows,
+                          p->columns - whole,
+                          .b = ends,
+                          .addend = c,
+                          .c = c,
+                          .a_row = p->a_row,
+                          .a_step = 1,
+                          .b_step = STREAM_WIDTH,
+                          .addend_row = p->c_row,
+                          .c_row = p->c_row};
+    for (int64_t k = 0; k < p->depth; k += DEPTH) {
+        rest.depth = min64(DEPTH, p->depth - k);
+        rest.a = (const real *)p->a + k;
+        const void *b = advance(p->b, k * p->b_step + whole, bytes_as(p->b_dtype));
+        copy(&(rectangle){ends, b, STREAM_WIDTH, p->b_step, rest.depth, rest.columns}, p->b_dtype);
+        multiply(&rest, &(lookahead){0});
     }
 }
 
@@ -156,9 +172,9 @@ static void multiply_by_rows(const block_product *p, lookahead *ahead) {
     (void)ahead;
     rectangle start = {p->c, p->addend, p->c_row, p->addend_row, p->rows, p->columns};
     if (p->addend != p->c) copy(&start, TL_DTYPE_AUTO);
-    int64_t k = 0;
-    for (; k + STREAMS <= p->depth; k += STREAMS) WITH_CONSTANT_DTYPE(p->b_dtype, add_rows, p, k, STREAMS);
-    for (; k < p->depth; k++) WITH_CONSTANT_DTYPE(p->b_dtype, add_rows, p, k, 1);
+    int64_t stretch = p->depth / STREAMS;
+    for (int64_t k = 0; k < stretch; k++) WITH_CONSTANT_DTYPE(p->b_dtype, add_rows, p, k, stretch, STREAMS);
+    for (int64_t k = stretch * STREAMS; k < p->depth; k++) WITH_CONSTANT_DTYPE(p->b_dtype, add_rows, p, k, 1, 1);
     add_ragged_ends(p);
 }
 

@@ -19,7 +19,7 @@ def attention(paths, shape, *mask, **options):
 def few_queries(device):
     """The path is for inference; groups of heads go together where there are many, and else one by one."""
     torch.manual_seed(0)
-    cases = [(torch.float32, 40, 1, 21, 1e-5), (torch.float32, 1, 11, 64, 1e-5), (torch.bfloat16, 40, 3, 48, 2e-2)]
+    cases = [(torch.float32, 40, 1, 21, 1e-5), (torch.float32, 1, 11, 64, 1e-5), (torch.bfloat16, 40, 3, 43, 2e-2)]
     for dtype, batch, queries, width, tolerance in cases:
         query = torch.randn(batch, queries, 6, width, dtype=dtype).transpose(1, 2)
         key, value = torch.randn(2, batch, 2, 50, width, dtype=dtype)[..., :45, :]

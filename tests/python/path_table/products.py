@@ -86,7 +86,12 @@ ROWS = [
     linear(("cpu: gemm by dots", "cpu: gemm dots with b as stored"), 3, 128, 50, dtype=HALF, note="float16"),
     linear("cpu: gemm by dots", 14, 2100, 131, note="more rows, of a large weight"),
     linear("cpu: gemm dots with b as stored", 3, 131, 50, dtype=BRAIN, note="ragged"),
-    product("cpu: gemm dots with b as rows", (50, 131), (131, 2)),
+    Row(
+        "cpu: gemm dots with b as rows",
+        lambda x, w, b: F.linear(x, w[:, :1].T, b),
+        lambda x, w, b: x @ w[:, :1] + b,
+        ((50, 131), (131, 2), (1,)),
+    ),
     product("cpu: gemm streamed", (3, 70), (70, 323)),
     product("cpu: gemm streamed", (7, 301), (301, 1101), dtype=HALF, note="float16"),
     product("cpu: gemm reads b in place", (3, 70), (70, 32)),

@@ -165,8 +165,8 @@ enum { BINDING_AND_OP = 2 }; /* the depth of an op that a user has called */
  * formula is left to fuse. */
 static bool map_at_once(queue *q, scalar_fn fn, tl_tensor *out, tl_tensors inputs, const scalar *constants) {
     few_args args = {.fn = fn, .dtype = out->dtype, .count = numel(out)};
-    if (args.count > FEW_ELEMENTS || !q->backend || !q->backend->map_few || profiling || this_call.queues_all)
-        return false;
+    if (args.count > FEW_ELEMENTS || !q->backend || !q->backend->map_few || profiling) return false;
+    if (this_call.ops > BINDING_AND_OP || this_call.queues_all) return false;
     scalar numbers[3];
     for (int i = 0; i < inputs.count; i++) {
         const tl_tensor *t = inputs.items[i];

@@ -43,7 +43,10 @@ def make_comparable(network):
     """No dropout, no zero matrix to hide the gradients below it, and batch norms that do not amplify rounding.
 
     As initialised, a deep network of batch norms is chaotic: in 16 bits, rounding alone changes its gradients wholly.
+    A ReLU over the logits is kept far from zero, on both sides: there one flip is 3% of the last bias's gradient.
     """
+    if isinstance(network, nn.Sequential) and isinstance(network[-1], nn.ReLU):
+        network[-2].bias[::2], network[-2].bias[1::2] = 2.5, -2.5
     for name, part in network.named_modules():
         if isinstance(part, nn.Dropout):
             part.p = 0.0

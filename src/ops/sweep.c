@@ -164,8 +164,8 @@ static void taped_grad(const backward *b, tl_tensor **d) {
     const schedule *plan = b->attrs;
     tl_tensor *kept[MAX_WAYS * (OPERANDS + TAPE_LENGTH)], **tapes = kept + plan->ways * OPERANDS;
     tl_tensor *arrays[MAX_WAYS][SWEEP_ARRAYS], *g[MAX_WAYS];
-    for (int i = 0; i < plan->ways * (OPERANDS + TAPE_LENGTH); i++)
-        if (!(kept[i] = saved(b, i))) return;
+    for (int i = 0; i < COUNT_OF(kept); i++)
+        if (!(kept[i] = i < b->node->saved_count ? saved(b, i) : TL_NONE)) return;
     follow_recurrent_precision(kept);
     for (int way = 0; way < plan->ways; way++)
         g[way] = start_backward(plan, way, kept + way * OPERANDS, tapes + way * TAPE_LENGTH,

@@ -20,7 +20,7 @@ enum {
 /* A kernel's key, which has no gaps. The kernels' files explain the numbers. */
 typedef struct {
     const char *name;
-    int dtype, cell, width, backward, pitch, threads, parts, units, in_flight, shared_bytes;
+    int dtype, cell, width, backward, packed, pitch, threads, parts, units, in_flight, shared_bytes;
 } variant;
 
 typedef struct {
@@ -35,8 +35,8 @@ static void write_variant(FILE *source, char name[KERNEL_NAME_BYTES], const void
     write_heading(source, name, true);
     fprintf(source,
             "#include \"prelude.cuh\"\ntypedef %s T;\nconstexpr int CELL = %d, WIDTH = %d, BACKWARD = %d, PITCH = %d;\n"
-            "constexpr int BLOCK = %d, PARTS = %d, UNITS = %d, IN_FLIGHT = %d;\n#include \"%s.cu\"\n",
-            kernel_type(v->dtype), v->cell, v->width, v->backward, v->pitch, v->threads, v->parts, v->units,
+            "constexpr int PACKED = %d, BLOCK = %d, PARTS = %d, UNITS = %d, IN_FLIGHT = %d;\n#include \"%s.cu\"\n",
+            kernel_type(v->dtype), v->cell, v->width, v->backward, v->pitch, v->packed, v->threads, v->parts, v->units,
             v->in_flight, v->name);
 }
 
@@ -168,7 +168,7 @@ tl_status cuda_recurrence(tl_stream *stream, const recurrence_args *args) {
     int64_t gates = GATES_OF(args->cell) * args->width, depth = args->backward ? gates : args->width;
     sweep_launch it = {.job.args = *args};
     it.plan = (sweep_plan){{"recurrence_turn", args->dtype, args->cell, (int)args->width, args->backward,
-                            (int)round_up(depth, 8), .threads = THREADS},
+                            args->starts != NULL, (int)round_up(depth, 8), .threads = THREADS},
                            .columns = args->backward ? args->width : gates,
                            .depth = depth,
                            .blocks = {1, 1, 1}};

@@ -1,5 +1,5 @@
-/* What the recurrence's kernels share: the turn of one unit of one sequence. The host defines CELL, WIDTH, BACKWARD and
- * PITCH. A turn's product takes FACTORS values from each unit, and gives each SUMS. */
+/* What the recurrence's kernels share: the turn of one unit of one sequence. The host defines CELL, WIDTH, BACKWARD,
+ * PITCH and PACKED. A turn's product takes FACTORS values from each unit, and gives each SUMS. */
 #pragma once
 #include "recurrence.h"
 #include "recurrence_job.h"
@@ -46,13 +46,18 @@ struct unit {
         if (CELL == CELL_LSTM) *at<real>(SWEEP_CELL, sequence, 1) = cell;
     }
 
-    INLINE int64_t row_begun(int64_t turn) const {
-        step_rows rows = rows_begun(&args, way, turn);
-        return sequence < rows.count ? rows.start + sequence : -1;
+    /* Sequences of one length have a short form of their own, as a narrow turn is only a few hundred instructions. */
+    INLINE int64_t row_begun(int turn) const {
+        if constexpr (PACKED) {
+            step_rows rows = rows_begun(&args, way, turn);
+            return sequence < rows.count ? rows.start + sequence : -1;
+        }
+        uint32_t steps = args.steps, time = way != BACKWARD ? steps - 1 - turn : turn;
+        return time < steps ? time * args.batch + sequence : -1;
     }
 
     /* For no row it reads the first, so that no branch comes between the loads and their use. */
-    INLINE turn_inputs fetch(int64_t turn) const {
+    INLINE turn_inputs fetch(int turn) const {
         turn_inputs in = {row_begun(turn - 1), row_begun(turn)};
         int64_t row = max(BACKWARD ? in.begun : in.ended, (int64_t)0);
         const T *given = at<T>(BACKWARD ? SWEEP_OUTPUT : SWEEP_GATES, row, SUMS);

@@ -134,6 +134,15 @@ static tl_tensor *run_starts(tl_tensor *x) {
     return starts;
 }
 
+static tl_tensor *run_lengths(tl_tensor *starts, int64_t end) {
+    RETURNS(tl_tensor *);
+    NEED(starts);
+    tl_tensor *lengths = exec_empty(sizes(starts), TL_INT64, starts->device);
+    CHECK(exec_copy(tl_slice(lengths, 0, 0, -1, 1), tl_diff(starts, 1, 0, TL_NONE, TL_NONE)));
+    CHECK(exec_copy(tl_slice(lengths, 0, -1, TL_ABSENT, 1), tl_sub(whole(end), tl_slice(starts, 0, -1, TL_ABSENT, 1))));
+    return lengths;
+}
+
 /* From the slices with equal ones side by side, and the order that made them so unless that is TL_NONE. Only a vector
  * of real numbers may have lost its order, and its values are packed straight from it. */
 static distinct distinct_runs(tl_tensor *slices, int64_t dim, tl_pair grouped, bool inverse, bool counts) {
@@ -147,9 +156,7 @@ static distinct distinct_runs(tl_tensor *slices, int64_t dim, tl_pair grouped, b
         y.values = tl_index_select(slices, dim, is_moved ? tl_gather(grouped.second, 0, found.second) : found.second);
     if (inverse) y.inverse = tl_sub(tl_cumsum(starts, 0, TL_INT64), whole(1));
     if (inverse && is_moved) y.inverse = tl_scatter(y.inverse, 0, grouped.second, y.inverse);
-    if (counts)
-        y.counts =
-            tl_diff(found.second, 1, 0, TL_NONE, tl_full(SHAPE(1), whole(slices->size[dim]), options_of(found.second)));
+    if (counts) y.counts = run_lengths(found.second, slices->size[dim]);
     return y;
 }
 

@@ -10,6 +10,7 @@
 #include "core/recurrence.h"
 #include "core/resize.h"
 #include "core/segment.h"
+#include "core/selection.h"
 #include "core/suppression.h"
 #include "cuda/conv.h"
 #include "cuda/kernel.h"
@@ -163,6 +164,23 @@ static void sequence_and_distance_kernels(void) {
     }
 }
 
+/* Also a long sort, and the two ways to add that the index cases are too small or ragged for. */
+static void selection_kernels(void) {
+    for (int i = 0; i < COUNT_OF(streams); i++) {
+        tl_dtype dtype = i ? TL_BFLOAT16 : TL_INT64;
+        CHECK_OK(cuda_select(streams[i], &(select_args){.dtype = dtype, .rows = 1, .length = 99999, .each = 1}));
+        CHECK_OK(cuda_search(streams[i], &(search_args){.dtype = TL_FLOAT32, .rows = 1, .length = 9, .each = 9}));
+        CHECK_OK(cuda_compact(streams[i], &(compact_args){.dtype = dtype, .length = 9, .chunk_length = 4096}));
+        CHECK_OK(cuda_sort(streams[i], &(sort_args){.dtype = dtype, .rows = 1, .length = 999999}));
+        for (int64_t picks = 9; picks < 99999; picks *= 9999) {
+            index_args args = {2, 1, {picks, 8}, {NULL, dtype, {8, 1}}, {NULL, dtype, {0, 1}}, .op = SCATTER_ADD};
+            args.indices[0].values = (operand){NULL, TL_INT64, {1, 0}};
+            args.indices[0].bound = args.indices[0].table_stride = 8;
+            CHECK_OK(cuda_scatter(streams[i], &args));
+        }
+    }
+}
+
 static int damage_file(const char *path, const struct stat *facts, int kind, struct FTW *place) {
     return kind == FTW_F ? truncate(path, facts->st_size / 2) : 0;
 }
@@ -220,6 +238,7 @@ int main(void) {
     run_cases(softmax_case, 2);
     run_cases(index_case, 6);
     segment_kernels();
+    selection_kernels();
     sequence_and_distance_kernels();
     run_cases(random_case, 4);
     run_cases(matmul_case, 1);

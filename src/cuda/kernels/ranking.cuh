@@ -41,14 +41,14 @@ template <class V> INLINE block_sums<V> sum_over_block(V mine) {
     return {so_far - mine, all};
 }
 
-/* Visits the elements from `begin` to `end` that pass a test, with their positions, and with numbers that count on from
- * `next`. Gives the number after the last. A thread takes EACH at a time. */
-template <int EACH, class E, class Test, class Visit>
-INLINE index_t number_hits(const E *in, index_t begin, index_t end, index_t next, Test test, Visit visit) {
+/* Loads the elements from `begin` to `end` and visits those that pass a test, with their positions, and with numbers
+ * that count on from `next`. Gives the number after the last. A thread takes EACH at a time. */
+template <int EACH, class Load, class Test, class Visit>
+INLINE index_t number_hits(Load load, index_t begin, index_t end, index_t next, Test test, Visit visit) {
     ROLLED for (index_t tile = begin; tile < end; tile += THREADS * EACH) {
         uint32_t first = first_slot(EACH), count = min(end - tile, (index_t)THREADS * EACH), hits[EACH], in_warp = 0;
-        E loaded[EACH];
-        UNROLLED for (int i = 0; i < EACH; i++) loaded[i] = in[tile + min(first + i * WARP, count - 1)];
+        decltype(load(begin)) loaded[EACH];
+        UNROLLED for (int i = 0; i < EACH; i++) loaded[i] = load(tile + min(first + i * WARP, count - 1));
         UNROLLED for (int i = 0; i < EACH; i++) {
             hits[i] = __ballot_sync(WHOLE_WARP, first + i * WARP < count && test(loaded[i]));
             in_warp += __popc(hits[i]);
@@ -56,7 +56,7 @@ INLINE index_t number_hits(const E *in, index_t begin, index_t end, index_t next
         auto sums = sum_over_block(lane_number() == WARP - 1 ? in_warp : 0);
         UNROLLED for (int i = 0; i < EACH; i++) {
             if (hits[i] >> lane_number() & 1)
-                visit(tile + first + i * WARP, next + sums.before + count_lower_lanes(hits[i]));
+                visit(loaded[i], tile + first + i * WARP, next + sums.before + count_lower_lanes(hits[i]));
             sums.before += __popc(hits[i]);
         }
         next += sums.all;

@@ -60,13 +60,14 @@ INLINE void pick_out(const select_job &job, select_state state, index_t question
             sort_key key = key_of(x, job.descending);
             return tied ? key == (sort_key)state.prefix : key < (sort_key)state.prefix;
         };
-        number_hits<EACH>(row, begin, end, tied ? state.ties : state.ahead, is_wanted,
-                          [&](index_t position, index_t number) {
-                              if (!tied)
-                                  out[number] = position;
-                              else if (job.all ? number <= state.rank : number == state.rank)
-                                  out[job.all ? job.rank - state.rank + number : 0] = position;
-                          });
+        auto store = [&](T, index_t position, index_t number) {
+            if (!tied)
+                out[number] = position;
+            else if (job.all ? number <= state.rank : number == state.rank)
+                out[job.all ? job.rank - state.rank + number : 0] = position;
+        };
+        number_hits<EACH>([=](index_t at) { return row[at]; }, begin, end, tied ? state.ties : state.ahead, is_wanted,
+                          store);
     }
 }
 

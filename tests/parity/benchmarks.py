@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import nn
 from torch.nn.modules import module as every_module
+from torch.utils import _pytree
 
 SOURCE = Path(__file__).parents[2] / "python/tallow/cli/bench/workloads.py"
 ONLY_ON_GPU = {"resnet152-half"}
@@ -88,7 +89,10 @@ class Watch:
             return None
         torch.set_autocast_enabled("cuda", False)
         network.to(self.wider)
-        return tuple(x.to(self.wider) if torch.is_tensor(x) and x.is_floating_point() else x for x in inputs)
+        for x in _pytree.tree_leaves(inputs):
+            if torch.is_tensor(x) and x.is_floating_point():
+                x.data = x.data.to(self.wider)  # in place, as a cache of keys is kept from call to call
+        return None
 
     def after(self, network, inputs, output):
         self.depth -= 1

@@ -22,21 +22,34 @@ static inline double next_uniform(uint64_t *stream) {
     return ((double)(int64_t)(scrambled(*stream += 0x9e3779b97f4a7c15) >> 12) + 0.5) * 0x1p-52;
 }
 
+enum { DRAW_LOGARITHM = 1, DRAW_SINGLE = 2 }; /* the sample's logarithm is wanted; float32's digits are enough */
+
+static inline double next_logarithm(uint64_t *stream, int flags) {
+    double u = next_uniform(stream);
+    return flags & DRAW_SINGLE ? logf((float)u) : log(u);
+}
+
+static inline double next_gaussian(uint64_t *stream, int flags) {
+    double square = -2 * next_logarithm(stream, flags), angle = M_PI * (next_uniform(stream) - 0.5);
+    return flags & DRAW_SINGLE ? sqrtf((float)square) * sinf((float)angle) : sqrt(square) * sin(angle);
+}
+
 /* Marsaglia and Tsang's method: d (1 + x / sqrt(9 d))^3 for a Gaussian x, where d is a - 1/3. Below 1, a sample for
  * a + 1 is scaled by u^(1/a). That can underflow, which its logarithm does not. */
-static inline double draw_gamma(double a, double key, int as_logarithm) {
+static inline double draw_gamma(double a, double key, int flags) {
     if (!(a >= 0 && a < INFINITY)) return a > 0 ? a : NAN;
     uint64_t stream = stream_of(key);
     double d = a + (a < 1) - 1.0 / 3, spread = 1 / sqrt(9 * d), cube;
     for (;;) {
-        double radius = sqrt(-2 * log(next_uniform(&stream))), x = radius * sin(M_PI * (next_uniform(&stream) - 0.5));
-        double root = 1 + spread * x, u = next_uniform(&stream), square = x * x;
+        double x = next_gaussian(&stream, flags), root = 1 + spread * x, log_u = next_logarithm(&stream, flags);
         cube = root * root * root;
-        if (root > 0 && (u < 1 - 0.0331 * square * square || log(u) < square / 2 + d * (1 - cube + log(cube)))) break;
+        double log_cube = flags & DRAW_SINGLE && d < 16 ? logf((float)cube) : log(cube); /* d multiplies its error */
+        if (root > 0 && log_u < x * x / 2 + d * (1 - cube + log_cube)) break;
     }
-    if (a >= 1) return as_logarithm ? log(d * cube) : d * cube;
-    double log_scale = log(next_uniform(&stream)) / a;
-    return as_logarithm ? log(d * cube) + log_scale : d * cube * exp(log_scale);
+    if (a >= 1) return flags & DRAW_LOGARITHM ? log(d * cube) : d * cube;
+    double log_scale = (next_logarithm(&stream, flags) - 0x1p-60) / a; /* a float32 logarithm may be 0, and so may a */
+    if (flags & DRAW_LOGARITHM) return log(d * cube) + log_scale;
+    return d * cube * (flags & DRAW_SINGLE ? expf((float)log_scale) : exp(log_scale));
 }
 
 /* Counts. The chance of k + 1 is that of k times (rise - k fall) / (k + 1). */

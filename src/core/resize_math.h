@@ -29,13 +29,19 @@ static inline double as_worked_out(const resizing *r, double value) { return r->
 static inline double filter_stretch(const resizing *r) { return r->antialias ? fmax(r->scale, 1.0) : 1; }
 static inline double filter_reach(const resizing *r) { return (r->filter - NEAREST_EXACT_FILTER) * filter_stretch(r); }
 
+static inline tap_span area_span(const resizing *r, int64_t i) {
+    tap_span span = {i * r->in / r->out, 0};
+    span.count = ((i + 1) * r->in + r->out - 1) / r->out - span.first;
+    return span;
+}
+
 static inline stencil stencil_of(const resizing *r, int64_t i) {
     double start = as_worked_out(r, r->scale * (double)i), middle = as_worked_out(r, r->scale * ((double)i + 0.5));
     stencil s = {(int64_t)(r->filter == NEAREST_FILTER ? start : middle), 0, 0};
     s.end = s.first + 1;
     if (r->filter == AREA_FILTER) {
-        s.first = i * r->in / r->out;
-        s.end = ((i + 1) * r->in + r->out - 1) / r->out;
+        s.first = area_span(r, i).first;
+        s.end = s.first + area_span(r, i).count;
     } else if (r->filter >= LINEAR_FILTER) {
         s.centre = r->align_corners && !r->antialias ? start : as_worked_out(r, middle - 0.5);
         if (r->filter == LINEAR_FILTER && !r->antialias) s.centre = fmax(s.centre, 0.0);

@@ -130,7 +130,8 @@ static variant choose_variant(const conv_args *c, const window *w, const depthwi
 static int choose_log_width(const variant *v, int64_t packs) {
     int log_width = ceil_log2(min64(packs, v->most_width));
     int64_t bytes = v->lanes * itemsize(v->dtype);
-    while (bytes << log_width > SECTOR_BYTES && 8 * round_up(packs, 1 << log_width) > 9 * packs) log_width--;
+    while (log_width > 0 && bytes << log_width > SECTOR_BYTES && 8 * round_up(packs, 1 << log_width) > 9 * packs)
+        log_width--;
     return log_width;
 }
 
@@ -153,12 +154,13 @@ tl_status conv_by_depthwise_kernel(tl_stream *stream, const conv_args *c) {
                          .tiled = tiles_x ? c->x : c->y,
                          .filter = c->w};
     variant v = choose_variant(c, &w, job.axes);
-    const kernel *code = kernel_get(stream, &v, sizeof v, (kernel_kind){write_variant, DEPTHWISE_THREADS, 0});
+    const kernel *code = kernel_get_soon(stream, &v, sizeof v, (kernel_kind){write_variant, DEPTHWISE_THREADS, 0});
     if (!code) return tl_last_status();
     job.log_width = choose_log_width(&v, job.channels / v.lanes);
     job.channel_blocks = divisor_of(ceil_div(job.channels, v.lanes << job.log_width));
     int64_t across = (int64_t)job.channel_blocks.value * (v.filter_grad ? v.planes : 1);
-    int64_t slots = DEPTHWISE_THREADS >> job.log_width, resident_parts = max64(code->resident_blocks / across, 1);
+    int64_t slots = DEPTHWISE_THREADS >> job.log_width,
+            resident_parts = max64((int64_t)v.resident * gpu_of(stream)->info.processors / across, 1);
     int64_t strips = c->batch * cut(&job.axes[0], 1) * cut(&job.axes[2], v.columns);
     int64_t wanted = max64(resident_parts * slots / strips / (int64_t)job.axes[1].gap.value, 1);
     job.tiles = strips * cut(&job.axes[1], choose_rows(&v, places_of(&job.axes[1]), wanted));

@@ -12,7 +12,8 @@ tl_status cuda_resize(tl_stream *stream, const resize_args *args) {
     int64_t length = length_after(how), taps = most_taps(how);
     tl_dtype math = args->dtype == TL_FLOAT64 ? TL_FLOAT64 : TL_FLOAT32;
     SCRATCH memory = {0};
-    TRY(cuda_allocate(stream, length * (sizeof(tap_span) + taps * itemsize(math)), &memory));
+    bool means = takes_path("cuda: resize with no table", divides_sums(how));
+    if (!means) TRY(cuda_allocate(stream, length * (sizeof(tap_span) + taps * itemsize(math)), &memory));
     uintptr_t starts = (uintptr_t)args->in / itemsize(args->dtype) | (uintptr_t)args->out / itemsize(args->out_dtype);
     int64_t lanes = (starts | (uintptr_t)args->inner) % MOST_LANES == 0 ? MOST_LANES : 1;
     int64_t sheets = lanes > 1 ? 2 : MOST_LANES;
@@ -24,16 +25,16 @@ tl_status cuda_resize(tl_stream *stream, const resize_args *args) {
                       .length = divisor_of(length),
                       .packs = divisor_of(args->inner / lanes),
                       .spans = memory.data,
-                      .weights = (tap_span *)memory.data + length,
+                      .weights = means ? NULL : (tap_span *)memory.data + length,
                       .in = args->in,
                       .out = args->out};
     recipe what = {"resize", "TABLE", math, true, {{"LANES", 1}, {"SHEETS", 1}, {"WIDE_IN", 0}, {"WIDE_OUT", 0}}};
-    TRY(run_recipe(stream, &what, length, ARGUMENTS(ARG(job))));
+    if (!means) TRY(run_recipe(stream, &what, length, ARGUMENTS(ARG(job))));
 
     tl_dtype dtype = args->dtype == math ? args->out_dtype : args->dtype;
     int64_t largest = max64((args->outer + sheets) * max64(how->in, how->out) * args->inner, taps * length);
     what = (recipe){"resize",
-                    "SUMS",
+                    means ? "MEANS" : "SUMS",
                     dtype,
                     is_wide(largest),
                     {{"LANES", lanes},

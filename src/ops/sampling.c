@@ -48,18 +48,19 @@ static double least_normal(tl_dtype dtype) {
 }
 
 /* In float64. */
-static tl_tensor *gamma_draws(tl_tensor *concentration, bool as_logarithms, tl_generator *generator) {
+static tl_tensor *gamma_draws(tl_tensor *concentration, int flags, tl_generator *generator) {
     RETURNS(tl_tensor *);
     NO_GRAD;
     CHECK(check_parameter(concentration, tl_logical_not(tl_lt(concentration, num(0))),
                           "the concentration must not be negative"));
     tl_tensor *keys = keys_for(sizes(concentration), concentration->device, generator);
-    return as_row_major(MAP(draw_gamma, concentration, keys, num(as_logarithms)));
+    if (concentration->dtype != TL_FLOAT64) flags |= DRAW_SINGLE;
+    return as_row_major(MAP(draw_gamma, concentration, keys, num(flags)));
 }
 
 tl_tensor *tl_standard_gamma(tl_tensor *concentration, tl_generator *generator) {
     OP("standard_gamma", concentration);
-    tl_tensor *x = tl_maximum(gamma_draws(concentration, false, generator), num(least_normal(concentration->dtype)));
+    tl_tensor *x = tl_maximum(gamma_draws(concentration, 0, generator), num(least_normal(concentration->dtype)));
     x = tl_cast(x, concentration->dtype);
     return RESULT(record(x, gamma_grad, INPUTS(concentration), SAVE(concentration, x)));
 }
@@ -75,7 +76,7 @@ static void dirichlet_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 tl_tensor *tl_dirichlet(tl_tensor *concentration, tl_generator *generator) {
     OP("dirichlet", concentration);
     tl_dtype dtype = concentration->dtype;
-    tl_tensor *x = tl_softmax(gamma_draws(concentration, true, generator), -1, TL_DTYPE_AUTO);
+    tl_tensor *x = tl_softmax(gamma_draws(concentration, DRAW_LOGARITHM, generator), -1, TL_DTYPE_AUTO);
     double below_one = dtype == TL_FLOAT64   ? 0x1p-53
                        : dtype == TL_FLOAT32 ? 0x1p-24
                        : dtype == TL_FLOAT16 ? 0x1p-11

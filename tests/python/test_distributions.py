@@ -134,6 +134,16 @@ def test_a_gamma_sample_keeps_its_quantile_as_the_concentration_moves(shape, t):
         assert slope == pytest.approx(expected, rel=1e-3)
 
 
+@pytest.mark.parametrize("shape", [0.3, 1, 7, 90])
+def test_float32_gamma_samples_have_their_quantiles(shape, t):
+    drawn = np.sort(d.Gamma(t(shape).float(), 1).sample((100_000,)).cpu().numpy())
+    for rank in (1000, 20_000, 50_000, 90_000, 99_900):
+        share = rank / len(drawn)
+        assert gamma_cdf(shape, float(drawn[rank])) == pytest.approx(
+            share, abs=4 * math.sqrt(share * (1 - share) / len(drawn))
+        )
+
+
 def test_small_gamma_concentrations(t):
     x = d.Gamma(t(0.2), 1).sample((20000,))
     for point in (1e-6, 0.01, 1):

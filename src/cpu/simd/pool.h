@@ -139,9 +139,8 @@ static void wide_maximum(const pool_args *p, const box *b, const real *x, int64_
     UNROLLED for (int half = LANES / 2; half > 0; half /= 2) {
         vector other = swap_lanes(best, half);
         integers place = (integers)swap_lanes((vector)where, half);
-        // NOLINTNEXTLINE(misc-redundant-expression)
-        integers wins = (other > best) | ((other == best) & (place < where)) |
-                        ((other != other) & ((best == best) | (place > where)));
+        integers nan_wins = (other != other) & ((best == best) | (place > where)); // NOLINT(misc-redundant-expression)
+        integers wins = (other > best) | ((other == best) & (place < where)) | nan_wins;
         best = choose(wins, other, best);
         where = (wins & place) | (~wins & where);
     }

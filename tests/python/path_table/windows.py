@@ -234,6 +234,12 @@ ROWS = [
     resize(("cuda: resize of packs", "cuda: resize of single elements"), (3, 7, 20, 32), (45, 12), dtype=HALF),
     resize("cpu: resize of slices side by side", (2, 2, 6, 5), (44, 91), note="enlarged"),
     resize("cuda: resize of single elements", (2, 2, 6, 5), (44, 91), note="enlarged"),
+    Row(
+        "cuda: resize with no table",
+        lambda x: F.adaptive_avg_pool1d(x, 4),
+        lambda x: np.stack([x[..., a:b].mean(-1) for a, b in [(0, 3), (2, 5), (5, 8), (7, 10)]], -1),
+        ((2, 3, 10),),
+    ),
     resize("cuda: resize of packs", (3, 8, 21, 9), (8, 30), True, note="interleaved"),
     resize("cuda: resize of single elements", (1, 3, 21, 9), (8, 31), dtype=DOUBLE),
     Row(

@@ -40,6 +40,7 @@ static CUresult fake_event_done(CUevent event) { return 0; }
 static CUresult fake_query(CUevent event) { return events_reached ? 0 : CUDA_ERROR_NOT_READY; }
 static CUresult fake_load(CUmodule *module, const void *image) { return !CHECK(memcmp(image, "\177ELF", 4) == 0); }
 static CUresult fake_function(CUfunction *function, CUmodule module, const char *name) { return 0; }
+static CUresult fake_setting(CUfunction function, unsigned name, int value) { return 0; }
 static CUresult fake_occupancy(int *blocks, CUfunction function, int threads, size_t shared) { return *blocks = 4, 0; }
 
 static CUresult fake_attribute(int *value, unsigned name, CUdevice device) {
@@ -98,6 +99,7 @@ static void stand_in_for_the_driver(void) {
         .cuEventSynchronize = fake_event_done,
         .cuModuleLoadData = fake_load,
         .cuModuleGetFunction = fake_function,
+        .cuFuncSetAttribute = fake_setting,
         .cuOccupancyMaxActiveBlocksPerMultiprocessor = fake_occupancy,
         .cuLaunchKernelEx = fake_launch,
     };

@@ -95,7 +95,8 @@ class Adam(RuleOptimizer):
         corrections = [(1 - beta1**step, (1 - beta2**step).sqrt()) for step in steps]
         _C._flush()
         for param, (first, second) in zip(params, corrections, strict=True):
-            tensors = param, param.grad, *(self.state[param][name] for name in self._state_names(group)[1:])
+            averages = (self.state[param][name] for name in self._state_names(group)[1:])
+            tensors: tuple[Any, ...] = param, param.grad, *averages
             value, grad, mean, square, *peak = (_core.view_as_real(t) if t.is_complex() else t for t in tensors)
             grad = -grad if group["maximize"] else grad
             if group["weight_decay"] and group["decoupled_weight_decay"]:

@@ -44,7 +44,8 @@ static bool suits(const tl_tensor *t, int which) {
 
 /* The output and the gradients lie as the query does: mostly with the heads of one position side by side. */
 static void make_results(tl_tensor **t, const attention_args *how) {
-    dim_order order = t[QUERY]->stride[1] < t[QUERY]->stride[2] ? (dim_order){{0, 2, 1, 3}} : row_major_order();
+    bool heads_inside = t[QUERY]->stride[3] == 1 && t[QUERY]->stride[1] < t[QUERY]->stride[2];
+    dim_order order = heads_inside ? (dim_order){{0, 2, 1, 3}} : row_major_order();
     tl_device device = t[QUERY]->device;
     if (how->form == ATTENTION_FORWARD) {
         t[OUTPUT] =

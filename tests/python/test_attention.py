@@ -263,3 +263,11 @@ def test_attention_on_a_gpu_stores_no_scores(device):
     grads = torch.autograd.grad(form.attend(*inputs, mask), inputs, cotangent)
     assert all(grad.isfinite().all() for grad in grads)
     assert torch.cuda.max_memory_allocated() - before < form.queries * form.keys / 2
+
+
+def test_a_channels_last_query_gives_a_row_major_result(device):
+    query, key, value = (torch.randn(2, 3, length, 8, device=device) for length in (11, 15, 15))
+    found = torch.nn.functional.scaled_dot_product_attention(query.to(memory_format=torch.channels_last), key, value)
+    assert found.stride() == (264, 88, 8, 1)
+    expected = (query @ key.mT / 8**0.5).softmax(-1) @ value
+    assert (found - expected).abs().max() < 1e-4

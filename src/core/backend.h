@@ -271,7 +271,8 @@ typedef enum {
 } attention_form;
 
 /* output = dropout(softmax(scale query key^T + mask)) value. A causal query sees no later key, a bool mask is false
- * where a key is hidden, and a query that sees no key gives zeros. SEED is an int64 that decides what is dropped.
+ * where a key is hidden, and a query that sees no key gives zeros. SEED decides what is dropped. It is an
+ * int64, or for a back end that `is_told_what_to_drop` a bool for each weight, true if that is kept.
  *
  * An operand is (batch, heads, queries or keys, width or value_width), with a last stride of 1. Each head of keys and
  * values serves `group` neighbouring heads of queries. Where a width is a multiple of the unit, rows are aligned to 16
@@ -321,10 +322,16 @@ typedef struct tl_backend {
     bool (*has_phases)(tl_stream *, pass_list);
     bool (*has_epilogue)(const matmul_args *, const map_args *, int product);
 
-    bool looks_up; /* whether a program's loads may be gathers */
+    bool is_told_what_to_drop; /* in attention */
+    bool looks_up;             /* whether a program's loads may be gathers */
 
     /* A back end may put launches off, unseen by its other functions. This is for code that goes around those. */
     void (*finish_launches)(const tl_stream *);
+
+    /* `branch` gives a second stream, whose work follows all that the first has been given so far, or else NULL. After
+     * `rejoin` the first's work follows all of that. Both are called under the lock, and may be NULL. */
+    tl_stream *(*branch)(tl_stream *);
+    void (*rejoin)(tl_stream *);
 
     /* Ordered on the stream. The host's buffer is the caller's again on return, so a download has waited, and reports
      * what a synchronisation would. `transfer` copies to the stream's device from another of its type. */

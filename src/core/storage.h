@@ -72,7 +72,8 @@ typedef struct tl_storage {
     int pending;          /* its length */
     int slot;             /* the kernel builder's note; -1 between kernels */
     bool in_batch;        /* a launch that is held back uses it, which counts as one more pending use */
-    size_t counted_bytes; /* what it adds to the queue's total */
+    enum { NOT_ASIDE, READ_ASIDE, WRITTEN_ASIDE } aside; /* so does one on the second stream */
+    size_t counted_bytes;                                /* what it adds to the queue's total */
     struct tl_storage *next_to_free;
 
     scalar number[2]; /* the memory of a plain number, which may be complex */

@@ -39,6 +39,8 @@ const tl_backend cuda_backend = {
     .has_attention = cuda_has_attention,
     .looks_up = true,
     .finish_launches = cuda_finish_launches,
+    .branch = cuda_branch,
+    .rejoin = cuda_rejoin,
 
     .upload = cuda_upload,
     .download = cuda_download,

@@ -40,10 +40,11 @@ static int64_t read_attribute(descriptor from, unsigned name, unsigned type, int
 }
 
 static cudnn_handle *handle_of(const tl_stream *stream) {
-    return &gpu_of(stream)->cudnn[stream == &gpu_of(stream)->trial_stream.base];
+    gpu *device = gpu_of(stream);
+    return &device->cudnn[stream == &device->trial_stream.base ? 1 : stream == &device->second_stream.base ? 2 : 0];
 }
 
-/* A plan from the trial stream may be the first that the other handle sees. */
+/* A plan from the trial stream may be the first that another handle sees. */
 tl_status cudnn_enter(tl_stream *stream) {
     cudnn_handle *handle = handle_of(stream);
     TRY(library_open(TL_LIBRARY_CUDNN));

@@ -75,8 +75,10 @@ struct gpu {
     launcher launcher;
     table kernels, matmul_plans, conv_plans;
     cublasLtHandle_t cublas;
-    cudnn_handle cudnn[2];     /* the second is that of `trial_stream` */
-    gpu_stream trial_stream;   /* on which plans are tried out of turn */
+    cudnn_handle cudnn[3];    /* these two streams have their own */
+    gpu_stream trial_stream;  /* on which plans are tried out of turn */
+    gpu_stream second_stream; /* for branch.c, like the event */
+    CUevent branch_mark;
     atomic_int cudnn_failures; /* of plans that had been kept */
 };
 
@@ -141,6 +143,11 @@ void add_stream(gpu *device, gpu_stream *stream, CUstream native);
 tl_status make_stream(gpu *device, gpu_stream *stream, int priority); /* unless it has been made */
 tl_stream *cuda_stream_new(int index, int priority);
 tl_stream *cuda_stream_adopt(int index, void *native);
+
+/* branch.c */
+
+tl_stream *cuda_branch(tl_stream *stream);
+void cuda_rejoin(tl_stream *stream);
 
 /* memory.c */
 

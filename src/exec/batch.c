@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/path.h"
+#include "exec/aside.h"
 #include "exec/company.h"
 #include "exec/profile.h"
 
@@ -136,8 +137,11 @@ static tl_status find_addresses(queue *q, fused_pass *pass) {
     FOR_EACH_OPERAND(side, k, pass) {
         const operand_home *home = &pass->homes[side][k];
         operand *o = &side_of_pass(pass, side)->operands[k];
-        if (home->storage) TRY(ensure_memory(q, home->storage));
-        o->data = home->storage ? (char *)home->storage->data + home->offset * itemsize(o->dtype) : NULL;
+        o->data = NULL;
+        if (!home->storage) continue;
+        rejoin_before_use(q, home->storage, home->written);
+        TRY(ensure_memory(q, home->storage));
+        o->data = (char *)home->storage->data + home->offset * itemsize(o->dtype);
     }
     return TL_OK;
 }
@@ -185,7 +189,7 @@ tl_status batch_add(queue *q, instruction *const *instructions, int count, bool 
 static tl_status launch_primitive(queue *q, const instruction *it) {
     if (it->primitive.heavy) expect_long_wait();
     q->launches++;
-    if (!profiling) return instruction_table[it->kind].launch(q->backend, q->stream, it->primitive.args);
+    if (!profiling) return instruction_table[it->kind].launch(q->backend, stream_for(q, it), it->primitive.args);
     char description[DESCRIPTION_BYTES];
     describe_launch(description, (instruction *const *)&it, 1);
     launch_record record = profile_launch_begins(q);
@@ -198,6 +202,7 @@ tl_status batch_add_primitive(queue *q, instruction *it, bool is_last) {
     TRY(make_way(q));
     for (const use *u = it->uses; u < it->uses + it->use_count; u++) {
         if (!u->address) continue;
+        rejoin_before_use(q, u->storage, u->writes);
         TRY(ensure_memory(q, u->storage));
         *u->address = (char *)u->storage->data + u->offset * itemsize(u->dtype);
     }

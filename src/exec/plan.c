@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #include "exec/align.h"
+#include "exec/aside.h"
 #include "exec/batch.h"
 #include "exec/kernel.h"
 
@@ -68,7 +69,8 @@ static tl_status select_dependencies(queue *q) {
 }
 
 /* An insertion sort, as the lists are short or nearly in order. */
-static void sort_selection(queue *q, bool (*before)(const instruction *, const instruction *)) {
+static inline __attribute__((always_inline)) void sort_selection(queue *q, bool (*before)(const instruction *,
+                                                                                          const instruction *)) {
     for (int i = 1; i < q->selected_count; i++) {
         instruction *it = q->selected[i];
         int at = i;
@@ -121,6 +123,10 @@ static tl_status select_chores(queue *q) {
 }
 
 static int64_t positions_of(const instruction *it) { return product(it->shape.items, it->shape.count); }
+
+static int64_t results_of(const instruction *it) {
+    return it->kind == DO_reduce ? product(it->reduce.kept.items, it->reduce.kept.count) : positions_of(it);
+}
 
 static bool reduces_rows(const instruction *it) { return it->kind == DO_reduce && it->reduce.along_rows; }
 
@@ -292,7 +298,8 @@ static bool has_reduce(const queue *q) {
 /* Mostly every map reads what another wrote just as it was written, and there is nothing to align. */
 static bool has_misfits(const queue *q) {
     for (const dependency *d = q->dependencies; d < q->dependencies + q->dependency_count; d++)
-        if (!d->fusable && is_fusable(d->from) && is_fusable(d->to)) return true;
+        if (!d->fusable && is_fusable(d->from) && is_fusable(d->to) && results_of(d->from) == positions_of(d->to))
+            return true;
     return false;
 }
 
@@ -360,5 +367,7 @@ tl_status run_selected(queue *q) { return run_plan(q, false); }
 tl_status run_everything(queue *q) {
     for (const instruction_list *list = q->lists; list < q->lists + URGENCIES; list++)
         for (instruction *it = list->first; it; it = it->next) TRY(select_instruction(q, it));
-    return run_plan(q, true);
+    tl_status status = run_plan(q, true);
+    rejoin(q);
+    return status;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/small.h"
+#include "exec/aside.h"
 #include "exec/flops.h"
 #include "exec/loss.h"
 #include "exec/plan.h"
@@ -160,6 +161,7 @@ tl_status queue_prepare(queue *q, tl_storage *storage, bool to_write) {
         if (u->writes) break;
     }
     TRY(run_selected(q));
+    rejoin_before_use(q, storage, to_write);
     if (has_losses(q)) TRY(check_for_loss(q, storage));
     TRY(check_intact(storage));
     storage->writes += to_write;

@@ -6,7 +6,7 @@
 
 #include "exec/instruction.h"
 
-enum { QUEUE_COUNT = MAX_GPUS + 2, MAX_PENDING = 512 };
+enum { QUEUE_COUNT = MAX_GPUS + 2, MAX_PENDING = 512, MOST_ASIDE = 3 };
 
 typedef struct {
     instruction *first, *last;
@@ -36,10 +36,12 @@ typedef struct queue {
     uint64_t next_serial, latest_primitive;
     size_t held_bytes, largest_held;
     int64_t launches;
-    bool is_watched;             /* outsiders can see some of it, so no launch may be put off */
-    tl_storage random_order;     /* every random draw writes it, which keeps them in order */
-    struct displaced *displaced; /* for layout.c */
-    tl_storage *to_free;         /* storages whose deleters wait for the lock to be released */
+    bool is_watched;               /* outsiders can see some of it, so no launch may be put off */
+    tl_storage random_order;       /* every random draw writes it, which keeps them in order */
+    struct displaced *displaced;   /* for layout.c */
+    tl_storage *aside[MOST_ASIDE]; /* for aside.c */
+    int aside_count;
+    tl_storage *to_free; /* storages whose deleters wait for the lock to be released */
 
     /* The planner's lists, kept for their memory. */
     instruction **selected;

@@ -107,3 +107,45 @@ def test_a_bad_index_is_raised_at_the_next_read_and_the_process_goes_on():
     with pytest.raises(IndexError, match="7"):
         x[torch.tensor([1, 7], device="cuda")].cpu()
     assert x.sum().item() == 6
+
+
+def long_weight_gradient():
+    """It is large enough to run on a second stream, and every element is the number of places that the filter takes."""
+    x, slope = torch.ones(64, 64, 58, 58, device="cuda"), torch.ones(64, 64, 56, 56, device="cuda")
+    x, slope = (t.contiguous(memory_format=torch.channels_last) for t in (x, slope))
+    return x, slope, torch.nn.grad.conv2d_weight(x, (64, 64, 3, 3), slope), 64 * 56 * 56
+
+
+@pytest.mark.parametrize("then", ["overwrite", "upload", "free", "read", "export", "another stream"])
+def test_what_follows_a_weights_gradient_waits_for_it(then):
+    for _ in range(3):  # the first time round, everything waits for the compiler
+        x, slope, gradient, expected = long_weight_gradient()
+        if then == "overwrite":
+            x.zero_().cumsum(3)
+        elif then == "upload":
+            slope[-1].copy_(torch.zeros(64, 56, 56))
+        elif then == "free":
+            shape = x.shape
+            del x, slope
+            torch.zeros(shape, device="cuda").cumsum(3)
+        elif then == "read":
+            gradient = gradient.cumsum(0)[0]
+        elif then == "export":
+            gradient = torch.from_dlpack(gradient).clone()
+        else:
+            other = torch.cuda.Stream()
+            other.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(other):
+                gradient = gradient.cpu()
+        assert (gradient == expected).all()
+
+
+def test_a_graph_can_hold_a_weights_gradient():
+    x, slope, _, expected = long_weight_gradient()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        gradient = torch.nn.grad.conv2d_weight(x, (64, 64, 3, 3), slope)
+        x.mul_(2)
+    for factor in 1, 2, 4:
+        graph.replay()
+        assert (gradient == factor * expected).all()

@@ -213,6 +213,7 @@ ROWS = [
             ("3-d", torch.float32, (2, 12, 7, 9, 11), 1, (3, 2, 4), 3, 1),
         ]
     ],
+    conv("cuda: weight's gradient on a second stream", (12, 64, 28, 28), (64, 64, 3, 3), 1, 1, dtype=HALF),
     conv("cuda: conv in parts of the batch", (7, 4, 160, 160), (2, 4, 13, 13), within=no_cudnn),
     Row(
         ("cuda: conv in parts of the batch", "cuda: conv by cuDNN"),

@@ -54,8 +54,8 @@ static inline tl_dtype bits_dtype(int64_t bytes) {
 /* fn of broadcast inputs, each converted to `common`, as a new tensor of dtype `result`. */
 tl_tensor *exec_map(scalar_fn fn, tl_dtype common, tl_dtype result, tl_tensors inputs);
 
-/* The same into t, in one instruction. That can be done if t has a math dtype, and each input is t, a number, or a
- * tensor like t in other memory. */
+/* The same into t, which is not empty, in one instruction that works in its math dtype. Each input is t, a number, or a
+ * tensor of its shape in other memory. exec_can_update says whether that holds and no dtype needs converting. */
 bool exec_can_update(const tl_tensor *t, tl_tensors inputs);
 tl_status exec_update(tl_tensor *t, scalar_fn fn, tl_tensors inputs);
 

@@ -216,11 +216,12 @@ bool exec_can_update(const tl_tensor *t, tl_tensors inputs) {
 }
 
 tl_status exec_update(tl_tensor *t, scalar_fn fn, tl_tensors inputs) {
+    tl_dtype math = math_dtype(t->dtype);
     scalar constants[3];
     for (int i = 0; i < inputs.count; i++)
-        if (inputs.items[i]->is_number) TRY(read_constant(inputs.items[i], fn, t->dtype, &constants[i]));
+        if (inputs.items[i]->is_number) TRY(read_constant(inputs.items[i], fn, math, &constants[i]));
     LOCK(q, queue_of(t->device));
-    return push_map(q, fn, t->dtype, t->dtype, t, inputs, constants);
+    return push_map(q, fn, math, t->dtype, t, inputs, constants);
 }
 
 tl_tensor *as_bits(tl_tensor *t) {

@@ -1,5 +1,6 @@
 /* Batch normalisation is a reduce for the statistics and then an ordinary map, which fuses with what follows it. Its
  * gradient is one reduce and one map too. Everything with one value a channel rides behind those reduces. */
+#include "ops/layer.h"
 #include "ops/order.h"
 #include "ops/reduce.h"
 
@@ -19,10 +20,6 @@ static statistics statistics_from(tl_tensor *mean, tl_tensor *variance, tl_tenso
     return (statistics){mean, inverse_std, given(weight) ? tl_mul(inverse_std, weight) : inverse_std};
 }
 
-static tl_tensor *channel_sums(tl_tensor *t, const axes *over) {
-    return tl_sum(widened(t), as_ints(&over->dims), false, TL_DTYPE_AUTO);
-}
-
 static void batch_norm_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
     const batch_norm_setup *n = b->attrs;
     const axes *over = &n->over;
@@ -36,20 +33,22 @@ static void batch_norm_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
         s.scale = tl_mul(s.inverse_std, weight);
     }
     tl_tensor *mean = unreduced(s.mean, over), *scale = unreduced(s.scale, over);
-    if (b->needs[2] || n->training) d[2] = channel_sums(g, over);
-    if (b->needs[1] || n->training) d[1] = tl_mul(channel_sums(tl_mul(g, tl_sub(x, mean)), over), s.inverse_std);
+    if (b->needs[2] || n->training) d[2] = wide_sum(g, over);
+    if (b->needs[1] || n->training) d[1] = tl_mul(wide_sum(tl_mul(g, tl_sub(x, mean)), over), s.inverse_std);
     if (b->needs[0] && !n->training) d[0] = tl_mul(g, scale);
     if (!b->needs[0] || !n->training) return;
 
     /* x - mean is worked out again, since a value that two kernels share would have to be stored. */
-    tl_tensor *share = num(1 / (double)over->count);
-    tl_tensor *offset = unreduced(tl_mul(d[2], share), over),
-              *slope = unreduced(tl_mul(tl_mul(d[1], s.inverse_std), share), over);
-    d[0] = tl_mul(tl_sub(tl_sub(g, offset), tl_mul(tl_sub(x, mean), slope)), scale);
+    tl_tensor *share = tl_mul(s.scale, num(-1 / (double)over->count));
+    tl_tensor *offset = unreduced(tl_mul(d[2], share), over);
+    tl_tensor *slope = unreduced(tl_mul(tl_mul(d[1], s.inverse_std), share), over);
+    d[0] = times_plus_for(x, g, scale, times_plus(tl_sub(x, mean), slope, offset));
 }
 
 static tl_status move_towards(tl_tensor *running, tl_tensor *value, double momentum) {
-    return given(running) ? exec_copy(running, MAP(lerp, running, value, num(momentum))) : TL_OK;
+    tl_tensor *weight = num(momentum);
+    if (!value || !weight) return failed_status();
+    return given(running) && numel(value) ? exec_update(running, FN_lerp, TL_TENSORS(running, value, weight)) : TL_OK;
 }
 
 static statistics batch_statistics(tl_tensor *x, tl_pair running, tl_tensor *weight, const batch_norm_setup *n,

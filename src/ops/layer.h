@@ -31,6 +31,12 @@ static inline tl_tensor *sum_of_all(tl_tensor *t) { return tl_sum(t, TL_NO_INTS,
 /* t times a factor that may be TL_NONE. */
 static inline tl_tensor *weighted(tl_tensor *t, tl_tensor *factor) { return given(factor) ? tl_mul(t, factor) : t; }
 
+/* a b + c in the math dtype, where c may be TL_NONE. It is one step unless it needs a history. */
+tl_tensor *times_plus(tl_tensor *a, tl_tensor *b, tl_tensor *c);
+
+/* The same as the gradient of an input, and so rounded to that input's dtype in the same step. */
+tl_tensor *times_plus_for(const tl_tensor *input, tl_tensor *a, tl_tensor *b, tl_tensor *c);
+
 /* A vector as a tensor of `ndim` dimensions that runs along `dim`. It passes TL_NONE. */
 static inline tl_tensor *laid_along(tl_tensor *vector, int dim, int ndim) {
     if (!given(vector)) return TL_NONE;

@@ -39,7 +39,7 @@ static statistics statistics_of(tl_tensor *x, const norm_setup *n) {
 
 /* Each kernel works these out for itself, since a value that two of them shared would have to be stored. */
 static tl_tensor *deviation(tl_tensor *x, statistics s) {
-    return given(s.mean) ? tl_sub(widened(x), s.mean) : widened(x);
+    return given(s.mean) ? tl_sub(is_recording() ? widened(x) : x, s.mean) : widened(x);
 }
 static tl_tensor *standardised(tl_tensor *x, statistics s) { return tl_mul(deviation(x, s), s.inverse_std); }
 
@@ -48,11 +48,15 @@ static statistics saved_statistics(const backward *b, tl_tensor *x) {
     return is_recording() ? statistics_of(x, b->attrs) : (statistics){saved(b, 2), saved(b, 3)};
 }
 
-/* a b + c, where c may be left out. It is one step unless it needs a history. */
-static tl_tensor *times_plus(tl_tensor *a, tl_tensor *b, tl_tensor *c) {
+tl_tensor *times_plus(tl_tensor *a, tl_tensor *b, tl_tensor *c) {
     RETURNS(tl_tensor *);
     NEED(a && b && c);
     return !given(c) ? tl_mul(a, b) : is_recording() ? tl_add(tl_mul(a, b), c) : MAP(fma, a, b, c);
+}
+
+tl_tensor *times_plus_for(const tl_tensor *input, tl_tensor *a, tl_tensor *b, tl_tensor *c) {
+    if (!c || !given(c) || is_recording()) return times_plus(a, b, c);
+    return exec_map(FN_fma, math_dtype(input->dtype), input->dtype, TL_TENSORS(a, b, c));
 }
 
 /* `pull` is the weighted gradient. `summed` is that, and that times the deviation, or else partial sums of the two. */
@@ -60,7 +64,7 @@ static tl_tensor *input_grad(const norm_setup *n, tl_tensor *x, statistics s, tl
     tl_tensor *share = tl_mul(s.inverse_std, num(-1 / (double)n->over.count));
     tl_tensor *slope = tl_mul(tl_mul(sum_over(summed.second, &n->over, true), s.inverse_std), s.inverse_std);
     tl_tensor *offset = n->centred ? tl_mul(sum_over(summed.first, &n->over, true), share) : TL_NONE;
-    return times_plus(pull, s.inverse_std, times_plus(deviation(x, s), tl_mul(slope, share), offset));
+    return times_plus_for(x, pull, s.inverse_std, times_plus(deviation(x, s), tl_mul(slope, share), offset));
 }
 
 static void norm_grad(const backward *b, tl_tensor *g, tl_tensor **d) {

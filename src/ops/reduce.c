@@ -15,7 +15,18 @@ tl_status axes_of(const tl_tensor *x, tl_ints dims, bool keep, axes *out) {
     return TL_OK;
 }
 
-tl_tensor *unreduced(tl_tensor *t, const axes *over) { return over->keep ? t : tl_reshape(t, as_ints(&over->kept)); }
+tl_tensor *unreduced(tl_tensor *t, const axes *over) {
+    tl_ints size = as_ints(&over->kept);
+    if (over->keep || !t) return t;
+    if (is_recording() || is_sparse(t) || !is_contiguous(t)) return tl_reshape(t, size);
+    dim_list stride = dense_strides(size, row_major_order());
+    return tensor_view(t, size, stride.items, t->offset);
+}
+
+tl_tensor *wide_sum(tl_tensor *x, const axes *over) {
+    if (!x || is_recording()) return sum_over(widened(x), over, over->keep);
+    return exec_reduce(REDUCE_SUM, x, over->bits, over->keep, math_dtype(x->dtype)).first;
+}
 
 static tl_pair reduced(reduce_op op, tl_tensor *x, const axes *over, tl_dtype dtype) {
     return exec_reduce(op, x, over->bits, over->keep, dtype);

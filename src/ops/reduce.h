@@ -20,6 +20,9 @@ tl_status axes_of(const tl_tensor *x, tl_ints dims, bool keep, axes *out);
 /* A result or its gradient, shaped so that it broadcasts against the operand. */
 tl_tensor *unreduced(tl_tensor *t, const axes *over);
 
+/* The sum of real floats, in their math dtype. */
+tl_tensor *wide_sum(tl_tensor *x, const axes *over);
+
 /* The rule of an op whose result equals some elements of its operand, which share the gradient. It saves the operand
  * and the result, and the axes are its attribute. */
 void tied_grad(const backward *b, tl_tensor *g, tl_tensor **d);

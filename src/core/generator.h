@@ -24,7 +24,4 @@ struct tl_generator {
 
 void generator_seed(generator_state *state, uint64_t seed);
 
-/* Writes the twister's next `count` words. */
-void generator_words(generator_state *state, uint32_t *out, int64_t count);
-
 #endif

@@ -8,12 +8,12 @@
 #include "cpu/gemm_tasks.h"
 #include "cpu/softmax_loops.h"
 
-enum { BAND = 8 * TILE_ROWS, FEWEST_QUERIES = 12, WANTED_TASKS = 64, PADDING = SOFTMAX_UNIT };
+enum { BAND = 8 * TILE_ROWS, FEWEST_QUERIES = 12, PADDING = SOFTMAX_UNIT };
+enum { WANTED_TASKS = 64, WANTED_GRADIENT_TASKS = 16, KEYS_AT_ONCE = 512 /* which stay in the second cache */ };
 
-/* Dropout is left to the composed form, which follows PyTorch's random stream. */
 bool cpu_has_attention(tl_stream *stream, const attention_args *args) {
     (void)stream;
-    if (args->dtype == TL_FLOAT64 || args->value_width != args->width || args->dropout != 0) return false;
+    if (args->dtype == TL_FLOAT64 || args->value_width != args->width) return false;
     return args->form == ATTENTION_FORWARD || (args->queries >= FEWEST_QUERIES && args->group == 1 && !args->mask_grad);
 }
 
@@ -27,6 +27,7 @@ typedef struct {
     int64_t head_stride, key_stride; /* between the rows of buffers that run along a head, and along the keys */
     int64_t floats_each;             /* thread */
     float *workspace;
+    float *partials; /* of a backward pass in parts: for each task, its key_grad and value_grad */
 } plan;
 
 /* One head, and one thread's buffers for it. Those from turned_value on serve only the backward pass. */
@@ -55,7 +56,9 @@ static void *row_of(const worker *w, int which, int64_t row) {
     const int64_t *stride = a->operands[which].stride,
                   head = which == KEY || which == VALUE ? w->head / a->group : w->head;
     return advance(a->operands[which].data, w->batch * stride[0] + head * stride[1] + row * stride[2],
-                   itemsize(which == MASK ? a->mask_dtype : a->dtype));
+                   itemsize(which == SEED   ? TL_BOOL
+                            : which == MASK ? a->mask_dtype
+                                            : a->dtype));
 }
 
 static void read_rows(const worker *w, int which, int64_t first, int64_t rows, float *to) {
@@ -83,18 +86,28 @@ static void turn(const plan *p, float *to, const float *from) {
 static void against_keys(const plan *p, float *c, const float *a, const float *turned, int64_t rows, int64_t keys) {
     int64_t panel = p->loops->panel, width = p->args->width;
     keys = round_up(keys, p->loops->lanes); /* whole vectors are quicker, and those beyond are overwritten */
-    p->loops->multiply(&(block_product){rows, keys, width, a, turned, NULL, c, .a_row = p->head_stride, .a_step = 1,
-                                        .b_panel = width * panel, .b_step = panel, .c_row = p->key_stride},
-                       &(lookahead){0});
+    for (int64_t j = 0; j < keys; j += KEYS_AT_ONCE)
+        p->loops->multiply(&(block_product){rows, min64(KEYS_AT_ONCE, keys - j), width, a, turned + j * width, NULL,
+                                            c + j, .a_row = p->head_stride, .a_step = 1, .b_panel = width * panel,
+                                            .b_step = panel, .c_row = p->key_stride},
+                           &(lookahead){0});
 }
 
-/* (rows, keys) by (keys, width); or if `transposed`, adds (keys, rows) by (rows, width) to c. */
-static void mix(const plan *p, float *c, const float *a, const float *b, int64_t rows, int64_t keys, bool transposed) {
-    p->loops->multiply(&(block_product){transposed ? keys : rows, p->args->width, transposed ? rows : keys, a, b,
-                                        transposed ? c : NULL, c, .a_row = transposed ? 1 : p->key_stride,
-                                        .a_step = transposed ? p->key_stride : 1, .b_panel = p->loops->panel,
-                                        .b_step = p->head_stride, .addend_row = p->head_stride,
-                                        .c_row = p->head_stride},
+/* (rows, keys) by (keys, width) */
+static void mix(const plan *p, float *c, const float *a, const float *b, int64_t rows, int64_t keys) {
+    for (int64_t j = 0; j < keys; j += KEYS_AT_ONCE)
+        p->loops->multiply(&(block_product){rows, p->args->width, min64(KEYS_AT_ONCE, keys - j), a + j,
+                                            b + j * p->head_stride, j ? c : NULL, c, .a_row = p->key_stride,
+                                            .a_step = 1, .b_panel = p->loops->panel, .b_step = p->head_stride,
+                                            .addend_row = p->head_stride, .c_row = p->head_stride},
+                           &(lookahead){0});
+}
+
+/* Adds the transpose of (rows, keys) by (rows, width) to c. */
+static void mix_back(const plan *p, float *c, const float *a, const float *b, int64_t rows, int64_t keys) {
+    p->loops->multiply(&(block_product){keys, p->args->width, rows, a, b, c, c, .a_row = 1, .a_step = p->key_stride,
+                                        .b_panel = p->loops->panel, .b_step = p->head_stride,
+                                        .addend_row = p->head_stride, .c_row = p->head_stride},
                        &(lookahead){0});
 }
 
@@ -140,6 +153,12 @@ static void weigh(const worker *w, float *row, int64_t query, int64_t keys) {
     if (padded < keys) memset(row + padded, 0, (round_up(keys, PADDING) - padded) * sizeof *row);
 }
 
+/* Applies the dropout to one query's weights, or to their gradient. */
+static void drop(const worker *w, float *row, int64_t query, int64_t keys) {
+    double dropout = w->p->args->dropout;
+    if (dropout != 0) softmax_loops()->drop(row, row_of(w, SEED, query), keys, (float)(1 / (1 - dropout)));
+}
+
 static void read_queries(const worker *w, int64_t first, int64_t rows, float *to) {
     read_rows(w, QUERY, first, rows, to);
     softmax_loops()->rescale(to, to, rows * w->p->head_stride, 0, (float)w->p->args->scale, 0);
@@ -149,22 +168,44 @@ static void read_queries(const worker *w, int64_t first, int64_t rows, float *to
 static void find_weights(const worker *w, int64_t first, int64_t rows, int64_t keys) {
     read_queries(w, first, rows, w->query);
     against_keys(w->p, w->weights, w->query, w->turned_key, rows, keys);
-    for (int64_t i = 0; i < rows; i++) weigh(w, w->weights + i * w->p->key_stride, first + i, keys);
+    for (int64_t i = 0; i < rows; i++) {
+        weigh(w, w->weights + i * w->p->key_stride, first + i, keys);
+        if (!w->p->backward) drop(w, w->weights + i * w->p->key_stride, first + i, keys);
+    }
 }
 
 static void band_backward(const worker *w, int64_t first, int64_t rows, int64_t keys) {
     const plan *p = w->p;
     read_rows(w, OUTPUT_GRAD, first, rows, w->grad);
-    mix(p, w->value_grad, w->weights, w->grad, rows, keys, true);
     against_keys(p, w->slopes, w->grad, w->turned_value, rows, keys);
     for (int64_t i = 0, padded = round_up(keys, PADDING); i < rows; i++) {
-        float *slopes = w->slopes + i * p->key_stride;
+        float *slopes = w->slopes + i * p->key_stride, *weights = w->weights + i * p->key_stride;
         for (int64_t j = keys; j < padded; j++) slopes[j] = 0;
-        softmax_loops()->pull_back(slopes, w->weights + i * p->key_stride, padded);
+        drop(w, slopes, first + i, keys);
+        softmax_loops()->pull_back(slopes, weights, padded);
+        drop(w, weights, first + i, keys);
     }
-    mix(p, w->key_grad, w->slopes, w->query, rows, keys, true);
-    mix(p, w->result, w->slopes, w->key, rows, keys, false);
+    mix_back(p, w->value_grad, w->weights, w->grad, rows, keys);
+    mix_back(p, w->key_grad, w->slopes, w->query, rows, keys);
+    mix(p, w->result, w->slopes, w->key, rows, keys);
     softmax_loops()->rescale(w->result, w->result, rows * p->head_stride, 0, (float)p->args->scale, 0);
+}
+
+static int64_t partial_floats(const plan *p) { return 2 * p->args->keys * p->head_stride; }
+
+/* The gradient of the values follows that of the keys. */
+static void write_key_grads(const worker *w, const float *both) {
+    write_rows(w, KEY_GRAD, 0, w->p->args->keys, both);
+    write_rows(w, VALUE_GRAD, 0, w->p->args->keys, both + partial_floats(w->p) / 2);
+}
+
+static void join_parts(void *context, int64_t head, int thread) {
+    (void)thread;
+    const plan *p = context;
+    int64_t each = partial_floats(p);
+    float *first = p->partials + head * p->parts * each;
+    p->loops->add(&(rectangle){first, first + each, 0, each, p->parts - 1, each});
+    write_key_grads(&(worker){.p = p, .batch = head / p->args->heads, .head = head % p->args->heads}, first);
 }
 
 static void run_head(void *context, int64_t task, int thread) {
@@ -177,7 +218,9 @@ static void run_head(void *context, int64_t task, int thread) {
     turn(p, w.turned_key, w.key);
     if (p->backward) {
         turn(p, w.turned_value, w.value);
-        memset(w.key_grad, 0, 2 * a->keys * p->head_stride * sizeof(float)); /* and value_grad, which follows it */
+        if (p->parts > 1) w.key_grad = p->partials + task * partial_floats(p);
+        w.value_grad = w.key_grad + partial_floats(p) / 2;
+        memset(w.key_grad, 0, partial_floats(p) * sizeof(float));
     }
     for (int64_t first = task % p->parts * BAND; first < a->queries; first += p->parts * BAND) {
         int64_t rows = min64(BAND, a->queries - first), keys = keys_seen(&w, first, rows);
@@ -185,12 +228,10 @@ static void run_head(void *context, int64_t task, int thread) {
         if (p->backward)
             band_backward(&w, first, rows, keys);
         else
-            mix(p, w.result, w.weights, w.value, rows, keys, false);
+            mix(p, w.result, w.weights, w.value, rows, keys);
         write_rows(&w, p->backward ? QUERY_GRAD : OUTPUT, first, rows, w.result);
     }
-    if (!p->backward) return;
-    write_rows(&w, KEY_GRAD, 0, a->keys, w.key_grad);
-    write_rows(&w, VALUE_GRAD, 0, a->keys, w.value_grad);
+    if (p->backward && p->parts == 1) write_key_grads(&w, w.key_grad);
 }
 
 /* As in generation, the keys and values are read once, where they lie. */
@@ -211,6 +252,7 @@ static void run_thin_heads(void *context, int64_t task, int thread) {
     for (int64_t i = 0; i < rows; i++) {
         w.head = first + i / a->queries;
         weigh(&w, w.weights + i * p->key_stride, i % a->queries, keys);
+        drop(&w, w.weights + i * p->key_stride, i % a->queries, keys);
     }
     p->loops->multiply_by_rows(&(block_product){rows, a->width, keys, w.weights, row_of(&w, VALUE, 0), NULL, w.result,
                                                 .a_row = p->key_stride, .b_step = a->operands[VALUE].stride[2],
@@ -234,14 +276,20 @@ tl_status cpu_attention(tl_stream *stream, const attention_args *args) {
               .key_stride = round_up(args->keys, PADDING) | PADDING};
     if (!p.backward && heads < 4LL * threads)
         p.parts = min64(ceil_div(WANTED_TASKS, heads), ceil_div(args->queries, 2 * BAND));
+    if (p.backward) /* whatever the threads, since the parts' sums are rounded */
+        p.parts = max64(1, min64(WANTED_GRADIENT_TASKS / heads, args->queries / (8 * (int64_t)BAND)));
+    bool joins = takes_path("cpu: attention's gradient in parts of a head", p.backward && p.parts > 1);
     note_path(p.is_thin     ? "cpu: attention of few queries"
               : p.parts > 1 ? "cpu: attention in parts of a head"
                             : "cpu: attention by heads");
     p.floats_each = lay_out(&(worker){.p = &p}, NULL);
     block memory;
-    TRY(cpu_allocate(stream, threads * p.floats_each * sizeof(float), &memory));
-    p.workspace = memset(memory.data, 0, threads * p.floats_each * sizeof(float)); /* stray subnormals would be slow */
+    int64_t own = threads * p.floats_each;
+    TRY(cpu_allocate(stream, (own + (joins ? heads * p.parts * partial_floats(&p) : 0)) * sizeof(float), &memory));
+    p.workspace = memset(memory.data, 0, own * sizeof(float)); /* stray subnormals would be slow */
+    p.partials = p.workspace + own;
     parallel_for(p.is_thin ? heads / p.together : heads * p.parts, threads, p.is_thin ? run_thin_heads : run_head, &p);
+    if (joins) parallel_for(heads, threads, join_parts, &p);
     cpu_release(memory);
     return TL_OK;
 }

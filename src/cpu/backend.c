@@ -64,6 +64,7 @@ const tl_backend cpu_backend = {
     .grid = cpu_grid,
     .has_softmax = cpu_has_softmax,
     .has_attention = cpu_has_attention,
+    .is_told_what_to_drop = true,
     .device_count = device_count,
     .open = open_device,
     .describe = describe,

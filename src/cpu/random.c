@@ -4,18 +4,19 @@
  * word, whose arithmetic is float32's. */
 #include <math.h>
 
-#include "core/generator.h"
 #include "core/integer.h"
 #include "cpu/cpu.h"
 #include "cpu/map_loops.h"
+#include "cpu/twister.h"
 
 enum { BATCH = 512, WIDE_RANGE = 1 << 28 };
 
-/* A batch is made in the math dtype and then cast. */
+/* A batch is made in one of these types, and then cast. */
 typedef union {
     float singles[BATCH];
     double doubles[BATCH];
     int64_t integers[BATCH];
+    uint8_t truths[BATCH];
 } batch;
 
 static uint64_t draw_at(const uint32_t *words, int64_t i) { return (uint64_t)words[2 * i] << 32 | words[2 * i + 1]; }
@@ -23,14 +24,14 @@ static int64_t low_53_bits(uint64_t draw) { return (int64_t)(draw & ((UINT64_C(1
 
 static void unit_singles(generator_state *state, float *out, int64_t count) {
     uint32_t words[BATCH];
-    generator_words(state, words, count);
+    twister()->words(state, words, count);
 #pragma omp simd
     for (int64_t i = 0; i < count; i++) out[i] = (float)(int32_t)(words[i] & 0xffffff) * 0x1p-24F;
 }
 
 static void unit_doubles(generator_state *state, double *out, int64_t count) {
     uint32_t words[2 * BATCH];
-    generator_words(state, words, 2 * count);
+    twister()->words(state, words, 2 * count);
     for (int64_t i = 0; i < count; i++) out[i] = (double)low_53_bits(draw_at(words, i)) * 0x1p-53;
 }
 
@@ -88,22 +89,15 @@ static double next_normal(generator_state *state) {
 }
 
 /* 1 where a float64 uniform number is below the probability. */
-static void bernoulli(const random_args *args, float *out, int64_t count) {
-    uint32_t words[2 * BATCH];
-    generator_words(&args->generator->state, words, 2 * count);
-    int64_t limit = (int64_t)ceil(args->from.a * 0x1p53);
-    int32_t limit_high = (int32_t)(limit >> 32);
-    uint32_t limit_low = (uint32_t)limit;
-#pragma omp simd
-    for (int64_t i = 0; i < count; i++) /* in halves, because 32-bit comparisons vectorise everywhere */
-        out[i] = (float)((int32_t)(words[2 * i] & 0x1fffff) - (words[2 * i + 1] < limit_low) < limit_high);
+static void bernoulli(const random_args *args, uint8_t *out, int64_t count) {
+    twister()->below(&args->generator->state, out, count, (int64_t)ceil(args->from.a * 0x1p53));
 }
 
 static void integers(const random_args *args, int64_t *out, int64_t count) {
     uint32_t words[2 * BATCH];
     uint64_t range = args->from.range, low = (uint64_t)args->from.low;
     bool wide = range == 0 || (range >= WIDE_RANGE && !args->from.one_word);
-    generator_words(&args->generator->state, words, wide ? 2 * count : count);
+    twister()->words(&args->generator->state, words, wide ? 2 * count : count);
     for (int64_t i = 0; i < count; i++) {
         uint64_t number = !wide ? words[i] % (uint32_t)range : range ? draw_at(words, i) % range : draw_at(words, i);
         out[i] = (int64_t)(low + number);
@@ -118,8 +112,8 @@ static bool in_packs(const random_args *args) {
 static tl_dtype make_batch(const random_args *args, batch *out, int64_t count) {
     bool wide = args->dtype == TL_FLOAT64;
     if (args->from.kind == RANDOM_BERNOULLI) {
-        bernoulli(args, out->singles, count);
-        return TL_FLOAT32;
+        bernoulli(args, out->truths, count);
+        return TL_BOOL;
     }
     if (args->from.kind == RANDOM_INTEGER) {
         integers(args, out->integers, count);
@@ -152,10 +146,10 @@ static void fill_in_packs(const random_args *args) {
     fill(args, 0, args->count - rest);
     if (rest == 0) return;
     uint32_t wasted[2 * PACK];
-    generator_words(&args->generator->state, wasted,
-                    is_half(args->dtype)        ? 0
-                    : args->dtype == TL_FLOAT64 ? 2 * rest
-                                                : rest);
+    twister()->words(&args->generator->state, wasted,
+                     is_half(args->dtype)        ? 0
+                     : args->dtype == TL_FLOAT64 ? 2 * rest
+                                                 : rest);
     fill(args, args->count - PACK, args->count);
 }
 
@@ -166,7 +160,7 @@ static void shuffle(generator_state *state, int64_t *out, int64_t count) {
     for (int64_t i = 0; i < count; i++) out[i] = i;
     for (int64_t start = 0; start < count - 1; start += BATCH) {
         int64_t length = min64(BATCH, count - 1 - start);
-        generator_words(state, words, wide ? 2 * length : length);
+        twister()->words(state, words, wide ? 2 * length : length);
         for (int64_t j = 0, i = start; j < length; j++, i++) {
             // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): i is below count
             uint64_t distance = wide ? draw_at(words, j) % (uint64_t)(count - i) : words[j] % (uint32_t)(count - i);
@@ -181,6 +175,8 @@ tl_status cpu_random(tl_stream *stream, const random_args *args) {
     (void)stream;
     if (args->from.kind == RANDOM_PERMUTATION)
         shuffle(&args->generator->state, args->out, args->count);
+    else if (args->from.kind == RANDOM_BERNOULLI && args->dtype == TL_BOOL)
+        bernoulli(args, args->out, args->count);
     else if (in_packs(args))
         fill_in_packs(args);
     else

@@ -17,6 +17,8 @@ typedef struct {
     void (*hide)(float *scores, const uint8_t *seen, int64_t count);
     /* The softmax, or zeros if all are minus infinity. The count is a multiple of the unit. */
     void (*weigh)(float *scores, int64_t count);
+    /* Multiplies by `scale` where `kept`, and else by 0. */
+    void (*drop)(float *x, const uint8_t *kept, int64_t count, float scale);
     /* slopes = weights (slopes - the sum of weights times slopes), for such a count */
     void (*pull_back)(float *slopes, const float *weights, int64_t count);
 } softmax_loop_table;

@@ -66,6 +66,8 @@ static tl_tensor *composed(tl_tensor *const t[], const attention_args *how) {
 static tl_tensor *kept_by(tl_tensor *const inputs[], attention_args how) {
     RETURNS(tl_tensor *);
     if (how.dropout == 0) return TL_NONE;
+    NEED(inputs[SEED]);
+    if (inputs[SEED]->dtype == TL_BOOL) return tl_mul(tl_cast(inputs[SEED], TL_FLOAT32), num(1 / (1 - how.dropout)));
     tl_tensor *t[ATTENTION_OPERANDS] = {inputs[QUERY], TL_NONE, TL_NONE, TL_NONE, inputs[SEED]};
     how.form = ATTENTION_KEPT;
     CHECK(exec_attention(t, how));
@@ -149,9 +151,13 @@ static tl_tensor *with_one_batch(tl_tensor *t, const tl_tensor *query, bool is_m
     return size.count > 4 ? tl_flatten(t, 0, -4) : t;
 }
 
-static tl_tensor *new_seed(tl_device device) {
+/* A mask is drawn as the composed form draws it, which on the CPU is PyTorch's stream. */
+static tl_tensor *new_seed(const tl_tensor *query, const attention_args *how) {
     RETURNS(tl_tensor *);
-    tl_tensor *seed = exec_empty(SHAPE(1), TL_INT64, device);
+    tl_ints scores = SHAPE(how->batch, how->heads, how->queries, how->keys);
+    if (query->storage->backend->is_told_what_to_drop)
+        return tl_bernoulli_(exec_empty(scores, TL_BOOL, query->device), 1 - how->dropout, NULL);
+    tl_tensor *seed = exec_empty(SHAPE(1), TL_INT64, query->device);
     CHECK(exec_random(seed, (distribution){.kind = RANDOM_INTEGER}, NULL));
     return seed;
 }
@@ -170,7 +176,7 @@ static tl_tensor *by_primitive(tl_tensor *const operands[], attention_args how) 
         *t[ATTENTION_OPERANDS] = {operands[QUERY], operands[KEY], operands[VALUE], operands[MASK]};
     if (how.masked && how.mask_dtype == TL_BOOL && how.form == ATTENTION_BACKWARD) t[MASK] = own_copy(t[MASK]);
     for (int i = QUERY; i <= MASK; i++) t[i] = inputs[i] = with_one_batch(t[i], operands[QUERY], i == MASK);
-    t[SEED] = how.dropout > 0 ? new_seed(operands[QUERY]->device) : TL_NONE;
+    t[SEED] = how.dropout > 0 ? new_seed(operands[QUERY], &how) : TL_NONE;
     attention_args later = how;
     how.form = ATTENTION_FORWARD;
     CHECK(exec_attention(t, how));

@@ -1,5 +1,5 @@
 /* Random fills against values recorded from PyTorch 2.13 after manual_seed(5). */
-#include "core/generator.h"
+#include "cpu/twister.h"
 #include "programs.h"
 
 typedef struct {
@@ -53,7 +53,7 @@ static void check_recording(int number) {
     double tolerance = r->from.kind == RANDOM_NORMAL && r->dtype != TL_FLOAT64 ? 1e-5 : 1e-13;
     CHECK_THAT(is_near(digest, r->digest, tolerance * fabs(r->digest)), "recording %d: %.17g", number, digest);
     uint32_t word;
-    generator_words(&generator.state, &word, 1);
+    twister()->words(&generator.state, &word, 1);
     CHECK_THAT((word & 0xffffff) == r->next_word, "recording %d leaves the generator elsewhere", number);
     free(out.data);
 }

@@ -271,3 +271,19 @@ def test_a_channels_last_query_gives_a_row_major_result(device):
     assert found.stride() == (264, 88, 8, 1)
     expected = (query @ key.mT / 8**0.5).softmax(-1) @ value
     assert (found - expected).abs().max() < 1e-4
+
+
+@pytest.mark.parametrize("queries, keys, causal", [(3, 45, False), (70, 531, False), (800, 800, True)])
+def test_dropout_on_the_cpu_draws_what_a_dropout_of_the_weights_would(queries, keys, causal):
+    torch.manual_seed(0)
+    inputs = [torch.randn(1, 2, rows, 20, requires_grad=queries > 3) for rows in (queries, keys, keys)]
+    exact = [t.detach().double().requires_grad_() for t in inputs]
+    torch.manual_seed(1)
+    got, next_draw = F.scaled_dot_product_attention(*inputs, dropout_p=0.3, is_causal=causal), torch.rand(1)
+    torch.manual_seed(1)
+    expected = formula(*exact, is_causal=causal, kept=F.dropout(torch.ones(1, 2, queries, keys), 0.3).double())
+    assert torch.rand(1) == next_draw and relative_error(got, expected) < 3e-6
+    if got.requires_grad:
+        slope = torch.randn_like(got)
+        for ours, theirs in zip(*(torch.autograd.grad(y, x, slope) for y, x in ((got, inputs), (expected, exact)))):
+            assert relative_error(ours, theirs) < 3e-6

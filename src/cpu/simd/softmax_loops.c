@@ -67,6 +67,10 @@ static void weigh(float *scores, int64_t count) {
     for (float *x = scores; x < scores + count; x += SOFTMAX_UNIT) EACH_LANE(j) x[j] *= factor;
 }
 
+static void drop(float *restrict x, const uint8_t *kept, int64_t count, float scale) {
+    for (int64_t i = 0; i < count; i++) x[i] *= (float)kept[i] * scale;
+}
+
 static void pull_back(float *slopes, const float *weights, int64_t count) {
     float sums[SOFTMAX_UNIT] = {0};
     for (int64_t i = 0; i < count; i += SOFTMAX_UNIT) EACH_LANE(j) sums[j] += weights[i + j] * slopes[i + j];
@@ -76,4 +80,4 @@ static void pull_back(float *slopes, const float *weights, int64_t count) {
         EACH_LANE(j) slopes[i + j] = weights[i + j] * (slopes[i + j] - mean);
 }
 
-const softmax_loop_table ISA_NAME(softmax_loops) = {peak, exponentials, rescale, hide, weigh, pull_back};
+const softmax_loop_table ISA_NAME(softmax_loops) = {peak, exponentials, rescale, hide, weigh, drop, pull_back};

@@ -39,6 +39,7 @@ PADDING = np.arange(512) < np.reshape([512, 200], (2, 1, 1, 1))
 ROWS = [
     attention("cpu: attention by heads", (3, 6, 37, 24)),
     attention("cpu: attention in parts of a head", (1, 1, 301, 24)),
+    attention("cpu: attention's gradient in parts of a head", (1, 2, 1201, 24)),
     attention(
         "cpu: attention leaves out hidden keys", (2, 2, 110, 24), PADDING[..., 150:260] & np.tri(110, dtype=bool)
     ),

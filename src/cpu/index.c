@@ -9,7 +9,7 @@
 #include "cpu/cpu.h"
 #include "cpu/indices.h"
 
-enum { BATCH = 256, TASK_BYTES = 64 << 10, LINE_BYTES = 64, BYTES_AHEAD = 4096 };
+enum { BATCH = 256, TASK_BYTES = 64 << 10, LINE_BYTES = 64, BYTES_AHEAD = 4096, ROWS_AHEAD = 4 };
 enum { LONG_ROW = 32, SHORTEST_RUN = 8, SHORT_BYTES = 32 };
 enum { GATHER = -1 }; /* in place of a scatter_op */
 
@@ -253,6 +253,14 @@ static int64_t move_packs(const index_job *job, char *table, char *dense) {
     return count;
 }
 
+/* The processor cannot foresee where a row begins. Once it is being read, the rest is in order. */
+static void ask_for_row(const index_job *job, const row_batch *rows, int64_t r) {
+    for (int64_t at = 0; at < min64(job->length * job->bytes, BYTES_AHEAD / ROWS_AHEAD); at += LINE_BYTES) {
+        prefetch(job->table.data, rows->table[r] * job->bytes + at);
+        prefetch(job->dense.data, rows->dense[r] * job->bytes + at);
+    }
+}
+
 /* Each element of the table sees its updates in the order of the rows, since one task makes them all. */
 ALWAYS_INLINE void move_rows(index_job *job, int64_t task, action does) {
     int64_t start = task / job->owners * job->rows_per_task, end = min64(start + job->rows_per_task, job->rows);
@@ -264,6 +272,7 @@ ALWAYS_INLINE void move_rows(index_job *job, int64_t task, action does) {
         for (int64_t r = 0; r < rows.count; r++) {
             char *table = job->table.data + rows.table[r] * does.bytes,
                  *dense = job->dense.data + rows.dense[r] * does.bytes;
+            if (length >= LONG_ROW) ask_for_row(job, &rows, min64(r + ROWS_AHEAD, rows.count - 1));
             for (int64_t i = length < PACK ? 0 : move_packs(job, table, dense); i < length; i++)
                 move_element(does, table + i * table_step, dense + i * dense_step);
         }

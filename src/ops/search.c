@@ -102,12 +102,35 @@ tl_tensor *tl_histc(tl_tensor *x, int64_t bins, double low, double high) {
     return RESULT(tl_clone(tl_cast(tl_narrow(counts, 0, 0, bins), x->dtype), TL_CONTIGUOUS_FORMAT));
 }
 
-/* The order that sorts the rows of a matrix, by a stable sort for each column from the last. */
-static tl_tensor *row_order(tl_tensor *rows) {
+/* The order that sorts the rows of a matrix by its first columns: a stable sort for each, from the last. */
+static tl_tensor *order_by_columns(tl_tensor *rows, int64_t columns) {
     tl_tensor *order = counting(rows->size[0], rows->device);
-    for (int64_t column = rows->size[1] - 1; column >= 0 && order; column--)
+    for (int64_t column = columns - 1; column >= 0 && order; column--)
         order = tl_gather(order, 0, tl_argsort(tl_gather(tl_select(rows, 1, column), 0, order), 0, false));
     return order;
+}
+
+/* Whether those columns tell apart all neighbours that differ. Two NaNs tie in a sort. */
+static tl_tensor *is_decided_by(tl_tensor *sorted, int64_t columns) {
+    tl_tensor *before = tl_slice(sorted, 0, 0, -1, 1), *after = tl_slice(sorted, 0, 1, TL_ABSENT, 1);
+    tl_tensor *first = tl_narrow(before, 1, 0, columns);
+    tl_tensor *rises = tl_logical_and(tl_ne(first, tl_narrow(after, 1, 0, columns)), tl_eq(first, first));
+    tl_tensor *is_right = tl_logical_or(tl_any(rises, SHAPE(1), false), tl_all(tl_eq(before, after), SHAPE(1), false));
+    return tl_all(is_right, TL_NO_INTS, false);
+}
+
+/* The rows in order, and that order. Of long rows, a few columns mostly decide it. */
+static tl_pair sorted_rows(tl_tensor *rows) {
+    RETURNS(tl_pair);
+    enum { GROWTH = 4 };
+    for (int64_t columns = 2, is_decided = 0;; columns *= GROWTH) {
+        bool takes_all = columns * GROWTH > rows->size[1];
+        tl_tensor *order = order_by_columns(rows, takes_all ? rows->size[1] : columns);
+        tl_tensor *sorted = tl_index_select(rows, 0, order);
+        if (!takes_all) CHECK(tl_item_integer(is_decided_by(sorted, columns), &is_decided));
+        if (takes_all || takes_path("any: rows sorted by their first columns", is_decided))
+            return (tl_pair){sorted, order};
+    }
 }
 
 /* The results of unique. One that was not asked for may be TL_NONE. */
@@ -168,8 +191,7 @@ static distinct distinct_slices(tl_tensor *slices, int64_t dim, bool consecutive
     if (slices->ndim > 1 || !has_arithmetic(slices->dtype)) {
         NEED(grouped.first =
                  tl_reshape(tl_movedim(slices, SHAPE(dim), SHAPE(0)), SHAPE(count, count ? numel(slices) / count : 0)));
-        if (!consecutive) grouped.second = row_order(grouped.first);
-        if (!consecutive) grouped.first = tl_index_select(grouped.first, 0, grouped.second);
+        if (!consecutive) grouped = sorted_rows(grouped.first);
     } else if (!consecutive) {
         scalar range[2] = {{.integer = 0}, {.integer = INT64_MAX}};
         if (!is_floating(slices->dtype) && count >= MANY) CHECK(read_range(slices, range));

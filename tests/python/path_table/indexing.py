@@ -149,6 +149,12 @@ ROWS = [
         "any: quantile by selection", lambda x: x.quantile(0.3, 1), lambda x: np.quantile(x, 0.3, 1), (apart((3, 70)),)
     ),
     Row("any: unique by a tally", torch.unique, np.unique, (whole_numbers(-300, 4000, 5001),)),
+    Row(
+        "any: rows sorted by their first columns",
+        lambda x: x.unique(dim=0),
+        lambda x: np.unique(x, axis=0),
+        (np.tile(whole_numbers(0, 2, 90, 130), (2, 1)),),
+    ),
     ordered("cpu: sort by rank", (30, 48)),
     ordered("cpu: sort by digits", (3, 700)),
     member("any: isin by comparing", 32),

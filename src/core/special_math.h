@@ -109,9 +109,7 @@ static inline double bessel(double x, int order, int which) {
 }
 
 static inline double scaled_bessel(double x, int order, int which) {
-    return which == AIRY              ? airy(x, order)
-           : which == BESSEL_I_SCALED ? bessel_i_scaled(x, order)
-                                      : bessel_k_scaled(x, order);
+    return which == AIRY ? airy(x, order) : bessel_k_scaled(x, order);
 }
 
 /* Distributions */
@@ -127,6 +125,14 @@ static inline double normal_quantile(double p) {
         y += (tail > 0.25 ? 1 - 2 * tail - erf(y) : log(rest / (2 * tail))) * (tail > 0.25 ? 1 / slope : rest / slope);
     }
     return (p < 0.5 ? -y : y) * sqrt(2.0);
+}
+
+/* exp(x^2) erfc(x). Before erfc underflows, Laplace's continued fraction takes over. */
+static inline double scaled_erfc(double x) {
+    if (!(x > 10)) return exp(x * x) * erfc(x);
+    double fraction = x;
+    for (int k = 12; k > 0; k--) fraction = x + k / 2.0 / fraction;
+    return 1 / sqrt(M_PI) / fraction;
 }
 
 static inline double hurwitz_zeta(double s, double q) {

@@ -155,7 +155,7 @@ ALWAYS_INLINE float moderate_sine(float x, uint32_t quarters) {
     return fabsf(x) > 0x1p20F ? NAN : turned_sine((float)r, float_bits(shifted) + quarters);
 }
 
-/* The next two follow their float32 namesakes, with Taylor series. */
+/* The next ones follow their float32 namesakes, with Taylor series. */
 static const double WIDE_LN2_HIGH = 0x1.62e42feep-1, WIDE_LN2_LOW = 0x1.a39ef35793c76p-33;
 
 ALWAYS_INLINE uint64_t double_bits(double value) {
@@ -170,17 +170,54 @@ ALWAYS_INLINE double double_from_bits(uint64_t bits) {
     return value;
 }
 
-ALWAYS_INLINE double exp_double(double x) {
+/* exp x is `first` times `second` times (1 + fraction), where the two are powers of two. */
+typedef struct {
+    double first, second, fraction;
+} exp_parts;
+
+ALWAYS_INLINE exp_parts split_exp_double(double x) {
     static const double series[] = {1.0 / 2,       1.0 / 6,        1.0 / 24,        1.0 / 120,
                                     1.0 / 720,     1.0 / 5040,     1.0 / 40320,     1.0 / 362880,
                                     1.0 / 3628800, 1.0 / 39916800, 1.0 / 479001600, 1.0 / 6227020800};
     const double rounder = 0x1.8p52 + 2046; /* with the biases of both factors' exponents */
-    double bounded = x < -746 ? 0 : x > 710 ? 710 : x;
-    double shifted = mul_add(bounded, M_LOG2E, rounder), k = shifted - rounder;
-    double r = mul_add(k, -WIDE_LN2_LOW, mul_add(k, -WIDE_LN2_HIGH, bounded));
+    double shifted = mul_add(x, M_LOG2E, rounder), k = shifted - rounder;
+    double r = mul_add(k, -WIDE_LN2_LOW, mul_add(k, -WIDE_LN2_HIGH, x));
     uint64_t both = double_bits(shifted), half = both >> 1;
-    double scale = x < -746 ? 0 : double_from_bits(half << 52);
-    return (1 + mul_add(POLYNOMIAL(r, series), r * r, r)) * scale * double_from_bits((both - half) << 52);
+    return (exp_parts){double_from_bits(half << 52), double_from_bits((both - half) << 52),
+                       mul_add(POLYNOMIAL(r, series), r * r, r)};
+}
+
+ALWAYS_INLINE double exp_double(double x) {
+    exp_parts e = split_exp_double(x < -746 ? 0 : x > 710 ? 710 : x);
+    return (1 + e.fraction) * (x < -746 ? 0 : e.first) * e.second;
+}
+
+ALWAYS_INLINE double expm1_double(double x) {
+    exp_parts e = split_exp_double(x < -40 ? -40 : x > 710 ? 710 : x);
+    double half = 0.5 * e.first * e.second;
+    return fabs(x) < 0x1p-54 ? x : 2 * mul_add(e.fraction, half, half - 0.5);
+}
+
+ALWAYS_INLINE double tanh_double(double x) {
+    double rise = expm1_double(2 * (fabs(x) > 20 ? 20 : fabs(x)));
+    return copysign(rise / (rise + 2), x);
+}
+
+/* pi / 2 comes in three parts, of which the first two are short. What is left near a root is a gap too. */
+ALWAYS_INLINE double moderate_sine_double(double x, uint64_t quarters) {
+    static const double sine_series[] = {
+        -1.0 / 6,        1.0 / 120,        -1.0 / 5040,          1.0 / 362880,
+        -1.0 / 39916800, 1.0 / 6227020800, -1.0 / 1307674368000, 1.0 / 355687428096000};
+    static const double cosine_series[] = {-1.0 / 2,       1.0 / 24,        -1.0 / 720,         1.0 / 40320,
+                                           -1.0 / 3628800, 1.0 / 479001600, -1.0 / 87178291200, 1.0 / 20922789888000};
+    const double rounder = 0x1.8p52;
+    double shifted = mul_add(x, M_2_PI, rounder), k = shifted - rounder;
+    double r = mul_add(k, -0x1.3198a2e037073p-69, mul_add(k, -0x1.0b4611a6p-34, mul_add(k, -0x1.921fb544p0, x)));
+    double square = r * r, cosine = mul_add(POLYNOMIAL(square, cosine_series), square, 1);
+    double sine = copysign(mul_add(POLYNOMIAL(square, sine_series) * square, r, r), k == 0 ? x : r);
+    quarters += double_bits(shifted);
+    uint64_t odd = -(quarters & 1), bits = (double_bits(cosine) & odd) | (double_bits(sine) & ~odd);
+    return (fabs(x) > 0x1p20) | (fabs(r) < fabs(k) * 0x1p-60) ? NAN : double_from_bits(bits ^ (quarters & 2) << 62);
 }
 
 /* log(1 + f) is 2 atanh(s) for s = f / (2 + f), and 2 s is f - s f. */
@@ -194,6 +231,11 @@ ALWAYS_INLINE double log_double(double x) {
     double rest = mul_add(s, mul_add(POLYNOMIAL(s * s, series), s * s, -f), k * WIDE_LN2_LOW);
     double special = x == 0 ? -INFINITY : NAN;
     return x == INFINITY ? x : x > 0 ? mul_add(k, WIDE_LN2_HIGH, f + rest) : special;
+}
+
+ALWAYS_INLINE double log1p_double(double x) {
+    double sum = 1 + x, lost = (x - (sum - 1)) / sum;
+    return x == 0 ? x : log_double(sum) + ((sum > 0) & (sum < INFINITY) ? lost : 0);
 }
 
 /* The spare digits of a double make exact powers come out exact. */

@@ -83,13 +83,14 @@ extern const tile_loop scalar_loops[FN_COUNT][LOOP_TYPES];
 /* Which functions gain from vectors. The others call the C library or divide integers, and are compiled only once. */
 #define HAS_VECTOR_INT64(fn)                                                     \
     (IS_COMPARISON(fn) || IS_CHOICE(fn) || ((fn) >= FN_add && (fn) <= FN_mul) || \
-     ((fn) >= FN_bitwise_and && (fn) <= FN_bitwise_xor))
+     ((fn) >= FN_bitwise_and && (fn) <= FN_right_shift))
 #define HAS_VECTOR_FLOAT64(fn)                                                                                       \
     (IS_COMPARISON(fn) || IS_CHOICE(fn) || ((fn) >= FN_add && (fn) <= FN_div) || (fn) == FN_neg || (fn) == FN_abs || \
      (fn) == FN_relu || (fn) == FN_where_positive || (fn) == FN_sqrt || (fn) == FN_rsqrt || (fn) == FN_fma ||        \
-     (fn) == FN_lerp || (fn) == FN_exp || (fn) == FN_log || (fn) == FN_sigmoid)
-#define HAS_VECTOR_FLOAT32(fn) \
-    ((fn) == FN_ndtri ||       \
+     (fn) == FN_lerp || (fn) == FN_exp || (fn) == FN_log || (fn) == FN_sigmoid || (fn) == FN_expm1 ||                \
+     (fn) == FN_log1p || (fn) == FN_tanh || (fn) == FN_sin || (fn) == FN_cos)
+#define HAS_VECTOR_FLOAT32(fn)                  \
+    ((fn) == FN_ndtri || (fn) == FN_scaled_i || \
      ((fn) < FN_bessel && (fn) != FN_copy && (fn) != FN_asinh && (fn) != FN_acosh && !IS_BITWISE(fn)))
 #define IS_BITWISE(fn) ((fn) == FN_bitwise_not || ((fn) >= FN_bitwise_and && (fn) <= FN_gcd))
 #define IS_COMPARISON(fn) ((fn) == FN_eq || (fn) == FN_ne || (fn) == FN_lt || (fn) == FN_le)

@@ -8,7 +8,8 @@
 
 #define LEAVES_GAPS(fn)                                                                                              \
     (((fn) >= FN_sin && (fn) <= FN_tan) || ((fn) >= FN_floor_divide && (fn) <= FN_remainder) || (fn) == FN_lgamma || \
-     (fn) == FN_polygamma || (fn) == FN_ndtri)
+     (fn) == FN_polygamma || (fn) == FN_scaled_i || (fn) == FN_ndtri)
+#define LEAVES_WIDE_GAPS(fn) ((fn) == FN_sin || (fn) == FN_cos)
 
 /* value 2^exponent, in two factors that reach both the subnormals and infinity. */
 ALWAYS_INLINE float scaled_up(float value, int32_t exponent) {
@@ -32,6 +33,8 @@ ALWAYS_INLINE float log2_float(float x) { return log_to_base(x, 1, M_LOG2E); }
 ALWAYS_INLINE float log10_float(float x) { return log_to_base(x, M_LN2 * M_LOG10E, M_LOG10E); }
 ALWAYS_INLINE float sin_float(float x) { return moderate_sine(x, 0); }
 ALWAYS_INLINE float cos_float(float x) { return moderate_sine(x, 1); }
+ALWAYS_INLINE double sin_double(double x) { return moderate_sine_double(x, 0); }
+ALWAYS_INLINE double cos_double(double x) { return moderate_sine_double(x, 1); }
 ALWAYS_INLINE float tan_float(float x) { return moderate_sine(x, 0) / moderate_sine(x, 1); }
 
 /* The arcsine of |x| up to 1/2, and beyond that half its arccosine. */
@@ -91,6 +94,30 @@ ALWAYS_INLINE float erfc_float(float x) {
     float lost = (float)((double)size * size - square), factor = mul_add(POLYNOMIAL(q, series), q, 1) / (1 + size);
     float tail = exp_float(-square) * mul_add(factor, -lost, factor);
     return x < 0 ? 2 - tail : tail;
+}
+
+/* Within 2^-23 of the true value, as 1 + erf would be. The logarithm of the smaller tail is a minimax fit over [0, 6].
+ */
+ALWAYS_INLINE float normal_share_float(float x) {
+    static const float series[] = {-0.797888998F,    -0.318257322F,    -0.0365353831F,  0.00513190438F,
+                                   -0.000285993657F, -4.81395084e-05F, 1.03491754e-05F, -5.86940716e-07F};
+    float size = fabsf(x) > 6 ? 6 : fabsf(x), tail = 0.5F * moderate_exp(size * POLYNOMIAL(size, series));
+    return x > 0 ? 1 - tail : x < -6 ? 0 : tail;
+}
+
+static inline double normal_share_double(double x) { return (1 + erf(x * M_SQRT1_2)) / 2; }
+
+/* Of the orders 0 and 1: the power series up to 9, and the asymptotic one beyond. */
+ALWAYS_INLINE float bessel_i_scaled_float(float x, int order) {
+    float size = fabsf(x), small = size > 9 ? 9 : size, near = 1, far = 1, ratio = 1 / (size < 9 ? 72 : 8 * size);
+#pragma GCC unroll 16
+    for (int k = 16; k > 0; k--)
+        near = mul_add(near, small * small * (order ? 0.25F / (float)(k * k + k) : 0.25F / (float)(k * k)), 1);
+#pragma GCC unroll 12
+    for (int k = 12; k > 0; k--)
+        far = mul_add(far, ratio * ((float)(4 * k * (k - 1) + (order ? -3 : 1)) * (1 / (float)k)), 1);
+    float value = size > 9 ? far / (sqrtf(size) * 2.5066283F) : near * moderate_exp(-small) * (order ? small / 2 : 1);
+    return order > 1 ? NAN : order ? copysignf(value, x) : value;
 }
 
 ALWAYS_INLINE float normal_quantile_float(float p) {
@@ -158,18 +185,19 @@ static inline double lgamma_double(double x) {
 #define OWN(name, x) _Generic((x), float : name##_float, default : name##_double)(x)
 #define OWN_FLOAT(name, x) _Generic((x), float : name##_float, default : name)(x)
 #define m_exp(x) OWN(exp, x)
-#define m_expm1(x) OWN_FLOAT(expm1, x)
+#define m_expm1(x) OWN(expm1, x)
 #define m_log(x) OWN(log, x)
-#define m_log1p(x) OWN_FLOAT(log1p, x)
-#define m_tanh(x) OWN_FLOAT(tanh, x)
+#define m_log1p(x) OWN(log1p, x)
+#define m_tanh(x) OWN(tanh, x)
 #define m_erf(x) OWN_FLOAT(erf, x)
+#define m_normal_share(x) OWN(normal_share, x)
 #define m_erfinv(x) OWN(erfinv, x)
 #define m_lgamma(x) OWN(lgamma, x)
 #define m_exp2(x) OWN_FLOAT(exp2, x)
 #define m_log2(x) OWN_FLOAT(log2, x)
 #define m_log10(x) OWN_FLOAT(log10, x)
-#define m_sin(x) OWN_FLOAT(sin, x)
-#define m_cos(x) OWN_FLOAT(cos, x)
+#define m_sin(x) OWN(sin, x)
+#define m_cos(x) OWN(cos, x)
 #define m_tan(x) OWN_FLOAT(tan, x)
 #define m_asin(x) OWN_FLOAT(asin, x)
 #define m_acos(x) OWN_FLOAT(acos, x)
@@ -179,7 +207,8 @@ static inline double lgamma_double(double x) {
 #define m_atanh(x) OWN_FLOAT(atanh, x)
 #define m_erfc(x) OWN_FLOAT(erfc, x)
 
-/* These two have only a double form on a GPU, and so no m_. */
+/* These have only a double form on a GPU, and so no m_. */
+#define bessel_i_scaled(x, n) _Generic((x), float : bessel_i_scaled_float, default : bessel_i_scaled)(x, n)
 #define normal_quantile(x) OWN_FLOAT(normal_quantile, x)
 #define polygamma(x, n) _Generic((x), float : polygamma_float, default : polygamma)(x, n)
 

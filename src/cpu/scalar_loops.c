@@ -2,6 +2,10 @@
 #include "cpu/map_loops.h"
 #include "cpu/scalar_functions.h"
 
+/* These fill the gaps that the vector forms leave. */
+#define sin_double sin
+#define cos_double cos
+
 #define NONE 0
 #define ELEMENT(array) ((const real *)(array)->data)[(array)->step ? i : 0]
 #define LOOP(name, type, formula)                                                                                      \
@@ -21,7 +25,8 @@
 const tile_loop scalar_loops[FN_COUNT][LOOP_TYPES] = {
 #define FN(name, arity, result, floating, integer)                                            \
     {HAS_VECTOR_INT64(FN_##name) || RESULT_##result == RESULT_FLOATING ? NULL : name##_int64, \
-     HAS_VECTOR_FLOAT32(FN_##name) ? NULL : name##_float32, HAS_VECTOR_FLOAT64(FN_##name) ? NULL : name##_float64},
+     HAS_VECTOR_FLOAT32(FN_##name) ? NULL : name##_float32,                                   \
+     HAS_VECTOR_FLOAT64(FN_##name) && !LEAVES_WIDE_GAPS(FN_##name) ? NULL : name##_float64},
 #include "core/scalar.def"
 #undef FN
 };

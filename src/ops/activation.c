@@ -173,10 +173,13 @@ tl_tensor *tl_logsigmoid(tl_tensor *x) {
 /* The normal distribution's share below x, and a cheaper likeness of it. */
 static const double CUBIC = 0.044715, BELL = M_2_SQRTPI * M_SQRT1_2;
 static tl_tensor *half_up(tl_tensor *x) { return MAP(fma, x, num(0.5), num(0.5)); }
-static tl_tensor *normal_share(tl_tensor *x) { return times(plus(tl_erf(times(x, M_SQRT1_2)), 1), 0.5); }
+static tl_tensor *normal_share(tl_tensor *x) {
+    return is_recording() ? times(plus(tl_erf(times(x, M_SQRT1_2)), 1), 0.5) : MAP(normal_share, x);
+}
+
 static tl_tensor *cubic_tanh(tl_tensor *x) { return tl_tanh(tl_mul(x, plus(times(tl_square(x), BELL * CUBIC), BELL))); }
 
-VALUE(gelu) { return tl_mul(x, half_up(tl_erf(times(x, M_SQRT1_2)))); }
+VALUE(gelu) { return tl_mul(x, normal_share(x)); }
 VALUE(tanh_gelu) { return tl_mul(x, half_up(cubic_tanh(x))); }
 
 GRADIENT(gelu_gradient) {

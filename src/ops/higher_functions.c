@@ -8,6 +8,7 @@ typedef struct {
 } member;
 
 static tl_tensor *values_of(int which, tl_tensor *a, tl_tensor *b) {
+    if (which == BESSEL_I_SCALED) return MAP(scaled_i, a, b);
     scalar_fn fn = which <= BESSEL_Y        ? FN_bessel
                    : which <= AIRY          ? FN_scaled_bessel
                    : which <= GAMMA_DENSITY ? FN_igamma
@@ -68,9 +69,9 @@ static void unscaled_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
 static tl_tensor *unscaled(const char *name, int which, int order, tl_tensor *x) {
     OP(name, x);
     member f = {which, order};
-    tl_tensor *wide = tl_cast(tl_detach(x), TL_FLOAT64);
-    tl_tensor *scale = tl_exp(which == BESSEL_K_SCALED ? tl_neg(wide) : tl_abs(wide));
-    tl_tensor *y = tl_cast(tl_mul(values_of(which, wide, whole(order)), scale), float_dtype(x->dtype));
+    tl_tensor *wide = widened_float(tl_detach(x)); /* the scale comes in two halves, as the whole overflows too soon */
+    tl_tensor *half = tl_exp(tl_mul(which == BESSEL_K_SCALED ? tl_neg(wide) : tl_abs(wide), num(0.5)));
+    tl_tensor *y = tl_cast(tl_mul(tl_mul(values_of(which, wide, whole(order)), half), half), float_dtype(x->dtype));
     return RESULT(record(y, unscaled_grad, INPUTS(x), SAVE(x), ATTRS(f)));
 }
 

@@ -118,24 +118,35 @@ tl_tensor *tl_ndtr(tl_tensor *x) {
     return RESULT(tl_cast(tl_mul(tail, num(0.5)), float_dtype(x->dtype)));
 }
 
-/* Before erfc underflows, Laplace's continued fraction takes over. Each branch sees only its own range, so that the
- * other's gradient is not NaN. */
+/* Its two terms cancel for large x, so it is worked out in float64. */
+static void erfcx_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    tl_tensor *x = tl_cast(saved(b, 0), TL_FLOAT64);
+    d[0] = tl_mul(g, tl_sub(tl_mul(tl_add(x, x), tl_erfcx(x)), num(M_2_SQRTPI)));
+}
+
 tl_tensor *tl_erfcx(tl_tensor *x) {
     OP("erfcx", x);
-    tl_tensor *wide = tl_cast(x, TL_FLOAT64), *is_far = tl_gt(wide, num(10));
-    tl_tensor *near = tl_where(is_far, num(0), wide), *far = tl_where(is_far, wide, num(10)), *fraction = far;
-    for (int k = 12; k > 0; k--) fraction = tl_add(far, tl_div(num(k / 2.0), fraction));
-    tl_tensor *y =
-        tl_where(is_far, tl_div(num(M_2_SQRTPI / 2), fraction), tl_mul(tl_exp(tl_square(near)), tl_erfc(near)));
-    return RESULT(tl_cast(y, float_dtype(x->dtype)));
+    return RESULT(record(MAP(erfcx, x), erfcx_grad, INPUTS(x), SAVE(x)));
+}
+
+/* Beyond 37 it is under 1e-297, and the next derivative would divide infinities. */
+static void log_ndtr_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
+    tl_tensor *x = tl_cast(saved(b, 0), TL_FLOAT64), *is_flat = tl_gt(x, num(37));
+    tl_tensor *ratio = tl_erfcx(tl_mul(tl_where(is_flat, num(0), x), num(-M_SQRT1_2)));
+    d[0] = tl_mul(g, tl_where(is_flat, num(0), tl_div(num(M_2_SQRTPI * M_SQRT1_2), ratio)));
+}
+
+static tl_tensor *log_ndtr_values(tl_tensor *x) {
+    NO_GRAD;
+    tl_tensor *t = tl_mul(tl_cast(x, TL_FLOAT64), num(M_SQRT1_2)), *square = tl_square(t);
+    tl_tensor *half = tl_mul(tl_erfcx(tl_abs(t)), num(0.5)), *tail = tl_mul(half, tl_exp(tl_neg(square)));
+    return tl_cast(tl_where(tl_lt(t, num(0)), tl_sub(tl_log(half), square), tl_log1p(tl_neg(tail))),
+                   float_dtype(x->dtype));
 }
 
 tl_tensor *tl_log_ndtr(tl_tensor *x) {
     OP("log_ndtr", x);
-    tl_tensor *t = tl_mul(tl_cast(x, TL_FLOAT64), num(M_SQRT1_2)), *is_low = tl_lt(t, num(0));
-    tl_tensor *low = tl_where(is_low, t, num(0)), *high = tl_where(is_low, num(0), t);
-    tl_tensor *below = tl_sub(tl_log(tl_mul(tl_erfcx(tl_neg(low)), num(0.5))), tl_square(low));
-    return RESULT(tl_cast(tl_where(is_low, below, tl_log1p(tl_mul(tl_erfc(high), num(-0.5)))), float_dtype(x->dtype)));
+    return RESULT(record(log_ndtr_values(x), log_ndtr_grad, INPUTS(x), SAVE(x)));
 }
 
 /* 2^k, exactly, for integers in [-1022, 1023]. */
@@ -146,7 +157,7 @@ static tl_tensor *power_of_two(tl_tensor *k) {
 /* x 2^k in float64, in three steps that each stay in range. */
 static tl_tensor *scaled_by_power(tl_tensor *x, tl_tensor *k) {
     k = tl_clamp(tl_cast(k, TL_INT64), whole(-3000), whole(3000));
-    tl_tensor *third = tl_floor_divide(k, whole(3)), *factor = power_of_two(third);
+    tl_tensor *third = tl_bitwise_right_shift(tl_mul(k, whole(65536 / 3)), whole(16)), *factor = power_of_two(third);
     tl_tensor *rest = power_of_two(tl_sub(k, tl_mul(third, whole(2))));
     return tl_mul(tl_mul(tl_mul(tl_cast(x, TL_FLOAT64), rest), factor), factor);
 }

@@ -51,9 +51,10 @@ static void check_float32(int fn, double (*exact)(double), double most_ulps) {
     }
 }
 
-static void check_float64(int fn, double (*library)(double)) {
+static void check_float64(int fn, double (*library)(double), double most_ulps) {
     enum { COUNT = 30001 };
-    static const double edges[] = {0, 1, INFINITY, NAN, DBL_MIN, 0x1p-1074, DBL_MAX, 709.78, 709.79, 745.1, 745.2};
+    static const double edges[] = {0,      1,      INFINITY, NAN,   DBL_MIN, 0x1p-1074,     DBL_MAX,
+                                   709.78, 709.79, 745.1,    745.2, M_PI,    1000 * M_PI_2, 0x1p20};
     static double in[COUNT], out[COUNT];
     for (int i = 0; i < COUNT; i++) {
         in[i] = i % 3 ? random_real(-750, 750) / (i % 2 ? 1 : 300) : (scalar){.integer = (int64_t)random_bits()}.real;
@@ -62,7 +63,8 @@ static void check_float64(int fn, double (*library)(double)) {
     apply(fn, TL_FLOAT64, COUNT, out, in, NULL);
     for (int i = 0; i < COUNT; i++) {
         double expected = library(in[i]);
-        if (!CHECK_NEAR(out[i], expected, nextafter(fabs(expected), INFINITY) - fabs(expected))) return;
+        if (!CHECK_NEAR(out[i], expected, most_ulps * (nextafter(fabs(expected), INFINITY) - fabs(expected)))) return;
+        CHECK(expected != 0 || !signbit(out[i]) == !signbit(expected));
     }
 }
 
@@ -106,6 +108,25 @@ static void test_float32_polygamma(void) {
     for (int i = 0; i < COUNT; i++)
         CHECK_THAT(ulps_between(out[i], real_result(FN_polygamma, x[i], order[i])) <= 1, "polygamma(%g, %g) is %g",
                    order[i], x[i], out[i]);
+}
+
+static void test_float32_normal_share(void) {
+    for (int i = -8000; i <= 8000; i++) {
+        float x = (float)i / 1000;
+        if (!CHECK_NEAR(single_result(FN_normal_share, x, 0), erfc(-x * M_SQRT1_2) / 2, 0x1p-23)) return;
+    }
+    CHECK(single_result(FN_normal_share, -INFINITY, 0) == 0 && single_result(FN_normal_share, INFINITY, 0) == 1);
+    CHECK(isnan(single_result(FN_normal_share, NAN, 0)));
+}
+
+/* The order 2 is left to float64. */
+static void test_float32_scaled_bessel_i(void) {
+    for (int i = 0; i < 9000; i++) {
+        float x = i % 4 ? (float)random_real(-20, 20) : ldexpf(1, (int)random_int(-40, 127)), order = (float)(i % 3);
+        float got = single_result(FN_scaled_i, x, order);
+        CHECK_THAT(ulps_between(got, real_result(FN_scaled_i, x, order)) <= 8, "order %g at %g is %g", order, x, got);
+    }
+    CHECK(single_result(FN_scaled_i, INFINITY, 0) == 0 && isnan(single_result(FN_scaled_i, NAN, 1)));
 }
 
 static double ndtri64(double p) { return real_result(FN_ndtri, p, 0); }
@@ -201,8 +222,13 @@ int main(void) {
     check_float32(FN_erfc, erfc, 4);
     check_float32(FN_lgamma, lgamma, 2);
     check_float32(FN_ndtri, ndtri64, 5);
-    check_float64(FN_exp, exp);
-    check_float64(FN_log, log);
+    check_float64(FN_exp, exp, 1);
+    check_float64(FN_log, log, 1);
+    check_float64(FN_expm1, expm1, 2);
+    check_float64(FN_log1p, log1p, 2);
+    check_float64(FN_tanh, tanh, 3);
+    check_float64(FN_sin, sin, 2);
+    check_float64(FN_cos, cos, 2);
     check_float32_pairs(FN_pow, pow, 0.501);
     check_float32_pairs(FN_atan2, atan2, 3);
     check_float32_pairs(FN_fmod, fmod, 0);
@@ -210,6 +236,8 @@ int main(void) {
     check_float32_pairs(FN_floor_divide, floor_divide64, 0.5);
     test_whole_powers_are_exact();
     test_float32_polygamma();
+    test_float32_normal_share();
+    test_float32_scaled_bessel_i();
     test_erfinv_undoes_erf();
     test_polygamma();
     test_division_rounds_and_never_traps();

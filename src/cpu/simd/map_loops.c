@@ -27,34 +27,42 @@
 #include "core/scalar.def"
 #undef FN
 
-/* Runs a loop that LEAVES_GAPS, and fills them. Its results wait apart, since `out` may be an argument. */
-static __attribute__((noinline)) void fill_gaps(tile_loop loop, tile_loop exact, int64_t count, float *out,
-                                                tile_array x, tile_array y) {
-    enum { PACKS = 16, STRETCH = PACKS * PACK };
-    for (; count > 0; count -= STRETCH, out += STRETCH) {
-        _Alignas(64) float results[STRETCH];
-        int length = count < STRETCH ? (int)count : STRETCH, gaps = 0;
-        loop(length, results, &x, &y, &y);
-#pragma omp simd reduction(| : gaps)
-        for (int i = 0; i < length; i++) gaps |= isnan(results[i]);
-        for (int i = 0; gaps && i < length; i++) {
-            double a = ((float *)x.data)[x.step ? i : 0], b = ((float *)y.data)[y.step ? i : 0], filled;
-            if (!isnan(results[i]) || isnan(a)) continue;
-            exact(1, &filled, &(tile_array){&a, 0}, &(tile_array){&b, 0}, &(tile_array){&b, 0});
-            results[i] = (float)filled;
-        }
-        memcpy(out, results, (size_t)(length + PACK - 1) / PACK * PACK * sizeof(float));
-        x.data = (float *)x.data + PACKS * x.step;
-        y.data = (float *)y.data + PACKS * y.step;
+/* Runs a loop that leaves gaps, and fills them. Its results wait apart, since `out` may be an argument. */
+#define FILL_GAPS(name, real)                                                                                     \
+    static __attribute__((noinline)) void name(tile_loop loop, tile_loop exact, int64_t count, void *out,         \
+                                               tile_array x, tile_array y) {                                      \
+        enum { PACKS = 16, STRETCH = PACKS * PACK };                                                              \
+        for (; count > 0; count -= STRETCH, out = (real *)out + STRETCH) {                                        \
+            _Alignas(64) real results[STRETCH];                                                                   \
+            int length = count < STRETCH ? (int)count : STRETCH, gaps = 0;                                        \
+            loop(length, results, &x, &y, &y);                                                                    \
+            _Pragma("omp simd reduction(| : gaps)") for (int i = 0; i < length; i++) gaps |= isnan(results[i]);   \
+            for (int i = 0; gaps && i < length; i++)                                                              \
+                if (isnan(results[i]))                                                                            \
+                    results[i] =                                                                                  \
+                        (real)exactly(exact, ((real *)x.data)[x.step ? i : 0], ((real *)y.data)[y.step ? i : 0]); \
+            memcpy(out, results, (size_t)(length + PACK - 1) / PACK * PACK * sizeof(real));                       \
+            x.data = (real *)x.data + PACKS * x.step;                                                             \
+            y.data = (real *)y.data + PACKS * y.step;                                                             \
+        }                                                                                                         \
     }
+
+static double exactly(tile_loop exact, double a, double b) {
+    double result = a;
+    if (!isnan(a)) exact(1, &result, &(tile_array){&a, 0}, &(tile_array){&b, 0}, &(tile_array){&b, 0});
+    return result;
 }
 
-#define FN(name, arity, result, floating, integer)                                                               \
-    static inline void name##_filled(int64_t count, void *out, const tile_array *x, const tile_array *y,         \
-                                     const tile_array *z) {                                                      \
-        (void)z;                                                                                                 \
-        fill_gaps(name##_float32, scalar_loops[FN_##name][LOOP_FLOAT64], count, out, *x, (arity) > 1 ? *y : *x); \
+FILL_GAPS(fill_gaps_float32, float)
+FILL_GAPS(fill_gaps_float64, double)
+
+#define FILLED(name, type, arity)                                                                                      \
+    static inline void name##_filled_##type(int64_t count, void *out, const tile_array *x, const tile_array *y,        \
+                                            const tile_array *z) {                                                     \
+        (void)z;                                                                                                       \
+        fill_gaps_##type(name##_##type, scalar_loops[FN_##name][LOOP_FLOAT64], count, out, *x, (arity) > 1 ? *y : *x); \
     }
+#define FN(name, arity, result, floating, integer) FILLED(name, float32, arity) FILLED(name, float64, arity)
 #include "core/scalar.def"
 #undef FN
 
@@ -120,12 +128,14 @@ static void box_muller(float *values, int64_t count, float mean, float deviation
     }
 }
 
-#define FN(name, arity, result, floating, integer)      \
-    {HAS_VECTOR_INT64(FN_##name) ? name##_int64 : NULL, \
-     LEAVES_GAPS(FN_##name)          ? name##_filled    \
-     : HAS_VECTOR_FLOAT32(FN_##name) ? name##_float32   \
-                                     : NULL,            \
-     HAS_VECTOR_FLOAT64(FN_##name) ? name##_float64 : NULL},
+#define FN(name, arity, result, floating, integer)           \
+    {HAS_VECTOR_INT64(FN_##name) ? name##_int64 : NULL,      \
+     LEAVES_GAPS(FN_##name)          ? name##_filled_float32 \
+     : HAS_VECTOR_FLOAT32(FN_##name) ? name##_float32        \
+                                     : NULL,                 \
+     LEAVES_WIDE_GAPS(FN_##name)     ? name##_filled_float64 \
+     : HAS_VECTOR_FLOAT64(FN_##name) ? name##_float64        \
+                                     : NULL},
 
 const map_loop_table ISA_NAME(map_loops) = {
     .functions =

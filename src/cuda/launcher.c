@@ -1,5 +1,6 @@
 #include "cuda/launcher.h"
 
+#include <link.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -81,7 +82,15 @@ int usable_cores(void) {
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
+static int is_sanitizer(struct dl_phdr_info *library, size_t bytes, void *context) {
+    (void)bytes, (void)context;
+    return strstr(library->dlpi_name, "libsanitizer-collection") != NULL;
+}
+
+/* compute-sanitizer takes Python's lock inside the driver's calls, which on a helper would wait for ever for a caller
+ * that holds it and waits for the helper. */
 bool start_helper(void *(*run)(void *), void *context) {
+    if (dl_iterate_phdr(is_sanitizer, NULL)) return false;
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);

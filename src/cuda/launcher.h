@@ -32,7 +32,7 @@ void launcher_wait(launcher *l);
 
 int usable_cores(void);
 
-/* Starts a thread that nobody joins and that takes no signals. */
+/* Starts a thread that nobody joins and that takes no signals. If it cannot, the caller does the work itself. */
 bool start_helper(void *(*run)(void *), void *context);
 
 #endif

@@ -51,7 +51,7 @@ static void below(generator_state *state, uint8_t *restrict out, int64_t count, 
         int64_t run = min64(count, BATCH);
         next_words(state, words, 2 * run);
 #pragma omp simd
-        for (int64_t i = 0; i < run; i++)
+        for (int64_t i = 0; i < run; i++) // NOLINTNEXTLINE(*Undefined*): the words have been written
             out[i] = (int32_t)(words[2 * i] & 0x1fffff) - (words[2 * i + 1] < limit_low) < limit_high;
     }
 }

@@ -112,10 +112,15 @@ tl_status gpu_make_current(const gpu *device) {
     return driver_status(make_current(device), "cuCtxSetCurrent");
 }
 
-tl_status gpu_enter(gpu *device) {
+tl_status gpu_enter_in_passing(gpu *device) {
     TRY(gpu_make_current(device));
     launcher_wait(&device->launcher);
     return log_report(&device->launcher.log);
+}
+
+tl_status gpu_enter(gpu *device) {
+    device->launcher.burst = 0;
+    return gpu_enter_in_passing(device);
 }
 
 bool gpu_enter_quietly(gpu *device) {
@@ -123,7 +128,10 @@ bool gpu_enter_quietly(gpu *device) {
     return !cuda_forked && make_current(device) == 0;
 }
 
-void cuda_finish_launches(const tl_stream *stream) { gpu_enter_quietly(gpu_of(stream)); }
+void cuda_finish_launches(const tl_stream *stream) {
+    gpu_of(stream)->launcher.burst = 0;
+    gpu_enter_quietly(gpu_of(stream));
+}
 
 static tl_status clear_fault(gpu *device) {
     CUstream stream = device->default_stream.base.native;

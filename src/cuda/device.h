@@ -112,9 +112,11 @@ extern atomic_bool cuda_forked;
 tl_status refuse_if_forked(void);
 
 /* Makes the device's context current on this thread, which every call to the driver needs. gpu_enter also waits for the
- * launches that were put off, which every call that has to do with a stream needs. */
+ * launches that were put off, which every call that has to do with a stream needs. A caller that only adds to a stream
+ * enters in passing, which does not end the burst of launches. */
 tl_status gpu_make_current(const gpu *device);
 tl_status gpu_enter(gpu *device);
+tl_status gpu_enter_in_passing(gpu *device);
 bool gpu_enter_quietly(gpu *device);
 void cuda_finish_launches(const tl_stream *stream);
 

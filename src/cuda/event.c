@@ -10,8 +10,8 @@ typedef struct {
 } gpu_event;
 
 tl_event *cuda_event_new(int index, bool timed) {
-    gpu *device = gpu_get(index);
-    if (!device) return NULL;
+    gpu *device = gpu_if_open(index) ? gpu_if_open(index) : gpu_get(index);
+    if (!device || gpu_make_current(device) != TL_OK) return NULL;
     gpu_event *event = malloc(sizeof *event);
     if (!event) {
         fail_no_memory(sizeof *event);
@@ -34,7 +34,7 @@ tl_status cuda_event_record(tl_event *event, tl_stream *stream) {
     if (gpu_of(stream) != own->device)
         return tl_fail(TL_ERR_DEVICE, "an event of %s cannot be recorded on a stream of %s", device_str(event->device),
                        device_str(stream->device));
-    TRY(gpu_enter(own->device));
+    TRY(gpu_enter_in_passing(own->device));
     TRY(DRIVER(cuEventRecord, own->native, stream->native));
     own->recorded = true;
     return TL_OK;
@@ -42,7 +42,7 @@ tl_status cuda_event_record(tl_event *event, tl_stream *stream) {
 
 tl_status cuda_event_wait(tl_event *event, tl_stream *stream) {
     gpu_event *own = (gpu_event *)event;
-    TRY(gpu_enter(stream ? gpu_of(stream) : own->device));
+    TRY(stream ? gpu_enter_in_passing(gpu_of(stream)) : gpu_enter(own->device));
     if (stream) return DRIVER(cuStreamWaitEvent, stream->native, own->native, 0);
     TRY(DRIVER(cuEventSynchronize, own->native));
     return gpu_report_fault(own->device);

@@ -67,7 +67,6 @@ static void *launch_forever(void *context) {
 void launcher_wait(launcher *l) {
     uint64_t goal = l->written;
     for (int turn = 0; l->done < goal; turn++) wait_a_little(l, turn);
-    l->burst = 0;
 }
 
 static void wait_before_exit(void *l) {
@@ -128,7 +127,7 @@ tl_status launch_soon(tl_stream *stream, launch_fn run, void *job, size_t bytes)
     gpu *device = gpu_of(stream);
     launcher *l = &device->launcher;
     uint64_t number = ++l->log.latest;
-    if (((gpu_stream *)stream)->is_foreign && !cuda_forked) launcher_wait(l);
+    if (((gpu_stream *)stream)->is_foreign) cuda_finish_launches(stream);
     if (l->burst < BURST) l->burst = l->compiling && !((gpu_stream *)stream)->is_foreign ? BURST : l->burst + 1;
     if (l->burst >= BURST && !l->tried) start_thread(device);
     if (!l->ring || (l->burst < BURST && l->done == l->written)) {

@@ -14,7 +14,7 @@ typedef tl_status (*launch_fn)(tl_stream *stream, void *job);
 typedef struct {
     _Alignas(64) atomic_uint_fast64_t written; /* bytes, ever */
     _Alignas(64) atomic_uint_fast64_t done;
-    _Alignas(64) atomic_int burst; /* launches since anyone waited */
+    _Alignas(64) atomic_int burst; /* launches since anyone may have waited for the GPU */
     atomic_int compiling; /* kernels that launches may have to wait for, which is then left to the thread too */
     atomic_bool asleep;
     char *ring; /* NULL unless the thread runs */

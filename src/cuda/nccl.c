@@ -97,7 +97,7 @@ static unsigned enqueue(const collective_args *a, elements e, ncclComm_t comm, C
 static tl_status launch(tl_stream *stream, tl_communicator *communicator, const collective_args *args, int64_t count) {
     elements e;
     for (int64_t i = 0; i < count; i++) TRY(describe(&args[i], communicator->size, &e));
-    TRY(gpu_enter(gpu_of(stream)));
+    TRY(gpu_enter_in_passing(gpu_of(stream)));
     TRY(nccl_status(nv.ncclGroupStart()));
     unsigned result = 0;
     for (int64_t i = 0; i < count && result == 0; i++) {

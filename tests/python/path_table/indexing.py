@@ -1,6 +1,7 @@
 """Gather, scatter, scan, sort and selection."""
 
 import contextlib
+import os
 
 import numpy as np
 import pytest
@@ -77,7 +78,7 @@ def rows_in_bands(device):
 
 @contextlib.contextmanager
 def from_sm_90():
-    if torch.cuda.get_device_capability() < (9, 0):
+    if torch.cuda.get_device_capability() < (9, 0) or os.environ.get("TALLOW_CUDA_ARCH", "compute_90") < "compute_90":
         pytest.skip("needs sm_90")
     yield
 

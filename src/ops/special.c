@@ -118,10 +118,15 @@ tl_tensor *tl_ndtr(tl_tensor *x) {
     return RESULT(tl_cast(tl_mul(tail, num(0.5)), float_dtype(x->dtype)));
 }
 
-/* Its two terms cancel for large x, so it is worked out in float64. */
+/* The two terms of 2x erfcx(x) - 2 / sqrt(pi) cancel as x grows, so beyond 100 the asymptotic series takes over. Each
+ * branch sees only its own range, so that the other's derivative is not NaN. */
 static void erfcx_grad(const backward *b, tl_tensor *g, tl_tensor **d) {
-    tl_tensor *x = tl_cast(saved(b, 0), TL_FLOAT64);
-    d[0] = tl_mul(g, tl_sub(tl_mul(tl_add(x, x), tl_erfcx(x)), num(M_2_SQRTPI)));
+    tl_tensor *x = tl_cast(saved(b, 0), TL_FLOAT64), *is_far = tl_gt(x, num(100));
+    tl_tensor *near = tl_where(is_far, num(0), x), *far = tl_where(is_far, x, num(100));
+    tl_tensor *ratio = tl_mul(tl_square(tl_reciprocal(far)), num(-0.5)), *series = num(M_2_SQRTPI);
+    for (int k = 7; k > 1; k -= 2) series = tl_add(num(M_2_SQRTPI), tl_mul(tl_mul(ratio, num(k)), series));
+    tl_tensor *difference = tl_sub(tl_mul(tl_add(near, near), tl_erfcx(near)), num(M_2_SQRTPI));
+    d[0] = tl_mul(g, tl_where(is_far, tl_mul(ratio, series), difference));
 }
 
 tl_tensor *tl_erfcx(tl_tensor *x) {

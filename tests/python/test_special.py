@@ -23,6 +23,13 @@ def test_the_ends_of_each_range(device):
     assert special.legendre_polynomial_p(0.5, doubles([-1, 0, 2.7], device)).tolist() == [0, 1, -0.125]
 
 
+def test_the_derivative_of_erfcx_keeps_its_digits_far_out(device):
+    x = doubles([30, 99, 101, 1e4, 1e8, 1e100], device).requires_grad_()
+    (slope,) = torch.autograd.grad(torch.special.erfcx(x).sum(), x)
+    above, below = (torch.special.erfcx(x.detach() * (1 + step)) for step in (1e-5, -1e-5))
+    np.testing.assert_allclose(slope.tolist(), ((above - below) / (2e-5 * x)).tolist(), rtol=1e-8)
+
+
 @pytest.mark.parametrize("shape", [60, 3000, 2_000_000])
 def test_the_upper_gamma_function_of_a_large_shape_is_a_poisson_sum(shape, device):
     counts = np.arange(max(0, shape - 20000), shape)

@@ -35,19 +35,27 @@ static void look_ahead(const segment_job *job, int64_t entry) {
         prefetch(job->args->table, row * job->row_bytes + at);
 }
 
+/* Rows are added several at a time, which spares loads and stores of the sum. A widened row has only one buffer. */
 static void sum_task(void *context, int64_t task, int thread) {
     const segment_job *job = context;
     const segment_args *args = job->args;
-    void (*add)(void *, const void *, const void *, int64_t) = row_loops()->add[loop_type(job->math)];
+    row_adder *add = row_loops()->add[loop_type(job->math)];
     int64_t bytes = itemsize(job->math);
+    int most = job->math == args->dtype ? ROWS_AT_ONCE : 1;
     for (int64_t i = task * job->results_each; i < min64((task + 1) * job->results_each, job->results); i++) {
         char *sum = memset((char *)args->out + i * args->width * bytes, 0, args->width * bytes);
+        weighted_row rows[ROWS_AT_ONCE];
+        int count = 0;
         for (int64_t k = max64(args->starts[i], 0); k < min64(args->starts[i + 1], args->entries); k++) {
             look_ahead(job, k);
             if (args->indices[k] == args->skipped) continue;
-            const char *weight = args->weights ? (const char *)args->weights + k * bytes : NULL;
-            add(sum, row_of(job, args->table, args->indices[k], 2 * thread), weight, args->width);
+            rows[count].values = row_of(job, args->table, args->indices[k], 2 * thread);
+            rows[count].weight = args->weights ? (const char *)args->weights + k * bytes : NULL;
+            if (++count < most) continue;
+            add(sum, rows, count, args->width);
+            count = 0;
         }
+        add(sum, rows, count, args->width);
     }
 }
 

@@ -146,3 +146,24 @@ def test_flip_reverses_any_dimensions_of_a_strided_tensor(device, dtype, shape):
     for dims in (0,), (1,), (2,), (0, 2), (0, 1, 2):
         for view in lambda t: t, lambda t: t.permute(2, 0, 1)[1:]:
             np.testing.assert_array_equal(view(x.to(device)).flip(dims).cpu(), np.flip(view(x).numpy(), dims))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16])
+def test_weighted_bags_of_every_length_are_a_product_with_their_counts(device, dtype):
+    draw, lengths = np.random.default_rng(0), np.arange(14)
+    values, slopes = draw.integers(-2, 3, (9, 37)), draw.integers(-1, 2, (14, 37))
+    picked, weights = draw.integers(0, 9, lengths.sum()), draw.integers(-2, 3, lengths.sum())
+    counts = np.zeros((14, 9))
+    np.add.at(counts, (np.repeat(lengths, lengths), picked), weights * (picked != 4))
+    table = torch.tensor(values, dtype=dtype, device=device, requires_grad=True)
+    y = torch.nn.functional.embedding_bag(
+        torch.tensor(picked, device=device),
+        table,
+        torch.tensor(lengths.cumsum() - lengths, device=device),
+        mode="sum",
+        per_sample_weights=torch.tensor(weights, dtype=dtype, device=device),
+        padding_idx=4,
+    )
+    y.backward(torch.tensor(slopes, dtype=dtype, device=device))
+    assert y.tolist() == (counts @ values).tolist()
+    assert table.grad.tolist() == (counts.T @ slopes).tolist()

@@ -1,17 +1,29 @@
 #include "cpu/row_loops.h"
 
-#define ROW_LOOPS(name, type)                                                                                      \
-    static void add_##name(void *sum, const void *row, const void *weight, int64_t count) {                        \
-        typedef type real;                                                                                         \
-        real scale = weight ? *(const real *)weight : 1;                                                           \
-        _Pragma("omp simd") for (int64_t i = 0; i < count; i++)((real *)sum)[i] += scale * ((const real *)row)[i]; \
-    }                                                                                                              \
-    static void dot_##name(void *result, const void *a, const void *b, int64_t count) {                            \
-        typedef type real;                                                                                         \
-        real sum = 0;                                                                                              \
-        _Pragma("omp simd reduction(+ : sum)") for (int64_t i = 0; i < count; i++) sum +=                          \
-            ((const real *)a)[i] * ((const real *)b)[i];                                                           \
-        *(real *)result = sum;                                                                                     \
+#define ROW_LOOPS(name, type)                                                                   \
+    static void add_##name(void *sum, const weighted_row *rows, int row_count, int64_t count) { \
+        typedef type real;                                                                      \
+        real w[ROWS_AT_ONCE], *to = sum;                                                        \
+        const real *x[ROWS_AT_ONCE];                                                            \
+        for (int r = 0; r < row_count; r++) {                                                   \
+            w[r] = rows[r].weight ? *(const real *)rows[r].weight : 1;                          \
+            x[r] = rows[r].values;                                                              \
+        }                                                                                       \
+        if (row_count == ROWS_AT_ONCE) {                                                        \
+            _Pragma("omp simd") for (int64_t i = 0; i < count; i++) to[i] =                     \
+                to[i] + w[0] * x[0][i] + w[1] * x[1][i] + w[2] * x[2][i] + w[3] * x[3][i];      \
+            return;                                                                             \
+        }                                                                                       \
+        for (int r = 0; r < row_count; r++) {                                                   \
+            _Pragma("omp simd") for (int64_t i = 0; i < count; i++) to[i] += w[r] * x[r][i];    \
+        }                                                                                       \
+    }                                                                                           \
+    static void dot_##name(void *result, const void *a, const void *b, int64_t count) {         \
+        typedef type real;                                                                      \
+        real sum = 0;                                                                           \
+        _Pragma("omp simd reduction(+ : sum)") for (int64_t i = 0; i < count; i++) sum +=       \
+            ((const real *)a)[i] * ((const real *)b)[i];                                        \
+        *(real *)result = sum;                                                                  \
     }
 
 #define COMPETE(name, type)                                                                                    \

@@ -1,6 +1,7 @@
 #include "exec/aside.h"
 
 #include "core/path.h"
+#include "exec/flops.h"
 
 /* Shorter work does not repay the four calls to the driver. Work on larger tensors is too long to notice a gap, and
  * holding them would raise the peak of memory. */
@@ -8,12 +9,9 @@ enum { LEAST_PRODUCTS = 1 << 28, MEMORY_SHARE = 256 };
 
 /* The multiplications of a filter's gradient, or 0 for anything else. Matrix products fill the device, and gain
  * nothing. */
-static double gradient_products(const instruction *it) {
+static int64_t gradient_products(const instruction *it) {
     const conv_args *c = it->primitive.args;
-    if (it->kind != DO_conv || c->form != CONV_WEIGHT_GRAD) return 0;
-    int64_t outputs = c->batch * product(c->window.out, 3) * c->out_channels;
-    int64_t each = product(c->window.kernel, 3) * c->in_channels / c->groups;
-    return (double)outputs * (double)each;
+    return it->kind == DO_conv && c->form == CONV_WEIGHT_GRAD ? conv_products(c) : 0;
 }
 
 static bool suits_aside(const queue *q, const instruction *it) {

@@ -32,10 +32,13 @@ static tl_flop_record of_matmul(const matmul_args *m, bool has_bias) {
     return (tl_flop_record){has_bias ? "addmm" : m->batch > 1 ? "bmm" : "mm", 2 * m->batch * m->m * m->n * m->k, 0};
 }
 
-static tl_flop_record of_conv(const conv_args *c) {
+int64_t conv_products(const conv_args *c) {
     int64_t taps = product(c->window.kernel, 3) * (c->in_channels / c->groups);
-    return (tl_flop_record){this_call.node ? "convolution_backward" : "convolution",
-                            2 * c->batch * product(c->window.out, 3) * c->out_channels * taps, 0};
+    return c->batch * product(c->window.out, 3) * c->out_channels * taps;
+}
+
+static tl_flop_record of_conv(const conv_args *c) {
+    return (tl_flop_record){this_call.node ? "convolution_backward" : "convolution", 2 * conv_products(c), 0};
 }
 
 /* Two products forward, and five backward, where the scores are worked out again. */

@@ -8,4 +8,7 @@ extern atomic_int counting_flops; /* threads */
 
 void count_flops(const instruction *it);
 
+/* The multiplications of a convolution, in any of its forms. */
+int64_t conv_products(const conv_args *c);
+
 #endif

@@ -1,8 +1,4 @@
-/* The unit has eight tiles of 16 rows by 64 bytes. Four hold a square of 32 x 32 sums, and the others a step of 32
- * along k of each factor. A row of a left tile runs along k. A row of a right tile has one pair of k's for each of 16
- * lines.
- *
- * The right factor is packed whole, and a sheet of it stays in a core's second cache while strips of the left factor
+/* The right factor is packed whole, and a sheet of it stays in a core's second cache while strips of the left factor
  * go past, where they lie if they can. They are a and b, unless b is much the larger and is stored along k, as a
  * layer's weight is. Then they change places, so that b needs no packing, and each square is turned back as it is
  * finished.
@@ -17,29 +13,14 @@
 
 #include "core/path.h"
 #include "core/threads.h"
+#include "cpu/amx_tiles.h"
 #include "cpu/cpu.h"
 #include "cpu/simd/vector.h"
 
-enum { HALF = 16, SIDE = 32, ROW_BYTES = 64, TILE_BYTES = HALF * ROW_BYTES, STEP_BYTES = 2 * TILE_BYTES };
 enum { SLICE_STEPS = 32, BLOCK_ROWS = 512, SHEET_BYTES = 512 << 10 };
 enum { PACKED_STEPS = 8, PACKED_LINES = 4 * SIDE }; /* by one task */
 
-/* The instructions are assembly, as some compilers' intrinsics do not say that they touch memory. */
-#define TILE_ASM(text, ...) __asm__ volatile(text : : __VA_ARGS__ : "memory")
-#define TILE_CONFIGURE(shapes) TILE_ASM("ldtilecfg (%0)", "r"(shapes))
-#define TILE_RELEASE() __asm__ volatile("tilerelease")
-#define TILE_ZERO(t) __asm__ volatile("tilezero %tmm" #t)
-#define TILE_LOAD(t, from, stride) TILE_ASM("tileloadd (%0,%1,1), %%tmm" #t, "r"(from), "r"((int64_t)(stride)))
-#define TILE_STREAM(t, from) TILE_ASM("tileloaddt1 (%0,%1,1), %%tmm" #t, "r"(from), "r"((int64_t)ROW_BYTES))
-#define TILE_STORE(t, to, stride) TILE_ASM("tilestored %%tmm" #t ", (%0,%1,1)", "r"(to), "r"((int64_t)(stride)))
-#define TILE_MULTIPLY(sum, left, right) __asm__ volatile("tdpbf16ps %tmm" #right ", %tmm" #left ", %tmm" #sum)
 #define NARROW(both, low, high) __asm__("vcvtne2ps2bf16 %1, %2, %0" : "=v"(both) : "v"(low), "v"(high))
-
-static const struct {
-    _Alignas(64) uint8_t palette[16];
-    uint16_t bytes[16];
-    uint8_t rows[16];
-} tile_shapes = {{1}, {64, 64, 64, 64, 64, 64, 64, 64}, {16, 16, 16, 16, 16, 16, 16, 16}};
 
 /* Its lines are the rows of a, or the columns of b. */
 typedef struct {

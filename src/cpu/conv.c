@@ -12,6 +12,7 @@
 #include "core/integer.h"
 #include "core/path.h"
 #include "core/threads.h"
+#include "cpu/amx_split.h"
 #include "cpu/cpu.h"
 
 /* Every pixel of a dense array (batch, size..., all_channels) as a row, with the channels of one group. */
@@ -205,7 +206,14 @@ static tl_status convolve_halves(const conv_args *args) {
     return status;
 }
 
+/* The matrix unit takes bfloat16 as it is, and outruns Winograd's method. */
+static bool stays_narrow(const conv_args *c) {
+    return c->dtype == TL_BFLOAT16 && min64(c->in_channels, c->out_channels) / c->groups >= 2 * SPLIT_UNIT &&
+           amx_split_loops();
+}
+
 tl_status cpu_conv(tl_stream *stream, const conv_args *args) {
     (void)stream;
+    if (takes_path("cpu: conv of bfloat16 by AMX", stays_narrow(args))) return run_form(args);
     return takes_path("cpu: conv of 16-bit floats", is_half(args->dtype)) ? convolve_halves(args) : convolve(args);
 }

@@ -1,4 +1,4 @@
-/* The ways to convolve. All take float32 or float64. */
+/* The ways to convolve. Those declared here take float32 or float64. */
 #ifndef TALLOW_CPU_CONV_H
 #define TALLOW_CPU_CONV_H
 

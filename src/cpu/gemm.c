@@ -28,6 +28,10 @@ static void clear_stray_lanes(const gemm_plan *plan, region r, void *last_vector
 
 static void pack_panels(const gemm_plan *plan, region r, void *space, int64_t width) {
     const gemm_loops *loops = plan->loops;
+    if (plan->method == SPLIT) {
+        amx_split_loops()->split_b(&plan->p, r, space);
+        return;
+    }
     note_path("cpu: gemm packs b");
     int64_t last = r.columns / loops->lanes * loops->lanes;
     clear_stray_lanes(plan, r, advance(space, last / width * r.rows * width + last % width, loops->bytes), width);
@@ -42,9 +46,15 @@ static void pack_panels(const gemm_plan *plan, region r, void *space, int64_t wi
     }
 }
 
+static int64_t packed_bytes(const gemm_plan *plan, int64_t depth, int64_t columns) {
+    if (plan->method == SPLIT) return split_bytes(plan->p.dtype, depth, columns);
+    return depth * round_up(columns, plan->loops->panel) * plan->loops->bytes;
+}
+
 static void *kept_sheet(const gemm_plan *plan, region r) {
-    int64_t width = round_up(plan->p.n, plan->loops->panel), batch = plan->p.b.batch_stride ? r.batch : 0;
-    return advance(plan->panels, (batch * plan->p.k + r.row) * width + r.column * r.rows, plan->loops->bytes);
+    const gemm_problem *p = &plan->p;
+    int64_t before = p->b.batch_stride ? r.batch * packed_bytes(plan, p->k, p->n) : 0;
+    return (char *)plan->panels + before + packed_bytes(plan, r.row, p->n) + packed_bytes(plan, r.rows, r.column);
 }
 
 enum { KEPT_COLUMNS = 64 }; /* that one task packs */
@@ -64,14 +74,13 @@ static void pack_kept(void *context, int64_t task, int thread) {
 static kept_form keep_panels(gemm_plan *plan) {
     enum { MOST_ROWS = 4096 };
     const gemm_problem *p = &plan->p;
-    if (plan->method != PACKED || p->b.patches || p->m <= FEW || p->m > MOST_ROWS) return (kept_form){0};
+    if (!is_blocked(plan) || p->b.patches || p->m <= FEW || p->m > MOST_ROWS) return (kept_form){0};
     int64_t copies = p->b.batch_stride ? p->batch : 1;
     form_key key = {FORM_OF_PANELS,
                     p->b.data,
-                    {p->dtype, p->pairs, copies, p->n, p->k, p->b.batch_stride, p->b.stride, p->b.transposed,
-                     plan->part_depth, plan->slice_depth}};
-    kept_form kept =
-        kept_begin(p->b_contents, &key, copies * p->k * round_up(p->n, plan->loops->panel) * plan->loops->bytes);
+                    {p->dtype, p->pairs, plan->method, copies, p->n, p->k, p->b.batch_stride, p->b.stride,
+                     p->b.transposed, plan->part_depth, plan->slice_depth}};
+    kept_form kept = kept_begin(p->b_contents, &key, copies * packed_bytes(plan, p->k, p->n));
     plan->panels = kept.data;
     if (kept.data && !kept.is_filled)
         parallel_for(copies * ceil_div(p->n, KEPT_COLUMNS), plan->threads, pack_kept, plan);
@@ -80,7 +89,7 @@ static kept_form keep_panels(gemm_plan *plan) {
 
 static area area_of_b(const gemm_plan *plan, region r) {
     if (!plan->panels) return matrix_area(&plan->p.b, plan->operand_dtype, r);
-    return (area){kept_sheet(plan, r), 1, r.rows * round_up(r.columns, plan->loops->panel) * plan->loops->bytes, 0};
+    return (area){kept_sheet(plan, r), 1, packed_bytes(plan, r.rows, r.columns), 0};
 }
 
 static void use_panels(block_product *product, const void *panels, int64_t depth, int64_t width) {
@@ -116,6 +125,11 @@ static void prepare_b(const gemm_plan *plan, region r, void *space, block_produc
         use_panels(product, kept_sheet(plan, r), r.rows, loops->panel);
         return;
     }
+    if (plan->method == SPLIT) {
+        pack_panels(plan, r, space, SPLIT_UNIT);
+        product->b = space;
+        return;
+    }
     buffer rows = matrix_in_place(b, plan->operand_dtype, r);
     bool small = r.rows * rows.stride * loops->bytes <= 32 << 10 && plan->rows.size <= 2 * BAND_ROWS;
     int64_t beyond = (plan->p.batch - 1 - r.batch) * b->batch_stride + (plan->p.k - r.row - r.rows) * b->stride;
@@ -139,6 +153,11 @@ static void prepare_b(const gemm_plan *plan, region r, void *space, block_produc
 
 /* A transposed a is read where it lies if few panels will use it, and its rows are not too far apart for the cache. */
 static void prepare_a(const gemm_plan *plan, region r, void *space, block_product *product) {
+    if (plan->method == SPLIT) {
+        amx_split_loops()->split_a(&plan->p, r, space);
+        product->a = space;
+        return;
+    }
     const gemm_matrix *a = &plan->p.a;
     bool as_stored = a->transposed && !a->patches && !is_half(plan->operand_dtype) && plan->method == PACKED &&
                      plan->columns.size <= 4 * plan->loops->panel && a->stride * plan->loops->bytes <= 2048;
@@ -148,11 +167,6 @@ static void prepare_a(const gemm_plan *plan, region r, void *space, block_produc
     product->a_row = band.stride;
     product->a_step = as_stored ? a->stride : 1;
 }
-
-/* One product of a band of a and a sheet of b. */
-typedef struct {
-    region a, b;
-} stage;
 
 /* Bands go fastest, then sheets, then slices of k. A stage past the end has no depth. */
 static stage stage_at(const gemm_plan *plan, region c, int64_t row, int64_t column, int64_t k, int64_t end) {
@@ -192,13 +206,16 @@ static void multiply_block(const gemm_plan *plan, region r, int64_t part, buffer
         new_a = !same_corner(now.a, next.a);
         new_b = !same_corner(now.b, next.b);
         lookahead ahead = {0};
-        if (plan->p.m > FEW && plan->method == PACKED &&
+        if (plan->p.m > FEW && is_blocked(plan) &&
             next.b.rows > 0) { /* fewer rows leave no arithmetic to hide it behind */
             area a = new_a ? matrix_area(&plan->p.a, plan->operand_dtype, next.a) : (area){0};
             area b = new_b ? area_of_b(plan, next.b) : (area){0};
             ahead = look_ahead(a, b, loops, &product, 1);
         }
-        plan->multiply(&product, &ahead);
+        if (plan->method == SPLIT)
+            amx_split_loops()->multiply(&plan->p, now, &product, &ahead);
+        else
+            plan->multiply(&product, &ahead);
     }
 }
 

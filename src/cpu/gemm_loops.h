@@ -4,10 +4,14 @@
 #define TALLOW_CPU_GEMM_LOOPS_H
 
 #include "core/backend.h"
+#include "core/integer.h"
 #include "cpu/isa.h"
 
 /* The rows of c that the micro-kernel holds in registers. Its columns are one panel. */
 enum { TILE_ROWS = 6, CACHE_LINE = 64 };
+
+/* To prefetch more lines at once would only wait for memory, and hold up the arithmetic. */
+enum { LONGEST_BURST = 24 };
 
 /* c = a b + addend, for blocks that fit the caches. The sum over k starts from zero, and the addend comes last. */
 typedef struct {
@@ -26,12 +30,33 @@ typedef struct {
     int64_t rows, length, stride;
 } area;
 
+static inline int64_t area_lines(area a) { return a.rows * ceil_div(a.length, CACHE_LINE); }
+
 /* What will be read after a product. The micro-kernel prefetches it, `lines` cache lines for each `steps` of
  * k, so that memory works while it computes. */
 typedef struct {
     area now, later;
     int64_t at, lines, steps; /* `at` is a byte of the first row of `now` */
 } lookahead;
+
+static inline __attribute__((always_inline)) void prefetch_burst(lookahead *ahead) {
+    area now = ahead->now;
+    int64_t at = ahead->at;
+    for (int64_t left = ahead->lines; left > 0 && now.rows > 0; left--) {
+        __builtin_prefetch(now.data + at, 0, 2);
+        at += CACHE_LINE;
+        if (at < now.length) continue;
+        at = 0;
+        now.data += now.stride;
+        now.rows--;
+    }
+    ahead->now.data = now.data;
+    ahead->now.rows = now.rows;
+    ahead->at = at;
+    if (now.rows > 0) return;
+    ahead->now = ahead->later;
+    ahead->later.rows = 0;
+}
 
 /* A rectangle to be moved. `rows` and `columns` are those of `from`. */
 typedef struct {

@@ -43,6 +43,11 @@ typedef struct {
     int64_t batch, row, rows, column, columns;
 } region;
 
+/* One product of a band of a and a sheet of b. */
+typedef struct {
+    region a, b;
+} stage;
+
 /* Reals in rows that are `stride` apart. */
 typedef struct {
     void *data;

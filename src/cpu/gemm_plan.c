@@ -15,10 +15,32 @@ enum {
     STREAM_START = 1 << 19, /* in the units of a block's overhead, times its depth */
     STREAMED_SUMS = 16384,
     WANTED_TASKS = 32,
+    SPLIT_SIDE = 64, /* the least that is split */
+    SPLIT_PRODUCT = 1 << 23,
+    SPLIT_DEPTH = 1536, /* of a slice, times the pieces */
 };
+
+/* Judged by a corner. Programs rely on such a product being symmetric to the bit, which a split one is not. */
+static bool may_be_own_transpose(const gemm_problem *p) {
+    if (p->m != p->n) return false;
+    float row[SPLIT_UNIT], column[SPLIT_UNIT];
+    matrix_read(&p->a, p->dtype, (region){0, 0, 1, 0, SPLIT_UNIT}, (buffer){row, SPLIT_UNIT});
+    matrix_read(&p->b, p->dtype, (region){0, 0, SPLIT_UNIT, 0, 1}, (buffer){column, 1});
+    int same = 0;
+    while (same < SPLIT_UNIT && row[same] == column[same]) same++;
+    return same == SPLIT_UNIT;
+}
+
+/* Each piece must be used often enough to repay its making, and the unit is slow to wake. */
+static bool splitting_suits(const gemm_problem *p) {
+    bool is_large = min64(min64(p->m, p->n), p->k) >= SPLIT_SIDE && p->m * p->n >= SPLIT_PRODUCT / p->k;
+    return p->dtype != TL_FLOAT64 && is_large && amx_split_loops() &&
+           !takes_path("cpu: gemm not split, to be symmetric", may_be_own_transpose(p));
+}
 
 static gemm_method choose_method(const gemm_problem *p, const gemm_loops *loops) {
     if (p->pairs) return PACKED;
+    if (splitting_suits(p)) return SPLIT;
     bool long_rows = p->k >= 4 * loops->lanes;
     bool is_large = p->k >= 256 && p->n * p->k > 1 << 18; /* so that it will come from memory */
     if (long_rows && p->m <= (is_large ? 2 * FEW : FEW) && p->b.transposed) return DOTS;
@@ -38,6 +60,7 @@ static bool reads_b_as_stored(const gemm_plan *plan) {
 static int64_t deepest_slice(const gemm_plan *plan) {
     const gemm_problem *p = &plan->p;
     if (plan->method == DOTS) return DOT_DEPTH / min64(p->m, 2 * FEW);
+    if (plan->method == SPLIT) return SPLIT_DEPTH / pieces_of(p->dtype);
     bool is_copied = p->a.patches || is_half(plan->operand_dtype) || is_crowded(plan, p->a.stride);
     bool copies_much = is_copied && p->m > BAND_LIMIT / 2;
     return p->a.transposed || p->b.patches || copies_much ? SLICE_DEPTH : DEEP_SLICE_BYTES / plan->loops->bytes;
@@ -55,9 +78,10 @@ static void plan_depth(gemm_plan *plan) {
     int64_t blocks = p->batch * ceil_div(p->m, 128) * ceil_div(p->n, width);
     int64_t shortest = plan->method == STREAMED ? PART_DEPTH / 8 : PART_DEPTH;
     int64_t parts = choose_parts(p->k, shortest, LONG_PART_DEPTH, blocks, WANTED_TASKS);
-    plan->part_depth = round_up(ceil_div(p->k, parts), 16);
+    int64_t unit = plan->method == SPLIT ? SPLIT_UNIT : 16;
+    plan->part_depth = round_up(ceil_div(p->k, parts), unit);
     plan->parts = ceil_div(p->k, plan->part_depth);
-    plan->slice_depth = even_piece(plan->part_depth, deepest_slice(plan), 16);
+    plan->slice_depth = even_piece(plan->part_depth, deepest_slice(plan), unit);
 }
 
 /* The usual block keeps one wide sheet of b in the cache and reads a in bands. One with few rows would soon be done
@@ -88,6 +112,24 @@ static void plan_blocks(gemm_plan *plan) {
     choose_blocks(&plan->rows, &plan->columns, p->batch * plan->parts, plan->threads);
     plan->band_rows = min64(plan->rows.size, few_rows ? BAND_LIMIT : BAND_ROWS);
     plan->sheet_columns = min64(plan->columns.size, widest_sheet);
+    plan->a_bytes = plan->band_rows * slice_stride(plan) * plan->loops->bytes;
+    plan->b_bytes = (plan->sheet_columns + (p->b.patches ? 32 : 0)) * slice_stride(plan) * plan->loops->bytes;
+    if (reads_b_as_stored(plan)) plan->b_bytes = 0;
+}
+
+/* The same two kinds of block, in whole squares. */
+static void plan_split_blocks(gemm_plan *plan) {
+    enum { WIDEST = 1024, OVERHEAD = 64, NARROW = 2 * SPLIT_UNIT };
+    const gemm_problem *p = &plan->p;
+    int64_t fitting = sheet_bytes() / split_bytes(p->dtype, plan->slice_depth, SPLIT_UNIT) * SPLIT_UNIT;
+    bool few_rows = takes_path("cpu: gemm split in one band", p->m <= min64(fitting, BAND_LIMIT));
+    plan->rows = (block_side){p->m, plan->staged ? STAGED_ROWS : p->m, SPLIT_UNIT, .overhead = OVERHEAD};
+    plan->columns = (block_side){p->n, few_rows ? WIDEST : min64(fitting, WIDEST), SPLIT_UNIT, .overhead = OVERHEAD};
+    choose_blocks(&plan->rows, &plan->columns, p->batch * plan->parts, plan->threads);
+    plan->band_rows = min64(plan->rows.size, few_rows ? BAND_LIMIT : NARROW);
+    plan->sheet_columns = min64(plan->columns.size, few_rows ? NARROW : fitting);
+    plan->a_bytes = split_bytes(p->dtype, plan->slice_depth, plan->band_rows);
+    plan->b_bytes = split_bytes(p->dtype, plan->slice_depth, plan->sheet_columns);
 }
 
 void plan_gemm(gemm_plan *plan) {
@@ -96,6 +138,7 @@ void plan_gemm(gemm_plan *plan) {
     plan->method = choose_method(p, loops);
     note_path(plan->method == DOTS       ? "cpu: gemm by dots"
               : plan->method == STREAMED ? "cpu: gemm streamed"
+              : plan->method == SPLIT    ? "cpu: gemm split"
                                          : "cpu: gemm packed");
     plan->multiply = plan->method == DOTS       ? loops->multiply_by_dots
                      : plan->method == STREAMED ? loops->multiply_by_rows
@@ -107,12 +150,9 @@ void plan_gemm(gemm_plan *plan) {
     double operations = (double)(p->batch * rows) * (double)ceil_div(p->n, loops->lanes) * (double)(p->k + 8);
     plan->threads = threads_for(operations);
     plan->staged = takes_path("cpu: gemm staged", plan->parts == 1 && (p->c.patches || is_half(p->dtype)));
-    plan_blocks(plan);
+    (plan->method == SPLIT ? plan_split_blocks : plan_blocks)(plan);
     plan->blocks = p->batch * plan->parts * plan->rows.count * plan->columns.count;
     plan->blocks_per_task = 1 + (int64_t)((double)plan->blocks * THREAD_OPERATIONS / 8 / operations);
-    plan->a_bytes = plan->band_rows * slice_stride(plan) * loops->bytes;
-    plan->b_bytes = (plan->sheet_columns + (p->b.patches ? 32 : 0)) * slice_stride(plan) * loops->bytes;
-    if (reads_b_as_stored(plan)) plan->b_bytes = 0;
     plan->c_bytes = plan->staged ? plan->rows.size * plan->columns.size * loops->bytes : 0;
     plan->thread_bytes = round_up(plan->a_bytes + plan->b_bytes + plan->c_bytes, 128);
 }

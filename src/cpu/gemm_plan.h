@@ -2,6 +2,7 @@
 #ifndef TALLOW_CPU_GEMM_PLAN_H
 #define TALLOW_CPU_GEMM_PLAN_H
 
+#include "cpu/amx_split.h"
 #include "cpu/gemm.h"
 #include "cpu/tile.h"
 
@@ -15,6 +16,7 @@ typedef enum {
     PACKED,   /* the usual way */
     STREAMED, /* a has few rows, so b is read once, where it lies */
     DOTS,     /* a has few rows or b few columns, and the other one is stored along k */
+    SPLIT,    /* a and b are packed as the pieces of cpu/amx_split.h */
 } gemm_method;
 
 typedef struct {
@@ -40,6 +42,9 @@ typedef struct {
 
 /* Fills in all but the last five members from the first three. */
 void plan_gemm(gemm_plan *plan);
+
+/* Whether b goes into panels, which bands of a then pass. */
+static inline bool is_blocked(const gemm_plan *plan) { return plan->method == PACKED || plan->method == SPLIT; }
 
 /* Whether rows that are so far apart compete for a few of the cache's sets. */
 static inline bool is_crowded(const gemm_plan *plan, int64_t stride) { return stride * plan->loops->bytes % 8192 == 0; }

@@ -69,12 +69,11 @@ area area_of(const void *data, int64_t rows, int64_t columns, int64_t stride, in
 
 lookahead look_ahead(area first, area second, const gemm_loops *loops, const block_product *shape, int64_t products) {
     enum { USUAL_LINES = 12, FEWEST_STEPS = 16 }; /* each burst breaks the micro-kernel's stride */
-    enum { MOST_LINES = 24 };                     /* more would only wait for memory, and hold up the arithmetic */
-    int64_t lines = first.rows * ceil_div(first.length, CACHE_LINE) + second.rows * ceil_div(second.length, CACHE_LINE);
+    int64_t lines = area_lines(first) + area_lines(second);
     if (lines == 0) return (lookahead){0};
     lines = ceil_div(lines, products * ceil_div(shape->rows, TILE_ROWS) * ceil_div(shape->columns, loops->panel));
     int64_t steps = max64(FEWEST_STEPS, round_up(ceil_div(shape->depth, ceil_div(lines, USUAL_LINES)), 4));
-    lookahead ahead = {.lines = min64(MOST_LINES, ceil_div(lines, ceil_div(shape->depth, steps))), .steps = steps};
+    lookahead ahead = {.lines = min64(LONGEST_BURST, ceil_div(lines, ceil_div(shape->depth, steps))), .steps = steps};
     ahead.now = first.rows ? first : second;
     if (first.rows) ahead.later = second;
     return ahead;

@@ -9,7 +9,7 @@
 typedef struct {
     enum { FORM_OF_PANELS, FORM_OF_TILES, FORM_OF_POINTS } kind;
     const void *weights;
-    int64_t sizes[10];
+    int64_t sizes[11];
 } form_key;
 
 typedef struct {

@@ -118,6 +118,14 @@ static void test_long_sums(void) {
     check_all_forms(depthwise, "long", 2);
 }
 
+/* These are split where there is AMX. */
+static void test_many_channels(void) {
+    conv_args c = planar(2, 70, 67, 14, 19, 2, 1);
+    check_all_forms(c, "wide", 0);
+    c.dtype = TL_BFLOAT16;
+    check_all_forms(c, "wide", 1);
+}
+
 /* Wide 3x3 convolutions go by Winograd's method. */
 static void test_three_by_three(void) {
     for (int done = 0; done < 12;) {
@@ -156,6 +164,7 @@ int main(void) {
     test_random_shapes(false);
     test_random_shapes(true);
     test_long_sums();
+    test_many_channels();
     test_a_weight_gradient_of_many_equal_terms_is_accurate();
     return check_status();
 }

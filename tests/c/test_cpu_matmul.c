@@ -62,6 +62,15 @@ static void test_several_blocks_each_way(void) {
     for (int i = 0; i < 6; i++) check_product(random_floating(), 1, random_int(9, 16), 301 - i, i % 2 ? 928 : 931);
 }
 
+/* These are split where there is AMX. */
+static void test_large_ragged_products(void) {
+    check_product(TL_FLOAT32, 1, 301, 410, 530);
+    check_product(TL_FLOAT32, 2, 65, 97, 2101);
+    check_product(TL_FLOAT16, 1, 490, 130, 141);
+    for (int i = 0; i < 6; i++)
+        check_product(TL_FLOAT32, 1, random_int(200, 290), random_int(200, 290), random_int(210, 290));
+}
+
 static void test_many_tiny_products(void) {
     for (int i = 0; i < 20; i++)
         check_product(random_floating(), random_int(1, 1500), random_size(4), random_size(4), random_size(4));
@@ -76,6 +85,7 @@ static void test_integers_wrap(void) {
 int main(void) {
     test_random_shapes();
     test_several_blocks_each_way();
+    test_large_ragged_products();
     test_many_tiny_products();
     test_integers_wrap();
     return check_status();

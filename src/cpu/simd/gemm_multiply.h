@@ -22,25 +22,6 @@ typedef struct {
     lookahead *ahead;
 } tile;
 
-INLINE void prefetch_burst(lookahead *ahead) {
-    area now = ahead->now;
-    int64_t at = ahead->at;
-    for (int64_t left = ahead->lines; left > 0 && now.rows > 0; left--) {
-        __builtin_prefetch(now.data + at, 0, 2);
-        at += CACHE_LINE;
-        if (at < now.length) continue;
-        at = 0;
-        now.data += now.stride;
-        now.rows--;
-    }
-    ahead->now.data = now.data;
-    ahead->now.rows = now.rows;
-    ahead->at = at;
-    if (now.rows > 0) return;
-    ahead->now = ahead->later;
-    ahead->later.rows = 0;
-}
-
 /* With `pairs`, it adds the products of both bfloat16 halves of each lane. As assembly it keeps its sum in one
  * register, where a compiler would move an unrolled loop's sums about. */
 INLINE vector accumulate(vector a, vector b, vector sum, bool pairs) {

@@ -2,9 +2,11 @@
 
 import contextlib
 import importlib
+import os
 import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -31,6 +33,14 @@ class Row:
 
     def __post_init__(self):
         self.paths = (self.paths,) if isinstance(self.paths, str) else self.paths
+
+
+def has_amx():
+    return "amx_bf16" in Path("/proc/cpuinfo").read_text() and not os.environ.get("TALLOW_CPU_ISA")
+
+
+def with_amx():
+    return contextlib.nullcontext() if has_amx() else pytest.skip("needs AMX")
 
 
 def whole_numbers(low, high, *shape):

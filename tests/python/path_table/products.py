@@ -1,7 +1,6 @@
 """Matrix products."""
 
 import contextlib
-import os
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from . import Row, whole_numbers
+from . import Row, has_amx, whole_numbers, with_amx
 
 HALF, BRAIN, DOUBLE = torch.float16, torch.bfloat16, torch.float64
 
@@ -30,14 +29,6 @@ def with_pair_instructions():
     return contextlib.nullcontext()
 
 
-def has_amx():
-    return "amx_bf16" in Path("/proc/cpuinfo").read_text() and not os.environ.get("TALLOW_CPU_ISA")
-
-
-def with_amx():
-    return contextlib.nullcontext() if has_amx() else pytest.skip("needs AMX")
-
-
 def third(function):
     """The result of the third call, which reads the weights that the second kept."""
 
@@ -47,6 +38,43 @@ def third(function):
         return function(*inputs)
 
     return call
+
+
+def split_product(a, b):
+    return (torch.from_numpy(a) @ torch.from_numpy(b)).numpy()
+
+
+def splitting_is_as_accurate_as_float32(device):
+    """In each element, with subnormal factors and results too. Terms of one sign would show a bias."""
+    rng = np.random.default_rng(0)
+    for a_scale, b_scale, mean in [(1, 1, 0), (1, 1, 3), (1e-40, 1e30, 0), (1e-19, 1e-19, 0), (1e-21, 1e-21, 0)]:
+        a = (rng.normal(mean, 1, (130, 300)) * a_scale).astype(np.float32)
+        b = (rng.normal(mean, 1, (300, 250)) * b_scale).astype(np.float32)
+        exact, size = a.astype(float) @ b.astype(float), abs(a.astype(float)) @ abs(b.astype(float))
+        error = split_product(a, b) - exact
+        assert (abs(error) <= 2**-24 * (16 if mean else 3) * size + 2**-150).all()
+        assert abs(error.mean()) <= 2**-24 * size.mean() + 2**-152
+    a = rng.normal(0, 1, (130, 300)).astype(np.float32)
+    np.testing.assert_array_equal(split_product(a, np.eye(300, dtype=np.float32)), a)
+    a, b = rng.integers(-2000, 2000, (130, 300)), rng.integers(-9, 9, (300, 250))
+    np.testing.assert_array_equal(split_product(a.astype(np.float32), b.astype(np.float32)), a @ b)
+
+
+def splitting_keeps_infinities_and_huge_numbers(device):
+    rng = np.random.default_rng(0)
+    a, b = rng.uniform(0.1, 1, (130, 700)).astype(np.float32), rng.uniform(0.1, 1, (700, 101)).astype(np.float32)
+    clean = split_product(a, b)
+    a[3, 5], a[40, 699], a[129, 0], a[70], b[600, 100] = np.inf, np.nan, 3.4e38, 1e30, -np.inf
+    got = split_product(a, b)
+    with np.errstate(invalid="ignore"):
+        np.testing.assert_allclose(got, a.astype(float) @ b.astype(float), rtol=1e-5)
+    np.testing.assert_array_equal(got[4:40, :100], clean[4:40, :100])
+
+
+def a_product_with_its_own_transpose_is_symmetric(device):
+    x = torch.randn(300, 200)
+    for y in (x @ x.T, x.T @ x, x @ x.T.contiguous()):
+        assert torch.equal(y, y.T)
 
 
 INTEGERS = whole_numbers(-9, 9, 2, 37, 19), whole_numbers(-9, 9, 2, 19, 300)
@@ -82,6 +110,26 @@ ROWS = [
         Row("cpu: kept weights", third(F.linear), lambda x, w: x @ w.T, ((m, k), (77, k)), dtype, note=f"{dtype} {k}")
         for m, k, dtype in [(45, 301, torch.float32), (20, 2101, torch.float32), (301, 270, DOUBLE), (90, 140, BRAIN)]
     ],
+    *[
+        linear(("cpu: gemm split", *paths), *sizes, dtype=dtype, within=with_amx, note=f"{sizes} {dtype}")
+        for sizes, dtype, paths in [
+            ((301, 270, 777), torch.float32, ()),
+            ((77, 601, 1100), torch.float32, ("cpu: gemm split in one band",)),
+            ((70, 2101, 65), torch.float32, ("cpu: gemm in parts",)),
+            ((501, 130, 141), HALF, ("cpu: gemm staged",)),
+        ]
+    ],
+    Row(
+        ("cpu: kept weights", "cpu: gemm split"),
+        third(F.linear),
+        lambda x, w: x @ w.T,
+        ((70, 1101), (141, 1101)),
+        within=with_amx,
+        note="split",
+    ),
+    Row("cpu: gemm split", splitting_is_as_accurate_as_float32, within=with_amx, note="accuracy"),
+    Row("cpu: gemm split meets an infinity", splitting_keeps_infinities_and_huge_numbers, within=with_amx),
+    Row("cpu: gemm not split, to be symmetric", a_product_with_its_own_transpose_is_symmetric, within=with_amx),
     linear(("cpu: gemm by dots", "cpu: gemm dots with b as stored"), 3, 128, 50),
     linear(("cpu: gemm by dots", "cpu: gemm dots with b as stored"), 3, 128, 50, dtype=HALF, note="float16"),
     linear("cpu: gemm by dots", 14, 2100, 131, note="more rows, of a large weight"),

@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 from numpy.lib.stride_tricks import sliding_window_view
 
-from . import Row, four_threads, gpu_memory, setting, whole_numbers
+from . import Row, four_threads, gpu_memory, setting, whole_numbers, with_amx
 
 HALF, BRAIN, DOUBLE = torch.float16, torch.bfloat16, torch.float64
 
@@ -161,6 +161,17 @@ ROWS = [
     conv("cpu: depthwise weight gradient in batches", (1, 2, 140_000), (2, 1, 2), groups=2),
     conv("cpu: conv with repeated channels", (2, 6, 9, 10), (18, 1, 3, 3), padding=1, groups=6),
     conv("cpu: conv of 16-bit floats", (2, 20, 9, 10), (24, 20, 3, 3), dtype=BRAIN),
+    conv(
+        ("cpu: conv by gemm", "cpu: gemm split"), (2, 70, 41, 37), (67, 70, 3, 3), 2, 1, within=with_amx, note="split"
+    ),
+    *[
+        conv("cpu: conv of bfloat16 by AMX", x, w, *window, dtype=BRAIN, within=with_amx, note=str(w))
+        for x, w, window in [
+            ((2, 70, 41, 37), (67, 70, 3, 3), (2, 1)),
+            ((3, 200, 15, 14), (300, 100, 1, 1), (1, 0, 1, 2)),
+            ((2, 64, 5, 5), (65, 64, 2, 2), (3,)),
+        ]
+    ],
     conv(("cpu: conv by Winograd", "cpu: Winograd with kept filters"), (2, 32, 15, 14), (48, 32, 3, 3), padding=1),
     conv("cpu: Winograd in slices", (2, 80, 14, 15), (80, 80, 3, 3), padding=1),
     conv("cpu: Winograd weight gradient in parts", (4, 16, 34, 34), (16, 16, 3, 3)),

@@ -7,6 +7,7 @@
 
 enum { WIDEST_HEAD = 256, WIDEST_PAIR_OF_GRADS = 128 };
 enum { CACHED_BYTES = 16 << 20, FEWEST_SURVEYED_QUERIES = 17, FEWEST_STEPS_EACH = 4, MOST_PARTS = 64 };
+enum { MOST_RESIDENT = 16 }; /* blocks on a processor */
 
 /* The peak of the bare products is the peak of the scores only if the scale is positive. */
 bool cuda_has_attention(tl_stream *stream, const attention_args *args) {
@@ -98,7 +99,14 @@ static tl_status survey_mask(tl_stream *stream, const attention_args *args, atte
     return run_recipe(stream, &what, count * THREADS, ARGUMENTS(ARG(*job), ARG(survey)));
 }
 
-/* With too few queries to fill the GPU, several blocks share each one's keys. */
+/* With too few queries to fill the GPU, several blocks share each one's keys. How many fit is known once the kernel is
+ * compiled, which is waited for only where it could matter. */
+static int64_t count_parts(tl_stream *stream, const attention_job *job, const kernel *code, int64_t blocks) {
+    int64_t parts = min64(job->steps / FEWEST_STEPS_EACH, MOST_PARTS);
+    bool is_full = 2 * blocks > (int64_t)MOST_RESIDENT * gpu_of(stream)->info.processors;
+    return parts < 2 || is_full || await_kernel(code) != TL_OK ? 1 : min64(parts, code->resident_blocks / blocks);
+}
+
 static tl_status attend_in_parts(tl_stream *stream, const attention_args *args, attention_job *job, const kernel *code,
                                  int64_t blocks, int64_t wanted) {
     job->steps_each = ceil_div(job->steps, wanted);
@@ -120,8 +128,8 @@ static tl_status run_pass(tl_stream *stream, const attention_args *args, attenti
     int64_t blocks = share_out(args, job, tiled, pass > FINDS_QUERY_GRAD);
     SCRATCH notes = {0};
     TRY(survey_mask(stream, args, job, tiled, pass > FINDS_QUERY_GRAD, &notes));
-    int64_t parts = min64(min64(tiled.code->resident_blocks / blocks, job->steps / FEWEST_STEPS_EACH), MOST_PARTS);
-    if (takes_path("cuda: attention splits its keys", pass == FINDS_OUTPUT && parts > 1))
+    int64_t parts = pass == FINDS_OUTPUT ? count_parts(stream, job, tiled.code, blocks) : 1;
+    if (takes_path("cuda: attention splits its keys", parts > 1))
         return attend_in_parts(stream, args, job, tiled.code, blocks, parts);
     return kernel_launch(stream, tiled.code, blocks, 1, ARGUMENTS(ARG(*job)));
 }

@@ -103,5 +103,5 @@ tiled_kernel attention_kernel(tl_stream *stream, const attention_args *args, att
                                : "cuda: attention in TF32");
     choose_tiles(&v, on_hopper ? HOPPER_ROOM : COMMON_ROOM);
     kernel_kind kind = {write_variant, v.tiles.warps * WARP, shared_bytes(&v)};
-    return (tiled_kernel){kernel_get(stream, &v, sizeof v, kind), rows_of(&v.tiles), v.tiles.step};
+    return (tiled_kernel){kernel_get_soon(stream, &v, sizeof v, kind), rows_of(&v.tiles), v.tiles.step};
 }

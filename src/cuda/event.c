@@ -10,7 +10,8 @@ typedef struct {
 } gpu_event;
 
 tl_event *cuda_event_new(int index, bool timed) {
-    gpu *device = gpu_if_open(index) ? gpu_if_open(index) : gpu_get(index);
+    gpu *device = gpu_if_open(index);
+    if (!device) device = gpu_get(index);
     if (!device || gpu_make_current(device) != TL_OK) return NULL;
     gpu_event *event = malloc(sizeof *event);
     if (!event) {

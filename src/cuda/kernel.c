@@ -183,7 +183,7 @@ static void hand_to_a_thread(kernel_order *order) {
     if (!start_helper(fill_order, order)) fill_order(order);
 }
 
-static tl_status await_kernel(const kernel *code) {
+tl_status await_kernel(const kernel *code) {
     if (!code->is_made) {
         pthread_mutex_lock(&lock);
         while (!code->is_made) pthread_cond_wait(&one_is_made, &lock);
@@ -215,11 +215,6 @@ const kernel *kernel_get_soon(tl_stream *stream, const void *key, size_t key_byt
     if (!known && !(known = table_add(&device->kernels, key, key_bytes, &(kernel *){NULL}, sizeof *known))) return NULL;
     if (!*known || ((*known)->is_made && (*known)->failure)) *known = order_kernel(device, key, kind);
     return *known;
-}
-
-const kernel *kernel_get(tl_stream *stream, const void *key, size_t key_bytes, kernel_kind kind) {
-    const kernel *code = kernel_get_soon(stream, key, key_bytes, kind);
-    return code && await_kernel(code) == TL_OK ? code : NULL;
 }
 
 /* The arguments follow each other in `words`. The driver may read a little past the last. */

@@ -32,13 +32,13 @@ typedef struct {
 /* The name of a dtype in a kernel. */
 const char *kernel_type(tl_dtype dtype);
 
-/* Finds the kernel of a key, which begins with a pointer that no other writer's key
- * does. It makes the device current. Gives NULL and a failure if the kernel cannot be made. */
-const kernel *kernel_get(tl_stream *stream, const void *key, size_t key_bytes, kernel_kind kind);
-
-/* The same, but a kernel that must be compiled is given at once, while another thread makes it. Its launch waits for
- * that, and the caller runs on, so the kernels of a first step compile side by side. */
+/* Finds the kernel of a key, which begins with a pointer that no other writer's key does, or gives NULL and a failure.
+ * It makes the device current. A kernel that must be compiled is given at once, while another thread makes it. Its
+ * launch waits for that, and the caller runs on, so the kernels of a first step compile side by side. */
 const kernel *kernel_get_soon(tl_stream *stream, const void *key, size_t key_bytes, kernel_kind kind);
+
+/* Waits until it is made, and fails if it could not be. */
+tl_status await_kernel(const kernel *code);
 
 /* ARGUMENTS(ARG(grid), ...) lists the entry's parameters, which are copied. A layout's may end in UNUSED_WORDS more. */
 typedef struct {

@@ -60,7 +60,7 @@ void spread_lanes(program_form *form);
 /* Sets the unrolling that keeps about `bytes` of a thread's loads in flight, within a bound on the code's length. */
 void choose_unroll(program_form *form, const map_args *args, int bytes);
 
-/* As kernel_get. */
+/* As kernel_get_soon. */
 const kernel *program_kernel(tl_stream *stream, const program_key *key, int threads);
 
 /* map.c: appends the pass of a map that runs by itself or in a list. NULL on failure. */

@@ -175,8 +175,10 @@ tl_status cuda_recurrence(tl_stream *stream, const recurrence_args *args) {
     bool at_once = takes_path("cuda: sweep in a block for each sequence", plan_in_blocks(&it.plan, args, info)) ||
                    takes_path("cuda: sweep across the grid", plan_across_grid(&it.plan, args, info));
     const variant *v = &it.plan.code;
-    const kernel *code = kernel_get(stream, v, sizeof *v, (kernel_kind){write_variant, v->threads, v->shared_bytes});
+    const kernel *code =
+        kernel_get_soon(stream, v, sizeof *v, (kernel_kind){write_variant, v->threads, v->shared_bytes});
     if (!code) return tl_last_status();
+    TRY(await_kernel(code));
     it.function = code->function;
     SCRATCH memory = {0};
     TRY(prepare_job(stream, &it.plan, &it.job, &memory));

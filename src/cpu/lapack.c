@@ -5,6 +5,7 @@
 
 #include "core/decomposition.h"
 #include "core/integer.h"
+#include "cpu/triangular.h"
 
 /* One matrix of the batch. A routine that needs room is called twice: first with lengths of -1, to ask how much. */
 typedef struct {
@@ -70,15 +71,6 @@ static void find_svd(problem *p) {
                &p->work_length, p->integers, &p->info);
 }
 
-static void solve_triangular(problem *p) {
-    static const float float_one[2] = {1, 0};
-    static const double double_one[2] = {1, 0};
-    const decomposition_args *args = p->args;
-    LAPACK(TRSM, p->dtype, "L", args->upper != args->transposed ? "U" : "L", args->transposed ? "T" : "N",
-           args->unit_diagonal ? "U" : "N", &p->m, &p->n,
-           real_dtype(p->dtype) == TL_FLOAT32 ? (const void *)float_one : double_one, p->factor, &p->m, p->a, &p->m);
-}
-
 static void solve_ldl(problem *p) {
     for (int64_t i = 0; !lapack_is_wide() && i < p->m; i++)
         ((int32_t *)p->integers)[i] = (int32_t)((const int64_t *)p->pivots)[i];
@@ -90,15 +82,10 @@ static const struct {
     void (*run)(problem *);
     bool needs_work;
 } routines[] = {
-    [FACTOR_LU] = {factor_lu, false},
-    [FACTOR_CHOLESKY] = {factor_cholesky, false},
-    [FACTOR_LDL] = {factor_ldl, true},
-    [FACTOR_QR] = {factor_qr, true},
-    [FORM_Q] = {form_q, true},
-    [FIND_EIGH] = {find_eigh, true},
-    [FIND_EIG] = {find_eig, true},
-    [FIND_SVD] = {find_svd, true},
-    [SOLVE_TRIANGULAR] = {solve_triangular, false},
+    [FACTOR_LU] = {factor_lu, false},  [FACTOR_CHOLESKY] = {factor_cholesky, false},
+    [FACTOR_LDL] = {factor_ldl, true}, [FACTOR_QR] = {factor_qr, true},
+    [FORM_Q] = {form_q, true},         [FIND_EIGH] = {find_eigh, true},
+    [FIND_EIG] = {find_eig, true},     [FIND_SVD] = {find_svd, true},
     [SOLVE_LDL] = {solve_ldl, false},
 };
 
@@ -132,17 +119,20 @@ static bool make_room(problem *p) {
 }
 
 bool lapack_decompose(const decomposition_args *args, int64_t index, int64_t first_column, int64_t columns) {
-    problem p = {.args = args, .dtype = args->dtype, .m = args->rows, .n = columns};
+    problem p = {.args = args, .dtype = args->dtype, .m = args->rows, .n = args->columns};
     void **operands[] = {&p.a, &p.factor, &p.pivots, &p.values, &p.left, &p.right};
     for (int which = MATRIX; which < INFO; which++) *operands[which] = operand_at(args, which, index);
-    p.a = (char *)p.a + first_column * p.m * itemsize(p.dtype);
+    if (args->kind == SOLVE_TRIANGULAR) {
+        triangular_system system = {
+            p.dtype, p.m, p.n, p.m, p.a, p.factor, args->upper, args->transposed, args->unit_diagonal};
+        if (first_column == 0) *(int32_t *)operand_at(args, INFO, index) = 0;
+        return solve_columns(&system, first_column, columns);
+    }
     bool has_room = make_room(&p);
     if (has_room) routines[args->kind].run(&p);
     if (has_room && (args->kind == FACTOR_LU || args->kind == FACTOR_LDL))
-        for (int64_t i = 0; i < short_side(args); i++)
-            ((int32_t *)p.pivots)[i] =
-                lapack_is_wide() ? (int32_t)((int64_t *)p.integers)[i] : ((int32_t *)p.integers)[i];
-    if (first_column == 0) *(int32_t *)operand_at(args, INFO, index) = (int32_t)p.info;
+        for (int64_t i = 0; i < short_side(args); i++) ((int32_t *)p.pivots)[i] = lapack_integer(p.integers, i);
+    *(int32_t *)operand_at(args, INFO, index) = (int32_t)p.info;
     free(p.work), free(p.reals), free(p.integers);
     return has_room;
 }

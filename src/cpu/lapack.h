@@ -22,6 +22,8 @@
     X(SYEVD, "syevd", "heevd")    \
     X(GEEV, "geev", "geev")       \
     X(GESDD, "gesdd", "gesdd")    \
+    X(GEMM, "gemm", "gemm")       \
+    X(TRSV, "trsv", "trsv")       \
     X(TRSM, "trsm", "trsm")
 
 #define LAPACK_CONSTANT(constant, real, complex) constant,
@@ -38,6 +40,17 @@ const char *lapack_path(void);
  * if it is not negative. */
 bool lapack_is_wide(void);
 
+static inline int32_t lapack_integer(const void *array, int64_t i) {
+    return lapack_is_wide() ? (int32_t)((const int64_t *)array)[i] : ((const int32_t *)array)[i];
+}
+
+/* The address of 1 or -1 in a dtype. */
+static inline const void *lapack_one(tl_dtype dtype, bool negative) {
+    static const float floats[2][2] = {{1, 0}, {-1, 0}};
+    static const double doubles[2][2] = {{1, 0}, {-1, 0}};
+    return real_dtype(dtype) == TL_FLOAT32 ? (const void *)floats[negative] : doubles[negative];
+}
+
 /* Fortran takes every argument by address. */
 enum { MOST_LAPACK_ARGUMENTS = 18 };
 #define LAPACK(routine, dtype, ...) lapack_call(routine, dtype, (const void *[MOST_LAPACK_ARGUMENTS]){__VA_ARGS__})
@@ -51,8 +64,10 @@ int lapack_use_threads(int count);
  * call it, so it reports nothing: false means that memory ran out. */
 bool lapack_decompose(const struct decomposition_args *args, int64_t index, int64_t first_column, int64_t columns);
 
-/* The same for a large FACTOR_QR, FORM_Q or FIND_EIGH, which it shares among Tallow's threads if they are free. */
+/* The same for a large FACTOR_LU, FACTOR_QR, FORM_Q or FIND_EIGH, which it shares among Tallow's threads if they are
+ * free. */
 bool goes_by_panels(const struct decomposition_args *args);
 bool decompose_by_panels(const struct decomposition_args *args, int64_t index, int threads);
+bool eliminate_by_panels(const struct decomposition_args *args, int64_t index, int threads); /* its FACTOR_LU */
 
 #endif

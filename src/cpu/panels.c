@@ -138,9 +138,14 @@ static int64_t reflector_count(const decomposition_args *args) {
     return args->kind == FORM_Q ? args->count : args->kind == FACTOR_QR ? short_side(args) : 0;
 }
 
-bool goes_by_panels(const decomposition_args *args) { return reflector_count(args) >= SLICE; }
+/* LAPACK would take a tall matrix's reflectors one by one. */
+bool goes_by_panels(const decomposition_args *args) {
+    if (args->kind == FACTOR_LU) return short_side(args) >= SLICE;
+    return reflector_count(args) >= (args->rows >= 4 * SLICE ? PANEL / 2 : SLICE);
+}
 
 bool decompose_by_panels(const decomposition_args *args, int64_t index, int threads) {
+    if (args->kind == FACTOR_LU) return eliminate_by_panels(args, index, threads);
     panels p = {args->dtype, args->rows, args->columns, .stride = args->rows, .count = reflector_count(args)};
     p.reflectors = p.a = operand_at(args, MATRIX, index);
     p.scales = operand_at(args, VALUES, index);

@@ -20,6 +20,7 @@ const gemm_loops ISA_NAME(gemm_float32) = {
     .multiply_pairs = multiply_pairs,
     .pair_rows = pair_rows,
 #endif
+    .substitute = substitute,
     .copy = copy,
     .transpose = transpose,
     .narrow = narrow,

@@ -15,6 +15,7 @@ const gemm_loops ISA_NAME(gemm_float64) = {
     .multiply = multiply,
     .multiply_by_dots = multiply_by_dots,
     .multiply_by_rows = multiply_by_rows,
+    .substitute = substitute,
     .copy = copy,
     .transpose = transpose,
     .narrow = narrow,

@@ -170,6 +170,19 @@ static void multiply_tiles(const tile_kernel *kernels, const block_product *p, l
 
 static void multiply(const block_product *p, lookahead *ahead) { multiply_tiles(tile_kernels, p, ahead); }
 
+static void substitute(const block_product *p, bool divides) {
+    const int64_t columns = p->columns, a_step = p->a_step, c_row = p->c_row;
+    real *c = p->c;
+    for (int64_t i = 0; i < p->rows; i++) {
+        const real *a = (const real *)p->a + i * p->a_row;
+        for (int64_t j = 0; j < columns; j += LANES) {
+            vector sum = load(c + i * c_row + j);
+            for (int64_t k = 0; k < i; k++) sum = multiply_add(splat(a[k * a_step]), load(c + k * c_row + j), sum);
+            store(c + i * c_row + j, divides ? -sum / a[i * a_step] : -sum);
+        }
+    }
+}
+
 #if HAS_PAIRS
 TILE_SHAPES(TILE_KERNEL, pairs, true)
 static const tile_kernel pair_kernels[] = {TILE_SHAPES(TILE_NAME, pairs, true)};

@@ -1,6 +1,8 @@
 /* The singular value decomposition, and condition numbers. */
 #include "ops/linalg/matrices.h"
 
+#include "core/path.h"
+
 /* The part of the vectors' gradient that leaves their span, over the singular values. `inside` is vectors^H g. */
 static tl_tensor *beyond_span(tl_tensor *vectors, tl_tensor *g, tl_tensor *inside, tl_tensor *s) {
     return tl_div(tl_sub(g, times(vectors, inside)), as_row(s));
@@ -46,6 +48,23 @@ static tl_tensor *vectors_for(const tl_tensor *a, int64_t rows, int64_t columns)
     return room_for_each_of(a, SHAPE(rows, columns), a->dtype);
 }
 
+/* A long matrix has the singular values of its QR decomposition's triangle. The libraries go that way too, but slowly.
+ */
+static tl_status iterate_on_triangle(decomposition_args how, tl_tensor *a, operands *job) {
+    RETURNS(tl_status);
+    NO_GRAD;
+    bool is_wide = columns_of(a) > rows_of(a);
+    tl_pair qr = tl_qr(is_wide ? tl_adjoint(a) : a, how.vectors ? "reduced" : "r");
+    NEED(qr.second);
+    tl_tensor **along = &job->t[is_wide ? RIGHT : LEFT], *whole_vectors = *along;
+    if (how.vectors) *along = room_for_each_of(a, SHAPE(rows_of(qr.second), rows_of(qr.second)), a->dtype);
+    CHECK(iterate(how, is_wide ? tl_adjoint(qr.second) : qr.second, job));
+    if (how.vectors)
+        CHECK(exec_copy(whole_vectors, is_wide ? times(*along, tl_adjoint(qr.first)) : times(qr.first, *along)));
+    *along = whole_vectors;
+    return TL_OK;
+}
+
 /* Fills in the results. The vectors are also found where only the gradient needs them. */
 static tl_status decompose(tl_tensor *a, bool vectors, bool full, operands *job) {
     RETURNS(tl_status);
@@ -55,7 +74,8 @@ static tl_status decompose(tl_tensor *a, bool vectors, bool full, operands *job)
     job->t[VALUES] = room_for_each_of(a, SHAPE(k), real_dtype(a->dtype));
     job->t[LEFT] = how.vectors ? vectors_for(a, m, full ? m : k) : TL_NONE;
     job->t[RIGHT] = how.vectors ? vectors_for(a, full ? n : k, n) : TL_NONE;
-    CHECK(iterate(how, a, job));
+    bool is_long = !full && k >= 16 && max64(m, n) >= max64(4 * k, 384) && numel(a) > 0;
+    CHECK((takes_path("any: svd of a long matrix", is_long) ? iterate_on_triangle : iterate)(how, a, job));
     tl_tensors results = TL_TENSORS(job->t[LEFT], job->t[VALUES], job->t[RIGHT]);
     return how.vectors ? record_node(results, &(node_spec){svd_grad, INPUTS(a), .saved = results}) : TL_OK;
 }

@@ -1,6 +1,9 @@
 """The ways to decompose matrices, each checked by what its factors multiply back to."""
 
+import itertools
+
 import numpy as np
+import pytest
 import torch
 from torch import linalg
 
@@ -79,13 +82,54 @@ def shifted(a):
     return a + len(a) * (np.eye(len(a)) if isinstance(a, np.ndarray) else torch.eye(len(a), device=a.device))
 
 
-def solving_a_large_system(device):
-    a, x = shifted(random_matrices((650, 650), torch.float64, device)), torch.arange(650.0).double()
-    np.testing.assert_allclose(linalg.solve(a, (a * x).sum(1)).numpy(), x.numpy(), atol=1e-8)
+def factoring_a_large_matrix(device):
+    a = random_matrices((650, 650), torch.float64, device).numpy()
+    definite = shifted(a @ a.T)
+    np.testing.assert_allclose(linalg.cholesky(torch.from_numpy(definite)), np.linalg.cholesky(definite), atol=1e-10)
+
+
+def solving_triangles(dtype, columns):
+    """Of each shape and storage order. What must not be read is NaN."""
+
+    def check(device):
+        a, b = shifted(random_matrices((83, 83), dtype, device)) / 83, random_matrices((83, columns), dtype, device, 1)
+        for upper, unit, turned in itertools.product((False, True), repeat=3):
+            is_read = np.tri(83, k=-unit, dtype=bool)
+            is_read = is_read.T if upper else is_read
+            given = np.where(is_read, a.numpy(), np.nan).copy("F" if turned else "C")
+            got = linalg.solve_triangular(torch.from_numpy(given), b, upper=upper, unitriangular=unit)
+            expected = np.linalg.solve(np.where(is_read, a.numpy(), 0) + unit * np.eye(83), b.numpy())
+            np.testing.assert_allclose(got.numpy(), expected, atol=100 * torch.finfo(dtype).eps)
+
+    return check
+
+
+def eliminating_by_panels(device):
+    for shape, dtype in [((2, 301, 97), torch.complex128), ((100, 333), torch.float32), ((1030, 1030), torch.float64)]:
+        a = random_matrices(shape, dtype, device)
+        p, lower, upper = (part.numpy() for part in linalg.lu(a))
+        np.testing.assert_allclose(p @ lower @ upper, a.numpy(), atol=3000 * torch.finfo(dtype).eps)
+        assert abs(lower).max() < 1.5
+    a = random_matrices((200, 200), torch.float32, device)
+    a[:, [70, 150]] = 0
+    assert linalg.lu_factor_ex(a).info == 71
+
+
+def decomposing_long_matrices(device):
+    for shape, dtype in [((2, 400, 19), torch.complex64), ((19, 400), torch.complex64), ((33, 500), torch.float32)]:
+        a = random_matrices(shape, dtype, device)
+        u, s, vh = (part.cpu().resolve_conj().numpy() for part in linalg.svd(a, full_matrices=False))
+        np.testing.assert_allclose((u * s[..., None, :]) @ vh, a.cpu().numpy(), atol=1e-4)
+        for values in s, linalg.svdvals(a).cpu().numpy():
+            np.testing.assert_allclose(values, np.linalg.svd(a.cpu().numpy(), compute_uv=False), rtol=2e-5)
+    for value in torch.inf, torch.nan:
+        a[-1, -1] = value
+        with pytest.raises(linalg.LinAlgError, match="svd"):
+            linalg.svdvals(a)
 
 
 def reflecting_by_panels(device):
-    for shape in (100, 233), (2, 233, 97):
+    for shape in (100, 233), (400, 21), (2, 233, 97):
         a = random_matrices(shape, torch.complex64, device)
         for got, expected in zip(linalg.qr(a, "complete"), np.linalg.qr(a.numpy(), "complete")):
             np.testing.assert_allclose(got.numpy(), expected, atol=3e-4)
@@ -100,7 +144,7 @@ def reflecting_by_panels(device):
 ROWS = [
     Row("cpu: decomposition by own loops", decomposing(64, 4, 3)),
     Row("cpu: decomposition by LAPACK", decomposing(3, 20, 18), within=four_threads),
-    Row("cpu: decomposition on LAPACK's threads", solving_a_large_system, within=four_threads),
+    Row("cpu: decomposition on LAPACK's threads", factoring_a_large_matrix, within=four_threads),
     Row(
         "cpu: triangular solve in slices",
         lambda a, b: linalg.solve(shifted(a), b),
@@ -126,6 +170,15 @@ ROWS = [
         note="eigh",
     ),
     Row("cpu: decomposition by panels", reflecting_by_panels, within=four_threads, note="complex, wide and complete"),
+    Row("cpu: decomposition by panels", eliminating_by_panels, within=four_threads, note="LU"),
+    Row("cpu: decomposition by LAPACK", solving_triangles(torch.complex64, 9), note="complex triangles"),
+    Row("cpu: triangular solve column by column", solving_triangles(torch.complex128, 3)),
+    *[
+        Row("cpu: triangular solve by own loops", solving_triangles(dtype, columns), note=str(dtype))
+        for dtype, columns in [(torch.float32, 70), (torch.float64, 5)]
+    ],
+    Row("any: svd of a long matrix", decomposing_long_matrices),
+    Row("any: svd of a long matrix", linalg.pinv, np.linalg.pinv, ((400, 17),), torch.float64, note="gradient"),
     Row("cuda: decomposition with a thread each", decomposing(300, 4, 3)),
     Row("cuda: decomposition with a block each", decomposing(20, 60, 50)),
     Row("cuda: decomposition with a block each", decomposing(24, 150, 40), note="longer than a block"),

@@ -1,5 +1,6 @@
-/* The m_ functions of scalar.def on the CPU. Those of float32 vectorise, as in float_math.h, and are within 4 ulp.
- * One that LEAVES_GAPS gives NaN for its rare and hard arguments, which its loop then takes through float64. */
+/* The m_ functions of scalar.def on the CPU. Those of float32, and the common ones of float64, vectorise as in
+ * float_math.h, and are within 4 ulp. One that LEAVES_GAPS gives NaN for its rare and hard arguments, which its loop
+ * then takes through float64 one by one. */
 #ifndef TALLOW_CPU_SCALAR_FUNCTIONS_H
 #define TALLOW_CPU_SCALAR_FUNCTIONS_H
 
@@ -9,7 +10,7 @@
 #define LEAVES_GAPS(fn)                                                                                              \
     (((fn) >= FN_sin && (fn) <= FN_tan) || ((fn) >= FN_floor_divide && (fn) <= FN_remainder) || (fn) == FN_lgamma || \
      (fn) == FN_polygamma || (fn) == FN_scaled_i || (fn) == FN_ndtri)
-#define LEAVES_WIDE_GAPS(fn) ((fn) == FN_sin || (fn) == FN_cos)
+#define LEAVES_WIDE_GAPS(fn) (((fn) >= FN_sin && (fn) <= FN_tan) || (fn) == FN_sinh || (fn) == FN_cosh)
 
 /* value 2^exponent, in two factors that reach both the subnormals and infinity. */
 ALWAYS_INLINE float scaled_up(float value, int32_t exponent) {
@@ -36,6 +37,7 @@ ALWAYS_INLINE float cos_float(float x) { return moderate_sine(x, 1); }
 ALWAYS_INLINE double sin_double(double x) { return moderate_sine_double(x, 0); }
 ALWAYS_INLINE double cos_double(double x) { return moderate_sine_double(x, 1); }
 ALWAYS_INLINE float tan_float(float x) { return moderate_sine(x, 0) / moderate_sine(x, 1); }
+ALWAYS_INLINE double tan_double(double x) { return moderate_sine_double(x, 0) / moderate_sine_double(x, 1); }
 
 /* The arcsine of |x| up to 1/2, and beyond that half its arccosine. */
 ALWAYS_INLINE float small_arc(float x) {
@@ -66,6 +68,24 @@ ALWAYS_INLINE float atan2_float(float y, float x) {
 
 ALWAYS_INLINE float atan_float(float x) { return atan2_float(x, 1); }
 
+/* A ratio above tan(pi / 8) is turned back by pi / 4. */
+ALWAYS_INLINE double atan2_double(double y, double x) {
+    static const double series[] = {-0.3333333333333333,  0.1999999999999552,   -0.14285714284666542,
+                                    0.11111111015256361,  -0.09090904578123903, 0.07692183190826087,
+                                    -0.06664511447381948, 0.0585814891280221,   -0.0508544973794026,
+                                    0.03923165829558719,  -0.01917688711906226};
+    double rise = fabs(y), run = fabs(x), ratio = (rise > run ? run : rise) / (rise > run ? rise : run);
+    ratio = rise == run ? (rise == 0 ? 0.0 : 1.0) : ratio;
+    double t = ratio > M_SQRT2 - 1 ? (ratio - 1) / (ratio + 1) : ratio;
+    double angle = mul_add(POLYNOMIAL(t * t, series) * (t * t), t, t) + (ratio > M_SQRT2 - 1 ? M_PI_4 : 0);
+    angle = rise > run ? M_PI_2 - angle : angle;
+    return copysign(copysign(1, x) < 0 ? M_PI - angle : angle, y);
+}
+
+ALWAYS_INLINE double atan_double(double x) { return atan2_double(x, 1); }
+ALWAYS_INLINE double asin_double(double x) { return atan2_double(x, sqrt((1 - x) * (1 + x))); }
+ALWAYS_INLINE double acos_double(double x) { return atan2_double(sqrt((1 - x) * (1 + x)), x); }
+
 /* exp(|x|) / 2, which is finite a little further than exp is. */
 ALWAYS_INLINE float half_exp(float x) {
     int32_t exponent;
@@ -79,6 +99,17 @@ ALWAYS_INLINE float sinh_float(float x) {
     static const float series[] = {1.0F / 6, 1.0F / 120, 1.0F / 5040, 1.0F / 362880};
     float near = mul_add(POLYNOMIAL(x * x, series) * (x * x), x, x);
     return copysignf(fabsf(x) < 1 ? near : half_exp(x) - 0.25F / half_exp(x), x);
+}
+
+/* Both leave a gap where exp overflows. */
+ALWAYS_INLINE double cosh_double(double x) {
+    double rise = exp_double(fabs(x));
+    return fabs(x) > 709 ? NAN : rise / 2 + 0.5 / rise;
+}
+
+ALWAYS_INLINE double sinh_double(double x) {
+    double rise = expm1_double(fabs(x));
+    return copysign((rise + rise / (rise + 1)) / 2, x);
 }
 
 ALWAYS_INLINE float atanh_float(float x) {
@@ -105,7 +136,23 @@ ALWAYS_INLINE float normal_share_float(float x) {
     return x > 0 ? 1 - tail : x < -6 ? 0 : tail;
 }
 
-static inline double normal_share_double(double x) { return (1 + erf(x * M_SQRT1_2)) / 2; }
+/* Chebyshev fits: of erf(x) / x - 1 in x^2 up to 1, and of erfc(x) exp(x^2) in (x - 2.5) / (x + 2.5) up to 6. */
+ALWAYS_INLINE double erf_double(double x) {
+    static const double series[] = {0.12837916709551256,     -0.37612638903183543,   0.11283791670945006,
+                                    -0.02686617064323777,    0.0052239776071164225,  -0.0008548325975389692,
+                                    0.00012055294904839707,  -1.492473690741966e-05, 1.6447424703317362e-06,
+                                    -1.6208483801871705e-07, 1.3720064546777686e-08, -7.795898827002142e-10};
+    static const double tail[] = {0.2108063640611436,      -0.37173673394897294,    0.2517131932174488,
+                                  -0.12503305237891782,    0.03992253907546523,     -0.003993701160123029,
+                                  -0.0026423659518134547,  0.0008759152875774328,   0.0002283799633257643,
+                                  -0.00012887483134837842, -3.4175718896856294e-05, 1.8596747731144528e-05,
+                                  7.499735050763299e-06,   -2.2328516517555215e-06, -1.587633893127344e-06};
+    double size = fabs(x) > 6 ? 6 : fabs(x), near = mul_add(POLYNOMIAL(size * size, series), size, size);
+    double far = 1 - exp_double(-size * size) * POLYNOMIAL((size - 2.5) / (size + 2.5), tail);
+    return copysign(size < 1 ? near : far, x);
+}
+
+ALWAYS_INLINE double normal_share_double(double x) { return (1 + erf_double(x * M_SQRT1_2)) / 2; }
 
 /* Of the orders 0 and 1: the power series up to 9, and the asymptotic one beyond. */
 ALWAYS_INLINE float bessel_i_scaled_float(float x, int order) {
@@ -189,7 +236,7 @@ static inline double lgamma_double(double x) {
 #define m_log(x) OWN(log, x)
 #define m_log1p(x) OWN(log1p, x)
 #define m_tanh(x) OWN(tanh, x)
-#define m_erf(x) OWN_FLOAT(erf, x)
+#define m_erf(x) OWN(erf, x)
 #define m_normal_share(x) OWN(normal_share, x)
 #define m_erfinv(x) OWN(erfinv, x)
 #define m_lgamma(x) OWN(lgamma, x)
@@ -198,12 +245,12 @@ static inline double lgamma_double(double x) {
 #define m_log10(x) OWN_FLOAT(log10, x)
 #define m_sin(x) OWN(sin, x)
 #define m_cos(x) OWN(cos, x)
-#define m_tan(x) OWN_FLOAT(tan, x)
-#define m_asin(x) OWN_FLOAT(asin, x)
-#define m_acos(x) OWN_FLOAT(acos, x)
-#define m_atan(x) OWN_FLOAT(atan, x)
-#define m_sinh(x) OWN_FLOAT(sinh, x)
-#define m_cosh(x) OWN_FLOAT(cosh, x)
+#define m_tan(x) OWN(tan, x)
+#define m_asin(x) OWN(asin, x)
+#define m_acos(x) OWN(acos, x)
+#define m_atan(x) OWN(atan, x)
+#define m_sinh(x) OWN(sinh, x)
+#define m_cosh(x) OWN(cosh, x)
 #define m_atanh(x) OWN_FLOAT(atanh, x)
 #define m_erfc(x) OWN_FLOAT(erfc, x)
 
@@ -224,7 +271,7 @@ static inline double lgamma_double(double x) {
 #define m_copysign(x, y) LIBRARY(copysign, x)(x, y)
 #define m_fmod(x, y) _Generic((x), float : fmod_float, default : fmod)(x, y)
 #define m_pow(x, y) _Generic((x), float : pow_float, default : pow)(x, y)
-#define m_atan2(x, y) _Generic((x), float : atan2_float, default : atan2)(x, y)
+#define m_atan2(x, y) _Generic((x), float : atan2_float, default : atan2_double)(x, y)
 #define m_hypot(x, y) _Generic((x), float : hypot_float, default : hypot)(x, y)
 #define m_fma(x, y, z) LIBRARY(fma, x)(x, y, z)
 

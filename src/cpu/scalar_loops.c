@@ -5,6 +5,9 @@
 /* These fill the gaps that the vector forms leave. */
 #define sin_double sin
 #define cos_double cos
+#define tan_double tan
+#define sinh_double sinh
+#define cosh_double cosh
 
 #define NONE 0
 #define ELEMENT(array) ((const real *)(array)->data)[(array)->step ? i : 0]

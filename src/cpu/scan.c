@@ -78,9 +78,8 @@ static void scan_strip(const scan_args *args, int64_t start, int64_t width, int6
 
 /* The usual cases need no buffer. Gives false, having done nothing, for the others. */
 static bool totals_along_rows(const scan_args *args, int64_t first, int64_t end) {
-    bool is_float = args->dtype == TL_FLOAT32;
-    if (args->inner != 1 ||
-        !(args->op == SCAN_SUM ? is_float || args->dtype == TL_INT64 : args->op == SCAN_PROD && is_float))
+    bool is_float = args->dtype == TL_FLOAT32, is_wide = args->dtype == TL_FLOAT64 || args->dtype == TL_INT64;
+    if (args->inner != 1 || !(args->op == SCAN_SUM ? is_float || is_wide : args->op == SCAN_PROD && is_float))
         return false;
     const float *in = args->in;
     float *out = args->out;
@@ -91,6 +90,10 @@ static bool totals_along_rows(const scan_args *args, int64_t first, int64_t end)
         } else if (is_float) {
             double total = -0.0;
             for (int64_t i = at; i < at + length; i++) out[i] = (float)(total += in[i]);
+        } else if (args->dtype == TL_FLOAT64) {
+            double total = -0.0;
+            for (int64_t i = at; i < at + length; i++)
+                ((double *)args->out)[i] = total += ((const double *)args->in)[i];
         } else {
             uint64_t total = 0;
             for (int64_t i = at; i < at + length; i++)

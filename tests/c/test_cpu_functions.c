@@ -53,8 +53,8 @@ static void check_float32(int fn, double (*exact)(double), double most_ulps) {
 
 static void check_float64(int fn, double (*library)(double), double most_ulps) {
     enum { COUNT = 30001 };
-    static const double edges[] = {0,      1,      INFINITY, NAN,   DBL_MIN, 0x1p-1074,     DBL_MAX,
-                                   709.78, 709.79, 745.1,    745.2, M_PI,    1000 * M_PI_2, 0x1p20};
+    static const double edges[] = {0,      1,     INFINITY, NAN,   DBL_MIN, 0x1p-1074,     DBL_MAX, 709.78,
+                                   709.79, 710.4, 745.1,    745.2, M_PI,    1000 * M_PI_2, 0x1p20};
     static double in[COUNT], out[COUNT];
     for (int i = 0; i < COUNT; i++) {
         in[i] = i % 3 ? random_real(-750, 750) / (i % 2 ? 1 : 300) : (scalar){.integer = (int64_t)random_bits()}.real;
@@ -195,6 +195,37 @@ static void test_division_rounds_and_never_traps(void) {
     CHECK(integer_result(FN_left_shift, 1, 64) == 0 && integer_result(FN_right_shift, -8, 99) == -1);
 }
 
+static void test_float64_angles(void) {
+    static const double edges[] = {0, 0x1p-1074, 0.3, 1, 2.5, DBL_MAX, INFINITY, NAN};
+    enum { SIDE = 2 * COUNT_OF(edges) };
+    for (int i = 0; i < SIDE * SIDE; i++) {
+        double y = (i % 2 ? -1 : 1) * edges[i % SIDE / 2], x = (i / SIDE % 2 ? -1 : 1) * edges[i / SIDE / 2];
+        double got = real_result(FN_atan2, y, x), expected = atan2(y, x);
+        CHECK_NEAR(got, expected, 0x1p-51 * fabs(expected));
+        CHECK(isnan(got) || !signbit(got) == !signbit(expected));
+    }
+}
+
+/* Up to 2^50 they go as doubles. The hard ones lie next to a multiple of the divisor. */
+static void test_many_integers_divide_exactly(void) {
+    enum { COUNT = 1024 };
+    static const int functions[] = {FN_floor_divide, FN_remainder, FN_trunc_divide, FN_fmod};
+    static int64_t a[COUNT], b[COUNT], out[4][COUNT];
+    for (int bits = 2; bits < 56; bits++) {
+        for (int i = 0; i < COUNT; i++) {
+            b[i] = random_int(1, 1LL << random_int(0, bits - 1)) * (i % 2 ? 1 : -1);
+            a[i] = random_int(2 - (1LL << bits), (1LL << bits) - 2);
+            if (i % 3) a[i] = a[i] / b[i] * b[i] + random_int(-1, 1);
+        }
+        for (int k = 0; k < 4; k++) apply(functions[k], TL_INT64, COUNT, out[k], a, b);
+        for (int i = 0; i < COUNT; i++) {
+            int64_t quotient = a[i] / b[i], rest = a[i] % b[i], below = rest != 0 && (rest < 0) != (b[i] < 0);
+            CHECK(out[0][i] == quotient - below && out[1][i] == rest + below * b[i]);
+            CHECK(out[2][i] == quotient && out[3][i] == rest);
+        }
+    }
+}
+
 int main(void) {
     check_float32(FN_exp, exp, 1.5);
     check_float32(FN_expm1, expm1, 2);
@@ -229,11 +260,22 @@ int main(void) {
     check_float64(FN_tanh, tanh, 3);
     check_float64(FN_sin, sin, 2);
     check_float64(FN_cos, cos, 2);
+    check_float64(FN_tan, tan, 4);
+    check_float64(FN_asin, asin, 3);
+    check_float64(FN_acos, acos, 3);
+    check_float64(FN_atan, atan, 2);
+    check_float64(FN_sinh, sinh, 3);
+    check_float64(FN_cosh, cosh, 2);
+    check_float64(FN_erf, erf, 2);
+    check_float64(FN_round, rint, 0.1);
+    check_float64(FN_floor, floor, 0.1);
     check_float32_pairs(FN_pow, pow, 0.501);
     check_float32_pairs(FN_atan2, atan2, 3);
     check_float32_pairs(FN_fmod, fmod, 0);
     check_float32_pairs(FN_remainder, remainder64, 0.5);
     check_float32_pairs(FN_floor_divide, floor_divide64, 0.5);
+    test_float64_angles();
+    test_many_integers_divide_exactly();
     test_whole_powers_are_exact();
     test_float32_polygamma();
     test_float32_normal_share();

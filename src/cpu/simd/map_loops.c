@@ -56,13 +56,46 @@ static double exactly(tile_loop exact, double a, double b) {
 FILL_GAPS(fill_gaps_float32, float)
 FILL_GAPS(fill_gaps_float64, double)
 
+/* Vectors divide no integers. But those under 2^50 divide exactly as doubles, and a sum with WHOLE converts them. */
+static __attribute__((noinline)) void divide_integers(scalar_fn fn, int64_t count, int64_t *out, const tile_array *x,
+                                                      const tile_array *y) {
+    const double WHOLE = 0x1.8p52;
+    const uint64_t *as = x->data, *bs = y->data, LIMIT = 1ULL << 50;
+    const int64_t a_step = x->step, b_step = y->step;
+    uint64_t beyond = 0;
+    for (int64_t i = 0; i < count; i += PACK, as += a_step, bs += b_step)
+        _Pragma("omp simd reduction(| : beyond)") for (int j = 0; j < PACK; j++) beyond |=
+            ((as[j] + LIMIT) | (bs[j] + LIMIT)) / (2 * LIMIT) | (bs[j] == 0);
+    if (beyond) {
+        scalar_loops[fn][LOOP_INT64](count, out, x, y, y);
+        return;
+    }
+    const double floors = fn == FN_floor_divide || fn == FN_remainder, wants_rest = fn >= FN_fmod;
+    as = x->data, bs = y->data;
+    for (int64_t i = 0; i < count; i += PACK, as += a_step, bs += b_step) EACH_LANE(j, PACK) {
+            double a = double_from_bits(as[j] + double_bits(WHOLE)) - WHOLE;
+            double b = double_from_bits(bs[j] + double_bits(WHOLE)) - WHOLE;
+            double nearest = a / b + WHOLE - WHOLE, rest = a - nearest * b;
+            double quotient = nearest + (rest * (floors != 0 ? b : a) < 0 ? copysign(1, rest * b) : 0);
+            out[i + j] =
+                (int64_t)(double_bits((wants_rest != 0 ? a - quotient * b : quotient) + WHOLE) - double_bits(WHOLE));
+        }
+}
+
+#define DIVIDED(name)                                                                                     \
+    static inline void name##_divided(int64_t count, void *out, const tile_array *x, const tile_array *y, \
+                                      const tile_array *z) {                                              \
+        (void)z;                                                                                          \
+        divide_integers(FN_##name, count, out, x, y);                                                     \
+    }
 #define FILLED(name, type, arity)                                                                                      \
     static inline void name##_filled_##type(int64_t count, void *out, const tile_array *x, const tile_array *y,        \
                                             const tile_array *z) {                                                     \
         (void)z;                                                                                                       \
         fill_gaps_##type(name##_##type, scalar_loops[FN_##name][LOOP_FLOAT64], count, out, *x, (arity) > 1 ? *y : *x); \
     }
-#define FN(name, arity, result, floating, integer) FILLED(name, float32, arity) FILLED(name, float64, arity)
+#define FN(name, arity, result, floating, integer) \
+    DIVIDED(name) FILLED(name, float32, arity) FILLED(name, float64, arity)
 #include "core/scalar.def"
 #undef FN
 
@@ -129,7 +162,9 @@ static void box_muller(float *values, int64_t count, float mean, float deviation
 }
 
 #define FN(name, arity, result, floating, integer)           \
-    {HAS_VECTOR_INT64(FN_##name) ? name##_int64 : NULL,      \
+    {HAS_VECTOR_INT64(FN_##name) ? name##_int64              \
+     : IS_DIVISION(FN_##name)    ? name##_divided            \
+                                 : NULL,                        \
      LEAVES_GAPS(FN_##name)          ? name##_filled_float32 \
      : HAS_VECTOR_FLOAT32(FN_##name) ? name##_float32        \
                                      : NULL,                 \

@@ -3,6 +3,7 @@
  * shape alone, which is why the bits do. Neighbouring runs go through all this together, as a group. */
 #include "core/error.h"
 #include "core/integer.h"
+#include "core/path.h"
 #include "core/threads.h"
 #include "cpu/cpu.h"
 #include "cpu/reduce_loops.h"
@@ -15,6 +16,8 @@ enum {
     GROUP_RUNS = 1024,   /* at most */
     TASK_VALUES = 32768, /* at least, where there are that many */
     CHUNK_ROWS = 64,     /* at least, so that the chunks' totals are small beside the values */
+    NARROWEST_SLAB = 12,
+    SMALLEST_SLAB = 384,
     ENOUGH_TASKS = 128,
     LONGEST_CACHED_ROW = 1 << 16,
     ROW_PREFETCH = 4096, /* bytes */
@@ -31,6 +34,7 @@ typedef struct {
     const char *in_place[MAX_REDUCTIONS]; /* the values, if the front leaves them in a dense operand */
     tile_port slabs;                      /* where that operand's values are, if it is dense only slab by slab */
     int64_t slab_pitch;                   /* or 0 */
+    int64_t operand_end;                  /* the offset after its last value */
     int tap_count;
     bool needs_front;
     size_t array_bytes, tap_bytes, thread_bytes; /* an array has a number for each run of a group */
@@ -82,11 +86,11 @@ static void run_front(const reduce_job *job, const worker *w, int64_t start, int
 static void find_in_place(const reduce_job *job, int k, int64_t start, char *buffer, reduce_block *b) {
     int64_t bytes = value_bytes(job->type[k]), pitch = job->args->columns;
     int64_t rows = job->args->along_rows ? b->runs : b->length, columns = b->pitch;
-    bool safe = job->slab_pitch || start + (rows - 1) * pitch + columns + PACK <= job->runs * job->length;
     if (job->slab_pitch) {
         port_offsets(&job->slabs, start, 1, &start);
         pitch = job->slab_pitch;
     }
+    bool safe = start + (rows - 1) * pitch + columns + PACK <= job->operand_end;
     const char *first = job->in_place[k] + start * bytes;
     if (safe) {
         b->values = first;
@@ -217,11 +221,15 @@ static bool group_by_slabs(reduce_job *job, const operand *from, const tile_port
     int64_t width = args->front.size[last];
     if (args->along_rows || args->row_dims != 1 || args->reduction_count != 1 || from->stride[last] != 1) return false;
     while (width > GROUP_RUNS && width % 2 == 0) width /= 2;
-    if (width > GROUP_RUNS || width % PACK != 0 || width < 4 * (int64_t)PACK || from->stride[0] == 0) return false;
+    if (width > GROUP_RUNS || width < NARROWEST_SLAB || width * job->length < SMALLEST_SLAB || from->stride[0] == 0)
+        return false;
+    note_path("cpu: reduce reads slabs in place");
     job->group = width;
     job->groups = job->runs / width;
     job->slabs = *port;
     job->slab_pitch = from->stride[0];
+    port_offsets(port, job->operand_end - 1, 1, &job->operand_end);
+    job->operand_end++;
     return true;
 }
 
@@ -241,6 +249,7 @@ static void compile_maps(reduce_job *job) {
     uint8_t outputs[MAX_REDUCTIONS];
     int64_t widest = sizeof(float);
     job->slab_pitch = job->tap_count = 0;
+    job->operand_end = job->runs * job->length;
     for (int k = 0; k < args->reduction_count; k++) {
         uint8_t number = args->reductions[k].step;
         job->type[k] = loop_type(math_dtype(args->front.code.steps[number].dtype));

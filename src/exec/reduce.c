@@ -1,18 +1,19 @@
 /* Queueing reduces, and choosing the order of their arithmetic. */
 #include <math.h>
 
+#include "core/path.h"
 #include "exec/complex.h"
 #include "exec/copies.h"
 #include "exec/map.h"
 
 /* Fewer elements than this do not fill a vector. */
-enum { FEW = 8 };
+enum { FEW = 8, LONG_RUN = 64 };
 
 static bool has_bit(uint32_t bits, int i) { return bits >> i & 1; }
 static bool finds_position(reduce_op op) { return op == REDUCE_ARGMAX || op == REDUCE_ARGMIN; }
 
 /* The order depends on the operand's shape and physical strides alone, so that fusion cannot change a bit. Runs lie
- * along the rows if memory does, unless that leaves too little for a vector. */
+ * along the rows if memory does, and else down the columns, unless too few of either are adjacent for a vector. */
 static void choose_order(instruction *it) {
     const int64_t *stride = it->uses[0].stride;
     const int ndim = it->shape.count;
@@ -20,8 +21,11 @@ static void choose_order(instruction *it) {
     const dim_order memory = order_by_strides(as_ints(&it->shape), &stride, 1);
     int64_t runs = product(it->reduce.kept.items, it->reduce.kept.count);
     int64_t length = product(it->shape.items, ndim) / runs;
+    int64_t adjacent_runs = 1;
+    for (int i = ndim - 1; !has_bit(dims, memory.dims[i]); i--) adjacent_runs *= it->shape.items[(int)memory.dims[i]];
     bool along_rows =
-        has_bit(dims, memory.dims[ndim - 1]) ? length >= FEW || runs <= length : runs < FEW && runs <= length;
+        adjacent_runs == 1 ? length >= FEW || runs <= length : adjacent_runs < FEW && length >= min64(runs, LONG_RUN);
+    if (along_rows && adjacent_runs > 1) note_path("any: reduce takes a few adjacent runs one by one");
     it->reduce.along_rows = along_rows;
 
     int count = 0;

@@ -1,4 +1,5 @@
 /* Random programs over random operands, against an interpreter that takes one element at a time. */
+#include "cpu/map_loops.h"
 #include "programs.h"
 
 static const int exact_functions[] = {FN_copy, FN_neg, FN_relu,       FN_add,        FN_sub,   FN_mul,
@@ -141,6 +142,24 @@ static void test_random_copy(int round) {
     check_map(&map, round);
 }
 
+/* Both arrays end with their last element, so that the sanitizer sees any access beyond. */
+static void test_copies_of_short_rows(void) {
+    for (int round = 0; round < 3000; round++) {
+        int64_t count = round % 8 ? random_int(1, 9) : random_int(30, 99), rows = random_int(1, 120);
+        strided_rows from = {NULL, random_int(0, 17), random_int(0, 8)};
+        int64_t span = (rows - 1) * from.row_stride + (count - 1) * from.stride + 1;
+        uint32_t *in = from.data = malloc(span * sizeof *in), *out = calloc(rows * count, sizeof *out);
+        for (int64_t i = 0; i < span; i++) in[i] = (uint32_t)random_bits();
+        copy_loop_for(sizeof *in)(&(strided_rows){out, count, 1}, &from, rows, count);
+        int64_t wrong = 0;
+        for (int64_t i = 0; i < rows * count; i++)
+            wrong += out[i] != in[i / count * from.row_stride + i % count * from.stride];
+        CHECK(wrong == 0);
+        free(in);
+        free(out);
+    }
+}
+
 static void test_a_copy_keeps_every_bit_pattern(void) {
     enum { COUNT = 1 << 16 };
     static uint16_t in[COUNT], out[COUNT];
@@ -156,6 +175,7 @@ int main(void) {
     tl_set_num_threads(3);
     for (int round = 0; round < 1500; round++) test_random_program(round);
     for (int round = 0; round < 600; round++) test_random_copy(round);
+    test_copies_of_short_rows();
     test_a_copy_keeps_every_bit_pattern();
     return check_status();
 }

@@ -57,8 +57,39 @@ static void copy_16(const strided_rows *to, const strided_rows *from, int64_t ro
     copy_rows(to, from, rows, count, 2);
 }
 
+/* Short rows that lie close together, such as a point's coordinates or a broadcast along them, are read several to a
+ * vector. Gives how many it has copied. */
+static int64_t gather_short_rows(const strided_rows *to, const strided_rows *from, int64_t rows, int64_t count) {
+    bool is_close = from->stride >= 0 && from->stride < LANES && from->row_stride >= 0 && from->row_stride < LANES;
+    if (LANES < 8 || count < 1 || 2 * count > LANES || rows < 2 * LANES || !is_close || to->stride != 1 ||
+        to->row_stride != count)
+        return 0;
+    int32_t length = (int32_t)count, stride = (int32_t)from->stride, row_stride = (int32_t)from->row_stride;
+    int32_t together = LANES / length, reach = (length - 1) * stride + 1;
+    while (together > 1 && reach + (together - 1) * row_stride > LANES) together--;
+    if (together < 2) return 0;
+    integers row = lane_numbers() * (255 / length + 1) >> 8;
+    integers places = (row * row_stride + (lane_numbers() - row * length) * stride) & (LANES - 1);
+    const real *in = from->data;
+    real *out = to->data;
+    int64_t done = 0;
+    for (; (done + together) * count + LANES <= rows * count; done += together)
+        store(out + done * count,
+              permuted(load_part(in + done * row_stride, reach + (together - 1) * row_stride), places));
+    return done;
+}
+
 static void copy_32(const strided_rows *to, const strided_rows *from, int64_t rows, int64_t count) {
-    copy_rows(to, from, rows, count, 4);
+    if (count >= 2 * LANES && to->stride == 1 && from->stride > 2 && from->stride < LANES / 2) {
+        for (int64_t r = 0; r < rows; r++) /* each element is a short row */
+            copy_32(&(strided_rows){(real *)to->data + r * to->row_stride, 1, 1},
+                    &(strided_rows){(real *)from->data + r * from->row_stride, from->stride, 1}, count, 1);
+        return;
+    }
+    int64_t done = gather_short_rows(to, from, rows, count);
+    strided_rows rest = {(real *)to->data + done * count, to->row_stride, to->stride};
+    strided_rows unread = {(real *)from->data + done * from->row_stride, from->row_stride, from->stride};
+    copy_rows(&rest, &unread, rows - done, count, 4);
 }
 
 static void copy_64(const strided_rows *to, const strided_rows *from, int64_t rows, int64_t count) {

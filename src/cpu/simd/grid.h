@@ -24,9 +24,11 @@ static void list_corners(const grid_args *a, const real *grid, int count, corner
     }
     int64_t stride = a->interleaved ? a->channels : 1;
     for (int d = 0, made = 1; d < s.dims; stride *= s.size[d++], made <<= s.mode) {
-        real coordinates[GRID_POINTS] = {0};
+        real coordinates[GRID_POINTS];
         axis_taps axis;
-        for (int i = 0; i < count; i++) coordinates[i] = grid[i * s.dims + d];
+        copy_loop_for(sizeof(real))(&(strided_rows){coordinates, 0, 1}, &(strided_rows){(void *)(grid + d), 0, s.dims},
+                                    1, count);
+        for (int i = count; i < GRID_POINTS; i++) coordinates[i] = 0;
         list_axis(&s, s.mode, d, coordinates, &axis);
         for (int corner = (made << s.mode) - 1; corner >= 0; corner--) {
             const corner_taps *from = &corners[corner % made];
@@ -44,14 +46,15 @@ static void list_corners(const grid_args *a, const real *grid, int count, corner
 }
 
 static void sample_plane(const corner_taps *corners, int corner_count, const real *plane, real *samples, int count) {
-    real sums[GRID_POINTS] = {0}, pixels[GRID_POINTS];
+    real spare[GRID_POINTS], pixels[GRID_POINTS], *sums = count == GRID_POINTS ? samples : spare;
     for (const corner_taps *taps = corners; taps < corners + corner_count; taps++) {
-#pragma GCC unroll 4
+#pragma GCC unroll 8
         for (int i = 0; i < GRID_POINTS; i++) pixels[i] = plane[taps->offsets[i]];
+#pragma omp simd
         for (int i = 0; i < GRID_POINTS; i++)
-            sums[i] = mul_add(taps->weights[i], taps->inside[i] != 0 ? pixels[i] : 0, sums[i]);
+            sums[i] = mul_add(taps->weights[i], taps->inside[i] != 0 ? pixels[i] : 0, taps == corners ? 0 : sums[i]);
     }
-    memcpy(samples, sums, count * sizeof(real));
+    if (sums == spare) memcpy(samples, spare, count * sizeof(real));
 }
 
 static void spread_plane(const corner_taps *corners, int corner_count, real *plane, const real *samples, int count) {

@@ -135,9 +135,8 @@ INLINE integers lane_numbers(void) {
     return first;
 }
 
-/* Lane i takes lane i ^ bits. */
-INLINE vector swap_lanes(vector value, int64_t bits) {
-    integers from = lane_numbers() ^ (lane_integer)bits;
+/* Lane i takes lane from[i]. */
+INLINE vector permuted(vector value, integers from) {
 #if !defined(__clang__)
     return __builtin_shuffle(value, from);
 #elif defined(ISA_AVX512)
@@ -145,11 +144,13 @@ INLINE vector swap_lanes(vector value, int64_t bits) {
 #elif defined(ISA_AVX2) && REAL_BITS == 32
     return _mm256_permutevar8x32_ps(value, (__m256i)from);
 #else
-    vector swapped = value;
-    UNROLLED for (int i = 0; i < LANES; i++) swapped[i] = value[from[i]];
-    return swapped;
+    vector moved = value;
+    UNROLLED for (int i = 0; i < LANES; i++) moved[i] = value[from[i]];
+    return moved;
 #endif
 }
+
+INLINE vector swap_lanes(vector value, int64_t bits) { return permuted(value, lane_numbers() ^ (lane_integer)bits); }
 
 #define ZIP_2(n) (n), (n) + LANES
 #define ZIP_4(n) ZIP_2(n), ZIP_2((n) + 1)

@@ -19,7 +19,22 @@ def sums_of_squares(*vectors):
     return torch.stack([vector.square().sum() for vector in vectors])
 
 
+def down_the_middle(path, shape):
+    return Row(
+        path,
+        lambda x: torch.stack([x.sum(1), x.max(1).values, x.var(1), x[..., 1:].mean(1).sum() + x[:, 0]]),
+        lambda x: np.stack([x.sum(1), x.max(1), x.var(1, ddof=1), x[..., 1:].mean(1).sum() + x[:, 0]]),
+        (shape,),
+        note=str(shape),
+    )
+
+
 ROWS = [
+    *[
+        down_the_middle("cpu: reduce reads slabs in place", shape)
+        for shape in [(5, 301, 13), (90, 9, 50), (2, 3, 2052)]
+    ],
+    *[down_the_middle("any: reduce takes a few adjacent runs one by one", (9, 2100, inner)) for inner in (2, 3, 7)],
     Row(
         "any: row phases",
         lambda x, w: F.layer_norm(x, (300,), w),

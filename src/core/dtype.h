@@ -71,10 +71,13 @@ static inline uint32_t float_bits(float value) {
 
 static inline float bfloat16_to_float(uint16_t bits) { return float_from_bits((uint32_t)bits << 16); }
 
-static inline uint16_t float_to_bfloat16(float value) {
+/* Its bits, in the low half. */
+static inline uint32_t rounded_to_bfloat16(float value) {
     uint32_t bits = float_bits(value);
-    return (uint16_t)(value != value ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+    return value != value ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 }
+
+static inline uint16_t float_to_bfloat16(float value) { return (uint16_t)rounded_to_bfloat16(value); }
 
 static inline float float16_to_float(uint16_t bits) {
     uint32_t magnitude = bits & 0x7fff, sign = (uint32_t)(bits & 0x8000) << 16;

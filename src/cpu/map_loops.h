@@ -84,12 +84,12 @@ extern const tile_loop scalar_loops[FN_COUNT][LOOP_TYPES];
 #define HAS_VECTOR_INT64(fn)                                                     \
     (IS_COMPARISON(fn) || IS_CHOICE(fn) || ((fn) >= FN_add && (fn) <= FN_mul) || \
      ((fn) >= FN_bitwise_and && (fn) <= FN_right_shift))
-#define HAS_VECTOR_FLOAT64(fn)                                                                                       \
-    (IS_COMPARISON(fn) || IS_CHOICE(fn) || ((fn) >= FN_add && (fn) <= FN_div) || (fn) == FN_neg || (fn) == FN_abs || \
-     (fn) == FN_relu || (fn) == FN_where_positive || (fn) == FN_sqrt || (fn) == FN_rsqrt || (fn) == FN_fma ||        \
-     (fn) == FN_lerp || (fn) == FN_exp || (fn) == FN_log || (fn) == FN_sigmoid || (fn) == FN_expm1 ||                \
-     (fn) == FN_log1p || ((fn) >= FN_sin && (fn) <= FN_tanh) || (fn) == FN_atan2 || (fn) == FN_erf ||                \
-     (fn) == FN_normal_share || ((fn) >= FN_floor && (fn) <= FN_round))
+#define HAS_VECTOR_FLOAT64(fn)                                                                 \
+    (IS_COMPARISON(fn) || IS_CHOICE(fn) || ((fn) >= FN_neg && (fn) <= FN_signbit) ||           \
+     ((fn) >= FN_sqrt && (fn) <= FN_exp) || (fn) == FN_expm1 || (fn) == FN_log ||              \
+     ((fn) >= FN_log1p && (fn) <= FN_tanh) || (fn) == FN_erf || (fn) == FN_normal_share ||     \
+     ((fn) >= FN_add && (fn) <= FN_trunc_divide) || (fn) == FN_atan2 || (fn) == FN_copysign || \
+     (fn) == FN_where_positive || (fn) == FN_fma || (fn) == FN_lerp)
 #define HAS_VECTOR_FLOAT32(fn)                  \
     ((fn) == FN_ndtri || (fn) == FN_scaled_i || \
      ((fn) < FN_bessel && (fn) != FN_copy && (fn) != FN_asinh && (fn) != FN_acosh && !IS_BITWISE(fn)))

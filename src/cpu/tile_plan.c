@@ -80,11 +80,11 @@ static bool is_small(const compiler *c, int number) {
     return s->dtype == TL_INT64 && (uint64_t)c->args->constants[s->arg[0]].integer + (1 << 24) <= 1 << 25;
 }
 
-/* Logic on masks and comparisons of bytes are done in float32, whose lanes are half as wide as int64's. */
+/* Logic on masks, and comparisons and extremes of bytes, are done in float32, whose lanes are half as wide as int64's. */
 static step narrowed(const compiler *c, step s) {
-    if (s.math != TL_INT64 || s.dtype != TL_BOOL || scalar_fn_table[s.fn].arity != 2) return s;
+    if (s.math != TL_INT64 || s.dtype > TL_UINT8 || scalar_fn_table[s.fn].arity != 2) return s;
     const step *steps = c->args->code.steps;
-    if (steps[s.arg[0]].dtype == TL_BOOL && steps[s.arg[1]].dtype == TL_BOOL) {
+    if (s.dtype == TL_BOOL && steps[s.arg[0]].dtype == TL_BOOL && steps[s.arg[1]].dtype == TL_BOOL) {
         if (s.fn == FN_bitwise_and || s.fn == FN_mul) s.fn = FN_minimum;
         if (s.fn == FN_bitwise_or || s.fn == FN_add) s.fn = FN_maximum;
         if (s.fn == FN_bitwise_xor) s.fn = FN_ne;

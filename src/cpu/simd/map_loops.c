@@ -1,26 +1,11 @@
-/* The loops of scalar.def's functions and of casts. A whole pack is computed at once and there is no scalar tail, so an
- * element gets the same bits wherever it lies. Loops that the table leaves out are never compiled. */
+/* The loops of scalar.def's functions and of casts. Those that the table leaves out are never compiled. */
 #include "cpu/map_loops.h"
 
 #include "cpu/scalar_functions.h"
-
-#if defined(__F16C__)
-#include <immintrin.h>
-#endif
+#include "cpu/simd/casts.h"
+#include "cpu/simd/pack_loop.h"
 
 #define NONE 0
-#define EACH_LANE(lane, count) _Pragma("omp simd") for (int lane = 0; lane < (count); lane++)
-#define LOOP(name, from, to, formula)                                                                                  \
-    static inline void name(int64_t count, void *out, const tile_array *x, const tile_array *y, const tile_array *z) { \
-        typedef from real;                                                                                             \
-        const real *as = x->data, *bs = y->data, *cs = z->data;                                                        \
-        const int64_t a_step = x->step, b_step = y->step, c_step = z->step;                                            \
-        for (int64_t i = 0; i < count; i += PACK, as += a_step, bs += b_step, cs += c_step) EACH_LANE(j, PACK) {       \
-                __attribute__((unused)) real a = as[j], b = bs[j], c = cs[j];                                          \
-                ((to *)out + i)[j] = (to)(formula);                                                                    \
-            }                                                                                                          \
-    }
-
 #define FN(name, arity, result, floating, integer) \
     LOOP(name##_int64, int64_t, int64_t, integer)  \
     LOOP(name##_float32, float, float, floating) LOOP(name##_float64, double, double, floating)
@@ -98,55 +83,6 @@ static __attribute__((noinline)) void divide_integers(scalar_fn fn, int64_t coun
     DIVIDED(name) FILLED(name, float32, arity) FILLED(name, float64, arity)
 #include "core/scalar.def"
 #undef FN
-
-LOOP(same_8, uint8_t, uint8_t, a)
-LOOP(same_16, uint16_t, uint16_t, a)
-LOOP(same_32, uint32_t, uint32_t, a)
-LOOP(same_64, uint64_t, uint64_t, a)
-LOOP(bool_to_f32, uint8_t, float, a != 0)
-LOOP(bool_to_i64, uint8_t, int64_t, a != 0)
-LOOP(u8_to_f32, uint8_t, float, a)
-LOOP(u8_to_i64, uint8_t, int64_t, a)
-LOOP(i8_to_i64, int8_t, int64_t, a)
-LOOP(i16_to_i64, int16_t, int64_t, a)
-LOOP(i32_to_i64, int32_t, int64_t, a)
-LOOP(i64_to_bool, int64_t, uint8_t, a != 0)
-LOOP(i64_to_8, int64_t, uint8_t, a)
-LOOP(i64_to_16, int64_t, uint16_t, a)
-LOOP(i64_to_32, int64_t, uint32_t, a)
-LOOP(i64_to_f32, int64_t, float, a)
-LOOP(i64_to_f64, int64_t, double, a)
-LOOP(bf16_to_f32, uint16_t, float, bfloat16_to_float(a))
-LOOP(f32_to_bool, float, uint8_t, a != 0)
-LOOP(f32_to_8, float, uint8_t, (int32_t)(fabsf(a) < 0x1p31F ? a : 0)) /* larger floats are multiples of 256 */
-LOOP(f32_to_i64, float, int64_t, fabsf(a) < 0x1p63F ? a : -0x1p63F)
-LOOP(f32_to_bf16, float, uint16_t, float_to_bfloat16(a))
-LOOP(f32_to_f64, float, double, a)
-LOOP(f64_to_bool, double, uint8_t, a != 0)
-LOOP(f64_to_i64, double, int64_t, fabs(a) < 0x1p63 ? a : -0x1p63)
-LOOP(f64_to_f32, double, float, a)
-
-#if defined(__F16C__)
-static void f16_to_f32(int64_t count, void *out, const tile_array *a, const tile_array *b, const tile_array *c) {
-    (void)b, (void)c;
-    const uint16_t *from = a->data;
-    for (int64_t i = 0, a_step = a->step; i < count; i += PACK, from += a_step)
-        for (int j = 0; j < PACK; j += 8)
-            _mm256_storeu_ps((float *)out + i + j, _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)(from + j))));
-}
-
-static void f32_to_f16(int64_t count, void *out, const tile_array *a, const tile_array *b, const tile_array *c) {
-    (void)b, (void)c;
-    const float *from = a->data;
-    for (int64_t i = 0, a_step = a->step; i < count; i += PACK, from += a_step)
-        for (int j = 0; j < PACK; j += 8)
-            _mm_storeu_si128((__m128i *)((uint16_t *)out + i + j),
-                             _mm256_cvtps_ph(_mm256_loadu_ps(from + j), _MM_FROUND_TO_NEAREST_INT));
-}
-#else
-LOOP(f16_to_f32, uint16_t, float, float16_to_float(a))
-LOOP(f32_to_f16, float, uint16_t, float_to_float16(a))
-#endif
 
 static void box_muller(float *values, int64_t count, float mean, float deviation) {
     const float rounder = 0x1.8p23F;

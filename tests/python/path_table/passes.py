@@ -29,7 +29,19 @@ def down_the_middle(path, shape):
     )
 
 
+def shares_of(x):
+    return np.exp(x) / np.exp(x).sum(1, keepdims=True)
+
+
 ROWS = [
+    *[
+        Row("cpu: softmax of widened rows", call, formula, ((150, 333),), dtype, note=note)
+        for note, dtype, call, formula in [
+            ("bfloat16", torch.bfloat16, lambda x: x.softmax(1), shares_of),
+            ("to float32", torch.float16, lambda x: x.softmax(1, dtype=torch.float32), shares_of),
+            ("logarithm", torch.float16, lambda x: x.log_softmax(1), lambda x: np.log(shares_of(x))),
+        ]
+    ],
     *[
         down_the_middle("cpu: reduce reads slabs in place", shape)
         for shape in [(5, 301, 13), (90, 9, 50), (2, 3, 2052)]

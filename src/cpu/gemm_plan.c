@@ -34,7 +34,9 @@ static bool may_be_own_transpose(const gemm_problem *p) {
 /* Each piece must be used often enough to repay its making, and the unit is slow to wake. */
 static bool splitting_suits(const gemm_problem *p) {
     bool is_large = min64(min64(p->m, p->n), p->k) >= SPLIT_SIDE && p->m * p->n >= SPLIT_PRODUCT / p->k;
-    return p->dtype != TL_FLOAT64 && is_large && amx_split_loops() &&
+    if (!is_large || p->dtype == TL_FLOAT64) return false;
+    if (pieces_of(p->dtype) == 1) return amx_split_loops() != NULL;
+    return cpu_splits_floats() && amx_split_loops() &&
            !takes_path("cpu: gemm not split, to be symmetric", may_be_own_transpose(p));
 }
 

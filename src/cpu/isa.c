@@ -71,6 +71,22 @@ bool cpu_has_pairs(void) { return false; }
 bool cpu_has_amx(void) { return false; }
 #endif
 
+static bool has_few_whole_cores(void) {
+    enum { MOST_CORES = 4 };
+    FILE *file = fopen("/sys/devices/system/cpu/smt/active", "r");
+    bool has_siblings = file && fgetc(file) == '1';
+    if (file) fclose(file);
+    return !has_siblings && sysconf(_SC_NPROCESSORS_CONF) <= MOST_CORES;
+}
+
+/* The unit is held back when its neighbours are busy, and six products are then slower than the vectors' one. */
+bool cpu_splits_floats(void) {
+    static _Atomic int by_default = -1;
+    if (by_default < 0) by_default = has_few_whole_cores();
+    const char *asked = getenv("TALLOW_AMX_FLOAT32");
+    return (asked && *asked ? strcmp(asked, "0") != 0 : by_default) && cpu_has_amx();
+}
+
 tl_status cpu_isa_check(void) {
     if (!*refused) return TL_OK;
     const char *usable = names[0];

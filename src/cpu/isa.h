@@ -22,6 +22,10 @@ bool cpu_has_pairs(void);
 /* Whether AMX can be used, which naming any set in TALLOW_CPU_ISA forbids. The first call asks the system for it. */
 bool cpu_has_amx(void);
 
+/* Whether float32 goes to that unit too, in pieces. It does not depend on the threads in use, so neither do the bits.
+ */
+bool cpu_splits_floats(void);
+
 /* Fails if TALLOW_CPU_ISA names a set that is unknown or that this processor lacks. */
 tl_status cpu_isa_check(void);
 

@@ -159,6 +159,7 @@ static void test_an_infinity_stays_in_its_windows(void) {
 }
 
 int main(void) {
+    setenv("TALLOW_AMX_FLOAT32", "1", true);
     test_three_by_three();
     test_an_infinity_stays_in_its_windows();
     test_random_shapes(false);

@@ -83,6 +83,7 @@ static void test_integers_wrap(void) {
 }
 
 int main(void) {
+    setenv("TALLOW_AMX_FLOAT32", "1", true);
     test_random_shapes();
     test_several_blocks_each_way();
     test_large_ragged_products();

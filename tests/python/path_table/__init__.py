@@ -7,6 +7,7 @@ import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -40,7 +41,7 @@ def has_amx():
 
 
 def with_amx():
-    return contextlib.nullcontext() if has_amx() else pytest.skip("needs AMX")
+    return mock.patch.dict(os.environ, TALLOW_AMX_FLOAT32="1") if has_amx() else pytest.skip("needs AMX")
 
 
 def whole_numbers(low, high, *shape):

@@ -80,7 +80,7 @@ static bool is_small(const compiler *c, int number) {
     return s->dtype == TL_INT64 && (uint64_t)c->args->constants[s->arg[0]].integer + (1 << 24) <= 1 << 25;
 }
 
-/* Logic on masks, and comparisons and extremes of bytes, are done in float32, whose lanes are half as wide as int64's. */
+/* Logic on masks, and bytes' comparisons and extremes, go in float32, whose lanes are half as wide as int64's. */
 static step narrowed(const compiler *c, step s) {
     if (s.math != TL_INT64 || s.dtype > TL_UINT8 || scalar_fn_table[s.fn].arity != 2) return s;
     const step *steps = c->args->code.steps;

@@ -63,7 +63,7 @@ typedef struct {
     struct {
         const char *name;
         int64_t value;
-    } numbers[4];
+    } numbers[5];
 } recipe;
 
 /* Launches enough blocks for so many threads. A block has THREADS, or the number called BLOCK. */

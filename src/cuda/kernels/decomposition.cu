@@ -1,5 +1,6 @@
 /* Decompositions of small matrices. TEAM threads, which are one or the whole block, share a matrix; where the kind goes
- * by columns, each thread takes one. T here is real, and COMPLEX says whether the elements are pairs of it. */
+ * by columns, each thread takes one. T here is real, and COMPLEX says whether the elements are pairs of it. The
+ * scratch lies in SHARED_BYTES of shared memory, unless that is 0. */
 
 #include "decomposition.h"
 
@@ -50,6 +51,7 @@ ENTRY(BLOCK)(decomposition_args args, element *scratch) {
     if (goes_by_columns(&args)) {
         if (task < args.batch * args.columns) decompose_columns(&args, task / args.columns, task % args.columns, 1);
     } else if (task < args.batch) {
-        decompose_matrix(&args, task, scratch + task * small_form_scratch(&args));
+        __shared__ element shared[SHARED_BYTES ? SHARED_BYTES / sizeof(element) : 1];
+        decompose_matrix(&args, task, SHARED_BYTES ? shared : scratch + task * small_form_scratch(&args));
     }
 }

@@ -182,5 +182,6 @@ ROWS = [
     Row("cuda: decomposition with a thread each", decomposing(300, 4, 3)),
     Row("cuda: decomposition with a block each", decomposing(20, 60, 50)),
     Row("cuda: decomposition with a block each", decomposing(24, 150, 40), note="longer than a block"),
+    Row("cuda: Jacobi's method in shared memory", decomposing(30, 33, 29)),
     Row("cuda: decomposition by cuSOLVER", decomposing(2, 300, 260)),
 ]

@@ -14,7 +14,7 @@ enum { WANTED_TASKS = 64, WANTED_GRADIENT_TASKS = 16, KEYS_AT_ONCE = 512 /* whic
 bool cpu_has_attention(tl_stream *stream, const attention_args *args) {
     (void)stream;
     if (args->dtype == TL_FLOAT64 || args->value_width != args->width) return false;
-    return args->form == ATTENTION_FORWARD || (args->queries >= FEWEST_QUERIES && args->group == 1 && !args->mask_grad);
+    return args->form == ATTENTION_FORWARD || (args->queries >= FEWEST_QUERIES && args->group == 1);
 }
 
 typedef struct {
@@ -56,9 +56,9 @@ static void *row_of(const worker *w, int which, int64_t row) {
     const int64_t *stride = a->operands[which].stride,
                   head = which == KEY || which == VALUE ? w->head / a->group : w->head;
     return advance(a->operands[which].data, w->batch * stride[0] + head * stride[1] + row * stride[2],
-                   itemsize(which == SEED   ? TL_BOOL
-                            : which == MASK ? a->mask_dtype
-                                            : a->dtype));
+                   itemsize(which == SEED                         ? TL_BOOL
+                            : which == MASK || which == MASK_GRAD ? a->mask_dtype
+                                                                  : a->dtype));
 }
 
 static void read_rows(const worker *w, int which, int64_t first, int64_t rows, float *to) {
@@ -174,6 +174,14 @@ static void find_weights(const worker *w, int64_t first, int64_t rows, int64_t k
     }
 }
 
+/* A mask's gradient is that of the scores, and 0 for the keys that were left out. */
+static void write_mask_grad(const worker *w, int64_t query, const float *slopes, int64_t keys) {
+    const attention_args *a = w->p->args;
+    char *row = row_of(w, MASK_GRAD, query);
+    w->p->loops->narrow(&(rectangle){row, slopes, 0, 0, 1, keys}, a->mask_dtype);
+    memset(row + keys * itemsize(a->mask_dtype), 0, (a->keys - keys) * itemsize(a->mask_dtype));
+}
+
 static void band_backward(const worker *w, int64_t first, int64_t rows, int64_t keys) {
     const plan *p = w->p;
     read_rows(w, OUTPUT_GRAD, first, rows, w->grad);
@@ -184,6 +192,8 @@ static void band_backward(const worker *w, int64_t first, int64_t rows, int64_t 
         drop(w, slopes, first + i, keys);
         softmax_loops()->pull_back(slopes, weights, padded);
         drop(w, weights, first + i, keys);
+        if (takes_path("cpu: attention finds its mask's gradient", p->args->mask_grad))
+            write_mask_grad(w, first + i, slopes, keys);
     }
     mix_back(p, w->value_grad, w->weights, w->grad, rows, keys);
     mix_back(p, w->key_grad, w->slopes, w->query, rows, keys);

@@ -49,7 +49,7 @@ static void hide(float *scores, const uint8_t *seen, int64_t count) {
 }
 
 static void weigh(float *scores, int64_t count) {
-    const float least = -87; /* below which a weight would be subnormal */
+    const float least = -69; /* a weight under 1e-30 is 0, as its products would be subnormal and slow */
     float tops[SOFTMAX_UNIT], sums[SOFTMAX_UNIT] = {0};
     EACH_LANE(j) tops[j] = -FLT_MAX;
     for (float *x = scores; x < scores + count; x += SOFTMAX_UNIT)

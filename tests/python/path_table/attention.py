@@ -1,5 +1,7 @@
 """Attention."""
 
+import functools
+
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -45,6 +47,21 @@ ROWS = [
     ),
     attention("cpu: attention leaves out hidden keys", (2, 2, 110, 24), PADDING[..., 150:260], note="padding"),
     Row("cpu: attention of few queries", few_queries),
+    *[
+        Row(
+            "cpu: attention finds its mask's gradient",
+            functools.partial(F.scaled_dot_product_attention, is_causal=causal),
+            lambda q, k, v, bias, causal=causal: attended(q, k, v, np.exp(bias) * np.tri(101, k=0 if causal else 101)),
+            (*[(2, 3, 101, 24)] * 3, shape),
+            dtype,
+            note=f"{shape} {dtype}",
+        )
+        for shape, causal, dtype in [
+            ((3, 101, 101), False, torch.float32),
+            ((2, 1, 1, 101), True, torch.float32),
+            ((2, 3, 101, 101), True, torch.bfloat16),
+        ]
+    ],
     attention("cuda: attention in 16 bits", (2, 4, 301, 64), dtype=torch.float16),
     attention("cuda: attention by three TF32 products", (2, 4, 301, 64)),
     attention("cuda: attention in TF32", (2, 4, 301, 64), within=allowing_tf32, tolerance=2e-3),

@@ -216,7 +216,7 @@ static void multiply(const gemm_problem *p, stage s, const block_product *produc
     ahead->lines =
         min64(LONGEST_BURST, ceil_div(area_lines(ahead->now) + area_lines(ahead->later), 2 * count * j.steps));
     square squares[2], *q = squares, *before = squares + 1;
-    before->operands.a.rows = 0;
+    before->operands = (stage){0};
     TILE_CONFIGURE(&tile_shapes);
     for (int64_t row = 0; row < product->rows; row += SIDE) {
         for (int64_t column = 0; column < product->columns; column += SIDE) {

@@ -47,11 +47,6 @@ static inline double floor_quotient(double a, double b, double rest) {
     return b == 0 ? a / b : quotient == 0 ? copysign(0.0, a) * copysign(1.0, b) : quotient;
 }
 
-/* A minimax fit of log(2 t) / x over [0, 6], where t is the share of a normal distribution beyond x. */
-#define NORMAL_TAIL_SERIES                                                                                             \
-    -0.797888998F, -0.318257322F, -0.0365353831F, 0.00513190438F, -0.000285993657F, -4.81395084e-05F, 1.03491754e-05F, \
-        -5.86940716e-07F
-
 /* The Euler-Maclaurin tail: the sum of B(2k) / (2k)! s (s + 1) ... (s + 2k - 2) / x^(2k - 1), for large x. */
 static inline double bernoulli_tail(double s, double x) {
     const double weights[] = {1.0 / 12,           -1.0 / 720,     1.0 / 30240,

@@ -154,8 +154,6 @@ __attribute__((cold)) static const real *plain_sums(const gemm_problem *p, squar
 /* An infinity has no pieces, so sums that are not finite give way to the plain ones. */
 INLINE void write_rows(const job *j, square *q, int64_t first, int64_t end) {
     enum { NOT_FINITE = 0x99 };
-    end = min64(end, q->operands.a.rows);
-    if (first >= end) return;
     const int64_t columns = q->operands.b.columns, c_row = j->product->c_row, addend_row = j->product->addend_row;
     const __mmask16 wanted[2] = {(1U << min64(columns, HALF)) - 1, (1U << max64(columns - HALF, 0)) - 1};
     const real *addend = q->addend;
@@ -173,7 +171,7 @@ INLINE void write_rows(const job *j, square *q, int64_t first, int64_t end) {
 
 /* While the unit works, the vectors write out some rows of the square before, and prefetch those of this one in c. */
 INLINE void do_chores(const job *j, const square *q, square *before, int64_t first, int64_t end) {
-    write_rows(j, before, first, end);
+    if (first < before->operands.a.rows) write_rows(j, before, first, min64(end, before->operands.a.rows));
     for (int64_t i = first; i < min64(end, q->operands.a.rows); i++) {
         __builtin_prefetch(q->c + i * j->product->c_row, 1);
         __builtin_prefetch(q->c + i * j->product->c_row + HALF, 1);
@@ -218,9 +216,7 @@ static void multiply(const gemm_problem *p, stage s, const block_product *produc
     ahead->lines =
         min64(LONGEST_BURST, ceil_div(area_lines(ahead->now) + area_lines(ahead->later), 2 * count * j.steps));
     square squares[2], *q = squares, *before = squares + 1;
-    before->operands = (stage){0}; /* the first has none before it */
-    before->addend = before->c = NULL;
-    before->has_plain = false;
+    before->operands = (stage){0};
     TILE_CONFIGURE(&tile_shapes);
     for (int64_t row = 0; row < product->rows; row += SIDE) {
         for (int64_t column = 0; column < product->columns; column += SIDE) {
@@ -238,7 +234,7 @@ static void multiply(const gemm_problem *p, stage s, const block_product *produc
         }
     }
     TILE_RELEASE();
-    write_rows(&j, before, 0, SIDE);
+    write_rows(&j, before, 0, before->operands.a.rows);
 }
 
 const split_loops *amx_split_loops(void) {

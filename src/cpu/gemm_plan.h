@@ -16,7 +16,7 @@ typedef enum {
     PACKED,   /* the usual way */
     STREAMED, /* a has few rows, so b is read once, where it lies */
     DOTS,     /* a has few rows or b few columns, and the other one is stored along k */
-    SPLIT,    /* a and b are both packed, as the pieces of cpu/amx_split.h */
+    SPLIT,    /* a and b are packed as the pieces of cpu/amx_split.h */
 } gemm_method;
 
 typedef struct {

@@ -127,9 +127,11 @@ ALWAYS_INLINE float erfc_float(float x) {
     return x < 0 ? 2 - tail : tail;
 }
 
-/* Within 2^-23 of the true value, as 1 + erf would be. */
+/* Within 2^-23 of the true value, as 1 + erf would be. The logarithm of the smaller tail is a minimax fit over [0, 6].
+ */
 ALWAYS_INLINE float normal_share_float(float x) {
-    static const float series[] = {NORMAL_TAIL_SERIES};
+    static const float series[] = {-0.797888998F,    -0.318257322F,    -0.0365353831F,  0.00513190438F,
+                                   -0.000285993657F, -4.81395084e-05F, 1.03491754e-05F, -5.86940716e-07F};
     float size = fabsf(x) > 6 ? 6 : fabsf(x), tail = 0.5F * moderate_exp(size * POLYNOMIAL(size, series));
     return x > 0 ? 1 - tail : x < -6 ? 0 : tail;
 }

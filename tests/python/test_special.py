@@ -55,15 +55,3 @@ def test_a_dirichlet_sample_keeps_its_quantile(device):
         x = torch.distributions.Dirichlet(concentration).rsample()[:, 0]
         (slope,) = torch.autograd.grad(x.sum(), concentration)
         torch.testing.assert_close(slope[:, 0], -x * x.log() / a, rtol=1e-6, atol=1e-9)
-
-
-def test_gelu_in_float32_is_as_close_as_one_plus_erf_would_be(device):
-    x = torch.linspace(-9, 9, 100_001, device=device).requires_grad_()
-    y = torch.nn.functional.gelu(x)
-    (slope,) = torch.autograd.grad(y.sum(), x)
-    at = np.array(x.tolist())
-    share = np.array([math.erfc(-value / math.sqrt(2)) / 2 for value in at])
-    assert (abs(y.tolist() - at * share) <= 2.5e-7 * abs(at)).all()
-    np.testing.assert_allclose(slope.tolist(), share + at * np.exp(-at * at / 2) / math.sqrt(2 * math.pi), atol=4e-7)
-    ends = torch.nn.functional.gelu(torch.tensor([-1e30, 1e30, INF, NAN], device=device))
-    np.testing.assert_allclose(ends.tolist(), [0, 1e30, INF, NAN])

@@ -128,6 +128,8 @@ template <class M> INLINE M lowest() {
 /* Whether a is strictly larger (or smaller) than b, where a NaN beats every number. */
 template <bool LARGER, class M> INLINE bool beats(M a, M b) { return (LARGER ? a > b : a < b) || (a != a && b == b); }
 
+template <class M> INLINE M normal_share(M x) { return fma(erf(x * (M)0.70710678118654752), (M)0.5, (M)0.5); }
+
 /* From sm_90 on, the host starts a kernel early, which hides about a microsecond. So each calls this first. */
 INLINE void wait_for_earlier_kernels() {
 #if __CUDA_ARCH__ >= 900

@@ -8,18 +8,6 @@
 #include "layout.cuh"
 #include "scalar_math.h"
 
-INLINE double normal_share(double x) { return fma(erf(x * 0.70710678118654752), 0.5, 0.5); }
-
-/* As on the CPU. Choosing among erf's ranges would take longer than the memory does. */
-INLINE float normal_share(float x) {
-    const float series[] = {NORMAL_TAIL_SERIES};
-    float size = fabsf(x), sum = 0, tail;
-    UNROLLED for (int i = sizeof series / sizeof *series - 1; i >= 0; i--) sum = fmaf(sum, size, series[i]);
-    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(tail) : "f"(fmaf(sum * size, 1.44269504F, -1)));
-    if (size > 6) tail = 0;
-    return x > 0 ? 1 - tail : tail;
-}
-
 /* A thread's lanes lie at column, column + gap and so on. Only if RAGGED can some of them be past the row's end. */
 template <bool RAGGED> struct place {
     index_t row, column, gap, columns;

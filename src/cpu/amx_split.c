@@ -156,8 +156,10 @@ INLINE void write_rows(const job *j, square *q, int64_t first, int64_t end) {
     enum { NOT_FINITE = 0x99 };
     const int64_t columns = q->operands.b.columns, c_row = j->product->c_row, addend_row = j->product->addend_row;
     const __mmask16 wanted[2] = {(1U << min64(columns, HALF)) - 1, (1U << max64(columns - HALF, 0)) - 1};
+    // NOLINTBEGIN(clang-analyzer-core.uninitialized.Assign): no product is empty
     const real *addend = q->addend;
     real *c = q->c;
+    // NOLINTEND(clang-analyzer-core.uninitialized.Assign)
     for (int64_t i = first; i < end; i++) {
         UNROLLED for (int at = 0; at < SIDE; at += HALF) {
             vector sum = load(q->sums + i * SIDE + at) * DROP;

@@ -206,8 +206,7 @@ static void multiply_block(const gemm_plan *plan, region r, int64_t part, buffer
         new_a = !same_corner(now.a, next.a);
         new_b = !same_corner(now.b, next.b);
         lookahead ahead = {0};
-        if (plan->p.m > FEW && is_blocked(plan) &&
-            next.b.rows > 0) { /* fewer rows leave no arithmetic to hide it behind */
+        if (plan->p.m > FEW && is_blocked(plan) && next.b.rows > 0) { /* few rows leave no time to hide it in */
             area a = new_a ? matrix_area(&plan->p.a, plan->operand_dtype, next.a) : (area){0};
             area b = new_b ? area_of_b(plan, next.b) : (area){0};
             ahead = look_ahead(a, b, loops, &product, 1);

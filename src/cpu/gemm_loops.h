@@ -107,8 +107,7 @@ typedef struct {
     void (*pair_rows)(void *to, const uint16_t *even, const uint16_t *odd, int64_t count);
 
     /* Takes the rows of c in turn, and leaves in each -(itself + a times the rows before it) / its element of a's
-     * diagonal, or without that divisor. The strides may be negative, and c has whole vectors.
-     */
+     * diagonal, or without that divisor. The strides may be negative, and c has whole vectors. */
     void (*substitute)(const block_product *, bool divides);
 
     void (*copy)(const rectangle *, tl_dtype from); /* writes zeros if `from` is NULL */

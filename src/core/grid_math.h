@@ -66,7 +66,7 @@ static inline void list_axis(const grid_sampling *s, int mode, int dim, real *__
         const real shift = (real)(k - (mode == GRID_CUBIC));
         EACH_POINT(i) places[i] = m_floor(at[i]) + shift;
         if (mode == GRID_CUBIC) fold_places(s, size, places, slopes);
-        EACH_POINT(i) to->places[k][i] = (int)((places[i] >= 0) & (places[i] < size) ? places[i] : -1);
+        EACH_POINT(i) to->places[k][i] = (int)(((places[i] >= 0) & (places[i] < size)) ? places[i] : -1);
         if (s->dims == 3) /* in an image, a NaN in the grid shows */
             EACH_POINT(i) to->weights[k][i] = to->places[k][i] < 0 ? 0 : to->weights[k][i];
     }

@@ -217,7 +217,7 @@ ALWAYS_INLINE double moderate_sine_double(double x, uint64_t quarters) {
     double sine = copysign(mul_add(POLYNOMIAL(square, sine_series) * square, r, r), k == 0 ? x : r);
     quarters += double_bits(shifted);
     uint64_t odd = -(quarters & 1), bits = (double_bits(cosine) & odd) | (double_bits(sine) & ~odd);
-    return (fabs(x) > 0x1p20) | (fabs(r) < fabs(k) * 0x1p-60) ? NAN : double_from_bits(bits ^ (quarters & 2) << 62);
+    return ((fabs(x) > 0x1p20) | (fabs(r) < fabs(k) * 0x1p-60)) ? NAN : double_from_bits(bits ^ (quarters & 2) << 62);
 }
 
 /* log(1 + f) is 2 atanh(s) for s = f / (2 + f), and 2 s is f - s f. */
@@ -235,7 +235,7 @@ ALWAYS_INLINE double log_double(double x) {
 
 ALWAYS_INLINE double log1p_double(double x) {
     double sum = 1 + x, lost = (x - (sum - 1)) / sum;
-    return x == 0 ? x : log_double(sum) + ((sum > 0) & (sum < INFINITY) ? lost : 0);
+    return x == 0 ? x : log_double(sum) + (((sum > 0) & (sum < INFINITY)) ? lost : 0);
 }
 
 /* The spare digits of a double make exact powers come out exact. */

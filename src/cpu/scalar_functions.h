@@ -169,7 +169,7 @@ ALWAYS_INLINE float bessel_i_scaled_float(float x, int order) {
 
 ALWAYS_INLINE float normal_quantile_float(float p) {
     float w = -moderate_log(4 * p * (1 - p), 0, 0);
-    return (p > 0x1p-24F) & (p < 1) ? (2 * p - 1) * (float)M_SQRT2 * erfinv_ratio(w) : NAN;
+    return ((p > 0x1p-24F) & (p < 1)) ? (2 * p - 1) * (float)M_SQRT2 * erfinv_ratio(w) : NAN;
 }
 
 /* While the quotient is below 2^29, each step is exact in double. */
@@ -193,7 +193,7 @@ ALWAYS_INLINE float lgamma_float(float x) {
     double steps = z < 8 ? pair * (pair + 6) * (pair + 10) * (pair + 12) : 1;
     double stirling = (up - 0.5) * log_double(up) - up + 0.91893853320467274 + r * POLYNOMIAL(r * r, series);
     double rest = log_double(wide < 0 ? fabs(half_turn_sine(wide - rint(wide))) / steps : steps);
-    return (x == 1) | (x == 2) ? 0 : (float)((wide < 0 ? -stirling : stirling) - rest);
+    return ((x == 1) | (x == 2)) ? 0 : (float)((wide < 0 ? -stirling : stirling) - rest);
 }
 
 ALWAYS_INLINE float polygamma_float(float x, int order) {
@@ -220,7 +220,7 @@ static inline double erfinv_double(double x) {
 /* No square of a float overflows a double. */
 static inline float hypot_float(float x, float y) {
     float length = (float)sqrt((double)x * x + (double)y * y);
-    return (fabsf(x) == INFINITY) | (fabsf(y) == INFINITY) ? INFINITY : length;
+    return ((fabsf(x) == INFINITY) | (fabsf(y) == INFINITY)) ? INFINITY : length;
 }
 
 /* Plain lgamma writes a global. */

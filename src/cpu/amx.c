@@ -128,17 +128,13 @@ INLINE void prefetch_step(const strip_of_steps *s, int64_t at) {
 
 static void multiply_square(float *sums, bool is_first, strip_of_steps left, const char *right, int64_t steps,
                             strip_of_steps next_left, strip_of_steps next_right) {
-    enum { STRIDE = SIDE * sizeof(float), LOWER = HALF * SIDE };
     if (is_first) {
-        TILE_ZERO(0);
-        TILE_ZERO(1);
-        TILE_ZERO(2);
-        TILE_ZERO(3);
+        clear_square();
     } else {
-        TILE_LOAD(0, sums, STRIDE);
-        TILE_LOAD(1, sums + HALF, STRIDE);
-        TILE_LOAD(2, sums + LOWER, STRIDE);
-        TILE_LOAD(3, sums + LOWER + HALF, STRIDE);
+        TILE_LOAD(0, sums, SUMS_STRIDE);
+        TILE_LOAD(1, sums + HALF, SUMS_STRIDE);
+        TILE_LOAD(2, sums + LOWER_SUMS, SUMS_STRIDE);
+        TILE_LOAD(3, sums + LOWER_SUMS + HALF, SUMS_STRIDE);
     }
     for (int64_t at = 0; at < steps; at++, left.data += left.step_bytes, right += STEP_BYTES) {
         TILE_LOAD(4, left.data, left.row_bytes);
@@ -152,10 +148,7 @@ static void multiply_square(float *sums, bool is_first, strip_of_steps left, con
         TILE_MULTIPLY(3, 5, 7);
         prefetch_step(&next_right, at);
     }
-    TILE_STORE(0, sums, STRIDE);
-    TILE_STORE(1, sums + HALF, STRIDE);
-    TILE_STORE(2, sums + LOWER, STRIDE);
-    TILE_STORE(3, sums + LOWER + HALF, STRIDE);
+    store_square(sums);
 }
 
 /* Adds the bias to a square of sums, and rounds it into c. */

@@ -182,13 +182,9 @@ INLINE void do_chores(const job *j, const square *q, square *before, int64_t fir
 }
 
 static void multiply_square(const job *j, square *q, square *before, const char *left, const char *right) {
-    enum { STRIDE = SIDE * sizeof(real), LOWER = HALF * SIDE };
     const int pieces = pieces_of(j->p->dtype);
     const int64_t share = ceil_div(SIDE, j->steps);
-    TILE_ZERO(0);
-    TILE_ZERO(1);
-    TILE_ZERO(2);
-    TILE_ZERO(3);
+    clear_square();
     for (int64_t at = 0; at < j->steps; at++, left += pieces * STEP_BYTES, right += pieces * STEP_BYTES) {
         TILE_STREAM(6, right);
         TILE_STREAM(7, right + TILE_BYTES);
@@ -205,10 +201,7 @@ static void multiply_square(const job *j, square *q, square *before, const char 
         }
         do_chores(j, q, before, at * share + share / 2, (at + 1) * share);
     }
-    TILE_STORE(0, q->sums, STRIDE);
-    TILE_STORE(1, q->sums + HALF, STRIDE);
-    TILE_STORE(2, q->sums + LOWER, STRIDE);
-    TILE_STORE(3, q->sums + LOWER + HALF, STRIDE);
+    store_square(q->sums);
 }
 
 static void multiply(const gemm_problem *p, stage s, const block_product *product, lookahead *ahead) {

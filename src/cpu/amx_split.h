@@ -10,6 +10,7 @@
 #include "cpu/gemm.h"
 
 enum { SPLIT_UNIT = 32 }; /* the sides of a region are rounded up to this */
+enum { SPLIT_SIDE = 64 }; /* the least that is split */
 
 static inline int pieces_of(tl_dtype dtype) { return dtype == TL_BFLOAT16 ? 1 : 3; }
 

@@ -24,4 +24,21 @@ static const struct {
     uint8_t rows[16];
 } tile_shapes = {{1}, {64, 64, 64, 64, 64, 64, 64, 64}, {16, 16, 16, 16, 16, 16, 16, 16}};
 
+/* In memory, a square of sums is dense. */
+enum { SUMS_STRIDE = SIDE * sizeof(float), LOWER_SUMS = HALF * SIDE };
+
+static inline __attribute__((always_inline)) void clear_square(void) {
+    TILE_ZERO(0);
+    TILE_ZERO(1);
+    TILE_ZERO(2);
+    TILE_ZERO(3);
+}
+
+static inline __attribute__((always_inline)) void store_square(float *sums) {
+    TILE_STORE(0, sums, SUMS_STRIDE);
+    TILE_STORE(1, sums + HALF, SUMS_STRIDE);
+    TILE_STORE(2, sums + LOWER_SUMS, SUMS_STRIDE);
+    TILE_STORE(3, sums + LOWER_SUMS + HALF, SUMS_STRIDE);
+}
+
 #endif

@@ -208,7 +208,7 @@ static tl_status convolve_halves(const conv_args *args) {
 
 /* The matrix unit takes bfloat16 as it is, and outruns Winograd's method. */
 static bool stays_narrow(const conv_args *c) {
-    return c->dtype == TL_BFLOAT16 && min64(c->in_channels, c->out_channels) / c->groups >= 2 * SPLIT_UNIT &&
+    return c->dtype == TL_BFLOAT16 && min64(c->in_channels, c->out_channels) / c->groups >= SPLIT_SIDE &&
            amx_split_loops();
 }
 

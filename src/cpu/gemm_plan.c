@@ -15,7 +15,6 @@ enum {
     STREAM_START = 1 << 19, /* in the units of a block's overhead, times its depth */
     STREAMED_SUMS = 16384,
     WANTED_TASKS = 32,
-    SPLIT_SIDE = 64, /* the least that is split */
     SPLIT_PRODUCT = 1 << 23,
     SPLIT_DEPTH = 1536, /* of a slice, times the pieces */
 };

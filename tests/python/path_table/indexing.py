@@ -134,6 +134,7 @@ ROWS = [
     Row("cpu: scatter into private tables", crowded_extremes, within=four_threads),
     picked("cpu: scatter by owners of rows", (50, 70), 1000, within=four_threads),
     summed("cpu: scan of totals in place", (30, 700), 1),
+    summed("cpu: scan of totals in place", (30, 700), 1, dtype=torch.float64, note="float64"),
     summed("cpu: scan of slices together", (40, 9, 5), 1),
     summed("cpu: scan in batches of rows", (2, 700, 5), 1),
     summed("cpu: scan in strips", (2, 7, 600), 1),

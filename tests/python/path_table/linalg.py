@@ -82,6 +82,11 @@ def shifted(a):
     return a + len(a) * (np.eye(len(a)) if isinstance(a, np.ndarray) else torch.eye(len(a), device=a.device))
 
 
+def solving_a_large_system(device):
+    a, x = shifted(random_matrices((650, 650), torch.float64, device)), torch.arange(650.0).double()
+    np.testing.assert_allclose(linalg.solve(a, (a * x).sum(1)).numpy(), x.numpy(), atol=1e-8)
+
+
 def factoring_a_large_matrix(device):
     a = random_matrices((650, 650), torch.float64, device).numpy()
     definite = shifted(a @ a.T)
@@ -170,6 +175,7 @@ ROWS = [
         note="eigh",
     ),
     Row("cpu: decomposition by panels", reflecting_by_panels, within=four_threads, note="complex, wide and complete"),
+    Row("cpu: decomposition by panels", solving_a_large_system, within=four_threads, note="solve"),
     Row("cpu: decomposition by panels", eliminating_by_panels, within=four_threads, note="LU"),
     Row("cpu: decomposition by LAPACK", solving_triangles(torch.complex64, 9), note="complex triangles"),
     Row("cpu: triangular solve column by column", solving_triangles(torch.complex128, 3)),
